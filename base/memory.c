@@ -1,0 +1,29 @@
+#include "base/memory.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+
+static size_t read_process(const struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+	const struct process_memory *process = container_of(memory, struct process_memory, memory);
+	ssize_t count = pread(process->fd, buffer, size, (off_t)address);
+
+	return MAX(count, 0);
+}
+
+struct process_memory process_memory__from_fd(int fd)
+{
+	return (struct process_memory){ .memory.read = read_process, .fd = fd };
+}
+
+int process_memory__open(struct process_memory *process, pid_t pid, int flags)
+{
+	*process = process_memory__from_fd(file__open_proc(pid, "mem", flags));
+	return MIN(process->fd, 0);
+}
+
+void process_memory__close(struct process_memory *process)
+{
+	close_fd(&process->fd);
+}

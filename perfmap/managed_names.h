@@ -1,0 +1,52 @@
+/* Which managed method was at this address at this time? One of these answers for one process. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/util.h"
+
+enum managed_kind {
+	MANAGED_JITTED,
+	MANAGED_READY_TO_RUN,
+	MANAGED_STUB,
+};
+
+struct managed_code {
+	/* Never used again for other code in this process, so a caller may cache by it. */
+	uint64_t id;
+	enum managed_kind kind;
+	uint64_t start;	    /* of the method, or of the funclet where that is known */
+	uint64_t size;	    /* 0 if unknown */
+	const char *name;   /* Shop.Orders.Price(Int32), the same for every tier; NULL if unknown */
+	const char *module; /* the assembly's simple name, or "" */
+	const char *tier;   /* "tier0", "tier1_osr", "ready_to_run" and so on; NULL if unknown */
+	uint64_t method_id; /* the runtime's MethodDesc; 0 if unknown */
+};
+
+/* A MethodLoadVerbose event, with its strings as the runtime spells them. */
+struct method_load {
+	int64_t monotonic_ns;
+	uint64_t method_id, start, size;
+	const char *type, *name, *signature;
+	const char *tier;
+	bool dynamic;
+};
+
+struct managed_names;
+
+/*
+ * @runtime_fd is the file that holds the runtime, and is borrowed for the call. Cheap: tables,
+ * perf maps and images are read when first needed. Never fails: what cannot be read has no name.
+ */
+struct managed_names *managed_names__new(pid_t pid, int runtime_fd, uint64_t runtime_bias);
+void managed_names__free(struct managed_names *names);
+
+/* NULL if @address is not managed code. The result is good until the next call on @names. */
+const struct managed_code *managed_names__find(struct managed_names *names, uint64_t address,
+					       int64_t monotonic_ns);
+
+void managed_names__loaded(struct managed_names *names, const struct method_load *load);
+void managed_names__unloaded(struct managed_names *names, uint64_t start, int64_t monotonic_ns);
+
+/* Spells the strings of a load event as managed_code.name would. Returns @out. */
+char *method_load__name(const struct method_load *load, char *out, size_t size);

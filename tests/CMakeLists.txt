@@ -1,0 +1,32 @@
+pkg_check_modules(cmocka REQUIRED QUIET IMPORTED_TARGET cmocka)
+
+# unit/test_NAME.c is one cmocka program; the other files there are shared by all of them.
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+file(GLOB unit_support CONFIGURE_DEPENDS unit/*.c)
+list(REMOVE_ITEM unit_support ${unit_tests})
+
+add_library(unit_support INTERFACE)
+target_link_libraries(unit_support INTERFACE cmd PkgConfig::cmocka)
+if(unit_support)
+	add_library(unit_fixtures STATIC EXCLUDE_FROM_ALL ${unit_support})
+	target_link_libraries(unit_fixtures PUBLIC cmd PkgConfig::cmocka)
+	target_link_libraries(unit_support INTERFACE unit_fixtures)
+endif()
+
+add_custom_target(test_programs)
+foreach(source ${unit_tests})
+	get_filename_component(name ${source} NAME_WE)
+	add_executable(${name} EXCLUDE_FROM_ALL ${source})
+	target_link_libraries(${name} PRIVATE unit_support)
+	add_dependencies(test_programs ${name})
+	add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+# drivers/NAME.c is a small program through which an end-to-end test reaches one layer.
+file(GLOB drivers CONFIGURE_DEPENDS drivers/*.c)
+foreach(source ${drivers})
+	get_filename_component(name ${source} NAME_WE)
+	add_executable(${name} EXCLUDE_FROM_ALL ${source})
+	target_link_libraries(${name} PRIVATE cmd)
+	add_dependencies(test_programs ${name})
+endforeach()

@@ -1,0 +1,29 @@
+/* Live capture: the source that finds .NET processes and traces them. */
+#pragma once
+
+#include "user/model/selector.h"
+#include "user/model/source.h"
+
+struct capture_options {
+	const struct selector *selector;
+	char **command; /* to start, and to trace with its descendants; NULL for none */
+	struct interest interest;
+	uint32_t later_subjects; /* what may be added with focus */
+
+	bool no_write;
+	bool no_messages;
+	bool perf_uprobes; /* attach the old way even where the kernel has uprobe_multi */
+
+	const char *exception_type; /* a glob: throws of other types are neither sent nor counted */
+
+	int sample_hz;
+	bool native_frames; /* keep apart the frames of a stripped library */
+	bool tier_frames;   /* keep apart the tiers of a method */
+};
+
+/*
+ * Returns once probes and switches are live, or NULL after logging a cause and a remedy. Events
+ * are sent from within poll and finish only. @options must outlive the source. It forks, so call
+ * it before starting any thread.
+ */
+struct source *capture__open(const struct capture_options *options, struct event_sink sink);

@@ -1,0 +1,56 @@
+#include "user/cmd/command.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+void command__parse(const struct argp *argp, int argc, char **argv, void *input)
+{
+	argp_err_exit_status = STATUS_BAD_USAGE;
+	/* In order, so that a parser can tell what stands before "--" from what follows it. */
+	if (argp_parse(argp, argc, argv, ARGP_IN_ORDER, NULL, input))
+		exit(STATUS_BAD_USAGE);
+}
+
+void option__refuse(struct argp_state *state, const char *name, const char *text,
+		    const char *problem)
+{
+	char shown[128];
+
+	argp_error(state, "%s '%s': %s", name, text__printable(shown, sizeof(shown), text),
+		   problem);
+}
+
+int64_t option__duration(struct argp_state *state, const char *name, const char *text,
+			 int64_t bare_ns)
+{
+	int64_t ns = 0;
+
+	if (units__parse_duration(text, bare_ns, &ns))
+		option__refuse(state, name, text, "expected a duration, such as 500ms, 1.5s or 2m");
+	return ns;
+}
+
+int64_t option__bytes(struct argp_state *state, const char *name, const char *text)
+{
+	int64_t bytes = 0;
+
+	if (units__parse_bytes(text, &bytes))
+		option__refuse(state, name, text, "expected a size, such as 512K, 100MB or 1.5GiB");
+	return bytes;
+}
+
+int64_t option__int(struct argp_state *state, const char *name, const char *text, int64_t min,
+		    int64_t max)
+{
+	int64_t value = min;
+	char problem[96];
+
+	snprintf(problem, sizeof(problem), "expected a whole number from %" PRId64 " to %" PRId64,
+		 min, max);
+	if (units__parse_int(text, min, max, &value))
+		option__refuse(state, name, text, problem);
+	return value;
+}

@@ -1,0 +1,276 @@
+/*
+ * What live capture and replay produce, and every view consumes. event_schemas.c says what each
+ * field means. Durations are in nanoseconds, and any number may be UNKNOWN.
+ *
+ * A stream opens with EVENT_HOST. EVENT_PROCESS comes before all else about a process and
+ * EVENT_EXIT after it. Events come in the order in which they ended; @time is when they began.
+ */
+#pragma once
+
+#include "user/model/process.h"
+#include "user/model/stack.h"
+
+enum event_kind {
+	EVENT_HOST,
+	EVENT_PROCESS, /* its fields are those of @process */
+	EVENT_EXIT,
+	EVENT_LOST,
+	EVENT_COUNTERS,
+	EVENT_GC,
+	EVENT_PAUSE,
+	EVENT_JIT,
+	EVENT_EXCEPTION,
+	EVENT_THROWS,
+	EVENT_LOCK,
+	EVENT_ALLOC,
+	EVENT_SAMPLE,
+	EVENT_THREAD,
+	EVENT_RUNTIME,
+	EVENT_CALLS,
+	EVENT_KIND_COUNT,
+};
+
+struct host_event {
+	const char *hostname, *kernel, *version;
+	int64_t cpus, memory_bytes;
+	int64_t subjects, stacks; /* masks of enum subject */
+	int64_t sample_hz;
+};
+
+struct exit_event {
+	int64_t code, signal;
+	int64_t sender;
+	const char *sender_name;
+	int64_t oom_killed, exec;
+	int64_t lifetime_ns;
+	const char *unhandled;
+	const char *last_exceptions;
+};
+
+struct lost_event {
+	const char *what;
+	int64_t count;
+	int64_t duration_ns;
+	const char *reason;
+};
+
+/* Sent for each process every second, and once more when it exits or the capture ends. */
+struct counters_event {
+	int64_t interval_ns;
+
+	/* During the interval. Counted in the kernel, so exact whatever happened to events. */
+	int64_t gc_count[3]; /* a collection counts under its own generation only */
+	int64_t gc_pause_ns;
+	int64_t jit_count, jit_ns;
+	int64_t exception_count;
+	int64_t lock_count, lock_wait_ns;
+
+	/* During the interval, with SUBJECT_USAGE. */
+	int64_t cpu_ns, major_faults;
+	int64_t run_queue_ns;
+	int64_t throttled_ns, throttled_periods;
+	int64_t host_busy_ns;
+
+	/* At its end, with SUBJECT_USAGE. */
+	int64_t rss_bytes, anon_bytes, file_bytes, shmem_bytes;
+	int64_t cgroup_bytes, cgroup_tmpfs_bytes, memory_limit_bytes;
+	int64_t cpu_limit_millicores;
+	int64_t threads, pool_workers;
+};
+
+enum gc_kind {
+	GC_BLOCKING,
+	GC_BACKGROUND,
+	GC_FOREGROUND, /* a young collection inside a background one */
+};
+
+/* The runtime's own numbers. */
+enum gc_reason {
+	GC_REASON_ALLOC_SMALL,
+	GC_REASON_INDUCED,
+	GC_REASON_LOW_MEMORY,
+	GC_REASON_EMPTY,
+	GC_REASON_ALLOC_LARGE,
+	GC_REASON_OUT_OF_SPACE_SMALL,
+	GC_REASON_OUT_OF_SPACE_LARGE,
+	GC_REASON_INDUCED_NOT_FORCED,
+	GC_REASON_STRESS,
+	GC_REASON_INDUCED_LOW_MEMORY,
+	GC_REASON_INDUCED_COMPACTING,
+	GC_REASON_LOW_MEMORY_HOST,
+	GC_REASON_PROVISIONAL_FULL,
+	GC_REASON_LOW_MEMORY_HOST_BLOCKING,
+	GC_REASON_BGC_TUNING_SMALL,
+	GC_REASON_BGC_TUNING_LARGE,
+	GC_REASON_BGC_STEPPING,
+	GC_REASON_INDUCED_AGGRESSIVE,
+};
+
+/* Generations 0, 1 and 2, the large object heap and the pinned object heap. */
+#define GC_GENERATIONS 5
+
+struct gc_event {
+	int64_t index, generation, kind, reason;
+	int64_t duration_ns;
+	int64_t pause_ns, suspend_ns; /* over both pauses of a background GC */
+	int64_t second_pause_time, second_pause_ns;
+	int64_t heap_before_bytes, heap_after_bytes;
+	int64_t allocated_bytes, allocation_rate;
+	int64_t promoted_bytes;
+	int64_t size_bytes[GC_GENERATIONS], fragmentation_bytes[GC_GENERATIONS];
+	int64_t pinned_objects, handles;
+	int64_t compacting;
+	int64_t heaps, memory_load_percent;
+};
+
+/* Where the time of one pause went. Comes just before the EVENT_GC that it belongs to. */
+struct pause_event {
+	int64_t gc_index;
+	int64_t pause_ns;
+	int64_t suspend_ns, work_ns, cpu_wait_ns, throttled_ns, fault_ns, other_ns;
+	int64_t neighbour_pid, neighbour_ns;
+	const char *neighbour;
+	int64_t late_tid; /* the event's stack is this thread's */
+};
+
+enum jit_tier {
+	JIT_TIER_MIN_OPTS,
+	JIT_TIER_FULL_OPTS,
+	JIT_TIER_0,
+	JIT_TIER_1,
+	JIT_TIER_1_OSR,
+	JIT_TIER_0_INSTRUMENTED,
+	JIT_TIER_1_INSTRUMENTED,
+};
+
+struct jit_event {
+	const char *method;
+	int64_t tier, dynamic, background;
+	int64_t duration_ns;
+	int64_t il_bytes, native_bytes;
+};
+
+struct exception_event {
+	const char *type, *message;
+	int64_t rethrow;
+	int64_t hresult;
+	const char *site;
+};
+
+/* Exact counts from the kernel, sent just before each EVENT_COUNTERS, for the same interval. */
+struct throws_event {
+	const char *type, *site;
+	int64_t count, rethrows;
+};
+
+struct lock_event {
+	int64_t wait_ns;
+	int64_t owner_tid;
+	int64_t lock_id;
+};
+
+enum alloc_heap {
+	ALLOC_SMALL,
+	ALLOC_LARGE,
+	ALLOC_PINNED,
+};
+
+struct alloc_event {
+	const char *type;
+	int64_t heap;
+	int64_t bytes;
+	int64_t object_bytes;
+};
+
+struct sample_event {
+	int64_t on_cpu;
+	int64_t weight_ns;
+	int64_t idle;
+};
+
+enum thread_state {
+	THREAD_RUNNING,
+	THREAD_SLEEPING,
+	THREAD_DISK_WAIT,
+	THREAD_STOPPED,
+};
+
+struct thread_event {
+	const char *name;
+	int64_t state;
+	int64_t idle;
+	int64_t cpu_ns, switches;
+};
+
+struct runtime_event {
+	const char *name;
+	const char *fields;
+};
+
+struct calls_event {
+	const char *method;
+	int64_t count, p50_ns, p99_ns;
+	int64_t duration_ns;
+};
+
+struct event {
+	enum event_kind kind;
+	int64_t time;		       /* since 1970, UTC */
+	const struct process *process; /* NULL if it is about the whole capture */
+	int64_t tid;
+	const struct stack *stack;
+	union {
+		struct host_event host;
+		struct exit_event exit;
+		struct lost_event lost;
+		struct counters_event counters;
+		struct gc_event gc;
+		struct pause_event pause;
+		struct jit_event jit;
+		struct exception_event exception;
+		struct throws_event throws;
+		struct lock_event lock;
+		struct alloc_event alloc;
+		struct sample_event sample;
+		struct thread_event thread;
+		struct runtime_event runtime;
+		struct calls_event calls;
+	};
+};
+
+extern const char *const gc_kind_names[];
+extern const char *const gc_reason_names[];
+extern const char *const jit_tier_names[];
+extern const char *const alloc_heap_names[];
+extern const char *const thread_state_names[];
+
+/* An event, and all that it points to, is only lent for the call. */
+struct event_sink {
+	void (*handle)(void *context, const struct event *event);
+	void *context;
+};
+
+static inline void event_sink__send(const struct event_sink *sink, const struct event *event)
+{
+	sink->handle(sink->context, event);
+}
+
+/* The fields of one kind, besides event, time, pid and process, which all have. */
+const struct schema *event__schema(enum event_kind kind);
+/* What the offsets of that schema count from. */
+const void *event__record(const struct event *event);
+
+/* An event with every field unknown. */
+struct event event__make(enum event_kind kind, int64_t time, const struct process *process);
+/* A copy that owns its text and holds its process and stack. */
+struct event *event__clone(const struct event *event);
+void event__free(struct event *event);
+
+bool gc_reason__is_induced(int64_t reason);
+
+struct time_span {
+	int64_t start, duration_ns;
+};
+
+/* The pauses of an EVENT_GC: two for a background GC, else one, less any that were missed. */
+size_t gc_event__pauses(const struct event *event, struct time_span pauses[2]);

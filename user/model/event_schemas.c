@@ -1,0 +1,250 @@
+/* The fields of every event. Scripts and recordings depend on these names: add, never rename. */
+#include "user/model/event.h"
+
+const char *const gc_kind_names[] = { "blocking", "background", "foreground", NULL };
+const char *const gc_reason_names[] = {
+	"alloc_small",
+	"induced",
+	"low_memory",
+	"empty",
+	"alloc_large",
+	"out_of_space_small",
+	"out_of_space_large",
+	"induced_not_forced",
+	"stress",
+	"induced_low_memory",
+	"induced_compacting",
+	"low_memory_host",
+	"provisional_full",
+	"low_memory_host_blocking",
+	"bgc_tuning_small",
+	"bgc_tuning_large",
+	"bgc_stepping",
+	"induced_aggressive",
+	NULL,
+};
+const char *const jit_tier_names[] = {
+	"min_opts",	      "full_opts",	    "tier0", "tier1", "tier1_osr",
+	"tier0_instrumented", "tier1_instrumented", NULL,
+};
+const char *const alloc_heap_names[] = { "small", "large", "pinned", NULL };
+const char *const thread_state_names[] = { "running", "sleeping", "disk_wait", "stopped", NULL };
+
+/* clang-format off */
+#define F(name, type, member, ...) { name, FIELD_##type, offsetof(struct event, member), __VA_ARGS__ }
+
+static const struct field host_fields[] = {
+	F("hostname", TEXT, host.hostname, "name of the host"),
+	F("kernel", TEXT, host.kernel, "kernel release"),
+	F("version", TEXT, host.version, "version of clrbpf"),
+	F("cpus", INT, host.cpus, "CPUs online"),
+	F("memory_bytes", INT, host.memory_bytes, "physical memory"),
+	F("subjects", INT, host.subjects, "bit mask of what was traced"),
+	F("stacks", INT, host.stacks, "bit mask of the subjects that carry stacks"),
+	F("sample_hz", INT, host.sample_hz, "CPU samples a second"),
+};
+
+static const struct field exit_fields[] = {
+	F("code", INT, exit.code, "exit status, unless a signal ended it"),
+	F("signal", INT, exit.signal, "the signal that ended it"),
+	F("sender", INT, exit.sender, "pid of another process that sent it a signal to end"),
+	F("sender_name", TEXT, exit.sender_name, "name of that process"),
+	F("oom_killed", BOOL, exit.oom_killed, "the kernel killed it for memory"),
+	F("exec", BOOL, exit.exec, "it became another program"),
+	F("lifetime_ms", MS, exit.lifetime_ns, "how long it ran"),
+	F("unhandled", TEXT, exit.unhandled, "type and message of the exception that ended it"),
+	F("last_exceptions", JSON, exit.last_exceptions, "its last few exceptions, oldest first"),
+	F("stack", STACK, stack, "where the unhandled exception, else the last one, was thrown"),
+};
+
+static const struct field lost_fields[] = {
+	F("what", TEXT, lost.what, "what is missing"),
+	F("count", INT, lost.count, "how many, if that is known"),
+	F("duration_ms", MS, lost.duration_ns, "length of the gap"),
+	F("reason", TEXT, lost.reason, "why"),
+};
+
+static const struct field counters_fields[] = {
+	F("interval_ms", MS, counters.interval_ns, "length of the interval that starts at time"),
+	F("gen0_count", INT, counters.gc_count[0], "generation 0 collections"),
+	F("gen1_count", INT, counters.gc_count[1], "generation 1 collections"),
+	F("gen2_count", INT, counters.gc_count[2], "generation 2 collections"),
+	F("gc_pause_ms", MS, counters.gc_pause_ns, "length of the GC pauses that ended"),
+	F("jit_count", INT, counters.jit_count, "methods compiled"),
+	F("jit_ms", MS, counters.jit_ns, "time spent compiling them"),
+	F("exception_count", INT, counters.exception_count, "throws, rethrows included"),
+	F("lock_count", INT, counters.lock_count, "contended Monitor waits"),
+	F("lock_wait_ms", MS, counters.lock_wait_ns, "length of the Monitor waits that ended"),
+	F("cpu_ms", MS, counters.cpu_ns, "CPU time, user and system"),
+	F("major_faults", INT, counters.major_faults, "page faults that needed I/O"),
+	F("run_queue_ms", MS, counters.run_queue_ns, "time its threads were ready but had no CPU"),
+	F("throttled_ms", MS, counters.throttled_ns, "time its cgroup, or a parent, was throttled"),
+	F("throttled_periods", INT, counters.throttled_periods, "quota periods with throttling"),
+	F("host_busy_ms", MS, counters.host_busy_ns, "CPU time used on the whole host"),
+	F("rss_bytes", INT, counters.rss_bytes, "resident memory"),
+	F("anon_bytes", INT, counters.anon_bytes, "of that, anonymous (the GC heap included)"),
+	F("file_bytes", INT, counters.file_bytes, "of that, mapped files"),
+	F("shmem_bytes", INT, counters.shmem_bytes, "of that, shared memory and tmpfs"),
+	F("cgroup_bytes", INT, counters.cgroup_bytes, "working set of the cgroup that limits it"),
+	F("cgroup_tmpfs_bytes", INT, counters.cgroup_tmpfs_bytes, "of that, tmpfs and shared memory"),
+	F("memory_limit_bytes", INT, counters.memory_limit_bytes, "tightest cgroup memory limit"),
+	F("cpu_limit_millicores", INT, counters.cpu_limit_millicores, "tightest cgroup CPU quota"),
+	F("threads", INT, counters.threads, "threads"),
+	F("pool_workers", INT, counters.pool_workers, "thread-pool workers"),
+};
+
+#define GENERATION(name, i) \
+	F(name "_bytes", INT, gc.size_bytes[i], "size of " name " afterwards"), \
+	F(name "_fragmentation_bytes", INT, gc.fragmentation_bytes[i], "free space within it")
+
+static const struct field gc_fields[] = {
+	F("index", INT, gc.index, "the runtime's number for this collection"),
+	F("generation", INT, gc.generation, "oldest generation collected"),
+	F("kind", ENUM, gc.kind, "how it ran", gc_kind_names),
+	F("reason", ENUM, gc.reason, "what triggered it", gc_reason_names),
+	F("duration_ms", MS, gc.duration_ns, "from its start to its end"),
+	F("pause_ms", MS, gc.pause_ns, "time the app was paused, over all its pauses"),
+	F("suspend_ms", MS, gc.suspend_ns, "of that, waiting for threads to stop"),
+	F("second_pause_time", TIME, gc.second_pause_time, "when a background GC paused again"),
+	F("second_pause_ms", MS, gc.second_pause_ns, "length of that pause"),
+	F("heap_before_bytes", INT, gc.heap_before_bytes, "heap size before"),
+	F("heap_after_bytes", INT, gc.heap_after_bytes, "heap size after"),
+	F("allocated_bytes", INT, gc.allocated_bytes, "allocated since the previous collection"),
+	F("allocation_rate", INT, gc.allocation_rate, "the same, in bytes a second"),
+	F("promoted_bytes", INT, gc.promoted_bytes, "what survived in the collected generations"),
+	GENERATION("gen0", 0),
+	GENERATION("gen1", 1),
+	GENERATION("gen2", 2),
+	GENERATION("loh", 3),
+	GENERATION("poh", 4),
+	F("pinned_objects", INT, gc.pinned_objects, "pinned objects that it met"),
+	F("handles", INT, gc.handles, "GC handles in use"),
+	F("compacting", BOOL, gc.compacting, "it compacted instead of sweeping"),
+	F("heaps", INT, gc.heaps, "number of heaps"),
+	F("memory_load_percent", INT, gc.memory_load_percent, "memory in use, as the GC sees it"),
+	F("tid", INT, tid, "the thread that triggered it"),
+	F("stack", STACK, stack, "that thread's stack"),
+};
+
+static const struct field pause_fields[] = {
+	F("gc_index", INT, pause.gc_index, "the collection that it belongs to"),
+	F("pause_ms", MS, pause.pause_ns, "its length"),
+	F("suspend_ms", MS, pause.suspend_ns, "waiting for threads to stop"),
+	F("work_ms", MS, pause.work_ns, "GC work on a CPU"),
+	F("cpu_wait_ms", MS, pause.cpu_wait_ns, "waiting for a CPU"),
+	F("throttled_ms", MS, pause.throttled_ns, "held back by a cgroup quota"),
+	F("fault_ms", MS, pause.fault_ns, "page faults"),
+	F("other_ms", MS, pause.other_ns, "asleep for another reason"),
+	F("neighbour_pid", INT, pause.neighbour_pid, "the process that most had the CPU meanwhile"),
+	F("neighbour", TEXT, pause.neighbour, "its name"),
+	F("neighbour_ms", MS, pause.neighbour_ns, "for how long"),
+	F("late_tid", INT, pause.late_tid, "the last thread to stop"),
+	F("stack", STACK, stack, "that thread's stack"),
+};
+
+static const struct field jit_fields[] = {
+	F("method", TEXT, jit.method, "the method"),
+	F("tier", ENUM, jit.tier, "how it was compiled", jit_tier_names),
+	F("dynamic", BOOL, jit.dynamic, "it was made at run time"),
+	F("background", BOOL, jit.background, "no app thread had to wait for it"),
+	F("duration_ms", MS, jit.duration_ns, "time to compile"),
+	F("il_bytes", INT, jit.il_bytes, "size of its IL"),
+	F("native_bytes", INT, jit.native_bytes, "size of its machine code"),
+	F("tid", INT, tid, "the thread that compiled it"),
+	F("stack", STACK, stack, "who asked for it"),
+};
+
+static const struct field exception_fields[] = {
+	F("tid", INT, tid, "the thread that threw"),
+	F("type", TEXT, exception.type, "type of the exception"),
+	F("message", TEXT, exception.message, "its message"),
+	F("rethrow", BOOL, exception.rethrow, "it had been thrown before"),
+	F("hresult", INT, exception.hresult, "its HResult, unsigned"),
+	F("site", TEXT, exception.site, "the method that threw"),
+	F("stack", STACK, stack, "where it was thrown"),
+};
+
+static const struct field throws_fields[] = {
+	F("type", TEXT, throws.type, "type of the exceptions"),
+	F("site", TEXT, throws.site, "the method that threw them"),
+	F("count", INT, throws.count, "throws, rethrows included"),
+	F("rethrows", INT, throws.rethrows, "of those, rethrows"),
+};
+
+static const struct field lock_fields[] = {
+	F("tid", INT, tid, "the thread that waited"),
+	F("wait_ms", MS, lock.wait_ns, "for how long"),
+	F("owner_tid", INT, lock.owner_tid, "the thread that held the lock when the wait began"),
+	F("lock_id", INT, lock.lock_id, "tells the locks of one process apart"),
+	F("stack", STACK, stack, "where it waited"),
+};
+
+static const struct field alloc_fields[] = {
+	F("tid", INT, tid, "the thread that allocated"),
+	F("type", TEXT, alloc.type, "type of the sampled object"),
+	F("heap", ENUM, alloc.heap, "where it went", alloc_heap_names),
+	F("bytes", INT, alloc.bytes, "the allocation that this sample stands for"),
+	F("object_bytes", INT, alloc.object_bytes, "size of the sampled object"),
+	F("stack", STACK, stack, "where it was allocated"),
+};
+
+static const struct field sample_fields[] = {
+	F("tid", INT, tid, "the thread"),
+	F("on_cpu", BOOL, sample.on_cpu, "it was running, not waiting"),
+	F("weight_ms", MS, sample.weight_ns, "the time that this sample stands for"),
+	F("idle", BOOL, sample.idle, "a pool or runtime thread that was waiting for work"),
+	F("stack", STACK, stack, "where it was"),
+};
+
+static const struct field thread_fields[] = {
+	F("tid", INT, tid, "the thread"),
+	F("name", TEXT, thread.name, "its name, which the kernel cuts to 15 bytes"),
+	F("state", ENUM, thread.state, "what it is doing", thread_state_names),
+	F("idle", BOOL, thread.idle, "a pool or runtime thread that is waiting for work"),
+	F("cpu_ms", MS, thread.cpu_ns, "CPU time since it started"),
+	F("switches", INT, thread.switches, "times it has left a CPU"),
+	F("stack", STACK, stack, "where it is"),
+};
+
+static const struct field runtime_fields[] = {
+	F("tid", INT, tid, "the thread that raised it"),
+	F("name", TEXT, runtime.name, "its name in the runtime's manifest"),
+	F("fields", JSON, runtime.fields, "its payload, by field name"),
+	F("stack", STACK, stack, "where it was raised"),
+};
+
+static const struct field calls_fields[] = {
+	F("method", TEXT, calls.method, "the method"),
+	F("count", INT, calls.count, "calls"),
+	F("p50_us", US, calls.p50_ns, "median duration"),
+	F("p99_us", US, calls.p99_ns, "99th percentile"),
+	F("duration_ms", MS, calls.duration_ns, "duration of a single call"),
+	F("tid", INT, tid, "the thread that made it"),
+	F("stack", STACK, stack, "its caller"),
+};
+
+#define SCHEMA(name, meaning) { #name, meaning, name##_fields, ARRAY_SIZE(name##_fields) }
+
+static const struct schema schemas[EVENT_KIND_COUNT] = {
+	[EVENT_HOST] = SCHEMA(host, "The start of a capture."),
+	[EVENT_EXIT] = SCHEMA(exit, "The end of a process."),
+	[EVENT_LOST] = SCHEMA(lost, "Something that happened, or may have, and was not seen."),
+	[EVENT_COUNTERS] = SCHEMA(counters, "Totals and resource use of one process over about a second."),
+	[EVENT_GC] = SCHEMA(gc, "A garbage collection."),
+	[EVENT_PAUSE] = SCHEMA(pause, "Where the time of one GC pause went."),
+	[EVENT_JIT] = SCHEMA(jit, "A compiled method."),
+	[EVENT_EXCEPTION] = SCHEMA(exception, "A throw."),
+	[EVENT_THROWS] = SCHEMA(throws, "The exact number of throws of one type and site in an interval."),
+	[EVENT_LOCK] = SCHEMA(lock, "A wait for a Monitor that another thread held."),
+	[EVENT_ALLOC] = SCHEMA(alloc, "A sample of allocation."),
+	[EVENT_SAMPLE] = SCHEMA(sample, "A sample of a thread's time."),
+	[EVENT_THREAD] = SCHEMA(thread, "One thread, in a snapshot of all of them."),
+	[EVENT_RUNTIME] = SCHEMA(runtime, "An event as the runtime raised it."),
+	[EVENT_CALLS] = SCHEMA(calls, "Calls of one method."),
+};
+/* clang-format on */
+
+const struct schema *event__schema(enum event_kind kind)
+{
+	return kind == EVENT_PROCESS ? &process_schema : &schemas[kind];
+}

@@ -1,0 +1,127 @@
+#include "user/model/stack.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+
+#define MODULE_LENGTH_LIMIT 255
+#define NAME_LENGTH_LIMIT 2047
+
+const char *const frame_kind_names[] = {
+	"managed", "native", "kernel", "gc", "jit", "stub", "unknown", "cut", NULL,
+};
+
+static struct frame *all_frames;
+static struct stack *all_stacks;
+static uint64_t last_frame_id, last_stack_id;
+
+const struct frame *frame__intern(enum frame_kind kind, const char *name, const char *module)
+{
+	char key[1 + MODULE_LENGTH_LIMIT + 1 + NAME_LENGTH_LIMIT];
+	size_t module_length = module ? strnlen(module, MODULE_LENGTH_LIMIT) : 0;
+	size_t name_at = 1 + module_length + 1;
+	size_t size = name_at + strnlen(name, NAME_LENGTH_LIMIT);
+	struct frame *frame;
+
+	key[0] = (char)kind;
+	memcpy(key + 1, module ?: "", module_length);
+	key[name_at - 1] = '\0';
+	memcpy(key + name_at, name, size - name_at);
+
+	HASH_FIND(hh, all_frames, key, size, frame);
+	if (!frame) {
+		frame = xcalloc(1, sizeof(*frame) + size + 1);
+		memcpy(frame->key, key, size);
+		frame->kind = kind;
+		frame->module = frame->key + 1;
+		frame->name = frame->key + name_at;
+		frame->id = ++last_frame_id;
+		HASH_ADD_KEYPTR(hh, all_frames, frame->key, size, frame);
+	}
+	return frame__ref(frame);
+}
+
+const struct frame *frame__ref(const struct frame *frame)
+{
+	if (frame)
+		((struct frame *)frame)->references++;
+	return frame;
+}
+
+void frame__unref(const struct frame *frame)
+{
+	struct frame *owned = (struct frame *)frame;
+
+	if (!owned || --owned->references)
+		return;
+	HASH_DEL(all_frames, owned);
+	free(owned);
+}
+
+const struct stack *stack__intern(const struct frame *const *frames, size_t depth)
+{
+	size_t size = depth * sizeof(const struct frame *);
+	struct stack *stack;
+
+	if (!depth)
+		return NULL;
+	HASH_FIND(hh, all_stacks, frames, size, stack);
+	if (!stack) {
+		stack = xcalloc(1, sizeof(*stack) + size);
+		stack->id = ++last_stack_id;
+		stack->depth = depth;
+		for (size_t i = 0; i < depth; i++)
+			stack->frames[i] = frame__ref(frames[i]);
+		HASH_ADD_KEYPTR(hh, all_stacks, stack->frames, size, stack);
+	}
+	return stack__ref(stack);
+}
+
+const struct stack *stack__ref(const struct stack *stack)
+{
+	if (stack)
+		((struct stack *)stack)->references++;
+	return stack;
+}
+
+void stack__unref(const struct stack *stack)
+{
+	struct stack *owned = (struct stack *)stack;
+
+	if (!owned || --owned->references)
+		return;
+	HASH_DEL(all_stacks, owned);
+	for (size_t i = 0; i < owned->depth; i++)
+		frame__unref(owned->frames[i]);
+	free(owned);
+}
+
+bool frame__is_app(const struct frame *frame)
+{
+	static const char *const framework[] = {
+		"System.",	    "Microsoft.AspNetCore", "Microsoft.Extensions.",
+		"Microsoft.CSharp", "Microsoft.Net.Http.",  "Microsoft.Win32.",
+	};
+	/* A name from a perf map or a JIT event may come without its assembly. */
+	const char *origin = frame->module[0] ? frame->module : frame->name;
+
+	if (frame->kind != FRAME_MANAGED)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(framework); i++)
+		if (text__starts_with(origin, framework[i]))
+			return false;
+	return true;
+}
+
+const struct frame *stack__app_frame(const struct stack *stack)
+{
+	const struct frame *managed = NULL;
+
+	for (size_t i = 0; stack && i < stack->depth; i++) {
+		if (frame__is_app(stack->frames[i]))
+			return stack->frames[i];
+		if (!managed && stack->frames[i]->kind == FRAME_MANAGED)
+			managed = stack->frames[i];
+	}
+	return managed;
+}

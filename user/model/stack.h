@@ -1,0 +1,59 @@
+/*
+ * Frames and stacks are interned and counted: equal ones are the same pointer, and one that
+ * nobody holds is freed. They belong to the main thread.
+ */
+#pragma once
+
+#include <uthash.h>
+
+#include "base/util.h"
+
+#define STACK_DEPTH_LIMIT 1024
+
+enum frame_kind {
+	FRAME_MANAGED,
+	FRAME_NATIVE,
+	FRAME_KERNEL,
+	FRAME_GC,      /* the runtime, collecting */
+	FRAME_JIT,     /* the runtime, compiling */
+	FRAME_STUB,    /* a few instructions that the runtime generated */
+	FRAME_UNKNOWN, /* its name starts with "[unknown" */
+	FRAME_CUT,     /* "[truncated]": the last frame of a stack that does not reach its root */
+};
+
+extern const char *const frame_kind_names[];
+
+struct frame {
+	enum frame_kind kind;
+	const char *name;   /* Shop.Orders.Price(Int32) */
+	const char *module; /* the assembly's simple name or the library's file name; may be "" */
+	uint64_t id;	    /* from 1, and never used again */
+
+	size_t references;
+	UT_hash_handle hh;
+	char key[];
+};
+
+struct stack {
+	uint64_t id; /* from 1, and never used again */
+	size_t depth;
+
+	size_t references;
+	UT_hash_handle hh;
+	const struct frame *frames[]; /* leaf first */
+};
+
+/* Each returns a reference for the caller to drop. A stack takes its own on its frames. */
+const struct frame *frame__intern(enum frame_kind kind, const char *name, const char *module);
+const struct stack *stack__intern(const struct frame *const *frames, size_t depth);
+
+/* All of these accept NULL. */
+const struct frame *frame__ref(const struct frame *frame);
+void frame__unref(const struct frame *frame);
+const struct stack *stack__ref(const struct stack *stack);
+void stack__unref(const struct stack *stack);
+
+/* Managed code that is not part of .NET or ASP.NET Core, judged by its assembly. */
+bool frame__is_app(const struct frame *frame);
+/* The frame to blame: the app's nearest the leaf, else any managed one, else NULL. */
+const struct frame *stack__app_frame(const struct stack *stack);

@@ -1,0 +1,49 @@
+/* Finding .NET processes by what they have mapped, never by a path or a name. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/elf_file.h"
+#include "user/model/process.h"
+
+enum runtime_flavor {
+	RUNTIME_CORECLR,
+	RUNTIME_NATIVE_AOT,
+	RUNTIME_MONO,
+	RUNTIME_FOREIGN, /* CoreCLR for another architecture */
+};
+
+/* The file that holds a process's runtime: libcoreclr.so, or a single-file app. */
+struct runtime_mapping {
+	enum runtime_flavor flavor;
+	uint64_t start, end; /* its executable mapping, which names it in /proc/PID/map_files */
+	uint64_t bias;
+	dev_t device;
+	ino_t inode;
+	char build_id[ELF_BUILD_ID_SIZE]; /* "" without one */
+};
+
+/* Remembers, within a bound, what the files that it has looked at are. */
+struct scanner;
+
+struct scanner *scanner__new(void);
+void scanner__free(struct scanner *scanner);
+
+/* Returns 0, -ENOENT if @pid holds no runtime, -ESRCH if it is gone, or another errno. */
+int scanner__find_runtime(struct scanner *scanner, pid_t pid, struct runtime_mapping *runtime);
+
+/*
+ * All that /proc says about it, or NULL if it is gone. @traceable and @reason are set where the
+ * flavor rules tracing out, and are otherwise left for the caller.
+ */
+struct process *scanner__describe(struct scanner *scanner, uint32_t id, pid_t pid,
+				  const struct runtime_mapping *runtime);
+
+/* Fills in what a young process did not show yet, such as its GC mode. True if anything changed. */
+bool scanner__refresh(struct scanner *scanner, struct process *process);
+
+/* Calls @visit for each process in /proc, by rising pid. */
+void scan__each_pid(void (*visit)(void *context, pid_t pid), void *context);
+
+/* Returns 0 or a negative errno. */
+int scan__parent_and_group(pid_t tid, pid_t *parent, pid_t *thread_group);

@@ -1,0 +1,18 @@
+/* CPU, memory and threads of one process and of the cgroups that limit it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "user/model/event.h"
+
+struct usage;
+
+/* Takes the first reading, which the next one is measured from. */
+struct usage *usage__new(pid_t pid);
+void usage__free(struct usage *usage);
+
+/* Fills in the SUBJECT_USAGE fields but host_busy_ns. What cannot be read is left as it is. */
+void usage__read(struct usage *usage, struct counters_event *counters);
+
+/* CPU time used on the whole host since it booted, or UNKNOWN. */
+int64_t usage__host_busy_ns(void);

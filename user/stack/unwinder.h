@@ -1,0 +1,46 @@
+/* From a copy of a thread's registers and stack to named frames. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "user/model/stack.h"
+
+/* By DWARF number: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip. */
+#define SNAPSHOT_REGISTERS 17
+
+struct stack_snapshot {
+	int64_t monotonic_ns;
+	uint64_t registers[SNAPSHOT_REGISTERS];
+	/* The stack from the stack pointer up. A page that could not be read is zeroes. */
+	const void *bytes;
+	size_t size;
+	const uint64_t *kernel; /* addresses, leaf first */
+	size_t kernel_depth;
+	/* Taken at a probe in the runtime: native frames above the first managed one are left out.
+	 */
+	bool from_probe;
+};
+
+struct unwind_options {
+	bool native_frames; /* keep apart the frames of a stripped library */
+	bool tier_frames;   /* keep apart the tiers of a method */
+};
+
+/* What all processes share: libraries, their unwind tables and symbols, and the kernel's names. */
+struct symbols;
+
+struct symbols *symbols__new(void);
+void symbols__free(struct symbols *symbols);
+
+/* For one process. What it has learnt stays usable after the process has exited. */
+struct unwinder;
+struct managed_names;
+
+/* Borrows @symbols and @names. @names is NULL for a runtime that is not CoreCLR. */
+struct unwinder *unwinder__new(struct symbols *symbols, pid_t pid, struct managed_names *names,
+			       struct unwind_options options);
+void unwinder__free(struct unwinder *unwinder);
+
+/* Returns a reference. A stack that does not reach its thread's root ends in a FRAME_CUT. */
+const struct stack *unwinder__walk(struct unwinder *unwinder,
+				   const struct stack_snapshot *snapshot);
