@@ -32,5 +32,5 @@ static inline void *vec__grow(void *items, size_t count, size_t *capacity, size_
 
 /* Declares @item as a pointer to each element in turn. */
 #define vec_for_each(item, vec)                                                                    \
-	for (typeof((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
-	     item++)
+	for (typeof(*(vec)->items) *item = (vec)->items;                                           \
+	     item && item < (vec)->items + (vec)->count; item++)
