@@ -3,6 +3,7 @@ project(clrbpf VERSION 0.1.0 LANGUAGES C
 	DESCRIPTION "System-wide eBPF tracer for .NET")
 
 option(CLRBPF_SANITIZE "Build with AddressSanitizer and UBSan (links dynamically)" OFF)
+option(CLRBPF_FUZZ "Also build the fuzz targets (needs clang; implies CLRBPF_SANITIZE)" OFF)
 option(CLRBPF_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -18,6 +19,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-missing-fie
 include_directories(${PROJECT_SOURCE_DIR})
 if(CLRBPF_WERROR)
 	add_compile_options(-Werror)
+endif()
+if(CLRBPF_FUZZ)
+	set(CLRBPF_SANITIZE ON)
+	add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 if(CLRBPF_SANITIZE)
 	add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -30,3 +30,18 @@ foreach(source ${drivers})
 	target_link_libraries(${name} PRIVATE cmd)
 	add_dependencies(test_programs ${name})
 endforeach()
+
+# fuzz/fuzz_NAME.c is a libFuzzer target. As a test, it runs briefly from its own seeds.
+if(CLRBPF_FUZZ)
+	file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+	add_library(fuzz_support OBJECT EXCLUDE_FROM_ALL fuzz/fuzz.c)
+	foreach(source ${fuzzers})
+		get_filename_component(name ${source} NAME_WE)
+		add_executable(${name} EXCLUDE_FROM_ALL ${source})
+		target_link_libraries(${name} PRIVATE fuzz_support unit_support -fsanitize=fuzzer)
+		add_dependencies(test_programs ${name})
+		file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/corpus/${name})
+		add_test(NAME ${name} COMMAND ${name} -seed=1 -runs=50000 -max_total_time=4 -timeout=30
+			-close_fd_mask=3 corpus/${name})
+	endforeach()
+endif()

@@ -1,0 +1,147 @@
+"""Fixtures for the end-to-end tests. Each undoes what it did, in reverse order."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import CLRBPF, VERSIONS, Process, Tracer, Workload, unique_name
+from harness.cgroup import Cgroup
+from harness.container import Image
+from harness.workload import install
+
+
+def pytest_sessionstart():
+    if os.geteuid() != 0:
+        pytest.exit("The end-to-end tests load BPF programs, which needs root. Use tools/test.", 1)
+    if not CLRBPF.exists():
+        pytest.exit(f"{CLRBPF} does not exist. Build it, or set CLRBPF to the binary.", 1)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"What a test lacks is a failure, not a reason to skip: {report.longrepr}"
+    if report.failed:
+        for process in getattr(item, "processes", []):
+            report.sections.append((f"process {process.pid}", process.describe()))
+
+
+@pytest.fixture(params=VERSIONS, ids="net{}".format)
+def version(request):
+    """Runs the test once for each major version of .NET."""
+    return request.param
+
+
+@pytest.fixture
+def cleanup():
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def scratch(cleanup):
+    """Makes a folder that any user can reach, with a path short enough for a socket."""
+    def make():
+        folder = Path(tempfile.mkdtemp(prefix="clrbpf-"))
+        cleanup.callback(shutil.rmtree, folder)
+        folder.chmod(0o1777)
+        return folder
+    return make
+
+
+@pytest.fixture
+def own(request, cleanup):
+    """Ends a Process with the test, and shows its output if the test fails."""
+    request.node.processes = []
+
+    def adopt(process):
+        request.node.processes.append(process)
+        cleanup.callback(process.close)
+        return process
+    return adopt
+
+
+@pytest.fixture
+def spawn(own):
+    """Starts any other program."""
+    return lambda *command, **options: own(Process(command, **options))
+
+
+@pytest.fixture
+def app_command(scratch):
+    """The command that starts a workload, for `clrbpf ... -- COMMAND`."""
+    def lay_out(source="basic", version=8, *, name=None, **layout):
+        return install(scratch(), source, version, name or unique_name(), **layout)
+    return lay_out
+
+
+@pytest.fixture
+def workload(own, scratch):
+    """Starts tests/workloads/SOURCE.cs, and waits until it is ready."""
+    def start(source="basic", version=8, *, args=(), env=None, wrapper=(), name=None, wait=True,
+              **layout):
+        name, folder = name or unique_name(Path(source).stem), scratch()
+        command = install(folder, source, version, name, **layout)
+        app = own(Workload([*wrapper, *command, *args], name, folder, env))
+        if wait:
+            app.wait_until_ready()
+        return app
+    return start
+
+
+@pytest.fixture
+def image(scratch):
+    """Makes a container image of a workload."""
+    def make(source="basic", version=8, *, name=None, single_file=False):
+        return Image(scratch(), source, version, name or unique_name(), single_file)
+    return make
+
+
+@pytest.fixture
+def container(own):
+    """Starts an image's workload as PID 1 of a container, and waits until it is ready."""
+    def start(image, *, args=(), env=None, wrapper=()):
+        app = own(Workload([*wrapper, *image.command(), *args], image.name, image.folder, env))
+        app.wait_until_ready()
+        return app
+    return start
+
+
+@pytest.fixture
+def cgroup(cleanup):
+    """Makes a cgroup whose path ends in `path`, with limits if `cpus` or `memory` is given."""
+    parent = unique_name("clrbpf")
+
+    def make(path=None, **limits):
+        group = Cgroup(f"{parent}/{path or unique_name('group')}")
+        cleanup.callback(group.close)
+        group.limit(**limits)
+        return group
+    return make
+
+
+@pytest.fixture
+def trace(own):
+    """Starts clrbpf, and waits until it is tracing."""
+    def start(*arguments, wait=True, **options):
+        tracer = own(Tracer(*arguments, **options))
+        if wait:
+            tracer.wait_until_tracing()
+        return tracer
+    return start
+
+
+@pytest.fixture
+def clrbpf(own):
+    """Runs clrbpf to its end, which must have the status `expect` unless that is None."""
+    def run(*arguments, expect=0, timeout=120, **options):
+        tracer = own(Tracer(*arguments, **options))
+        tracer.child.stdin.close()
+        return tracer.finish(expect, timeout)
+    return run

@@ -1,0 +1,76 @@
+"""A C# program from tests/workloads, running on a real runtime."""
+
+import json
+import secrets
+import shutil
+from pathlib import Path
+from typing import Any, Dict, List, Mapping, Optional, Sequence, Union
+
+from devkit import csharp, dotnet
+
+from .process import TIMEOUT, Process, descendants, status
+
+Answer = Dict[str, Any]
+
+
+def unique_name(prefix: str = "app") -> str:
+    """Short enough to be a process's whole `comm`."""
+    return f"{prefix[:8]}-{secrets.token_hex(3)}"
+
+
+def install(folder: Path, source: Union[str, Path], version: dotnet.Version, name: str, *,
+            single_file: bool = False, private_runtime: bool = False) -> List[Path]:
+    """Lays an app out in `folder`, and returns the command that starts it."""
+    if single_file:
+        assert dotnet.major(version) == dotnet.SDK_RUNTIME, "a bundle has the SDK's runtime"
+        folder.mkdir(parents=True, exist_ok=True)
+        return [Path(shutil.copy(csharp.single_file(source), folder / name))]
+    assembly = csharp.build(source)
+    root = dotnet.runtime(version, assembly.aspnetcore)
+    if private_runtime:
+        root = Path(shutil.copytree(root, folder / "dotnet"))
+    return [root / "dotnet", assembly.install(folder, name)]
+
+
+class Workload(Process):
+    """`pid` is the .NET process as this one sees it, whatever wraps it."""
+
+    def __init__(self, command: Sequence[Any], name: str, folder: Path,
+                 env: Optional[Mapping[str, Any]] = None):
+        # The runtime leaves its sockets and pipes in TMPDIR when it is killed.
+        super().__init__(command, {**dotnet.ENVIRONMENT, "TMPDIR": folder, **(env or {})})
+        self.name = name
+        self.folder = folder
+        self.ready: Answer = {}
+        self._lines_read = 0
+
+    def wait_until_ready(self) -> None:
+        self.ready = self.receive()
+        if self.ready["pid"] != self.child.pid:
+            self.pid = [pid for pid in descendants(self.child.pid)
+                        if status(pid).get("NSpid", "").split()[-1:] == [str(self.ready["pid"])]][-1]
+
+    def send(self, *words: Any) -> None:
+        self.write(" ".join(map(str, words)))
+
+    def receive(self, timeout: float = TIMEOUT) -> Answer:
+        """The next answer. Other output is passed over."""
+        while True:
+            self.expect(lambda: len(self.lines) > self._lines_read, "an answer", timeout)
+            line = self.lines[self._lines_read]
+            self._lines_read += 1
+            if line.startswith('{"result":'):
+                answer: Answer = json.loads(line)
+                assert not answer["error"], answer["error"]
+                return answer
+
+    def ask(self, *words: Any, timeout: float = TIMEOUT) -> Answer:
+        self.send(*words)
+        return self.receive(timeout)
+
+    def counters(self) -> Answer:
+        return self.ask("counters")
+
+    def exit(self, code: int = 0) -> int:
+        self.send("exit", code)
+        return self.wait()

@@ -1,0 +1,91 @@
+"""
+Compiles one C# file, with tests/workloads/Workload.cs, straight with csc: no project, no NuGet.
+
+The result runs on .NET 6 and later. A line `// build: WORD...` in the file changes that:
+`net8` and so on for newer APIs, `aspnetcore` for ASP.NET Core, and `-option` for csc.
+"""
+
+import hashlib
+import json
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import List, Sequence, Union
+
+from . import REPOSITORY, SetupError, cache, dotnet
+
+WORKLOADS = REPOSITORY / "tests/workloads"
+SHARED_SOURCE = WORKLOADS / "Workload.cs"
+CSC_OPTIONS = ("-nologo", "-nostdlib", "-optimize", "-unsafe", "-deterministic",
+               "-langversion:preview", "-debug:embedded")
+
+
+@dataclass(frozen=True)
+class Assembly:
+    path: Path
+    oldest: int  # the first major version that runs it
+    aspnetcore: bool
+
+    def install(self, folder: Path, name: str) -> Path:
+        """Lays the app out in `folder` as NAME.dll, for `dotnet NAME.dll`."""
+        framework = "Microsoft.AspNetCore.App" if self.aspnetcore else "Microsoft.NETCore.App"
+        options = {"rollForward": "LatestMajor",
+                   "framework": {"name": framework, "version": f"{self.oldest}.0.0"}}
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{name}.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": options}))
+        return Path(shutil.copy(self.path, folder / f"{name}.dll"))
+
+
+def _digest(*inputs: Union[str, Path]) -> str:
+    parts = [part.read_bytes() if isinstance(part, Path) else part.encode() for part in inputs]
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
+
+
+def _source(workload: Union[str, Path]) -> Path:
+    return workload if isinstance(workload, Path) else WORKLOADS / f"{workload}.cs"
+
+
+def build(workload: Union[str, Path], references: Sequence[Path] = ()) -> Assembly:
+    """`workload` is a name in tests/workloads, or the Path of a source file."""
+    source = _source(workload)
+    if not source.is_file():
+        raise SetupError(f"{source} does not exist.")
+    words: List[str] = " ".join(re.findall(r"^// build:(.*)", source.read_text(), re.M)).split()
+    aspnetcore = "aspnetcore" in words
+    oldest = max([min(dotnet.ASPNETCORE if aspnetcore else dotnet.RUNTIMES),
+                  *(int(word[3:]) for word in words if re.fullmatch(r"net\d+", word))])
+    options = [*CSC_OPTIONS, *(word for word in words if word.startswith("-"))]
+
+    def compile_into(folder: Path) -> None:
+        libraries = [*references, *dotnet.framework(oldest).glob("*.dll")]
+        if aspnetcore:
+            libraries += dotnet.framework(oldest, aspnetcore=True).glob("*.dll")
+        folder.mkdir()
+        cache.run(dotnet.sdk() / "dotnet", dotnet.sdk() / f"sdk/{dotnet.SDK}/Roslyn/bincore/csc.dll",
+                  *options, f"-out:{folder / source.stem}.dll", source, SHARED_SOURCE,
+                  *(f"-r:{library}" for library in sorted(libraries)),
+                  env={**dotnet.ENVIRONMENT, "DOTNET_TieredPGO": "0", "DOTNET_gcServer": "0"})
+
+    key = _digest(source, SHARED_SOURCE, *options, dotnet.SDK, dotnet.RUNTIMES[oldest])
+    folder = cache.entry(f"workloads/{source.stem}-{key}", compile_into)
+    return Assembly(folder / f"{source.stem}.dll", oldest, aspnetcore)
+
+
+def single_file(workload: Union[str, Path]) -> Path:
+    """The workload as one self-contained executable, on the SDK's own version of the runtime."""
+    assembly = build(workload)
+    name = assembly.path.stem
+    source = Path(__file__).with_name("bundle.cs")
+
+    def bundle_into(folder: Path) -> None:
+        host_model = dotnet.sdk() / f"sdk/{dotnet.SDK}/Microsoft.NET.HostModel.dll"
+        bundler = build(source, [host_model]).install(folder / "bundler", "bundle")
+        shutil.copy(host_model, bundler.parent)
+        host = next(dotnet.sdk().glob("packs/Microsoft.NETCore.App.Host.*/8.*/**/singlefilehost"))
+        frameworks = {dotnet.framework(dotnet.SDK_RUNTIME),
+                      dotnet.framework(dotnet.SDK_RUNTIME, assembly.aspnetcore)}
+        cache.run(dotnet.sdk() / "dotnet", bundler, host, assembly.path, folder, *frameworks,
+                  env=dotnet.ENVIRONMENT)
+
+    return cache.entry(f"single-file/{name}-{_digest(assembly.path, source)}", bundle_into) / name
