@@ -21,6 +21,7 @@ struct managed_code {
 	const char *module; /* the assembly's simple name, or "" */
 	const char *tier;   /* "tier0", "tier1_osr", "ready_to_run" and so on; NULL if unknown */
 	uint64_t method_id; /* the runtime's MethodDesc; 0 if unknown */
+	bool funclet;	    /* a catch, filter or finally block, which the runtime calls */
 };
 
 /* A MethodLoadVerbose event, with its strings as the runtime spells them. */
@@ -28,7 +29,7 @@ struct method_load {
 	int64_t monotonic_ns;
 	uint64_t method_id, start, size;
 	const char *type, *name, *signature;
-	const char *tier;
+	const char *tier; /* a static string, or NULL */
 	bool dynamic;
 };
 
@@ -47,6 +48,16 @@ const struct managed_code *managed_names__find(struct managed_names *names, uint
 
 void managed_names__loaded(struct managed_names *names, const struct method_load *load);
 void managed_names__unloaded(struct managed_names *names, uint64_t start, int64_t monotonic_ns);
+
+/* Loads and unloads were lost, or are no longer traced: what they said may go out of date. */
+void managed_names__loads_missed(struct managed_names *names);
+
+/*
+ * Notes which assemblies are mapped, so that their precompiled code can be named from their files
+ * once the process is gone. Call it when tracing starts, then about once a second and on a fatal
+ * signal. It reads /proc/PID/maps, at most every 20 ms.
+ */
+void managed_names__note_images(struct managed_names *names);
 
 /* Spells the strings of a load event as managed_code.name would. Returns @out. */
 char *method_load__name(const struct method_load *load, char *out, size_t size);
