@@ -3,15 +3,8 @@
 
 #include <sys/types.h>
 
-#include "base/elf_file.h"
 #include "user/model/process.h"
-
-enum runtime_flavor {
-	RUNTIME_CORECLR,
-	RUNTIME_NATIVE_AOT,
-	RUNTIME_MONO,
-	RUNTIME_FOREIGN, /* CoreCLR for another architecture */
-};
+#include "user/proc/runtime_file.h"
 
 /* The file that holds a process's runtime: libcoreclr.so, or a single-file app. */
 struct runtime_mapping {
@@ -21,6 +14,8 @@ struct runtime_mapping {
 	dev_t device;
 	ino_t inode;
 	char build_id[ELF_BUILD_ID_SIZE]; /* "" without one */
+	int machine;
+	char version[RUNTIME_VERSION_SIZE]; /* "" if unknown */
 };
 
 /* Remembers, within a bound, what the files that it has looked at are. */
@@ -39,8 +34,13 @@ int scanner__find_runtime(struct scanner *scanner, pid_t pid, struct runtime_map
 struct process *scanner__describe(struct scanner *scanner, uint32_t id, pid_t pid,
 				  const struct runtime_mapping *runtime);
 
-/* Fills in what a young process did not show yet, such as its GC mode. True if anything changed. */
+/*
+ * Fills in what a young process did not show yet: its GC mode, and the names of its container and
+ * pod. True if anything changed. Costs nothing once all is known.
+ */
 bool scanner__refresh(struct scanner *scanner, struct process *process);
+/* True while the names of its container and pod may yet turn up, and a selector match it. */
+bool scanner__awaits_names(const struct process *process);
 
 /* Calls @visit for each process in /proc, by rising pid. */
 void scan__each_pid(void (*visit)(void *context, pid_t pid), void *context);

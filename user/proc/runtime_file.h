@@ -1,0 +1,30 @@
+/* Telling from its content whether a file holds a .NET runtime, and which. */
+#pragma once
+
+#include "base/elf_file.h"
+
+#define RUNTIME_VERSION_SIZE 48
+
+enum runtime_flavor {
+	RUNTIME_CORECLR,
+	RUNTIME_NATIVE_AOT,
+	RUNTIME_MONO,
+	RUNTIME_FOREIGN, /* CoreCLR for another architecture, or under an emulator */
+};
+
+struct runtime_file {
+	enum runtime_flavor flavor;
+	int machine;			    /* EM_X86_64 and so on */
+	char version[RUNTIME_VERSION_SIZE]; /* "8.0.15"; "" if the file does not say */
+	char build_id[ELF_BUILD_ID_SIZE];   /* "" without one */
+};
+
+/* False if @elf holds no runtime. */
+bool runtime_file__identify(struct runtime_file *runtime, struct elf_file *elf);
+
+/* From a CoreCLR's writable and constant data. */
+void runtime_file__find_version(struct cursor data, struct cursor constants,
+				char version[RUNTIME_VERSION_SIZE]);
+
+/* The ELF machine that clrbpf itself was built for. */
+int runtime_file__native_machine(void);

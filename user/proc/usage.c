@@ -1,0 +1,147 @@
+#include "user/proc/usage.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "user/proc/cgroup.h"
+#include "user/proc/cgroup_usage.h"
+#include "user/proc/procfs.h"
+#include "user/proc/threads.h"
+
+/*
+ * An idle server still wakes for its timers. Its threads are walked only once it has used this
+ * much CPU, so a wait for a CPU can be counted late, but is never dropped.
+ */
+#define WALK_AFTER_CPU_NS (5 * NS_PER_MS)
+/* Limits seldom change, and a process that has not run can only have lost memory to reclaim. */
+#define READS_PER_FULL_LOOK 10
+
+struct usage {
+	int proc_fd;
+	clockid_t cpu_clock;
+	unsigned int reads;
+
+	int64_t cpu_ns, cpu_ns_at_walk;
+	int64_t major_faults;
+	struct proc_status status;
+	struct thread_census census;
+	bool has_run_queue;
+	struct cgroup_usage cgroups;
+};
+
+static int64_t read_cpu_ns(const struct usage *usage)
+{
+	struct timespec used;
+
+	if (usage->proc_fd < 0 || clock_gettime(usage->cpu_clock, &used))
+		return UNKNOWN;
+	return used.tv_sec * NS_PER_SEC + used.tv_nsec;
+}
+
+static void find_limits(struct usage *usage)
+{
+	static const char *const mounts[] = { "/sys/fs/cgroup", "/proc/1/root/sys/fs/cgroup",
+					      NULL };
+	char *list = cgroup__read_list(usage->proc_fd);
+
+	if (list)
+		cgroup_usage__find_limits(&usage->cgroups, list, mounts);
+	free(list);
+}
+
+struct usage *usage__new(pid_t pid)
+{
+	struct usage *usage = xcalloc(1, sizeof(*usage));
+	struct proc_stat stat;
+
+	usage->proc_fd = file__open_proc(pid, "", O_PATH);
+	if (clock_getcpuclockid(pid, &usage->cpu_clock))
+		close_fd(&usage->proc_fd);
+	usage->cpu_ns = usage->cpu_ns_at_walk = read_cpu_ns(usage);
+	usage->major_faults = proc_stat__read(&stat, usage->proc_fd) ? stat.major_faults : UNKNOWN;
+	usage->has_run_queue = thread_census__update(&usage->census, usage->proc_fd) != UNKNOWN;
+	find_limits(usage);
+	return usage;
+}
+
+void usage__free(struct usage *usage)
+{
+	if (!usage)
+		return;
+	close_fd(&usage->proc_fd);
+	thread_census__free(&usage->census);
+	cgroup_usage__free(&usage->cgroups);
+	free(usage);
+}
+
+static void read_faults(struct usage *usage, struct counters_event *counters)
+{
+	struct proc_stat stat;
+
+	if (usage->major_faults == UNKNOWN || !proc_stat__read(&stat, usage->proc_fd))
+		return;
+	counters->major_faults = stat.major_faults - usage->major_faults;
+	usage->major_faults = stat.major_faults;
+}
+
+static void read_threads(struct usage *usage, struct counters_event *counters)
+{
+	int64_t waited_ns = usage->has_run_queue ? 0 : UNKNOWN;
+
+	if (usage->cpu_ns - usage->cpu_ns_at_walk >= WALK_AFTER_CPU_NS ||
+	    usage->status.threads != (int64_t)usage->census.threads.count ||
+	    usage->census.has_new_threads) {
+		waited_ns = thread_census__update(&usage->census, usage->proc_fd);
+		usage->cpu_ns_at_walk = usage->cpu_ns;
+	}
+	counters->run_queue_ns = waited_ns;
+	counters->threads = usage->status.threads;
+	counters->pool_workers = usage->census.pool_workers;
+}
+
+void usage__read(struct usage *usage, struct counters_event *counters)
+{
+	bool is_full_look = usage->reads++ % READS_PER_FULL_LOOK == 0;
+	int64_t cpu_ns = read_cpu_ns(usage);
+	bool has_run = cpu_ns != usage->cpu_ns;
+
+	if (is_full_look)
+		find_limits(usage);
+	cgroup_usage__read(&usage->cgroups, counters);
+
+	/* The clock goes by pid, but the folder stays with the process: it proves whose it was. */
+	if (cpu_ns == UNKNOWN ||
+	    ((has_run || is_full_look) && !proc_status__read(&usage->status, usage->proc_fd)))
+		return;
+	counters->cpu_ns = cpu_ns - usage->cpu_ns;
+	usage->cpu_ns = cpu_ns;
+	if (has_run)
+		read_faults(usage, counters);
+	else
+		counters->major_faults = 0;
+
+	if (usage->status.rss_bytes == UNKNOWN) /* a zombie */
+		return;
+	counters->rss_bytes = usage->status.rss_bytes;
+	counters->anon_bytes = usage->status.anon_bytes;
+	counters->file_bytes = usage->status.file_bytes;
+	counters->shmem_bytes = usage->status.shmem_bytes;
+	read_threads(usage, counters);
+}
+
+int64_t usage__host_busy_ns(void)
+{
+	/* user, nice, system, idle, iowait, irq, softirq. Guests are counted under user. */
+	static const bool is_busy[] = { true, true, true, false, false, true, true };
+	char text[256], *at = text + strlen("cpu");
+	int64_t ticks = 0;
+
+	if (procfs__read(AT_FDCWD, "/proc/stat", text, sizeof(text)) < (ssize_t)strlen("cpu"))
+		return UNKNOWN;
+	for (size_t i = 0; i < ARRAY_SIZE(is_busy); i++)
+		ticks += strtoll(at, &at, 10) * is_busy[i];
+	return ticks * (NS_PER_SEC / sysconf(_SC_CLK_TCK));
+}
