@@ -4,9 +4,17 @@
 #include <sys/types.h>
 
 #include "user/model/stack.h"
+#include "user/stack/registers_x86_64.h"
 
 /* By DWARF number: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip. */
-#define SNAPSHOT_REGISTERS 17
+#define SNAPSHOT_REGISTERS REGISTER_COUNT
+
+/* What the runtime is known to be doing on a thread. Its stripped code does not tell. */
+enum thread_activity {
+	ACTIVITY_UNKNOWN,
+	ACTIVITY_GC,
+	ACTIVITY_JIT,
+};
 
 struct stack_snapshot {
 	int64_t monotonic_ns;
@@ -16,9 +24,9 @@ struct stack_snapshot {
 	size_t size;
 	const uint64_t *kernel; /* addresses, leaf first */
 	size_t kernel_depth;
-	/* Taken at a probe in the runtime: native frames above the first managed one are left out.
-	 */
+	/* Taken at a probe: the runtime's frames above the method that caused it are left out. */
 	bool from_probe;
+	enum thread_activity activity;
 };
 
 struct unwind_options {
@@ -30,6 +38,7 @@ struct unwind_options {
 struct symbols;
 
 struct symbols *symbols__new(void);
+/* After every unwinder that borrows it. */
 void symbols__free(struct symbols *symbols);
 
 /* For one process. What it has learnt stays usable after the process has exited. */

@@ -1,0 +1,245 @@
+#include "user/stack/library.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "user/stack/symbol_table.h"
+#include "user/stack/unwind_table.h"
+#include "user/stack/unwinder.h"
+
+#define KALLSYMS_SIZE_LIMIT (64 << 20)
+#define KERNEL_FRAME_SLOTS 4093
+
+/* Without the device, which differs between containers that share an image. Zeroes for the vDSO. */
+struct file_identity {
+	int64_t inode, size, changed_sec, changed_nsec;
+};
+
+struct library {
+	struct file_identity identity;
+	struct symbols *owner;
+	size_t references;
+	char *name;
+	struct elf_file *file, *debug_file;
+	/* Both are read when first needed: most libraries never appear in a stack. */
+	struct unwind_table *unwind_table;
+	struct symbol_table names;
+	bool has_read_names;
+	UT_hash_handle hh;
+};
+
+struct symbols {
+	struct library *libraries;
+	struct symbol_table kernel_names;
+	bool has_read_kernel_names;
+	struct {
+		uint64_t address;
+		const struct frame *frame;
+	} kernel_frames[KERNEL_FRAME_SLOTS];
+};
+
+struct symbols *symbols__new(void)
+{
+	return xcalloc(1, sizeof(struct symbols));
+}
+
+void symbols__free(struct symbols *symbols)
+{
+	if (!symbols)
+		return;
+	for (size_t i = 0; i < KERNEL_FRAME_SLOTS; i++)
+		frame__unref(symbols->kernel_frames[i].frame);
+	symbol_table__free(&symbols->kernel_names);
+	free(symbols);
+}
+
+static void read_kernel_names(struct symbols *symbols)
+{
+	int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+	char *text = NULL;
+
+	if (fd >= 0 && file__read_all(fd, KALLSYMS_SIZE_LIMIT, &text) > 0)
+		symbol_table__add_kallsyms(&symbols->kernel_names, text);
+	symbols->has_read_kernel_names = true;
+	free(text);
+	close_fd(&fd);
+}
+
+const struct frame *symbols__kernel_frame(struct symbols *symbols, uint64_t address)
+{
+	typeof(*symbols->kernel_frames) *slot =
+		&symbols->kernel_frames[address % KERNEL_FRAME_SLOTS];
+
+	if (!symbols->has_read_kernel_names)
+		read_kernel_names(symbols);
+	if (!slot->frame || slot->address != address) {
+		const char *name = symbol_table__find(&symbols->kernel_names, address);
+
+		frame__unref(slot->frame);
+		slot->frame = frame__intern(FRAME_KERNEL, name ?: "[unknown kernel]", "kernel");
+		slot->address = address;
+	}
+	return slot->frame;
+}
+
+/* Every 64-bit process has the same vDSO, so this one's serves. */
+static int open_vdso(void)
+{
+	const Elf64_Ehdr *image = (const void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(*-int-to-ptr)
+	int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+
+	if (fd >= 0 &&
+	    write(fd, image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize) < 0)
+		close_fd(&fd);
+	return fd;
+}
+
+static struct elf_file *open_if_same_build(int fd, const char *build_id)
+{
+	struct elf_file *file = elf_file__open(fd);
+	char found[ELF_BUILD_ID_SIZE];
+
+	if (file && elf_file__build_id(file, found) && strcmp(found, build_id) == 0)
+		return file;
+	elf_file__close(file);
+	return NULL;
+}
+
+/* By build id in the target's root and in ours, or beside the library as dotnet-symbol puts it. */
+static struct elf_file *open_debug_file(const struct elf_file *file, pid_t pid, const char *path)
+{
+	char build_id[ELF_BUILD_ID_SIZE], *by_id, *beside;
+	struct elf_file *found;
+	int root;
+
+	if (!elf_file__build_id(file, build_id))
+		return NULL;
+	root = file__open_proc(pid, "root", O_PATH | O_DIRECTORY);
+	by_id = xasprintf("/usr/lib/debug/.build-id/%.2s/%s.debug", build_id, build_id + 2);
+	beside = xasprintf("%s.dbg", path);
+	found = open_if_same_build(file__open_in_root(root, by_id), build_id)
+			?: open_if_same_build(file__open_in_root(root, beside), build_id)
+			?: open_if_same_build(file__open_regular(by_id), build_id);
+	free(beside);
+	free(by_id);
+	close_fd(&root);
+	return found;
+}
+
+/* Owns @fd. */
+static struct library *add_library(struct symbols *symbols, struct file_identity identity, int fd,
+				   pid_t pid, const char *path)
+{
+	struct elf_file *file = elf_file__open(fd);
+	struct library *library;
+
+	if (!file)
+		return NULL;
+	library = xcalloc(1, sizeof(*library));
+	library->identity = identity;
+	library->owner = symbols;
+	library->name = xstrdup(basename(path));
+	library->file = file;
+	library->debug_file = open_debug_file(file, pid, path);
+	HASH_ADD(hh, symbols->libraries, identity, sizeof(identity), library);
+	return library;
+}
+
+struct library *symbols__open_library(struct symbols *symbols, pid_t pid,
+				      const struct mapping *mapping, uint64_t *bias)
+{
+	int fd = mapping->inode ? mapping__open(mapping, pid) : -1;
+	struct file_identity identity = { 0 };
+	struct library *library;
+	struct stat info;
+
+	if (fd >= 0 && fstat(fd, &info) == 0)
+		identity = (struct file_identity){ (int64_t)info.st_ino, info.st_size,
+						   info.st_ctim.tv_sec, info.st_ctim.tv_nsec };
+	else if (fd < 0 && text__equal(mapping->path, "[vdso]"))
+		fd = open_vdso();
+	else
+		close_fd(&fd);
+	if (fd < 0)
+		return NULL;
+
+	HASH_FIND(hh, symbols->libraries, &identity, sizeof(identity), library);
+	if (library)
+		close(fd);
+	else
+		library = add_library(symbols, identity, fd, pid, mapping->path);
+	if (!library)
+		return NULL;
+	library->references++;
+	/* A single-file app maps its assemblies from the same file, outside any segment. */
+	if (elf_file__bias(library->file, mapping->start, mapping->offset, bias))
+		return library;
+	library__unref(library);
+	return NULL;
+}
+
+void library__unref(struct library *library)
+{
+	if (!library || --library->references)
+		return;
+	HASH_DEL(library->owner->libraries, library);
+	symbol_table__free(&library->names);
+	unwind_table__free(library->unwind_table);
+	elf_file__close(library->debug_file);
+	elf_file__close(library->file);
+	free(library->name);
+	free(library);
+}
+
+static struct unwind_table *unwind_table_of(struct library *library)
+{
+	if (!library->unwind_table)
+		library->unwind_table = unwind_table__new(library->file);
+	return library->unwind_table;
+}
+
+struct unwind_rule library__rule(struct library *library, uint64_t address)
+{
+	return unwind_table__rule(unwind_table_of(library), address);
+}
+
+static const char *find_name(struct library *library, uint64_t address)
+{
+	if (!library->has_read_names) {
+		symbol_table__add_elf(&library->names, library->file);
+		if (library->debug_file)
+			symbol_table__add_elf(&library->names, library->debug_file);
+		elf_file__close(library->debug_file);
+		library->debug_file = NULL;
+		library->has_read_names = true;
+	}
+	return symbol_table__find(&library->names, address);
+}
+
+const struct frame *library__frame(struct library *library, uint64_t address, bool *is_named)
+{
+	const char *symbol = find_name(library, address);
+	const struct frame *frame;
+	char *name;
+
+	if (symbol)
+		name = symbol__demangle(symbol);
+	else
+		name = xasprintf("%s+0x%" PRIx64, library->name,
+				 unwind_table__function(unwind_table_of(library), address));
+	frame = frame__intern(FRAME_NATIVE, name, library->name);
+	free(name);
+	*is_named = symbol != NULL;
+	return frame;
+}
+
+size_t library__read(const struct library *library, uint64_t address, void *buffer, size_t size)
+{
+	return elf_file__read(library->file, address, buffer, size);
+}

@@ -1,0 +1,26 @@
+/* A native library or executable, shared by all the processes that map it. */
+#pragma once
+
+#include "base/maps.h"
+#include "user/model/stack.h"
+#include "user/stack/rule.h"
+
+struct symbols;
+struct library;
+
+/*
+ * A reference to the library behind an executable mapping, and what to add to its addresses.
+ * NULL if it is no ELF file or is gone. All that is needed later is opened now.
+ */
+struct library *symbols__open_library(struct symbols *symbols, pid_t pid,
+				      const struct mapping *mapping, uint64_t *bias);
+void library__unref(struct library *library);
+
+/* Addresses are the file's own. */
+struct unwind_rule library__rule(struct library *library, uint64_t address);
+/* Returns a reference. Without a symbol, *@is_named is false and the name is "FILE+0xFUNCTION". */
+const struct frame *library__frame(struct library *library, uint64_t address, bool *is_named);
+size_t library__read(const struct library *library, uint64_t address, void *buffer, size_t size);
+
+/* Borrowed from @symbols, and good until the next call. */
+const struct frame *symbols__kernel_frame(struct symbols *symbols, uint64_t address);

@@ -1,0 +1,32 @@
+/* How to get from a frame to its caller. Unwind tables and machine code both come down to this. */
+#pragma once
+
+#include "user/stack/registers_x86_64.h"
+
+enum rule_kind {
+	RULE_UNKNOWN,
+	RULE_CALL,
+	RULE_FAULT,  /* as RULE_CALL, but the frame below was interrupted and made no call */
+	RULE_OSR,    /* as RULE_CALL, but the frame below is this method's own, from before OSR */
+	RULE_SIGNAL, /* the kernel saved every register at the stack pointer */
+	RULE_ROOT,   /* the thread began here */
+};
+
+/* Bases of a place, besides the registers. */
+enum {
+	BASE_CFA = REGISTER_COUNT, /* the caller's stack pointer */
+	BASE_NONE,		   /* the register was not saved, as it still has its value */
+};
+
+struct place {
+	int32_t base, offset;
+};
+
+struct unwind_rule {
+	enum rule_kind kind;
+	struct place cfa;
+	/* Code that realigns its stack stores the CFA: it is what @cfa holds, plus @cfa_addend. */
+	bool cfa_is_stored;
+	int32_t cfa_addend;
+	struct place return_address, frame_pointer, spare_pointer;
+};

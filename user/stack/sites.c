@@ -1,0 +1,221 @@
+#include "user/stack/sites.h"
+
+#include <fcntl.h>
+
+#include "base/memory.h"
+#include "perfmap/managed_names.h"
+#include "user/stack/machine_code.h"
+#include "user/stack/regions.h"
+
+/* Past this many, all are forgotten: those in use come back at a few microseconds each. */
+#define SITE_COUNT_LIMIT 32768
+#define USER_ADDRESS_START 0x10000
+#define USER_ADDRESS_LIMIT (1ULL << 56)
+
+struct site_key {
+	uint64_t pc;
+	uint64_t code_id; /* one address holds many methods in turn; 0 in a library */
+	uint64_t role;
+};
+
+struct cached_site {
+	struct site_key key;
+	struct site site;
+	UT_hash_handle hh;
+};
+
+struct sites {
+	struct regions regions;
+	struct managed_names *names;
+	struct process_memory process;
+	bool tier_frames;
+	int64_t monotonic_ns;
+
+	struct cached_site *cache;
+	bool cache_is_stale;
+	struct site unknown_code, not_code;
+};
+
+struct sites *sites__new(struct symbols *symbols, pid_t pid, struct managed_names *names,
+			 bool tier_frames)
+{
+	struct sites *sites = xcalloc(1, sizeof(*sites));
+
+	sites->names = names;
+	sites->tier_frames = tier_frames;
+	sites->not_code.frame = frame__intern(FRAME_UNKNOWN, "[unknown]", "");
+	sites->unknown_code = (struct site){ sites->not_code.frame, .is_code = true };
+	process_memory__open(&sites->process, pid, O_RDONLY);
+	regions__init(&sites->regions, symbols, pid);
+	return sites;
+}
+
+static void forget_all(struct sites *sites)
+{
+	struct cached_site *cached = sites->cache, *next;
+
+	HASH_CLEAR(hh, sites->cache);
+	for (; cached; cached = next) {
+		next = cached->hh.next;
+		frame__unref(cached->site.frame);
+		free(cached);
+	}
+	sites->cache_is_stale = false;
+}
+
+void sites__free(struct sites *sites)
+{
+	if (!sites)
+		return;
+	forget_all(sites);
+	frame__unref(sites->not_code.frame);
+	regions__free(&sites->regions);
+	process_memory__close(&sites->process);
+	free(sites);
+}
+
+void sites__begin(struct sites *sites, int64_t monotonic_ns)
+{
+	sites->monotonic_ns = monotonic_ns;
+	if (sites->cache_is_stale || HASH_COUNT(sites->cache) > SITE_COUNT_LIMIT)
+		forget_all(sites);
+}
+
+/* A library's code comes from its file, which has no breakpoints and outlives the process. */
+static struct cursor read_code(const struct sites *sites, uint64_t address, void *buffer,
+			       size_t size)
+{
+	const struct region *region = regions__find(&sites->regions, address);
+	const struct memory *memory = &sites->process.memory;
+
+	if (region && region->library)
+		size = library__read(region->library, address - region->bias, buffer, size);
+	else
+		size = memory->read(memory, address, buffer, size);
+	return cursor__over(buffer, size);
+}
+
+/* A call may be the last instruction of its function, so look at the call, not past it. */
+static uint64_t instruction_of(const struct site_key *key)
+{
+	return key->pc - (key->role != SITE_INTERRUPTED);
+}
+
+static struct site describe_native(const struct sites *sites, const struct site_key *key,
+				   const struct region *region)
+{
+	uint64_t address = instruction_of(key) - region->bias;
+	struct site site = { .is_code = true, .is_library = true };
+	uint8_t code[EPILOGUE_BYTES];
+
+	site.frame = library__frame(region->library, address, &site.is_named);
+	site.rule = library__rule(region->library, address);
+	/* musl has no table for its signal trampoline. */
+	if (site.rule.kind == RULE_UNKNOWN &&
+	    machine_code__returns_from_signal(read_code(sites, key->pc, code, sizeof(code))))
+		site.rule.kind = RULE_SIGNAL;
+	return site;
+}
+
+static struct unwind_rule managed_rule(const struct sites *sites, const struct site_key *key,
+				       const struct managed_code *code)
+{
+	uint64_t offset = key->pc - code->start;
+	uint8_t bytes[MAX(PROLOGUE_BYTES, EPILOGUE_BYTES)];
+	struct unwind_rule rule;
+	struct cursor prologue;
+
+	if (code->kind == MANAGED_STUB)
+		return (struct unwind_rule){ RULE_UNKNOWN };
+	if (key->role == SITE_INTERRUPTED &&
+	    epilogue__rule(read_code(sites, key->pc, bytes, EPILOGUE_BYTES), offset,
+			   code->size > offset ? code->size - offset : 0, &rule))
+		return rule;
+	prologue = read_code(sites, code->start, bytes, PROLOGUE_BYTES);
+	if (!prologue.size)
+		return (struct unwind_rule){ RULE_UNKNOWN };
+	if (key->role == SITE_REPLACED && prologue__rule_without_frame_pointer(prologue, &rule))
+		return rule;
+	return prologue__rule(prologue, offset);
+}
+
+static const struct frame *managed_frame(const struct sites *sites, const struct managed_code *code)
+{
+	const struct frame *frame;
+	char *name;
+
+	if (code->kind == MANAGED_STUB)
+		return frame__intern(FRAME_STUB, code->name ?: "[stub]", code->module);
+	if (!code->name)
+		return frame__intern(FRAME_UNKNOWN, "[unknown managed]", code->module);
+	if (!sites->tier_frames || !code->tier)
+		return frame__intern(FRAME_MANAGED, code->name, code->module);
+	name = xasprintf("%s [%s]", code->name, code->tier);
+	frame = frame__intern(FRAME_MANAGED, name, code->module);
+	free(name);
+	return frame;
+}
+
+/* The site of @code, or without that of the library in @region. */
+static const struct site *cached_site(struct sites *sites, struct site_key key,
+				      const struct region *region, const struct managed_code *code)
+{
+	struct cached_site *cached;
+	unsigned int hash;
+
+	key.code_id = code ? code->id + 1 : 0;
+	hash = (key.pc + key.role + (key.code_id << 20)) * 0x9e3779b97f4a7c15ULL >> 32;
+	HASH_FIND_BYHASHVALUE(hh, sites->cache, &key, sizeof(key), hash, cached);
+	if (cached)
+		return &cached->site;
+
+	cached = xcalloc(1, sizeof(*cached));
+	cached->key = key;
+	if (code)
+		cached->site =
+			(struct site){ managed_frame(sites, code), managed_rule(sites, &key, code),
+				       .is_code = true, .is_named = code->name != NULL };
+	else
+		cached->site = describe_native(sites, &key, region);
+	HASH_ADD_BYHASHVALUE(hh, sites->cache, key, sizeof(key), hash, cached);
+	return &cached->site;
+}
+
+static bool is_user_address(uint64_t address)
+{
+	return address >= USER_ADDRESS_START && address < USER_ADDRESS_LIMIT;
+}
+
+const struct site *sites__find(struct sites *sites, uint64_t pc, enum site_role role)
+{
+	struct site_key key = { .pc = pc, .role = role };
+	uint64_t address = instruction_of(&key);
+	const struct region *region = regions__find(&sites->regions, address);
+	const struct managed_code *code = NULL;
+
+	if (!is_user_address(pc))
+		return &sites->not_code;
+	if (sites->names && !(region && region->library))
+		code = managed_names__find(sites->names, address, sites->monotonic_ns);
+	if (!code && !region) {
+		sites->cache_is_stale |= regions__refresh(&sites->regions, sites->monotonic_ns);
+		region = regions__find(&sites->regions, address);
+	}
+	if (code || (region && region->library))
+		return cached_site(sites, key, region, code);
+	return region ? &sites->unknown_code : &sites->not_code;
+}
+
+bool sites__follows_call(struct sites *sites, uint64_t address)
+{
+	uint8_t code[CALL_BYTES];
+
+	if (!is_user_address(address) ||
+	    !(regions__find(&sites->regions, address) ||
+	      (sites->names &&
+	       managed_names__find(sites->names, address - 1, sites->monotonic_ns))))
+		return false;
+	/* Generated code cannot be read once its process has exited: give it the benefit. */
+	return read_code(sites, address - sizeof(code), code, sizeof(code)).size < sizeof(code) ||
+	       machine_code__ends_in_call(code);
+}

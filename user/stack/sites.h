@@ -1,0 +1,36 @@
+/* For each code address of one process that turns up in a stack: its frame and its unwind rule. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "user/model/stack.h"
+#include "user/stack/rule.h"
+
+enum site_role {
+	SITE_RETURN,	  /* a call returns here */
+	SITE_INTERRUPTED, /* the thread was stopped here, perhaps with half a frame built */
+	SITE_REPLACED,	  /* a frame that OSR took over, which has lost its frame pointer */
+};
+
+struct site {
+	const struct frame *frame;
+	struct unwind_rule rule;
+	bool is_code;	 /* in a method or an executable mapping */
+	bool is_library; /* in native code from a file */
+	bool is_named;
+};
+
+struct sites;
+struct symbols;
+struct managed_names;
+
+struct sites *sites__new(struct symbols *symbols, pid_t pid, struct managed_names *names,
+			 bool tier_frames);
+void sites__free(struct sites *sites);
+
+/* Starts on a stack that was taken at @monotonic_ns. Sites found before become invalid. */
+void sites__begin(struct sites *sites, int64_t monotonic_ns);
+NEVER_NULL const struct site *sites__find(struct sites *sites, uint64_t pc, enum site_role role);
+
+/* Whether a word on the stack could be a return address. */
+bool sites__follows_call(struct sites *sites, uint64_t address);

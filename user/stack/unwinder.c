@@ -1,0 +1,187 @@
+/* Turns the sites of a walk into the frames that people read. */
+#include "user/stack/unwinder.h"
+
+#include "base/text.h"
+#include "user/stack/library.h"
+#include "user/stack/walk.h"
+
+#define KERNEL_DEPTH_LIMIT 128
+
+struct unwinder {
+	struct symbols *symbols;
+	struct sites *sites;
+	struct unwind_options options;
+	const struct frame *cut, *gc, *jit;
+};
+
+struct frame_list {
+	const struct frame *frames[STACK_DEPTH_LIMIT]; /* borrowed */
+	size_t depth;
+	bool overflowed;
+};
+
+struct unwinder *unwinder__new(struct symbols *symbols, pid_t pid, struct managed_names *names,
+			       struct unwind_options options)
+{
+	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
+
+	unwinder->symbols = symbols;
+	unwinder->sites = sites__new(symbols, pid, names, options.tier_frames);
+	unwinder->options = options;
+	unwinder->cut = frame__intern(FRAME_CUT, "[truncated]", "");
+	unwinder->gc = frame__intern(FRAME_GC, "[GC]", "");
+	unwinder->jit = frame__intern(FRAME_JIT, "[JIT]", "");
+	return unwinder;
+}
+
+void unwinder__free(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	frame__unref(unwinder->cut);
+	frame__unref(unwinder->gc);
+	frame__unref(unwinder->jit);
+	sites__free(unwinder->sites);
+	free(unwinder);
+}
+
+/* Keeps the last place free for the mark of a cut stack. */
+static void append(struct frame_list *list, const struct frame *frame)
+{
+	if (list->depth < STACK_DEPTH_LIMIT - 1)
+		list->frames[list->depth++] = frame;
+	else
+		list->overflowed = true;
+}
+
+static bool is_tracing_machinery(const struct frame *frame)
+{
+	return text__starts_with(frame->name, "bpf_") || strstr(frame->name, "_bpf_trace_") ||
+	       text__starts_with(frame->name, "__traceiter_") || frame->name[0] == '[';
+}
+
+/* Takes a reference to each frame that it adds. */
+static void append_kernel(struct frame_list *list, struct symbols *symbols,
+			  const struct stack_snapshot *snapshot)
+{
+	size_t depth = MIN(snapshot->kernel_depth, KERNEL_DEPTH_LIMIT);
+
+	for (size_t i = 0; i < depth; i++) {
+		const struct frame *frame =
+			symbols__kernel_frame(symbols, snapshot->kernel[i] - (i > 0));
+
+		if (list->depth || i == depth - 1 || !is_tracing_machinery(frame))
+			append(list, frame__ref(frame));
+	}
+}
+
+/* From .NET 9 on, managed code in the runtime looks for the handler of an exception. */
+static bool is_exception_dispatch(const struct frame *frame)
+{
+	return text__starts_with(frame->name, "System.Runtime.EH.");
+}
+
+/* The method that made the runtime fire a probe; the leaf on a thread that runs none. */
+static size_t find_cause(const struct walk *walk)
+{
+	for (size_t i = 0; i < walk->depth; i++) {
+		const struct site *site = walk->sites[i];
+
+		if (!site->is_library && site->frame->kind != FRAME_STUB &&
+		    !is_exception_dispatch(site->frame))
+			return i;
+	}
+	return 0;
+}
+
+static const struct frame *activity_by_name(const struct unwinder *unwinder,
+					    const struct frame *frame)
+{
+	if (text__starts_with(frame->module, "libclrjit") ||
+	    text__starts_with(frame->name, "CILJit::compileMethod"))
+		return unwinder->jit;
+	if (strstr(frame->name, "::gc_heap::garbage_collect") ||
+	    strstr(frame->name, "::GCHeap::GarbageCollect"))
+		return unwinder->gc;
+	return NULL;
+}
+
+/*
+ * Looks for the collector or the compiler in the native frames from @leaf on. Returns the frame
+ * that marks it, or NULL, and sets *@end to the site below those that belong to it.
+ */
+static const struct frame *find_activity(const struct unwinder *unwinder, const struct walk *walk,
+					 size_t leaf, enum thread_activity known, size_t *end)
+{
+	const struct frame *mark = NULL;
+	size_t native_end = leaf;
+
+	for (; native_end < walk->depth && walk->sites[native_end]->is_library; native_end++) {
+		const struct frame *found =
+			activity_by_name(unwinder, walk->sites[native_end]->frame);
+
+		if (found && (!mark || found == mark)) {
+			mark = found;
+			*end = native_end + 1;
+		}
+	}
+	if (mark || known == ACTIVITY_UNKNOWN || native_end == leaf)
+		return mark;
+	/* On a thread of the runtime's own, libc's frames at the root stay below the mark. */
+	*end = native_end;
+	while (native_end == walk->depth && *end > leaf + 1 &&
+	       text__equal(walk->sites[*end - 1]->frame->module,
+			   walk->sites[native_end - 1]->frame->module))
+		--*end;
+	return known == ACTIVITY_GC ? unwinder->gc : unwinder->jit;
+}
+
+/* Of a run of nameless frames in one library only the outermost is kept: it is the way in. */
+static bool folds_into_caller(const struct walk *walk, size_t at)
+{
+	const struct site *site = walk->sites[at];
+	const struct site *caller = at + 1 < walk->depth ? walk->sites[at + 1] : NULL;
+
+	return caller && site->is_library && !site->is_named && caller->is_library &&
+	       !caller->is_named && text__equal(site->frame->module, caller->frame->module);
+}
+
+static void append_user(struct frame_list *list, const struct unwinder *unwinder,
+			const struct walk *walk, const struct stack_snapshot *snapshot)
+{
+	size_t at = snapshot->from_probe ? find_cause(walk) : 0, activity_end = 0;
+	const struct frame *mark =
+		find_activity(unwinder, walk, at, snapshot->activity, &activity_end);
+	bool fold = !unwinder->options.native_frames;
+
+	for (; at < activity_end; at++)
+		if (!fold || walk->sites[at]->is_named)
+			append(list, walk->sites[at]->frame);
+	if (mark)
+		append(list, mark);
+	for (; at < walk->depth; at++)
+		if (!fold || !folds_into_caller(walk, at))
+			append(list, walk->sites[at]->frame);
+}
+
+const struct stack *unwinder__walk(struct unwinder *unwinder, const struct stack_snapshot *snapshot)
+{
+	const struct stack *stack;
+	struct frame_list list;
+	size_t kernel_depth;
+	struct walk walk;
+
+	list.depth = 0;
+	list.overflowed = false;
+	append_kernel(&list, unwinder->symbols, snapshot);
+	kernel_depth = list.depth;
+	walk__run(&walk, unwinder->sites, snapshot);
+	append_user(&list, unwinder, &walk, snapshot);
+	if (!walk.is_whole || list.overflowed)
+		list.frames[list.depth++] = unwinder->cut;
+
+	stack = stack__intern(list.frames, list.depth);
+	for (size_t i = 0; i < kernel_depth; i++)
+		frame__unref(list.frames[i]);
+	return stack;
+}

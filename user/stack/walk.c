@@ -1,0 +1,156 @@
+#include "user/stack/walk.h"
+
+#include "user/stack/machine_code.h"
+
+/* How far to look for a return address above a frame of a library that has no unwind table. */
+#define SCAN_LIMIT 4096
+
+/* The state of the thread as it was in one frame. */
+struct position {
+	uint64_t registers[REGISTER_COUNT];
+	enum site_role role;
+	const struct site *site;
+};
+
+struct walker {
+	struct sites *sites;
+	struct cursor stack;
+	uint64_t stack_start;
+};
+
+static bool read_word(const struct walker *walker, uint64_t address, uint64_t *word)
+{
+	struct cursor at = cursor__slice(&walker->stack, address - walker->stack_start, WORD_SIZE);
+
+	if (!at.failed)
+		*word = cursor__u64(&at);
+	return !at.failed;
+}
+
+static uint64_t address_of(struct place place, const struct position *at, uint64_t cfa)
+{
+	return (place.base == BASE_CFA ? cfa : at->registers[place.base]) + place.offset;
+}
+
+/* A slot below the stack pointer was popped by an epilogue, and the register has its value back. */
+static void restore(const struct walker *walker, struct place place, const struct position *at,
+		    uint64_t cfa, uint64_t *value)
+{
+	if (place.base != BASE_NONE)
+		read_word(walker, address_of(place, at, cfa), value);
+}
+
+static bool leave_call(const struct walker *walker, const struct unwind_rule *rule,
+		       const struct position *at, struct position *caller)
+{
+	uint64_t cfa = address_of(rule->cfa, at, 0);
+
+	if (rule->cfa_is_stored && !read_word(walker, cfa, &cfa))
+		return false;
+	cfa += rule->cfa_addend;
+	caller->registers[REGISTER_SP] = cfa;
+	caller->role = rule->kind == RULE_FAULT ? SITE_INTERRUPTED
+		       : rule->kind == RULE_OSR ? SITE_REPLACED
+						: SITE_RETURN;
+	restore(walker, rule->frame_pointer, at, cfa, &caller->registers[REGISTER_FP]);
+	restore(walker, rule->spare_pointer, at, cfa, &caller->registers[REGISTER_SPARE]);
+	return read_word(walker, address_of(rule->return_address, at, cfa),
+			 &caller->registers[REGISTER_PC]);
+}
+
+static bool leave_signal(const struct walker *walker, const struct position *at,
+			 struct position *caller)
+{
+	caller->role = SITE_INTERRUPTED;
+	for (int i = 0; i < REGISTER_COUNT; i++)
+		if (!read_word(walker, at->registers[REGISTER_SP] + signal_frame__offset(i),
+			       &caller->registers[i]))
+			return false;
+	return true;
+}
+
+/* Moves to the caller, if @rule leads up the stack and into code. */
+static bool follow(const struct walker *walker, const struct unwind_rule *rule, struct position *at)
+{
+	struct position caller = *at;
+
+	if (rule->kind == RULE_UNKNOWN ||
+	    !(rule->kind == RULE_SIGNAL ? leave_signal(walker, at, &caller)
+					: leave_call(walker, rule, at, &caller)) ||
+	    caller.registers[REGISTER_SP] <= at->registers[REGISTER_SP])
+		return false;
+	caller.site = sites__find(walker->sites, caller.registers[REGISTER_PC], caller.role);
+	if (caller.site->is_code)
+		*at = caller;
+	return caller.site->is_code;
+}
+
+/* Takes the first word within @size bytes that could be a return address for one. */
+static bool scan(const struct walker *walker, int32_t size, struct position *at)
+{
+	struct unwind_rule rule = rule_at_entry;
+	uint64_t word;
+
+	for (int32_t offset = 0; offset < size; offset += WORD_SIZE) {
+		if (!read_word(walker, at->registers[REGISTER_SP] + offset, &word))
+			break;
+		rule.cfa.offset = offset + WORD_SIZE;
+		if (sites__follows_call(walker->sites, word) && follow(walker, &rule, at))
+			return true;
+	}
+	return false;
+}
+
+static bool is_past_the_copy(const struct walker *walker, const struct position *at)
+{
+	const struct unwind_rule *rule = &at->site->rule;
+
+	return rule->kind != RULE_UNKNOWN && rule->kind != RULE_SIGNAL &&
+	       rule->cfa.base == REGISTER_SP &&
+	       address_of(rule->cfa, at, 0) - walker->stack_start > walker->stack.size;
+}
+
+static bool step(const struct walker *walker, struct position *at)
+{
+	if (follow(walker, &at->site->rule, at))
+		return true;
+	if (is_past_the_copy(walker, at))
+		return false;
+	/* Stubs and most hand-written helpers have no frame at all. */
+	if (at->role == SITE_INTERRUPTED && scan(walker, WORD_SIZE, at))
+		return true;
+	if (follow(walker, &rule_by_frame_pointer, at))
+		return true;
+	return at->site->is_library && at->site->rule.kind == RULE_UNKNOWN &&
+	       scan(walker, SCAN_LIMIT, at);
+}
+
+/* Without tables, as in musl, a thread's first function is known by its zero frame pointer. */
+static bool is_unmarked_root(const struct walker *walker, const struct position *at)
+{
+	uint64_t left = walker->stack_start + walker->stack.size - at->registers[REGISTER_SP];
+
+	return at->site->is_library && at->site->rule.kind == RULE_UNKNOWN &&
+	       at->role == SITE_RETURN && !at->registers[REGISTER_FP] && left < SCAN_LIMIT;
+}
+
+void walk__run(struct walk *walk, struct sites *sites, const struct stack_snapshot *snapshot)
+{
+	const struct walker walker = { sites, cursor__over(snapshot->bytes, snapshot->size),
+				       snapshot->registers[REGISTER_SP] };
+	struct position at = { .role = SITE_INTERRUPTED };
+
+	memcpy(at.registers, snapshot->registers, sizeof(at.registers));
+	sites__begin(sites, snapshot->monotonic_ns);
+	at.site = sites__find(sites, at.registers[REGISTER_PC], at.role);
+	walk->is_whole = false;
+	for (walk->depth = 0; walk->depth < ARRAY_SIZE(walk->sites);) {
+		if (at.role != SITE_REPLACED)
+			walk->sites[walk->depth++] = at.site;
+		if (at.site->rule.kind == RULE_ROOT || !step(&walker, &at)) {
+			walk->is_whole =
+				at.site->rule.kind == RULE_ROOT || is_unmarked_root(&walker, &at);
+			break;
+		}
+	}
+}
