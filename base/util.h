@@ -25,6 +25,16 @@ NEVER_NULL PRINTF_LIKE(1, 2) char *xasprintf(const char *format, ...);
 /* NULL stays NULL. */
 char *xstrdup(const char *text);
 
+/* Adds an amount to a total. A negative amount is an unknown one; the total never wraps. */
+static inline void total__add(int64_t *total, int64_t amount)
+{
+	if (amount > 0 && __builtin_add_overflow(*total, amount, total))
+		*total = INT64_MAX;
+}
+
+/* For qsort(): negative, zero or positive. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* Closes *fd unless it is negative, and sets it to -1. */
 void close_fd(int *fd);
 

@@ -8,7 +8,7 @@
 #define NAME_LENGTH_LIMIT 2047
 
 const char *const frame_kind_names[] = {
-	"managed", "native", "kernel", "gc", "jit", "stub", "unknown", "cut", NULL,
+	"managed", "native", "kernel", "gc", "jit", "stub", "unknown", "cut", "type", NULL,
 };
 
 static struct frame *all_frames;

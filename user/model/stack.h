@@ -19,6 +19,7 @@ enum frame_kind {
 	FRAME_STUB,    /* a few instructions that the runtime generated */
 	FRAME_UNKNOWN, /* its name starts with "[unknown" */
 	FRAME_CUT,     /* "[truncated]": the last frame of a stack that does not reach its root */
+	FRAME_TYPE,    /* not code: in a profile, the type that was allocated or thrown */
 };
 
 extern const char *const frame_kind_names[];

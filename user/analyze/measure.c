@@ -1,0 +1,64 @@
+/* What each kind of profile takes from the events. */
+#include "user/analyze/profile.h"
+
+const struct measure measures[PROFILE_KIND_COUNT] = {
+	[PROFILE_CPU] = { "cpu", "CPU time", "samples", PROFILE_NANOSECONDS },
+	[PROFILE_OFF_CPU] = { "off-cpu", "Off-CPU time", "samples", PROFILE_NANOSECONDS },
+	[PROFILE_WALL] = { "wall", "Wall time", "samples", PROFILE_NANOSECONDS },
+	[PROFILE_ALLOC] = { "alloc", "Allocation", "samples", PROFILE_BYTES },
+	[PROFILE_LOCK] = { "locks", "Lock wait", "waits", PROFILE_NANOSECONDS },
+	[PROFILE_EXCEPTIONS] = { "exceptions", "Exceptions", "throws", PROFILE_COUNT },
+};
+
+const char *const profile_unit_names[] = { "nanoseconds", "bytes", "count", NULL };
+
+struct short_text measure__format(const struct measure *measure, int64_t weight)
+{
+	if (measure->unit == PROFILE_NANOSECONDS)
+		return units__duration(weight);
+	return measure->unit == PROFILE_BYTES ? units__bytes(weight) : units__count(weight);
+}
+
+int64_t measure__weigh(enum profile_kind kind, const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_SAMPLE:
+		if (kind == PROFILE_WALL ||
+		    kind == (event->sample.on_cpu ? PROFILE_CPU : PROFILE_OFF_CPU))
+			return event->sample.weight_ns;
+		return UNKNOWN;
+	case EVENT_ALLOC:
+		return kind == PROFILE_ALLOC ? event->alloc.bytes : UNKNOWN;
+	case EVENT_LOCK:
+		return kind == PROFILE_LOCK ? event->lock.wait_ns : UNKNOWN;
+	case EVENT_EXCEPTION:
+		return kind == PROFILE_EXCEPTIONS ? 1 : UNKNOWN;
+	default:
+		return UNKNOWN;
+	}
+}
+
+const struct stack *measure__stack(const struct event *event)
+{
+	const struct frame *frames[STACK_DEPTH_LIMIT + 1], *leaf = NULL, *missing = NULL;
+	const struct stack *stack = event->stack;
+	size_t depth = 0;
+
+	if (event->kind == EVENT_ALLOC && event->alloc.type)
+		leaf = frame__intern(FRAME_TYPE, event->alloc.type, "");
+	else if (event->kind == EVENT_EXCEPTION && event->exception.type)
+		leaf = frame__intern(FRAME_TYPE, event->exception.type, "");
+	else if (stack)
+		return stack__ref(stack);
+
+	if (leaf)
+		frames[depth++] = leaf;
+	for (size_t i = 0; stack && i < MIN(stack->depth, STACK_DEPTH_LIMIT); i++)
+		frames[depth++] = stack->frames[i];
+	if (!stack)
+		frames[depth++] = missing = frame__intern(FRAME_UNKNOWN, "[unknown: no stack]", "");
+	stack = stack__intern(frames, depth);
+	frame__unref(leaf);
+	frame__unref(missing);
+	return stack;
+}

@@ -1,0 +1,29 @@
+/* The formats that a profile can be written in. */
+#pragma once
+
+#include <stdio.h>
+
+#include "user/analyze/profile.h"
+
+struct profile_format {
+	const char *name;
+	const char *extensions[4]; /* with their dots, ending in NULL */
+	const char *media_type;
+	bool binary;	  /* not for a terminal */
+	bool shows_notes; /* else the caller should pass profile__notes() on */
+	/* A failure to write is left in ferror(@out). */
+	void (*write)(const struct profile *profile, FILE *out);
+};
+
+/* Ends in one without a name. The first is text. */
+extern const struct profile_format profile_formats[];
+
+/* Both ignore case, and give NULL if there is none. */
+const struct profile_format *profile_format__named(const char *name);
+const struct profile_format *profile_format__for_path(const char *path);
+
+void text_table__write(const struct profile *profile, FILE *out);
+void folded__write(const struct profile *profile, FILE *out);
+void pprof__write(const struct profile *profile, FILE *out);
+void speedscope__write(const struct profile *profile, FILE *out);
+void flame_page__write(const struct profile *profile, FILE *out);

@@ -1,0 +1,209 @@
+/*
+ * pprof's profile.proto, gzipped. A frame is one function and one location with the same id, and
+ * a process is a set of labels on its samples.
+ */
+#include <zlib.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "user/export/format.h"
+#include "user/export/numbering.h"
+
+/* Field numbers. */
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING = 6,
+	PROFILE_TIME = 9,
+	PROFILE_DURATION = 10,
+	PROFILE_PERIOD_TYPE = 11,
+	PROFILE_PERIOD = 12,
+	PROFILE_COMMENT = 13,
+};
+enum { VALUE_TYPE = 1, VALUE_UNIT = 2 };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUE = 2, SAMPLE_LABEL = 3 };
+enum { LABEL_KEY = 1, LABEL_TEXT = 2 };
+enum { MAPPING_ID = 1, MAPPING_HAS_FUNCTIONS = 7 };
+enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_LINE = 4 };
+enum { LINE_FUNCTION = 1 };
+enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_FILE = 4 };
+
+enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
+
+#define ONLY_MAPPING 1
+#define GZIP_WINDOW (MAX_WBITS + 16)
+
+typedef VEC(uint8_t) message;
+
+struct pprof {
+	message top;
+	struct numbering strings, frames;
+};
+
+static void put_varint(message *out, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		vec__push(out, (uint8_t)(value | 0x80));
+	vec__push(out, (uint8_t)value);
+}
+
+static void put_number(message *out, int field, uint64_t value)
+{
+	put_varint(out, field << 3 | WIRE_VARINT);
+	put_varint(out, value);
+}
+
+static void put_bytes(message *out, int field, const void *bytes, size_t size)
+{
+	put_varint(out, field << 3 | WIRE_BYTES);
+	put_varint(out, size);
+	for (size_t i = 0; i < size; i++)
+		vec__push(out, ((const uint8_t *)bytes)[i]);
+}
+
+/* Frees @inner. */
+static void put_message(message *out, int field, message *inner)
+{
+	put_bytes(out, field, inner->items, inner->count);
+	vec__free(inner);
+}
+
+/* pprof prints names as they are, and other readers refuse invalid UTF-8. */
+static void put_text(struct pprof *pprof, message *out, int field, const char *text)
+{
+	char printable[4096];
+
+	text__printable(printable, sizeof(printable), text);
+	put_number(out, field, numbering__of_text(&pprof->strings, printable));
+}
+
+static void put_value_type(struct pprof *pprof, int field, const char *type, const char *unit)
+{
+	message value_type = {};
+
+	put_text(pprof, &value_type, VALUE_TYPE, type);
+	put_text(pprof, &value_type, VALUE_UNIT, unit);
+	put_message(&pprof->top, field, &value_type);
+}
+
+static void put_label(struct pprof *pprof, message *sample, const char *key, const char *text)
+{
+	message label = {};
+
+	if (!text)
+		return;
+	put_text(pprof, &label, LABEL_KEY, key);
+	put_text(pprof, &label, LABEL_TEXT, text);
+	put_message(sample, SAMPLE_LABEL, &label);
+}
+
+static void put_sample(struct pprof *pprof, const struct profile_row *row)
+{
+	message sample = {}, locations = {};
+	char pid[24];
+
+	for (size_t i = 0; i < row->stack->depth; i++)
+		put_varint(&locations,
+			   1 + numbering__of_pointer(&pprof->frames, row->stack->frames[i]));
+	put_message(&sample, SAMPLE_LOCATIONS, &locations);
+	put_number(&sample, SAMPLE_VALUE, row->count);
+	put_number(&sample, SAMPLE_VALUE, row->weight);
+	if (row->process) {
+		snprintf(pid, sizeof(pid), "%lld", (long long)row->process->pid);
+		put_label(pprof, &sample, "process", row->process->name);
+		put_label(pprof, &sample, "pid", pid);
+		put_label(pprof, &sample, "container", row->process->container);
+		put_label(pprof, &sample, "pod", row->process->pod);
+		put_label(pprof, &sample, "namespace", row->process->namespace);
+		put_label(pprof, &sample, "unit", row->process->unit);
+	}
+	put_message(&pprof->top, PROFILE_SAMPLE, &sample);
+}
+
+/* With no system name, pprof does not take it for C++ and strip its parameters and generics. */
+static void put_frame(struct pprof *pprof, uint64_t id, const struct frame *frame)
+{
+	message function = {}, location = {}, line = {};
+
+	put_number(&function, FUNCTION_ID, id);
+	put_text(pprof, &function, FUNCTION_NAME, frame->name);
+	put_text(pprof, &function, FUNCTION_FILE, frame->module);
+	put_message(&pprof->top, PROFILE_FUNCTION, &function);
+
+	put_number(&line, LINE_FUNCTION, id);
+	put_number(&location, LOCATION_ID, id);
+	put_number(&location, LOCATION_MAPPING, ONLY_MAPPING);
+	put_message(&location, LOCATION_LINE, &line);
+	put_message(&pprof->top, PROFILE_LOCATION, &location);
+}
+
+static void put_comment(void *context, const char *text)
+{
+	struct pprof *pprof = context;
+
+	put_text(pprof, &pprof->top, PROFILE_COMMENT, text);
+}
+
+static void put_header(struct pprof *pprof, const struct profile_totals *totals)
+{
+	const struct measure *measure = totals->measure;
+	const char *unit = profile_unit_names[measure->unit];
+	message mapping = {};
+
+	put_value_type(pprof, PROFILE_SAMPLE_TYPE, measure->counted, "count");
+	put_value_type(pprof, PROFILE_SAMPLE_TYPE, measure->name, unit);
+	put_value_type(pprof, PROFILE_PERIOD_TYPE, measure->name, unit);
+	if (measure == &measures[PROFILE_CPU] && totals->sample_hz)
+		put_number(&pprof->top, PROFILE_PERIOD, NS_PER_SEC / totals->sample_hz);
+	put_number(&pprof->top, PROFILE_TIME, totals->start);
+	put_number(&pprof->top, PROFILE_DURATION, totals->end - totals->start);
+
+	/* Says that the frames have their names, so that pprof looks for no binary. */
+	put_number(&mapping, MAPPING_ID, ONLY_MAPPING);
+	put_number(&mapping, MAPPING_HAS_FUNCTIONS, true);
+	put_message(&pprof->top, PROFILE_MAPPING, &mapping);
+}
+
+static void write_gzip(const message *data, FILE *out)
+{
+	z_stream stream = { .next_in = data->items, .avail_in = data->count };
+	uint8_t chunk[16384];
+	int result = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW,
+				  MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
+
+	/* It fails only for want of memory, which ends the program everywhere else too. */
+	if (result != Z_OK)
+		abort();
+	while (result == Z_OK) {
+		stream.next_out = chunk;
+		stream.avail_out = sizeof(chunk);
+		result = deflate(&stream, Z_FINISH);
+		fwrite(chunk, 1, sizeof(chunk) - stream.avail_out, out);
+	}
+	deflateEnd(&stream);
+}
+
+void pprof__write(const struct profile *profile, FILE *out)
+{
+	profile_rows rows = profile__rows(profile);
+	struct pprof pprof = {};
+
+	numbering__of_text(&pprof.strings, ""); /* must be the first */
+	put_header(&pprof, profile__totals(profile));
+	profile__notes(profile, put_comment, &pprof);
+	vec_for_each(row, &rows)
+		put_sample(&pprof, row);
+	for (size_t i = 0; i < pprof.frames.keys.count; i++)
+		put_frame(&pprof, 1 + i, numbering__pointer(&pprof.frames, i));
+	vec_for_each(text, &pprof.strings.keys)
+		put_bytes(&pprof.top, PROFILE_STRING, *text, strlen(*text));
+	write_gzip(&pprof.top, out);
+
+	numbering__free(&pprof.strings);
+	numbering__free(&pprof.frames);
+	vec__free(&pprof.top);
+	vec__free(&rows);
+}

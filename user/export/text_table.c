@@ -1,0 +1,136 @@
+/* The hottest methods of each process, as a table for a terminal. */
+#include "base/text.h"
+#include "user/export/format.h"
+
+#define PROCESSES_SHOWN 10
+#define TYPES_SHOWN 10
+#define METHODS_SHOWN 20
+#define CALLERS_SHOWN 10
+
+struct section {
+	const struct process *process;
+	int64_t weight;
+};
+
+typedef VEC(struct section) sections;
+
+struct table {
+	FILE *out;
+	const struct measure *measure;
+	int64_t whole;
+	profile_methods methods;
+};
+
+static void print_weight(const struct table *table, int64_t weight)
+{
+	fprintf(table->out, "%9s %5.1f%%  ", measure__format(table->measure, weight).text,
+		100.0 * (double)weight / (double)MAX(table->whole, 1));
+}
+
+/* Prints the first @limit methods that are @wanted, and says how many more there are. */
+static void print_methods(const struct table *table, const char *heading, size_t limit,
+			  bool (*wanted)(const struct profile_method *method))
+{
+	size_t count = 0;
+
+	vec_for_each(method, &table->methods) {
+		if (!wanted(method) || count++ >= limit)
+			continue;
+		if (count == 1)
+			fprintf(table->out, "\n%16s  %16s  %s\n", "SELF", "TOTAL", heading);
+		print_weight(table, method->self);
+		print_weight(table, method->total);
+		text__print(table->out, method->frame->name);
+		fputs(method->frame->kind == FRAME_KERNEL ? " [kernel]\n" : "\n", table->out);
+	}
+	if (count > limit)
+		fprintf(table->out, "%36s(%s more)\n", "",
+			units__count((int64_t)(count - limit)).text);
+}
+
+static bool is_type(const struct profile_method *method)
+{
+	return method->frame->kind == FRAME_TYPE;
+}
+
+static bool is_leaf(const struct profile_method *method)
+{
+	return method->self && !is_type(method);
+}
+
+static bool is_app(const struct profile_method *method)
+{
+	return frame__is_app(method->frame);
+}
+
+static int most_total_first(const void *left, const void *right)
+{
+	const struct profile_method *a = left, *b = right;
+
+	return COMPARE(b->total, a->total) ?: strcmp(a->frame->name, b->frame->name);
+}
+
+static void print_section(const struct profile *profile, const struct section *section, FILE *out)
+{
+	struct table table = { out, profile__totals(profile)->measure, section->weight };
+	char label[PROFILE_LABEL_SIZE];
+
+	fputc('\n', out);
+	text__print(out, profile__process_label(label, section->process));
+	fprintf(out, ": %s\n", measure__format(table.measure, section->weight).text);
+	if (!section->process)
+		return;
+	table.methods = profile__methods(profile, section->process);
+	print_methods(&table, "TYPE", TYPES_SHOWN, is_type);
+	print_methods(&table, "METHOD, BY SELF", METHODS_SHOWN, is_leaf);
+	vec__sort(&table.methods, most_total_first);
+	print_methods(&table, "APP METHOD, BY TOTAL", CALLERS_SHOWN, is_app);
+	vec__free(&table.methods);
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct section *a = left, *b = right;
+
+	return COMPARE(b->weight, a->weight);
+}
+
+static sections find_sections(const struct profile *profile)
+{
+	profile_rows rows = profile__rows(profile);
+	sections all = {};
+
+	vec_for_each(row, &rows) {
+		if (!all.count || all.items[all.count - 1].process != row->process)
+			vec__push(&all, (struct section){ row->process });
+		total__add(&all.items[all.count - 1].weight, row->weight);
+	}
+	vec__sort(&all, heaviest_first);
+	vec__free(&rows);
+	return all;
+}
+
+static void print_note(void *out, const char *text)
+{
+	text__print(out, text);
+	fputc('\n', out);
+}
+
+void text_table__write(const struct profile *profile, FILE *out)
+{
+	const struct profile_totals *totals = profile__totals(profile);
+	sections all = find_sections(profile);
+
+	fprintf(out, "%s: ", totals->measure->title);
+	if (totals->measure->unit != PROFILE_COUNT)
+		fprintf(out, "%s in ", measure__format(totals->measure, totals->weight).text);
+	fprintf(out, "%s %s over %s\n", units__count(totals->count).text, totals->measure->counted,
+		units__duration(totals->end - totals->start).text);
+	profile__notes(profile, print_note, out);
+	for (size_t i = 0; i < MIN(all.count, PROCESSES_SHOWN); i++)
+		print_section(profile, &all.items[i], out);
+	if (all.count > PROCESSES_SHOWN)
+		fprintf(out, "\n(%zu more processes; the other formats hold them all)\n",
+			all.count - PROCESSES_SHOWN);
+	vec__free(&all);
+}

@@ -1,0 +1,60 @@
+// The methods of a flame graph: the hottest, or in a comparison those that changed most.
+import { swatch } from "./dom.js";
+import { Table } from "./table.js";
+import { formatShare } from "./units.js";
+
+/**
+ * @import { Method } from "./call_tree.js"
+ * @import { Column } from "./table.js"
+ */
+
+/**
+ * @param {boolean} compares
+ * @param {(method: Method) => void} onChoose
+ */
+export function methodTable(compares, onChoose) {
+	let whole = 0;
+	/** @type {(weight: number) => string} */
+	let formatWeight = String;
+	/** @param {number} weight */
+	const amount = (weight) => formatWeight(weight);
+	/** @param {number} weight */
+	const share = (weight) => formatShare(weight, whole);
+	/** @param {number} change */
+	const signed = (change) => (change ? (change > 0 ? "+" : "−") : "") + amount(Math.abs(change));
+
+	/** @type {Column<Method>[]} */
+	const names = [
+		{ title: "Method", value: ({ frame }) => frame.name, mark: ({ frame }) => swatch(`frame-${frame.kind}`), wide: true },
+		{ title: "Module", value: ({ frame }) => frame.module },
+	];
+	/** @type {Column<Method>[]} */
+	const weights = compares
+		? [
+				{ title: "Self before", value: (method) => method.selfBefore, format: amount },
+				{ title: "Self after", value: (method) => method.self, format: amount },
+				{ title: "Self change", value: (method) => method.self - method.selfBefore, format: signed },
+				{ title: "Total change", value: (method) => method.total - method.before, format: signed },
+			]
+		: [
+				{ title: "Self", value: (method) => method.self, format: amount },
+				{ title: "Self %", value: (method) => method.self, format: share },
+				{ title: "Total", value: (method) => method.total, format: amount },
+				{ title: "Total %", value: (method) => method.total, format: share },
+			];
+	const table = new Table([...names, ...weights], compares ? "Self change" : "Self", onChoose);
+
+	return {
+		element: table.element,
+		/**
+		 * @param {Method[]} methods
+		 * @param {number} total
+		 * @param {(weight: number) => string} format
+		 */
+		show(methods, total, format) {
+			whole = total;
+			formatWeight = format;
+			table.show(methods);
+		},
+	};
+}
