@@ -40,7 +40,7 @@ struct profile *profile__new(struct profile_options options)
 
 	profile->options = options;
 	profile->options.stack_limit = options.stack_limit ?: PROFILE_STACK_LIMIT;
-	profile->totals.measure = &measures[options.kind];
+	profile->totals.measure = &profile_measures[options.kind];
 	profile->merged = frame__intern(FRAME_CUT, "[merged]", "");
 	return profile;
 }
@@ -140,7 +140,7 @@ void profile__add(struct profile *profile, const struct process *process, const 
 		  int64_t count, int64_t weight)
 {
 	/* Any event without a stack has the placeholder. */
-	stack = measure__stack(&(struct event){ .kind = EVENT_SAMPLE, .stack = stack });
+	stack = profile_measure__stack(&(struct event){ .kind = EVENT_SAMPLE, .stack = stack });
 	put(profile, (struct profile_row){ process, stack, count, weight });
 	stack__unref(stack);
 	total__add(&profile->totals.count, count);
@@ -169,7 +169,7 @@ static void take_counters(struct profile *profile, const struct event *event)
 
 void profile__handle(struct profile *profile, const struct event *event)
 {
-	int64_t weight = measure__weigh(profile->options.kind, event);
+	int64_t weight = profile_measure__weigh(profile->options.kind, event);
 	const struct stack *stack;
 
 	if (!profile->totals.start)
@@ -188,7 +188,7 @@ void profile__handle(struct profile *profile, const struct event *event)
 		total__add(&profile->idle_weight, weight);
 		return;
 	}
-	stack = measure__stack(event);
+	stack = profile_measure__stack(event);
 	profile__add(profile, event->process, stack, 1, weight);
 	stack__unref(stack);
 }
@@ -232,24 +232,25 @@ static int64_t merged_weight(const struct profile *profile)
 void profile__notes(const struct profile *profile, void (*note)(void *context, const char *text),
 		    void *context)
 {
-	const struct measure *measure = profile->totals.measure;
+	const struct profile_measure *measure = profile->totals.measure;
 	int64_t merged = merged_weight(profile);
 	VEC(char *) notes = {};
 
 	vec_for_each(loss, &profile->losses.all)
 		vec__push(&notes, loss__describe(loss));
 	if (profile->kernel_count > profile->totals.count)
-		vec__push(&notes, xasprintf("Sampled: this holds %s of %s %s.",
-					    units__count(profile->totals.count).text,
-					    units__count(profile->kernel_count).text,
-					    measure->counted));
+		vec__push(&notes,
+			  xasprintf("Sampled: this holds %s of %s %s.",
+				    units__count(profile->totals.count).text,
+				    units__count(profile->kernel_count).text, measure->counted));
 	if (profile->idle_weight)
-		vec__push(&notes, xasprintf("Hidden: %s of threads that were waiting for work.",
-					    measure__format(measure, profile->idle_weight).text));
+		vec__push(&notes,
+			  xasprintf("Hidden: %s of threads that were waiting for work.",
+				    profile_measure__format(measure, profile->idle_weight).text));
 	if (merged)
 		vec__push(&notes, xasprintf("Merged: %s in rare stacks is under [merged], without "
 					    "its callers, to bound memory.",
-					    measure__format(measure, merged).text));
+					    profile_measure__format(measure, merged).text));
 	vec_for_each(text, &notes) {
 		note(context, *text);
 		free(*text);

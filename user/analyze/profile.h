@@ -27,22 +27,22 @@ enum profile_unit {
 };
 
 /* What one kind of profile measures. */
-struct measure {
+struct profile_measure {
 	const char *name;    /* off-cpu */
 	const char *title;   /* Off-CPU time */
 	const char *counted; /* samples */
 	enum profile_unit unit;
 };
 
-extern const struct measure measures[PROFILE_KIND_COUNT];
+extern const struct profile_measure profile_measures[PROFILE_KIND_COUNT];
 /* As pprof and speedscope spell them. */
 extern const char *const profile_unit_names[];
 
-struct short_text measure__format(const struct measure *measure, int64_t weight);
+struct short_text profile_measure__format(const struct profile_measure *measure, int64_t weight);
 /* What @event weighs in a profile of @kind, idle or not. UNKNOWN if it has no place there. */
-int64_t measure__weigh(enum profile_kind kind, const struct event *event);
+int64_t profile_measure__weigh(enum profile_kind kind, const struct event *event);
 /* Its stack under the type allocated or thrown, if any. Never NULL; drop the reference. */
-const struct stack *measure__stack(const struct event *event);
+const struct stack *profile_measure__stack(const struct event *event);
 
 struct profile_options {
 	enum profile_kind kind;
@@ -51,7 +51,7 @@ struct profile_options {
 };
 
 struct profile_totals {
-	const struct measure *measure;
+	const struct profile_measure *measure;
 	int64_t count, weight;
 	int64_t start, end; /* 0 before the first event */
 	int64_t sample_hz;  /* 0 if unknown */

@@ -16,15 +16,16 @@ static void write_name(FILE *out, const char *name)
 
 void folded__write(const struct profile *profile, FILE *out)
 {
-	const struct measure *measure = profile__totals(profile)->measure;
+	const struct profile_measure *measure = profile__totals(profile)->measure;
 	profile_rows rows = profile__rows(profile);
 	char label[PROFILE_LABEL_SIZE];
 
 	vec_for_each(row, &rows) {
 		int64_t value = row->weight;
 
-		/* Tools expect samples of the CPU. Waits differ in length, and are in microseconds. */
-		if (measure == &measures[PROFILE_CPU])
+		/* Tools expect samples of the CPU. Waits differ in length, and are in microseconds.
+		 */
+		if (measure == &profile_measures[PROFILE_CPU])
 			value = row->count;
 		else if (measure->unit == PROFILE_NANOSECONDS)
 			value = value / 1000 + (value % 1000 >= 500);

@@ -23,15 +23,41 @@ enum {
 	PROFILE_PERIOD = 12,
 	PROFILE_COMMENT = 13,
 };
-enum { VALUE_TYPE = 1, VALUE_UNIT = 2 };
-enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUE = 2, SAMPLE_LABEL = 3 };
-enum { LABEL_KEY = 1, LABEL_TEXT = 2 };
-enum { MAPPING_ID = 1, MAPPING_HAS_FUNCTIONS = 7 };
-enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_LINE = 4 };
-enum { LINE_FUNCTION = 1 };
-enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_FILE = 4 };
+enum {
+	VALUE_TYPE = 1,
+	VALUE_UNIT = 2
+};
+enum {
+	SAMPLE_LOCATIONS = 1,
+	SAMPLE_VALUE = 2,
+	SAMPLE_LABEL = 3
+};
+enum {
+	LABEL_KEY = 1,
+	LABEL_TEXT = 2
+};
+enum {
+	MAPPING_ID = 1,
+	MAPPING_HAS_FUNCTIONS = 7
+};
+enum {
+	LOCATION_ID = 1,
+	LOCATION_MAPPING = 2,
+	LOCATION_LINE = 4
+};
+enum {
+	LINE_FUNCTION = 1
+};
+enum {
+	FUNCTION_ID = 1,
+	FUNCTION_NAME = 2,
+	FUNCTION_FILE = 4
+};
 
-enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
+enum {
+	WIRE_VARINT = 0,
+	WIRE_BYTES = 2
+};
 
 #define ONLY_MAPPING 1
 #define GZIP_WINDOW (MAX_WBITS + 16)
@@ -149,14 +175,14 @@ static void put_comment(void *context, const char *text)
 
 static void put_header(struct pprof *pprof, const struct profile_totals *totals)
 {
-	const struct measure *measure = totals->measure;
+	const struct profile_measure *measure = totals->measure;
 	const char *unit = profile_unit_names[measure->unit];
 	message mapping = {};
 
 	put_value_type(pprof, PROFILE_SAMPLE_TYPE, measure->counted, "count");
 	put_value_type(pprof, PROFILE_SAMPLE_TYPE, measure->name, unit);
 	put_value_type(pprof, PROFILE_PERIOD_TYPE, measure->name, unit);
-	if (measure == &measures[PROFILE_CPU] && totals->sample_hz)
+	if (measure == &profile_measures[PROFILE_CPU] && totals->sample_hz)
 		put_number(&pprof->top, PROFILE_PERIOD, NS_PER_SEC / totals->sample_hz);
 	put_number(&pprof->top, PROFILE_TIME, totals->start);
 	put_number(&pprof->top, PROFILE_DURATION, totals->end - totals->start);

@@ -4,7 +4,8 @@
 #include "user/export/numbering.h"
 
 /* Writes the rows from @first that share its process, and returns the one after them. */
-static const struct profile_row *write_process(struct json *json, const struct measure *measure,
+static const struct profile_row *write_process(struct json *json,
+					       const struct profile_measure *measure,
 					       const struct profile_row *first,
 					       const struct profile_row *end,
 					       struct numbering *frames)
@@ -58,7 +59,7 @@ static void write_frames(struct json *json, const struct numbering *frames)
 
 void speedscope__write(const struct profile *profile, FILE *out)
 {
-	const struct measure *measure = profile__totals(profile)->measure;
+	const struct profile_measure *measure = profile__totals(profile)->measure;
 	profile_rows rows = profile__rows(profile);
 	struct numbering frames = {};
 	struct json json = { out };

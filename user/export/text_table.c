@@ -16,14 +16,14 @@ typedef VEC(struct section) sections;
 
 struct table {
 	FILE *out;
-	const struct measure *measure;
+	const struct profile_measure *measure;
 	int64_t whole;
 	profile_methods methods;
 };
 
 static void print_weight(const struct table *table, int64_t weight)
 {
-	fprintf(table->out, "%9s %5.1f%%  ", measure__format(table->measure, weight).text,
+	fprintf(table->out, "%9s %5.1f%%  ", profile_measure__format(table->measure, weight).text,
 		100.0 * (double)weight / (double)MAX(table->whole, 1));
 }
 
@@ -77,7 +77,7 @@ static void print_section(const struct profile *profile, const struct section *s
 
 	fputc('\n', out);
 	text__print(out, profile__process_label(label, section->process));
-	fprintf(out, ": %s\n", measure__format(table.measure, section->weight).text);
+	fprintf(out, ": %s\n", profile_measure__format(table.measure, section->weight).text);
 	if (!section->process)
 		return;
 	table.methods = profile__methods(profile, section->process);
@@ -123,7 +123,8 @@ void text_table__write(const struct profile *profile, FILE *out)
 
 	fprintf(out, "%s: ", totals->measure->title);
 	if (totals->measure->unit != PROFILE_COUNT)
-		fprintf(out, "%s in ", measure__format(totals->measure, totals->weight).text);
+		fprintf(out, "%s in ",
+			profile_measure__format(totals->measure, totals->weight).text);
 	fprintf(out, "%s %s over %s\n", units__count(totals->count).text, totals->measure->counted,
 		units__duration(totals->end - totals->start).text);
 	profile__notes(profile, print_note, out);

@@ -1,7 +1,7 @@
 /* What each kind of profile takes from the events. */
 #include "user/analyze/profile.h"
 
-const struct measure measures[PROFILE_KIND_COUNT] = {
+const struct profile_measure profile_measures[PROFILE_KIND_COUNT] = {
 	[PROFILE_CPU] = { "cpu", "CPU time", "samples", PROFILE_NANOSECONDS },
 	[PROFILE_OFF_CPU] = { "off-cpu", "Off-CPU time", "samples", PROFILE_NANOSECONDS },
 	[PROFILE_WALL] = { "wall", "Wall time", "samples", PROFILE_NANOSECONDS },
@@ -12,14 +12,14 @@ const struct measure measures[PROFILE_KIND_COUNT] = {
 
 const char *const profile_unit_names[] = { "nanoseconds", "bytes", "count", NULL };
 
-struct short_text measure__format(const struct measure *measure, int64_t weight)
+struct short_text profile_measure__format(const struct profile_measure *measure, int64_t weight)
 {
 	if (measure->unit == PROFILE_NANOSECONDS)
 		return units__duration(weight);
 	return measure->unit == PROFILE_BYTES ? units__bytes(weight) : units__count(weight);
 }
 
-int64_t measure__weigh(enum profile_kind kind, const struct event *event)
+int64_t profile_measure__weigh(enum profile_kind kind, const struct event *event)
 {
 	switch (event->kind) {
 	case EVENT_SAMPLE:
@@ -38,7 +38,7 @@ int64_t measure__weigh(enum profile_kind kind, const struct event *event)
 	}
 }
 
-const struct stack *measure__stack(const struct event *event)
+const struct stack *profile_measure__stack(const struct event *event)
 {
 	const struct frame *frames[STACK_DEPTH_LIMIT + 1], *leaf = NULL, *missing = NULL;
 	const struct stack *stack = event->stack;
