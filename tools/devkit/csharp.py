@@ -62,7 +62,8 @@ def build(workload: Union[str, Path], references: Sequence[Path] = ()) -> Assemb
         if aspnetcore:
             libraries += dotnet.framework(oldest, aspnetcore=True).glob("*.dll")
         folder.mkdir()
-        cache.run(dotnet.sdk() / "dotnet", dotnet.sdk() / f"sdk/{dotnet.SDK}/Roslyn/bincore/csc.dll",
+        sdk = dotnet.sdk()
+        cache.run(sdk / "dotnet", sdk / f"sdk/{dotnet.SDK}/Roslyn/bincore/csc.dll",
                   *options, f"-out:{folder / source.stem}.dll", source, SHARED_SOURCE,
                   *(f"-r:{library}" for library in sorted(libraries)),
                   env={**dotnet.ENVIRONMENT, "DOTNET_TieredPGO": "0", "DOTNET_gcServer": "0"})

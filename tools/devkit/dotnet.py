@@ -147,7 +147,7 @@ def sdk() -> Path:
 
 
 def program(name: str, package: str) -> Path:
-    """The program `name`: from the PATH, else from `package` ("powershell=7.5.4") on conda-forge."""
+    """`name` from the PATH, else from `package` ("powershell=7.5.4") on conda-forge."""
     def install(prefix: Path) -> None:
         conda = _conda()
         if not conda:

@@ -32,6 +32,10 @@ def install(folder: Path, source: Union[str, Path], version: dotnet.Version, nam
     return [root / "dotnet", assembly.install(folder, name)]
 
 
+def _own_pid(pid: int) -> int:
+    return int(status(pid).get("NSpid", "0").split()[-1])
+
+
 class Workload(Process):
     """`pid` is the .NET process as this one sees it, whatever wraps it."""
 
@@ -47,8 +51,8 @@ class Workload(Process):
     def wait_until_ready(self) -> None:
         self.ready = self.receive()
         if self.ready["pid"] != self.child.pid:
-            self.pid = [pid for pid in descendants(self.child.pid)
-                        if status(pid).get("NSpid", "").split()[-1:] == [str(self.ready["pid"])]][-1]
+            self.pid = next(pid for pid in reversed(descendants(self.child.pid))
+                            if _own_pid(pid) == self.ready["pid"])
 
     def send(self, *words: Any) -> None:
         self.write(" ".join(map(str, words)))

@@ -1,0 +1,91 @@
+# shellcheck shell=bash
+# Sourced by the scripts beside it. Moves to the top of the checkout.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+# The distribution's own, which sees the python3-* packages.
+export PYTHON=/usr/bin/python3
+
+say() {
+	printf '==> %s\n' "$*" >&2
+}
+
+die() {
+	printf '%s: %s\n' "${0##*/}" "$*" >&2
+	exit 1
+}
+
+as_root() {
+	if ((EUID == 0)); then
+		"$@"
+	elif command -v sudo >/dev/null; then
+		sudo "$@"
+	else
+		die "'$1' needs root, and sudo is not installed. Run this as root."
+	fi
+}
+
+# Shows the output only if the command fails.
+quietly() {
+	local output
+
+	output=$("$@" 2>&1) || {
+		printf '%s\n' "$output" >&2
+		return 1
+	}
+}
+
+is_installed() {
+	local package
+
+	for package; do
+		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] && return
+	done
+	return 1
+}
+
+# Prints the first of the packages that apt has, or else the last, for apt to complain about.
+first_available() {
+	while (($# > 1)) && ! LC_ALL=C apt-cache policy "$1" | grep 'Candidate: [0-9]' >/dev/null; do
+		shift
+	done
+	echo "$1"
+}
+
+# install_packages LIST...: what is missing of tools/packages/LIST.txt
+install_packages() {
+	local list choices missing=() chosen=()
+
+	if ! command -v apt-get >/dev/null; then
+		say "No apt here. If a step fails, install the equivalents of the lists in tools/packages."
+		return
+	fi
+	for list; do
+		while read -r choices; do
+			# shellcheck disable=SC2086 # one word for each choice
+			is_installed ${choices//|/ } || missing+=("$choices")
+		done < <(grep -Ev '^(#|$)' "tools/packages/$list.txt")
+	done
+	((${#missing[@]})) || return 0
+
+	say "Installing ${missing[*]}"
+	((EUID == 0)) || as_root true
+	quietly as_root apt-get update || say "Carrying on with the package lists as they are"
+	for choices in "${missing[@]}"; do
+		# shellcheck disable=SC2086
+		chosen+=("$(first_available ${choices//|/ })")
+	done
+	quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes \
+		--no-install-recommends -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3 "${chosen[@]}"
+}
+
+# configure FOLDER [CMAKE_OPTION...]. A folder that exists keeps its generator.
+configure() {
+	CMAKE_GENERATOR=Ninja quietly cmake -S . -B "$@"
+}
+
+# build FOLDER TARGET...
+build() {
+	say "Building ${*:2} in $1"
+	quietly cmake --build "$1" --parallel "$(nproc)" --target "${@:2}"
+}
