@@ -1,0 +1,31 @@
+/* The bytes at a managed method's start, and at a place where it was interrupted. */
+#include "tests/fuzz/fuzz.h"
+#include "user/stack/machine_code.h"
+
+void fuzz__seeds(void)
+{
+	fuzz__add_text_seed("\x55\x41\x57\x53\x48\x83\xec\x20\xc5\xf8\x77\x48\x8d\x6c\x24\x30");
+	fuzz__add_text_seed("\x55\x4c\x8d\x9c\x24\x10\xe0\xff\xff\xe8\1\1\1\1\x49\x8b\xe3");
+	fuzz__add_text_seed("\x5b\x41\x5f\x5d\xe9\x10\xff\xff\xff");
+}
+
+static void check(struct unwind_rule rule)
+{
+	fuzz__check(rule.kind == RULE_UNKNOWN || rule.cfa.offset >= WORD_SIZE);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct cursor code = cursor__over(data, MIN(size, PROLOGUE_BYTES));
+	struct unwind_rule rule;
+
+	for (size_t offset = 0; offset <= code.size; offset++)
+		check(prologue__rule(code, offset));
+	if (prologue__rule_without_frame_pointer(code, &rule))
+		check(rule);
+	if (epilogue__rule(code, size, size, &rule))
+		check(rule);
+	if (size >= CALL_BYTES)
+		machine_code__ends_in_call(data + size - CALL_BYTES);
+	return 0;
+}
