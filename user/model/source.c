@@ -4,3 +4,22 @@ const char *const subject_names[] = {
 	"gc",	   "jit",    "exceptions", "locks",  "alloc", "cpu",	    "off-cpu",
 	"threads", "pauses", "usage",	   "events", "calls", "induced-gc", NULL,
 };
+
+uint32_t event_kind__subjects(enum event_kind kind)
+{
+	static const uint32_t subjects[EVENT_KIND_COUNT] = {
+		[EVENT_GC] = SUBJECT_GC,
+		[EVENT_PAUSE] = SUBJECT_PAUSES,
+		[EVENT_JIT] = SUBJECT_JIT,
+		[EVENT_EXCEPTION] = SUBJECT_EXCEPTIONS,
+		[EVENT_THROWS] = SUBJECT_EXCEPTIONS,
+		[EVENT_LOCK] = SUBJECT_LOCKS,
+		[EVENT_ALLOC] = SUBJECT_ALLOC,
+		[EVENT_SAMPLE] = SUBJECT_CPU | SUBJECT_OFF_CPU,
+		[EVENT_THREAD] = SUBJECT_THREADS,
+		[EVENT_RUNTIME] = SUBJECT_RUNTIME,
+		[EVENT_CALLS] = SUBJECT_CALLS,
+	};
+
+	return subjects[kind];
+}

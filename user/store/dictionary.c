@@ -1,0 +1,187 @@
+#include "user/store/dictionary.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "user/model/schema.h"
+
+#define MEMORY_LIMIT (64 << 20)
+
+struct entry {
+	int64_t id;
+	char *text;
+	bool checked_json, is_json;
+	const struct frame *frame;
+	const struct stack *stack;
+	UT_hash_handle hh;
+};
+
+struct table {
+	sqlite3_stmt *query;
+	struct entry *cached;
+	/* Fills in @entry from the row that @query is on. */
+	void (*read)(struct dictionary *dictionary, struct entry *entry, sqlite3_stmt *query);
+};
+
+struct dictionary {
+	struct table strings, frames, stacks;
+	size_t memory_bytes;
+};
+
+static struct entry *look_up(struct dictionary *dictionary, struct table *table, int64_t id)
+{
+	struct entry *entry;
+
+	HASH_FIND(hh, table->cached, &id, sizeof(id), entry);
+	if (entry)
+		return entry;
+	entry = xcalloc(1, sizeof(*entry));
+	entry->id = id;
+	HASH_ADD(hh, table->cached, id, sizeof(id), entry);
+	dictionary->memory_bytes += sizeof(*entry);
+
+	sqlite3_bind_int64(table->query, 1, id);
+	if (sqlite3_step(table->query) == SQLITE_ROW)
+		table->read(dictionary, entry, table->query);
+	sqlite3_reset(table->query);
+	return entry;
+}
+
+static const char *column_text(struct dictionary *dictionary, sqlite3_stmt *query, int column)
+{
+	const char *text = (const char *)sqlite3_column_text(query, column);
+
+	dictionary->memory_bytes += sqlite3_column_bytes(query, column);
+	return text;
+}
+
+static void read_string(struct dictionary *dictionary, struct entry *entry, sqlite3_stmt *query)
+{
+	entry->text = xstrdup(column_text(dictionary, query, 0));
+}
+
+static void read_frame(struct dictionary *dictionary, struct entry *entry, sqlite3_stmt *query)
+{
+	int64_t kind = enum__value(frame_kind_names, column_text(dictionary, query, 0));
+	const char *name = column_text(dictionary, query, 1);
+
+	if (name)
+		entry->frame = frame__intern(kind < 0 ? FRAME_NATIVE : (enum frame_kind)kind, name,
+					     column_text(dictionary, query, 2));
+}
+
+/* Its text is a list of frame ids: [3,1,2]. */
+static void read_stack(struct dictionary *dictionary, struct entry *entry, sqlite3_stmt *query)
+{
+	const char *rest = (const char *)sqlite3_column_text(query, 0);
+	const struct frame *frames[STACK_DEPTH_LIMIT];
+	size_t depth = 0;
+	char *end;
+
+	while (rest && *rest == (depth ? ',' : '[') && depth < ARRAY_SIZE(frames)) {
+		int64_t id = strtoll(rest + 1, &end, 10);
+
+		frames[depth] = look_up(dictionary, &dictionary->frames, id)->frame;
+		if (!frames[depth++])
+			return;
+		rest = end;
+	}
+	if (text__equal(rest, "]"))
+		entry->stack = stack__intern(frames, depth);
+	dictionary->memory_bytes += sizeof(struct stack) + depth * sizeof(void *);
+}
+
+static bool is_safe_json(const char *text)
+{
+	const char *rest = text, *at = text;
+	uint32_t character;
+	json_t *value;
+
+	for (; (character = text__next(&rest)); at = rest)
+		if (text__is_unsafe(character) || text__starts_with(at, "</") ||
+		    text__starts_with(at, "<!"))
+			return false;
+	value = json_loads(text, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
+	if (!value)
+		return false;
+	json_decref(value);
+	return true;
+}
+
+const char *dictionary__text(struct dictionary *dictionary, int64_t id)
+{
+	return look_up(dictionary, &dictionary->strings, id)->text;
+}
+
+const char *dictionary__json(struct dictionary *dictionary, int64_t id)
+{
+	struct entry *entry = look_up(dictionary, &dictionary->strings, id);
+
+	if (!entry->checked_json)
+		entry->is_json = entry->text && is_safe_json(entry->text);
+	entry->checked_json = true;
+	return entry->is_json ? entry->text : NULL;
+}
+
+const struct stack *dictionary__stack(struct dictionary *dictionary, int64_t id)
+{
+	return look_up(dictionary, &dictionary->stacks, id)->stack;
+}
+
+static void empty_table(struct table *table)
+{
+	struct entry *entry = table->cached, *next;
+
+	HASH_CLEAR(hh, table->cached);
+	for (; entry; entry = next) {
+		next = entry->hh.next;
+		free(entry->text);
+		frame__unref(entry->frame);
+		stack__unref(entry->stack);
+		free(entry);
+	}
+}
+
+static void empty(struct dictionary *dictionary)
+{
+	empty_table(&dictionary->strings);
+	empty_table(&dictionary->frames);
+	empty_table(&dictionary->stacks);
+	dictionary->memory_bytes = 0;
+}
+
+void dictionary__trim(struct dictionary *dictionary)
+{
+	if (dictionary->memory_bytes > MEMORY_LIMIT)
+		empty(dictionary);
+}
+
+struct dictionary *dictionary__open(const struct recording_file *file)
+{
+	static const char by_id[] = "WHERE rowid = ?";
+	struct dictionary *dictionary = xcalloc(1, sizeof(*dictionary));
+
+	dictionary->strings.query = recording_file__select(file, "text", "strings", by_id);
+	dictionary->strings.read = read_string;
+	dictionary->frames.query =
+		recording_file__select(file, "kind, name, module", "frames", by_id);
+	dictionary->frames.read = read_frame;
+	dictionary->stacks.query = recording_file__select(file, "frames", "stacks", by_id);
+	dictionary->stacks.read = read_stack;
+	if (dictionary->strings.query && dictionary->frames.query && dictionary->stacks.query)
+		return dictionary;
+	dictionary__free(dictionary);
+	return NULL;
+}
+
+void dictionary__free(struct dictionary *dictionary)
+{
+	if (!dictionary)
+		return;
+	empty(dictionary);
+	sqlite3_finalize(dictionary->strings.query);
+	sqlite3_finalize(dictionary->frames.query);
+	sqlite3_finalize(dictionary->stacks.query);
+	free(dictionary);
+}

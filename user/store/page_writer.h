@@ -1,0 +1,27 @@
+/*
+ * Writes the pages of a SQLite commit so that the file alone is a valid database after each single
+ * write. SQLite's own answer to a crash is a journal beside the file, which nobody copies.
+ *
+ * It holds for rowid tables that are only appended to, with no index.
+ */
+#pragma once
+
+#include "base/vec.h"
+
+/* No more than a page of memory, which a signal cannot stop the kernel from writing whole. */
+#define DATABASE_PAGE_SIZE 4096
+
+struct page;
+
+struct page_writer {
+	int fd;
+	int64_t max_bytes;   /* 0 for no limit */
+	uint32_t page_count; /* as last committed */
+	struct page *pending;
+};
+
+/* Keeps a copy of page @number, which counts from 1, for the next commit. */
+void page_writer__add(struct page_writer *writer, uint32_t number, const void *bytes);
+/* Returns 0 or a negative errno: -EFBIG past @max_bytes. Either way, nothing is pending after. */
+int page_writer__commit(struct page_writer *writer);
+void page_writer__discard(struct page_writer *writer);

@@ -1,0 +1,33 @@
+/* Every event of a recording, in the order in which it was written. */
+#pragma once
+
+#include "user/model/event.h"
+
+enum recording_ending {
+	RECORDING_COMPLETE,
+	RECORDING_FULL, /* it reached its size limit */
+	RECORDING_CUT,	/* its writer was killed, ran out of disk, or is still at work */
+};
+
+struct recording_facts {
+	int64_t start, end;
+	enum recording_ending ending;
+};
+
+struct reader;
+
+/* NULL after logging a cause and a remedy. */
+struct reader *reader__open(const char *path);
+void reader__free(struct reader *reader);
+
+const struct recording_facts *reader__facts(const struct reader *reader);
+
+/*
+ * Lends the next event until the next call; the first is an EVENT_HOST. Returns 1, 0 at the end,
+ * or -EBADMSG after logging that the file is damaged.
+ */
+int reader__next(struct reader *reader, struct event *event);
+/* The time of the event that is next, if there is one. */
+bool reader__peek(const struct reader *reader, int64_t *time);
+/* Leaves out the remaining events of @kind without reading them. */
+void reader__skip_kind(struct reader *reader, enum event_kind kind);

@@ -1,0 +1,31 @@
+/* Replay: the source that reads a recording. It needs no privilege, and writes nothing. */
+#pragma once
+
+#include "user/model/selector.h"
+#include "user/model/source.h"
+#include "user/store/moment.h"
+
+/* With only @path set, all that the recording holds is sent. */
+struct replay_options {
+	const char *path; /* "-" is stdin */
+	const struct selector *selector;
+	struct moment from, to;
+	int64_t duration_ns; /* counted from @from; 0 for no limit */
+
+	/*
+	 * Only this is sent. What the recording lacks of it is logged and sent as EVENT_LOST, and
+	 * opening fails if it lacks it all.
+	 */
+	struct interest interest;
+	bool no_messages;
+	const char *exception_type; /* a glob: throws of other types are neither sent nor counted */
+};
+
+/*
+ * NULL after logging a cause and a remedy. Each poll returns at once, having moved the present on
+ * by up to SOURCE_POLL_MS, or further where nothing happened. @options must outlive the source.
+ */
+struct source *replay__open(const struct replay_options *options, struct event_sink sink);
+
+/* Sends all of it. False after logging why not. */
+bool replay__all(const struct replay_options *options, struct event_sink sink);
