@@ -37,6 +37,33 @@ void event__free(struct event *event)
 	free(event);
 }
 
+static int64_t duration_of(const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_COUNTERS:
+		return event->counters.interval_ns;
+	case EVENT_GC:
+		return MAX(event->gc.duration_ns, event->gc.pause_ns);
+	case EVENT_PAUSE:
+		return event->pause.pause_ns;
+	case EVENT_JIT:
+		return event->jit.duration_ns;
+	case EVENT_LOCK:
+		return event->lock.wait_ns;
+	default:
+		return 0;
+	}
+}
+
+int64_t event__end(const struct event *event)
+{
+	int64_t duration_ns = duration_of(event), end;
+
+	if (duration_ns < 0 || __builtin_add_overflow(event->time, duration_ns, &end))
+		return event->time;
+	return end;
+}
+
 bool gc_reason__is_induced(int64_t reason)
 {
 	return reason == GC_REASON_INDUCED || reason == GC_REASON_INDUCED_NOT_FORCED ||

@@ -76,6 +76,11 @@ struct counters_event {
 	int64_t cgroup_bytes, cgroup_tmpfs_bytes, memory_limit_bytes;
 	int64_t cpu_limit_millicores;
 	int64_t threads, pool_workers;
+	int64_t gc_committed_bytes;
+
+	/* With SUBJECT_USAGE, once its threads have had to wait for a CPU. */
+	int64_t neighbour_pid, neighbour_ns;
+	const char *neighbour;
 };
 
 enum gc_kind {
@@ -130,6 +135,7 @@ struct pause_event {
 	int64_t suspend_ns, work_ns, cpu_wait_ns, throttled_ns, fault_ns, other_ns;
 	int64_t neighbour_pid, neighbour_ns;
 	const char *neighbour;
+	int64_t suspend_cpu_wait_ns;
 	int64_t late_tid; /* the event's stack is this thread's */
 };
 
@@ -265,6 +271,9 @@ struct event event__make(enum event_kind kind, int64_t time, const struct proces
 /* A copy that owns its text and holds its process and stack. */
 struct event *event__clone(const struct event *event);
 void event__free(struct event *event);
+
+/* When it ended: its time, plus its duration if it has one. */
+int64_t event__end(const struct event *event);
 
 bool gc_reason__is_induced(int64_t reason);
 

@@ -91,6 +91,10 @@ static const struct field counters_fields[] = {
 	F("cpu_limit_millicores", INT, counters.cpu_limit_millicores, "tightest cgroup CPU quota"),
 	F("threads", INT, counters.threads, "threads"),
 	F("pool_workers", INT, counters.pool_workers, "thread-pool workers"),
+	F("gc_committed_bytes", INT, counters.gc_committed_bytes, "memory committed to the GC heap"),
+	F("neighbour_pid", INT, counters.neighbour_pid, "the busiest other process on its CPUs"),
+	F("neighbour", TEXT, counters.neighbour, "its name"),
+	F("neighbour_ms", MS, counters.neighbour_ns, "its CPU time"),
 };
 
 #define GENERATION(name, i) \
@@ -138,6 +142,7 @@ static const struct field pause_fields[] = {
 	F("neighbour_pid", INT, pause.neighbour_pid, "the process that most had the CPU meanwhile"),
 	F("neighbour", TEXT, pause.neighbour, "its name"),
 	F("neighbour_ms", MS, pause.neighbour_ns, "for how long"),
+	F("suspend_cpu_wait_ms", MS, pause.suspend_cpu_wait_ns, "of suspend_ms, due to want of a CPU"),
 	F("late_tid", INT, pause.late_tid, "the last thread to stop"),
 	F("stack", STACK, stack, "that thread's stack"),
 };

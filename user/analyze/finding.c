@@ -1,0 +1,97 @@
+#include "user/analyze/finding.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+const char *const finding_kind_names[] = {
+	[FINDING_CRASH] = "crash",
+	[FINDING_MEMORY_PRESSURE] = "memory_pressure",
+	[FINDING_STALLED] = "stalled",
+	[FINDING_THREADPOOL_STARVATION] = "threadpool_starvation",
+	[FINDING_EXCEPTION_STORM] = "exception_storm",
+	[FINDING_JIT_STORM] = "jit_storm",
+	[FINDING_CPU_THROTTLED] = "cpu_throttled",
+	[FINDING_SLOW_SUSPENSION] = "slow_suspension",
+	[FINDING_INDUCED_GC] = "induced_gc",
+	[FINDING_LOH_CHURN] = "loh_churn",
+	[FINDING_LOCK_CONTENTION] = "lock_contention",
+	[FINDING_CPU_STARVED] = "cpu_starved",
+	[FINDING_GC_PRESSURE] = "gc_pressure",
+	[FINDING_CPU_HOTSPOT] = "cpu_hotspot",
+	[FINDING_KIND_COUNT] = NULL,
+};
+const char *const severity_names[] = { "warning", "critical", NULL };
+
+/* Adds to the summary. */
+void finding__say(struct finding *finding, const char *format, ...)
+{
+	char *before = finding->summary;
+	char more[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(more, sizeof(more), format, args);
+	va_end(args);
+	finding->summary = xasprintf("%s%s", before ?: "", more);
+	free(before);
+}
+
+void finding__number(struct finding *finding, const char *name, enum measure measure,
+		     int64_t number)
+{
+	if (number >= 0)
+		vec__push(&finding->evidence, (struct evidence){ name, measure, number });
+}
+
+void finding__text(struct finding *finding, const char *name, const char *text)
+{
+	if (text)
+		vec__push(&finding->evidence,
+			  (struct evidence){ name, MEASURE_TEXT, .text = xstrdup(text) });
+}
+
+void finding__blame(struct finding *finding, const struct stack *stack)
+{
+	stack__ref(stack);
+	stack__unref(finding->stack);
+	finding->stack = stack;
+}
+
+void finding__release(struct finding *finding)
+{
+	vec_for_each(evidence, &finding->evidence)
+		free(evidence->text);
+	vec_for_each(symptom, &finding->symptoms)
+		free(symptom->summary);
+	vec_for_each(suspect, &finding->suspects) {
+		free(suspect->name);
+		stack__unref(suspect->stack);
+	}
+	vec__free(&finding->evidence);
+	vec__free(&finding->symptoms);
+	vec__free(&finding->suspects);
+	free(finding->summary);
+	stack__unref(finding->stack);
+	process__unref(finding->process);
+}
+
+struct short_text measure__format(enum measure measure, int64_t number)
+{
+	struct short_text out;
+
+	switch (measure) {
+	case MEASURE_NS:
+		return units__duration(number);
+	case MEASURE_BYTES:
+		return units__bytes(number);
+	case MEASURE_ID:
+		snprintf(out.text, sizeof(out.text), "%" PRId64, number);
+		return out;
+	case MEASURE_PERMILLE:
+		snprintf(out.text, sizeof(out.text), "%.*f%%", number < 100 && number % 10,
+			 (double)number / 10);
+		return out;
+	default:
+		return units__count(number);
+	}
+}

@@ -1,0 +1,27 @@
+/*
+ * The last stretch of a stream, in bounded memory. When that runs out, the oldest events of the
+ * bulkiest kind go first, so a storm of exceptions does not cost the GCs and counters around it.
+ */
+#pragma once
+
+#include "user/model/event.h"
+
+struct window;
+
+/* @byte_limit covers events, their text and their stacks. */
+struct window *window__new(int64_t span_ns, size_t byte_limit);
+void window__free(struct window *window);
+
+void window__add(struct window *window, const struct event *event);
+/* Lets time pass when no event comes. @now is by the clock of the events. */
+void window__advance(struct window *window, int64_t now);
+size_t window__bytes(const struct window *window);
+
+/*
+ * Sends a well-formed stream: the host, the processes, an EVENT_LOST for each kind of which some
+ * had to be dropped, and the events in the order in which they came. The window stays as it is.
+ */
+void window__replay(const struct window *window, const struct event_sink *sink);
+/* The same for no more than the last @span_ns. */
+void window__replay_last(const struct window *window, int64_t span_ns,
+			 const struct event_sink *sink);
