@@ -59,6 +59,9 @@ class Cgroup:
         joins = "".join(f"echo $$ > '{folder}/cgroup.procs' && " for folder in self.folders)
         return ["sh", "-c", joins + 'exec "$@"', "sh"]
 
+    def pids(self) -> List[int]:
+        return [int(pid) for pid in (self.folder() / "cgroup.procs").read_text().split()]
+
     def _set(self, controller: str, v1: Dict[str, object], v2: Dict[str, object]) -> None:
         folder = self.folder(controller)
         if not self.is_v1(controller):
