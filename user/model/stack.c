@@ -125,3 +125,11 @@ const struct frame *stack__app_frame(const struct stack *stack)
 	}
 	return managed;
 }
+
+bool stack__holds(const struct stack *stack, const struct frame *frame)
+{
+	for (size_t i = 0; stack && i < stack->depth; i++)
+		if (stack->frames[i] == frame)
+			return true;
+	return false;
+}

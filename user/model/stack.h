@@ -58,3 +58,5 @@ void stack__unref(const struct stack *stack);
 bool frame__is_app(const struct frame *frame);
 /* The frame to blame: the app's nearest the leaf, else any managed one, else NULL. */
 const struct frame *stack__app_frame(const struct stack *stack);
+/* Either may be NULL. */
+bool stack__holds(const struct stack *stack, const struct frame *frame);

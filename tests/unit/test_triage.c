@@ -1,0 +1,453 @@
+#include "user/analyze/triage.h"
+
+#include <signal.h>
+
+#include "tests/unit/story.h"
+#include "tests/unit/unit.h"
+#include "user/analyze/ending.h"
+
+#define MIB (1LL << 20)
+#define GUILTY "Shop.Cart.Total()"
+#define FROM_GUILTY(leaf) leaf " < " GUILTY " < Shop.Program.Main()"
+#define WORKER " < System.Threading.PortableThreadPool.WorkerThread.WorkerThreadStart()"
+#define TASK_WAIT "futex < System.Threading.Monitor.Wait() < System.Threading.Tasks.Task.Wait()"
+#define LOCK_WAIT "futex < System.Threading.Monitor.Enter(Object)"
+
+/* What happens in one second of a story. */
+typedef void (*scene_fn)(struct story *story, int64_t second);
+
+static struct verdict verdict;
+
+static void judge_with(scene_fn scene, int seconds, const struct thresholds *thresholds,
+		       uint32_t subjects)
+{
+	struct triage *triage = triage__new(thresholds);
+	struct story story;
+
+	story__begin(&story, triage__sink(triage), subjects);
+	for (int second = 0; second < seconds; second++) {
+		scene(&story, second);
+		story__tick(&story);
+	}
+	verdict__free(&verdict);
+	triage__conclude(triage, &verdict);
+	triage__free(triage);
+	story__end(&story);
+}
+
+static void judge(scene_fn scene)
+{
+	judge_with(scene, 10, NULL, triage__interest().subjects);
+}
+
+static const struct finding *expect_only(scene_fn scene, enum finding_kind kind, const char *words)
+{
+	judge(scene);
+	assert_int_equal(verdict.findings.count, 1);
+	assert_string_equal(finding_kind_names[verdict.findings.items->kind],
+			    finding_kind_names[kind]);
+	if (!strstr(verdict.findings.items->summary, words))
+		fail_msg("no '%s' in '%s'", words, verdict.findings.items->summary);
+	return verdict.findings.items;
+}
+
+static void expect_nothing(scene_fn scene)
+{
+	judge(scene);
+	if (verdict.findings.count)
+		fail_msg("found: %s", verdict.findings.items->summary);
+}
+
+static void burn(struct story *story, int64_t ms, const char *stack)
+{
+	struct event sample = story__event(story, EVENT_SAMPLE);
+
+	sample.sample.on_cpu = true;
+	sample.sample.weight_ns = ms * NS_PER_MS;
+	story->second.counters.cpu_ns += ms * NS_PER_MS;
+	story__send(story, sample, stack);
+}
+
+/* A GC of 100 ms, whose pause is @parts with the rest as work. */
+static void collect(struct story *story, enum gc_reason reason, int64_t heap,
+		    struct pause_event parts)
+{
+	struct event pause = story__event(story, EVENT_PAUSE), gc = story__event(story, EVENT_GC);
+	struct event alloc = story__event(story, EVENT_ALLOC);
+
+	alloc.alloc = (struct alloc_event){ "System.Byte[]", reason == GC_REASON_ALLOC_LARGE, MIB };
+	story__send(story, alloc, FROM_GUILTY("System.Array.Resize()"));
+	pause.pause = parts;
+	pause.pause.pause_ns = gc.gc.pause_ns = 100 * NS_PER_MS;
+	pause.pause.work_ns =
+		gc.gc.pause_ns - parts.suspend_ns - parts.cpu_wait_ns - parts.throttled_ns;
+	story__send(story, pause, FROM_GUILTY("memmove"));
+	gc.gc.generation = 2;
+	gc.gc.reason = reason;
+	gc.gc.suspend_ns = parts.suspend_ns;
+	gc.gc.heap_after_bytes = heap;
+	story__send(story, gc, FROM_GUILTY("System.GC.Collect()"));
+	story->second.counters.gc_pause_ns += gc.gc.pause_ns;
+}
+
+static void sleeps(struct story *story, int64_t tid, int64_t switches, const char *stack)
+{
+	struct event thread = story__event(story, EVENT_THREAD);
+
+	thread.tid = tid;
+	thread.thread = (struct thread_event){ "thread", THREAD_SLEEPING, .switches = switches };
+	story__send(story, thread, stack);
+}
+
+static void throw(struct story * story, const char *type, int64_t count)
+{
+	struct event one = story__event(story, EVENT_EXCEPTION),
+		     all = story__event(story, EVENT_THROWS);
+
+	one.exception.type = type;
+	story__send(story, one, FROM_GUILTY("System.Int32.Parse(String)"));
+	all.throws = (struct throws_event){ type, "System.Int32.Parse(String)", count };
+	story__send(story, all, NULL);
+	story->second.counters.exception_count += count;
+}
+
+static void compile(struct story *story, int count)
+{
+	struct event jit = story__event(story, EVENT_JIT);
+
+	jit.jit.dynamic = true;
+	while (count--)
+		story__send(story, jit, FROM_GUILTY("System.Linq.Expressions.Compile()"));
+}
+
+static void allocating(struct story *story, int64_t second UNUSED)
+{
+	collect(story, GC_REASON_ALLOC_SMALL, 50 * MIB, (struct pause_event){ 0 });
+	burn(story, 900, GUILTY);
+}
+
+static void inducing(struct story *story, int64_t second UNUSED)
+{
+	collect(story, GC_REASON_INDUCED, 50 * MIB, (struct pause_event){ 0 });
+}
+
+static void churning(struct story *story, int64_t second)
+{
+	collect(story, GC_REASON_ALLOC_LARGE, (50 + second % 4 * 40) * MIB,
+		(struct pause_event){ 0 });
+}
+
+static void slow_to_stop(struct story *story, int64_t second UNUSED)
+{
+	collect(story, GC_REASON_ALLOC_SMALL, 50 * MIB,
+		(struct pause_event){ .suspend_ns = 90 * NS_PER_MS, .late_tid = 7 });
+}
+
+static void under_a_quota(struct story *story, int64_t second UNUSED)
+{
+	collect(story, GC_REASON_ALLOC_SMALL, 50 * MIB,
+		(struct pause_event){ .throttled_ns = 60 * NS_PER_MS });
+	burn(story, 500, GUILTY);
+	story->second.counters.cpu_limit_millicores = 500;
+	story->second.counters.throttled_ns = story->second.counters.run_queue_ns = NS_PER_SEC / 2;
+}
+
+static void beside_a_hog(struct story *story, int64_t second UNUSED)
+{
+	collect(story, GC_REASON_ALLOC_SMALL, 50 * MIB,
+		(struct pause_event){ .suspend_ns = 20 * NS_PER_MS,
+				      .suspend_cpu_wait_ns = 19 * NS_PER_MS,
+				      .cpu_wait_ns = 40 * NS_PER_MS,
+				      .neighbour_ns = 40 * NS_PER_MS,
+				      .neighbour = "ffmpeg",
+				      .neighbour_pid = 9 });
+}
+
+static void pauses_are_blamed_on_their_cause(void **state UNUSED)
+{
+	expect_only(
+		allocating, FINDING_GC_PRESSURE,
+		"10% of the time, for up to 100ms; System.Byte[] is allocated most, by " GUILTY);
+	expect_only(inducing, FINDING_INDUCED_GC, "10 times in 10.0s, by " GUILTY);
+	expect_only(churning, FINDING_LOH_CHURN, "System.Byte[] by " GUILTY);
+	expect_only(slow_to_stop, FINDING_SLOW_SUSPENSION, "thread 7, in " GUILTY);
+	expect_only(under_a_quota, FINDING_CPU_THROTTLED, "quota of 0.5 cores");
+	expect_only(beside_a_hog, FINDING_CPU_STARVED, "ffmpeg (pid 9)");
+}
+
+static void spinning(struct story *story, int64_t second UNUSED)
+{
+	burn(story, 950, FROM_GUILTY("System.String.IndexOf(Char)"));
+}
+
+static void throwing(struct story *story, int64_t second)
+{
+	throw(story, "System.FormatException", 5000);
+	spinning(story, second);
+}
+
+static void compiling(struct story *story, int64_t second)
+{
+	compile(story, 50);
+	spinning(story, second);
+}
+
+static void a_cause_takes_in_the_cpu_that_it_burns(void **state UNUSED)
+{
+	const struct finding *storm;
+
+	expect_only(spinning, FINDING_CPU_HOTSPOT, "95% of a core goes to " GUILTY);
+	expect_only(compiling, FINDING_JIT_STORM, GUILTY);
+	storm = expect_only(
+		throwing, FINDING_EXCEPTION_STORM,
+		"5,000 exceptions a second, mostly System.FormatException from " GUILTY);
+	assert_int_equal(storm->symptoms.count, 1);
+	assert_int_equal(storm->symptoms.items->kind, FINDING_CPU_HOTSPOT);
+}
+
+static void two_troubles(struct story *story, int64_t second UNUSED)
+{
+	throw(story, "System.FormatException", 200);
+	burn(story, 950, "Shop.Search.Rank()");
+}
+
+static void unrelated_troubles_stay_apart(void **state UNUSED)
+{
+	judge(two_troubles);
+	assert_int_equal(verdict.findings.count, 2);
+	assert_int_equal(verdict.findings.items[0].kind, FINDING_EXCEPTION_STORM);
+}
+
+static void deadlocked(struct story *story, int64_t second)
+{
+	sleeps(story, 1, 5, FROM_GUILTY(LOCK_WAIT));
+	sleeps(story, 2, 5, LOCK_WAIT " < Shop.Stock.Reserve()");
+	for (int64_t tid = 10; tid < 12 + second; tid++)
+		sleeps(story, tid, 1, LOCK_WAIT " < " GUILTY WORKER);
+}
+
+static void blocking_the_pool(struct story *story, int64_t second)
+{
+	for (int64_t tid = 10; tid < 14 + second; tid++)
+		sleeps(story, tid, 1, TASK_WAIT " < " GUILTY WORKER);
+}
+
+static void contending(struct story *story, int64_t second)
+{
+	struct event lock = story__event(story, EVENT_LOCK);
+
+	lock.lock.wait_ns = story->second.counters.lock_wait_ns = 3 * NS_PER_SEC;
+	lock.lock.owner_tid = 1;
+	story__send(story, lock, FROM_GUILTY(LOCK_WAIT));
+	sleeps(story, 1, second, "nanosleep < Shop.Database.Query() < " GUILTY);
+	sleeps(story, 2, 5, FROM_GUILTY(LOCK_WAIT));
+}
+
+static void contending_unreported(struct story *story, int64_t second)
+{
+	sleeps(story, 1, second, "nanosleep < Shop.Database.Query() < " GUILTY);
+	sleeps(story, 2, second, FROM_GUILTY("futex < System.Threading.Lock.Enter()"));
+}
+
+static void blocked_threads_are_told_apart(void **state UNUSED)
+{
+	expect_only(deadlocked, FINDING_STALLED,
+		    GUILTY " and Shop.Stock.Reserve(): likely a deadlock");
+	expect_only(blocking_the_pool, FINDING_THREADPOOL_STARVATION,
+		    "Task.Wait(), called by " GUILTY "; the pool grew from 4");
+	expect_only(contending, FINDING_LOCK_CONTENTION,
+		    GUILTY "; thread 1 held it, and was seen in Shop.Database.Query()");
+	expect_only(contending_unreported, FINDING_LOCK_CONTENTION, "thread 1 held it");
+}
+
+static void leaking_objects(struct story *story, int64_t second)
+{
+	collect(story, GC_REASON_ALLOC_SMALL, (50 + second * 20) * MIB, (struct pause_event){ 0 });
+}
+
+static void leaking_natively(struct story *story, int64_t second)
+{
+	story->second.counters.gc_committed_bytes = 10 * MIB;
+	story->second.counters.anon_bytes += second * 20 * MIB;
+}
+
+static void filling_tmpfs(struct story *story, int64_t second UNUSED)
+{
+	story->second.counters.gc_committed_bytes = 10 * MIB;
+	story->second.counters.cgroup_tmpfs_bytes = 400 * MIB;
+	story->second.counters.cgroup_bytes = 475 * MIB;
+	story->second.counters.memory_limit_bytes = 500 * MIB;
+}
+
+static void out_of_memory(struct story *story, int64_t second UNUSED)
+{
+	throw(story, OUT_OF_MEMORY_EXCEPTION, 500);
+}
+
+static void end(struct story *story, int64_t second, struct exit_event exit)
+{
+	struct event event = story__event(story, EVENT_EXIT);
+
+	event.exit = exit;
+	if (second == 9)
+		story__send(story, event, GUILTY);
+}
+
+static void oom_killed(struct story *story, int64_t second)
+{
+	leaking_natively(story, second);
+	end(story, second, (struct exit_event){ UNKNOWN, SIGKILL, UNKNOWN, .oom_killed = true });
+}
+
+static void memory_is_blamed_on_the_part_that_holds_it(void **state UNUSED)
+{
+	expect_only(leaking_objects, FINDING_MEMORY_PRESSURE,
+		    "the GC heap grew steadily, by 180MiB in 9.00s; most is allocated by " GUILTY);
+	expect_only(leaking_natively, FINDING_MEMORY_PRESSURE, "native memory grew");
+	expect_only(filling_tmpfs, FINDING_MEMORY_PRESSURE,
+		    "95% of its 500MiB limit; the largest part is tmpfs");
+	expect_only(out_of_memory, FINDING_MEMORY_PRESSURE, "thrown in " GUILTY);
+	expect_only(oom_killed, FINDING_MEMORY_PRESSURE, "want of memory; native memory");
+}
+
+static void unhandled(struct story *story, int64_t second)
+{
+	end(story, second,
+	    (struct exit_event){ UNKNOWN, SIGABRT, UNKNOWN, .unhandled = "Oops: \033[2J" });
+}
+
+static void killed(struct story *story, int64_t second)
+{
+	end(story, second, (struct exit_event){ UNKNOWN, SIGKILL, 77, "reaper" });
+}
+
+static void giving_up(struct story *story, int64_t second)
+{
+	end(story, second,
+	    (struct exit_event){ 2, UNKNOWN, UNKNOWN,
+				 .last_exceptions = "[{\"type\":\"Oops\",\"message\":\"no\"}]" });
+}
+
+static void stopped(struct story *story, int64_t second)
+{
+	end(story, second, (struct exit_event){ 128 + SIGTERM, UNKNOWN, 1, "systemd" });
+}
+
+static void an_end_is_explained(void **state UNUSED)
+{
+	expect_only(unhandled, FINDING_CRASH, "thrown in " GUILTY);
+	expect_only(killed, FINDING_CRASH, "SIGKILL from reaper (pid 77)");
+	expect_only(giving_up, FINDING_CRASH, "status 2 after catching Oops: no");
+	expect_nothing(stopped);
+	assert_int_equal(verdict.processes, 1);
+	assert_non_null(strstr(verdict.notes.items[0], "by systemd"));
+}
+
+static void idling(struct story *story, int64_t second UNUSED)
+{
+	sleeps(story, 1, 5, TASK_WAIT " < Shop.Program.Main(String[])");
+	sleeps(story, 2, 5,
+	       TASK_WAIT
+	       " < Microsoft.AspNetCore.Builder.WebApplication.Run() < Shop.Host.Serve()");
+	sleeps(story, 3, 5, "futex < System.Threading.SemaphoreSlim.Wait() < Shop.Queue.Work()");
+	sleeps(story, 4, 5, "futex < System.Threading.SemaphoreSlim.Wait() < Shop.Queue.Work()");
+}
+
+static void starting(struct story *story, int64_t second)
+{
+	compile(story, second < 2 ? 200 : 1);
+	story->second.counters.gc_committed_bytes = second * 20 * MIB;
+	story->second.counters.anon_bytes = (second * 20 + MIN(second, 2) * 40) * MIB;
+}
+
+static void health_is_no_finding(void **state UNUSED)
+{
+	expect_nothing(idling);
+	expect_nothing(starting);
+	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
+		assert_true(verdict.checked[kind]);
+}
+
+static void brief_storm(struct story *story, int64_t second)
+{
+	throw(story, "System.FormatException", second / 20 == 100 ? 500 : 0);
+}
+
+static void a_bad_moment_is_not_averaged_away(void **state UNUSED)
+{
+	judge_with(brief_storm, 3600, NULL, SUBJECT_EXCEPTIONS);
+	assert_int_equal(verdict.findings.count, 1);
+	assert_in_range(verdict.findings.items->time - STORY_START, 2000 * NS_PER_SEC,
+			2020 * NS_PER_SEC);
+	assert_false(verdict.checked[FINDING_STALLED]);
+}
+
+static void thresholds_can_be_changed(void **state UNUSED)
+{
+	static const char *const mistakes[] = { "",	      "pause",	   "pause=5",	"nope=1",
+						"paused=nan", "paused=5x", "loh-gcs=-1" };
+	struct thresholds thresholds = thresholds_default;
+
+	assert_null(thresholds__set(&thresholds, "Hotspot = 96.5%, exceptions=6000/s,loh_gcs=9"));
+	assert_int_equal(thresholds.hotspot_share, 965);
+	judge_with(throwing, 10, &thresholds, triage__interest().subjects);
+	assert_int_equal(verdict.findings.count, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++)
+		assert_non_null(thresholds__set(&thresholds, mistakes[i]));
+}
+
+static char *printed(void)
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	verdict__print(&verdict, out, false);
+	verdict__print_json(&verdict, out);
+	fclose(out);
+	return text;
+}
+
+static void a_targets_text_stays_text(void **state UNUSED)
+{
+	char *text;
+
+	judge(unhandled);
+	text = printed();
+	assert_non_null(strstr(text, "[2J"));
+	assert_null(strchr(text, '\033'));
+	free(text);
+}
+
+static void no_process_is_not_health(void **state UNUSED)
+{
+	struct triage *triage = triage__new(NULL);
+	char *text;
+
+	verdict__free(&verdict);
+	triage__conclude(triage, &verdict);
+	text = printed();
+	assert_null(strstr(text, "Nothing found"));
+	assert_non_null(strstr(text, "\"nothing_observed\""));
+	free(text);
+	triage__free(triage);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(pauses_are_blamed_on_their_cause),
+		cmocka_unit_test(a_cause_takes_in_the_cpu_that_it_burns),
+		cmocka_unit_test(unrelated_troubles_stay_apart),
+		cmocka_unit_test(blocked_threads_are_told_apart),
+		cmocka_unit_test(memory_is_blamed_on_the_part_that_holds_it),
+		cmocka_unit_test(an_end_is_explained),
+		cmocka_unit_test(health_is_no_finding),
+		cmocka_unit_test(a_bad_moment_is_not_averaged_away),
+		cmocka_unit_test(thresholds_can_be_changed),
+		cmocka_unit_test(a_targets_text_stays_text),
+		cmocka_unit_test(no_process_is_not_health),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

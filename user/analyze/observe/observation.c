@@ -1,0 +1,248 @@
+#include "user/analyze/observe/observation.h"
+
+#include "base/text.h"
+
+void observation__init(struct observation *seen, const struct process *process,
+		       const struct host_event *host)
+{
+	*seen = (struct observation){
+		.process = process__ref(process),
+		.host_cpus = host->cpus,
+		.host_memory_bytes = host->memory_bytes,
+		.gc.latest = event__make(EVENT_GC, 0, NULL).gc,
+		.usage = event__make(EVENT_COUNTERS, 0, NULL).counters,
+	};
+}
+
+void observation__release(struct observation *seen)
+{
+	struct tally *tallies[] = {
+		&seen->gc.induced, &seen->gc.neighbours, &seen->gc.late_threads,
+		&seen->neighbours, &seen->allocations,	 &seen->large_allocations,
+		&seen->throws,	   &seen->throw_sites,	 &seen->throw_stacks,
+		&seen->lock_waits, &seen->lock_owners,	 &seen->dynamic_methods,
+		&seen->cpu,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(tallies); i++)
+		tally__free(tallies[i]);
+	vec__free(&seen->timeline.intervals);
+	threads__free(&seen->threads);
+	event__free(seen->exit);
+	process__unref(seen->process);
+}
+
+static void set_levels(struct observation *seen)
+{
+	const struct counters_event *usage = &seen->usage;
+	int64_t *levels = seen->timeline.open.levels;
+
+	levels[LEVEL_HEAP] = seen->gc.latest.heap_after_bytes;
+	levels[LEVEL_TMPFS] = usage->cgroup_tmpfs_bytes;
+	levels[LEVEL_OTHER] = usage->anon_bytes < 0 || usage->gc_committed_bytes < 0
+				      ? UNKNOWN
+				      : MAX(usage->anon_bytes - usage->gc_committed_bytes, 0);
+}
+
+static void add_counters(struct observation *seen, const struct event *event)
+{
+	const struct counters_event *counters = &event->counters;
+	struct timeline *timeline = &seen->timeline;
+
+	for (size_t i = 0; i < ARRAY_SIZE(counters->gc_count); i++)
+		timeline__add(timeline, FLOW_GCS, counters->gc_count[i]);
+	timeline__add(timeline, FLOW_PAUSE_NS, counters->gc_pause_ns);
+	timeline__add(timeline, FLOW_EXCEPTIONS, counters->exception_count);
+	timeline__add(timeline, FLOW_JIT_NS, counters->jit_ns);
+	timeline__add(timeline, FLOW_LOCK_WAITS, counters->lock_count);
+	timeline__add(timeline, FLOW_LOCK_WAIT_NS, counters->lock_wait_ns);
+	timeline__add(timeline, FLOW_CPU_NS, counters->cpu_ns);
+	timeline__add(timeline, FLOW_RUN_QUEUE_NS, counters->run_queue_ns);
+	timeline__add(timeline, FLOW_THROTTLED_NS, counters->throttled_ns);
+	timeline__add(timeline, FLOW_THROTTLED_PERIODS, counters->throttled_periods);
+	timeline__add(timeline, FLOW_NEIGHBOUR_NS, counters->neighbour_ns);
+	tally__add(&seen->neighbours, counters->neighbour, counters->neighbour_pid, NULL,
+		   counters->neighbour_ns);
+	/* The last counters of a process that has died show no memory. */
+	if (counters->rss_bytes > 0) {
+		seen->usage = *counters;
+		seen->usage.neighbour = NULL;
+	}
+	set_levels(seen);
+	timeline__close(timeline, event->time, counters->interval_ns);
+}
+
+static void keep_worst(struct worst_pause *worst, struct worst_pause pause)
+{
+	if (pause.ns > worst->ns)
+		*worst = pause;
+}
+
+static void add_heap_size(struct gc_observation *seen, int64_t bytes)
+{
+	const int64_t kept = ARRAY_SIZE(seen->recent_heap_bytes);
+
+	if (bytes < 0)
+		return;
+	if (!seen->collections || (seen->collections < kept && bytes < seen->early_heap_bytes))
+		seen->early_heap_bytes = bytes;
+	seen->recent_heap_bytes[seen->collections++ % kept] = bytes;
+}
+
+static void add_gc(struct observation *seen, const struct event *event)
+{
+	const struct gc_event *gc = &event->gc;
+	struct time_span pauses[2];
+	size_t count = gc_event__pauses(event, pauses);
+
+	for (size_t i = 0; i < count; i++)
+		keep_worst(&seen->gc.longest,
+			   (struct worst_pause){ pauses[i].start, pauses[i].duration_ns,
+						 gc->generation, gc->reason });
+	/* Without its anatomy, a suspension has to be taken as it stands. */
+	if (!seen->gc.parts.pause_ns)
+		keep_worst(&seen->gc.slowest_suspension,
+			   (struct worst_pause){ event->time, gc->suspend_ns });
+	amount__add(&seen->gc.pause_ns, gc->pause_ns);
+	amount__add(&seen->gc.suspend_ns, gc->suspend_ns);
+	amount__add(&seen->gc.promoted_bytes, gc->promoted_bytes);
+	timeline__add(&seen->timeline, FLOW_ALLOCATED_BYTES, gc->allocated_bytes);
+	if (gc_reason__is_induced(gc->reason)) {
+		timeline__add(&seen->timeline, FLOW_INDUCED_GCS, 1);
+		amount__add(&seen->gc.induced_pause_ns, gc->pause_ns);
+		tally__add(&seen->gc.induced, NULL, UNKNOWN, event->stack, 1);
+	} else if (gc->generation == 2 && (gc->reason == GC_REASON_ALLOC_LARGE ||
+					   gc->reason == GC_REASON_OUT_OF_SPACE_LARGE)) {
+		timeline__add(&seen->timeline, FLOW_LOH_GCS, 1);
+		amount__add(&seen->gc.loh_pause_ns, gc->pause_ns);
+	}
+	if (gc->heap_after_bytes >= 0 || !seen->gc.collections)
+		seen->gc.latest = *gc;
+	add_heap_size(&seen->gc, gc->heap_after_bytes);
+}
+
+static void add_pause(struct gc_observation *seen, const struct event *event)
+{
+	const struct pause_event *pause = &event->pause;
+	int64_t own_ns =
+		amount__known(pause->suspend_ns) - amount__known(pause->suspend_cpu_wait_ns);
+
+	if (!seen->parts.pause_ns)
+		seen->slowest_suspension.ns = 0;
+	amount__add(&seen->parts.pause_ns, pause->pause_ns);
+	amount__add(&seen->parts.suspend_ns, pause->suspend_ns);
+	amount__add(&seen->parts.suspend_cpu_wait_ns, pause->suspend_cpu_wait_ns);
+	amount__add(&seen->parts.work_ns, pause->work_ns);
+	amount__add(&seen->parts.cpu_wait_ns, pause->cpu_wait_ns);
+	amount__add(&seen->parts.throttled_ns, pause->throttled_ns);
+	amount__add(&seen->parts.fault_ns, pause->fault_ns);
+	amount__add(&seen->parts.other_ns, pause->other_ns);
+	tally__add(&seen->neighbours, pause->neighbour, pause->neighbour_pid, NULL,
+		   pause->neighbour_ns);
+	keep_worst(&seen->slowest_suspension, (struct worst_pause){ event->time, own_ns });
+	if (pause->late_tid >= 0)
+		tally__add(&seen->late_threads, NULL, pause->late_tid, event->stack, own_ns);
+}
+
+static void add_throws(struct observation *seen, const struct throws_event *throws)
+{
+	char *both = throws->site ? xasprintf("%s in %s", throws->type ?: "?", throws->site) : NULL;
+
+	tally__add(&seen->throws, throws->type, UNKNOWN, NULL, throws->count);
+	tally__add(&seen->throw_sites, both ?: throws->type, UNKNOWN, NULL, throws->count);
+	amount__add(&seen->rethrows, throws->rethrows);
+	free(both);
+}
+
+static void add_jit(struct observation *seen, const struct event *event)
+{
+	const char *method = event->jit.method;
+
+	/* The runtime makes a stub once for each P/Invoke or delegate shape. */
+	if (event->jit.dynamic <= 0 || (method && strstr(method, "IL_STUB_")))
+		return;
+	timeline__add(&seen->timeline, FLOW_DYNAMIC_METHODS, 1);
+	tally__add(&seen->dynamic_methods, NULL, UNKNOWN, event->stack, 1);
+}
+
+static void add_alloc(struct observation *seen, const struct event *event)
+{
+	const struct alloc_event *alloc = &event->alloc;
+
+	tally__add(&seen->allocations, alloc->type, UNKNOWN, event->stack, alloc->bytes);
+	if (alloc->heap == ALLOC_LARGE)
+		tally__add(&seen->large_allocations, alloc->type, UNKNOWN, event->stack,
+			   alloc->bytes);
+}
+
+static bool is_collecting(const struct stack *stack)
+{
+	for (size_t i = 0; stack && i < stack->depth; i++)
+		if (stack->frames[i]->kind == FRAME_GC)
+			return true;
+	return false;
+}
+
+static void add_sample(struct observation *seen, const struct event *event)
+{
+	if (event->sample.on_cpu <= 0)
+		return;
+	timeline__add(&seen->timeline, FLOW_SAMPLED_NS, event->sample.weight_ns);
+	if (is_collecting(event->stack))
+		amount__add(&seen->gc_cpu_ns, event->sample.weight_ns);
+	else
+		tally__add(&seen->cpu, NULL, UNKNOWN, event->stack, event->sample.weight_ns);
+}
+
+void observation__add(struct observation *seen, const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_PROCESS:
+		process__ref(event->process);
+		process__unref(seen->process);
+		seen->process = event->process;
+		break;
+	case EVENT_COUNTERS:
+		add_counters(seen, event);
+		break;
+	case EVENT_GC:
+		add_gc(seen, event);
+		break;
+	case EVENT_PAUSE:
+		add_pause(&seen->gc, event);
+		break;
+	case EVENT_JIT:
+		add_jit(seen, event);
+		break;
+	case EVENT_EXCEPTION:
+		/* A rethrow shows where an await passed it on, not where it came from. */
+		if (event->exception.rethrow <= 0)
+			tally__add(&seen->throw_stacks, event->exception.type, UNKNOWN,
+				   event->stack, 1);
+		break;
+	case EVENT_THROWS:
+		add_throws(seen, &event->throws);
+		break;
+	case EVENT_LOCK:
+		tally__add(&seen->lock_waits, NULL, UNKNOWN, event->stack, event->lock.wait_ns);
+		if (event->lock.owner_tid > 0)
+			tally__add(&seen->lock_owners, NULL, event->lock.owner_tid, event->stack,
+				   event->lock.wait_ns);
+		break;
+	case EVENT_ALLOC:
+		add_alloc(seen, event);
+		break;
+	case EVENT_SAMPLE:
+		add_sample(seen, event);
+		break;
+	case EVENT_THREAD:
+		threads__add(&seen->threads, event);
+		break;
+	case EVENT_EXIT:
+		event__free(seen->exit);
+		seen->exit = event__clone(event);
+		break;
+	default:
+		break;
+	}
+}

@@ -1,0 +1,42 @@
+/* Weights by name and stack, within a bound. All zeroes is an empty one. */
+#pragma once
+
+#include "base/vec.h"
+#include "user/model/stack.h"
+
+struct tally_row {
+	const char *name;	   /* never NULL */
+	int64_t id;		   /* a pid or tid that goes with the name, or UNKNOWN */
+	const struct stack *stack; /* of a group, its heaviest; may be NULL */
+	int64_t weight;
+};
+
+struct tally_entry;
+
+struct tally {
+	struct tally_entry *entries;
+	int64_t total;
+};
+
+/* The method of a row is its stack__app_frame(). */
+enum tally_grouping {
+	BY_NAME = 1,
+	BY_METHOD = 2,
+	BY_NAME_AND_METHOD = BY_NAME | BY_METHOD,
+};
+
+/* A full tally forgets its lighter half, which stays in the total. */
+void tally__add(struct tally *tally, const char *name, int64_t id, const struct stack *stack,
+		int64_t weight);
+void tally__free(struct tally *tally);
+
+/* The heaviest groups, of those called @name unless that is NULL. The rows borrow from @tally. */
+size_t tally__rank(const struct tally *tally, enum tally_grouping grouping, const char *name,
+		   struct tally_row *rows, size_t limit);
+/* The first of those, or a row without weight. */
+struct tally_row tally__top(const struct tally *tally, enum tally_grouping grouping);
+
+/* The weight of the rows whose method is one of the frames of @stack. */
+int64_t tally__within(const struct tally *tally, const struct stack *stack);
+/* The weight of the rows whose stack holds @frame. */
+int64_t tally__under(const struct tally *tally, const struct frame *frame);

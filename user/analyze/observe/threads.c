@@ -1,0 +1,124 @@
+#include "user/analyze/observe/threads.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define THREAD_LIMIT 32768
+#define CENSUS_LIMIT 4096
+/* Snapshots are a second apart, and the threads of one are taken within moments. */
+#define SNAPSHOT_SPREAD_NS (NS_PER_SEC / 2)
+
+static void forget(struct threads *threads, struct watched_thread *thread)
+{
+	HASH_DEL(threads->all, thread);
+	stack__unref(thread->stack);
+	stack__unref(thread->working_stack);
+	free(thread);
+}
+
+void threads__free(struct threads *threads)
+{
+	while (threads->all)
+		forget(threads, threads->all);
+	vec__free(&threads->censuses);
+	tally__free(&threads->blocked_workers);
+	tally__free(&threads->at_locks);
+}
+
+const struct watched_thread *threads__find(const struct threads *threads, int64_t tid)
+{
+	struct watched_thread *thread;
+
+	HASH_FIND(hh, threads->all, &tid, sizeof(tid), thread);
+	return thread;
+}
+
+bool threads__is_current(const struct threads *threads, const struct watched_thread *thread)
+{
+	return thread->last_seen == threads->censuses.items[threads->censuses.count - 1].time;
+}
+
+static void begin_snapshot(struct threads *threads, int64_t time)
+{
+	struct watched_thread *thread, *next;
+
+	HASH_ITER(hh, threads->all, thread, next)
+		if (!threads__is_current(threads, thread))
+			forget(threads, thread);
+	if (threads->censuses.count == CENSUS_LIMIT) {
+		threads->censuses.count /= 2;
+		memcpy(threads->censuses.items, threads->censuses.items + CENSUS_LIMIT / 2,
+		       CENSUS_LIMIT / 2 * sizeof(struct pool_census));
+	}
+	if (!threads->snapshots++)
+		threads->first_snapshot = time;
+	vec__push(&threads->censuses, (struct pool_census){ time });
+}
+
+static struct pool_census *census_at(struct threads *threads, int64_t time)
+{
+	size_t count = threads->censuses.count;
+
+	if (!count || time - threads->censuses.items[count - 1].time > SNAPSHOT_SPREAD_NS)
+		begin_snapshot(threads, time);
+	return &threads->censuses.items[threads->censuses.count - 1];
+}
+
+/* By its root too: an app may rename a worker, and .NET 6 cuts several names to the same one. */
+static bool is_pool_worker(const struct event *event)
+{
+	for (size_t i = 0; event->stack && i < event->stack->depth; i++)
+		if (strstr(event->stack->frames[i]->name, "WorkerThread.WorkerThreadStart"))
+			return true;
+	return text__equal(event->thread.name, ".NET TP Worker");
+}
+
+static void replace(const struct stack **held, const struct stack *stack)
+{
+	stack__ref(stack);
+	stack__unref(*held);
+	*held = stack;
+}
+
+static void update(struct watched_thread *thread, const struct event *event, int64_t time)
+{
+	bool running = event->thread.state == THREAD_RUNNING, idle = event->thread.idle > 0;
+
+	if (running || !thread->last_seen || thread->stack != event->stack ||
+	    thread->switches != event->thread.switches)
+		thread->still_since = time;
+	thread->last_seen = time;
+	thread->switches = event->thread.switches;
+	thread->pool_worker = is_pool_worker(event);
+	snprintf(thread->name, sizeof(thread->name), "%s", event->thread.name ?: "");
+	replace(&thread->stack, event->stack);
+	thread->wait = running || idle ? (struct wait){ WAIT_NONE } : wait__of(event->stack);
+	if (!idle && thread->wait.kind < WAIT_SEMAPHORE)
+		replace(&thread->working_stack, event->stack);
+}
+
+void threads__add(struct threads *threads, const struct event *event)
+{
+	struct pool_census *census = census_at(threads, MAX(event->time, 1));
+	struct watched_thread *thread = (struct watched_thread *)threads__find(threads, event->tid);
+
+	if (!thread) {
+		if (HASH_COUNT(threads->all) >= THREAD_LIMIT)
+			return;
+		thread = xcalloc(1, sizeof(*thread));
+		thread->tid = event->tid;
+		HASH_ADD(hh, threads->all, tid, sizeof(thread->tid), thread);
+	}
+	update(thread, event, census->time);
+	census->workers += thread->pool_worker;
+	if (thread->pool_worker && thread->wait.kind >= WAIT_FOR_WORK) {
+		census->blocked++;
+		tally__add(&threads->blocked_workers, thread->wait.call, UNKNOWN, thread->stack, 1);
+	}
+	if (thread->wait.kind == WAIT_LOCK) {
+		census->at_locks++;
+		tally__add(&threads->at_locks, thread->wait.call, UNKNOWN, thread->stack, 1);
+	}
+}

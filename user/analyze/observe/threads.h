@@ -1,0 +1,41 @@
+/* What the snapshots of one process's threads add up to. All zeroes is an empty one. */
+#pragma once
+
+#include "user/analyze/observe/tally.h"
+#include "user/analyze/observe/wait.h"
+#include "user/model/event.h"
+
+struct watched_thread {
+	int64_t tid;
+	char name[16];
+	bool pool_worker;
+	const struct stack *stack; /* in the latest snapshot that has it */
+	struct wait wait;
+	const struct stack *working_stack; /* the latest that was neither idle nor at a lock */
+	int64_t switches;
+	int64_t still_since, last_seen; /* it did not run between these */
+	UT_hash_handle hh;
+};
+
+/* The thread pool in one snapshot. */
+struct pool_census {
+	int64_t time;
+	int64_t workers, blocked;
+	int64_t at_locks; /* threads of any kind */
+};
+
+struct threads {
+	struct watched_thread *all;
+	int64_t first_snapshot;
+	int64_t snapshots;
+	VEC(struct pool_census) censuses; /* the latest ones */
+	struct tally blocked_workers;	  /* sightings, by blocking call */
+	struct tally at_locks;		  /* sightings, by blocking call */
+};
+
+void threads__add(struct threads *threads, const struct event *event);
+void threads__free(struct threads *threads);
+
+const struct watched_thread *threads__find(const struct threads *threads, int64_t tid);
+/* True if it is in the latest snapshot. */
+bool threads__is_current(const struct threads *threads, const struct watched_thread *thread);

@@ -1,0 +1,123 @@
+#include "user/analyze/observe/timeline.h"
+
+#include <string.h>
+
+#include "user/analyze/observe/amounts.h"
+
+#define INTERVAL_LIMIT 1024
+/* The first and the last interval of a capture can be slivers, which say little. */
+#define WHOLE_INTERVAL_NS (NS_PER_SEC / 2)
+
+void timeline__add(struct timeline *timeline, enum flow flow, int64_t amount)
+{
+	amount__add(&timeline->open.flows[flow], amount);
+}
+
+static void merge(struct interval *into, const struct interval *later)
+{
+	amount__add(&into->ns, later->ns);
+	for (enum flow flow = 0; flow < FLOW_COUNT; flow++)
+		amount__add(&into->flows[flow], later->flows[flow]);
+	memcpy(into->levels, later->levels, sizeof(into->levels));
+}
+
+static void halve(struct timeline *timeline)
+{
+	struct interval *items = timeline->intervals.items;
+
+	timeline->intervals.count /= 2;
+	for (size_t i = 0; i < timeline->intervals.count; i++) {
+		items[i] = items[2 * i];
+		merge(&items[i], &items[2 * i + 1]);
+	}
+	timeline->shortest_ns = items[0].ns - items[0].ns / 4;
+}
+
+void timeline__close(struct timeline *timeline, int64_t start, int64_t ns)
+{
+	size_t count = timeline->intervals.count;
+
+	timeline->open.start = start;
+	timeline->open.ns = amount__known(ns);
+	if (count && timeline->intervals.items[count - 1].ns < timeline->shortest_ns)
+		merge(&timeline->intervals.items[count - 1], &timeline->open);
+	else
+		vec__push(&timeline->intervals, timeline->open);
+	if (timeline->intervals.count == INTERVAL_LIMIT)
+		halve(timeline);
+	timeline->open = (struct interval){ 0 };
+}
+
+struct stretch timeline__worst(const struct timeline *timeline, enum flow flow, int64_t ns)
+{
+	const struct interval *items = timeline->intervals.items;
+	size_t count = timeline->intervals.count;
+	struct stretch worst = { 0 };
+
+	for (size_t first = 0; first < count; first++) {
+		struct stretch stretch = { items[first], &items[first], 1 };
+
+		while (first + stretch.count < count && stretch.sum.ns < ns - WHOLE_INTERVAL_NS)
+			merge(&stretch.sum, &items[first + stretch.count++]);
+		if (!first || stretch.sum.flows[flow] > worst.sum.flows[flow])
+			worst = stretch;
+		if (first + stretch.count == count)
+			break;
+	}
+	return worst;
+}
+
+struct growth timeline__growth(const struct timeline *timeline, enum level level)
+{
+	const struct interval *first = NULL, *last = NULL;
+	struct growth growth = { 0 };
+	int64_t before, rises = 0, steps = 0;
+
+	vec_for_each(interval, &timeline->intervals) {
+		if (interval->levels[level] < 0)
+			continue;
+		amount__add(&growth.ns, first ? interval->ns : 0);
+		first = first ?: interval;
+		last = interval;
+	}
+	if (!first || last->levels[level] <= first->levels[level])
+		return growth;
+	growth.bytes = last->levels[level] - first->levels[level];
+	before = first->levels[level];
+	for (const struct interval *at = first + 1; at <= last; at++) {
+		if (at->levels[level] < 0 || at->ns < WHOLE_INTERVAL_NS)
+			continue;
+		steps++;
+		rises += at->levels[level] - before >
+			 amount__scale(at->ns, growth.ns, growth.bytes) / 4;
+		before = at->levels[level];
+	}
+	growth.steady = rises >= 3 && rises * 4 >= steps * 3;
+	return growth;
+}
+
+int64_t stretch__rate(const struct stretch *stretch, enum flow flow)
+{
+	return amount__scale(stretch->sum.flows[flow], MAX(stretch->sum.ns, NS_PER_SEC),
+			     NS_PER_SEC);
+}
+
+int64_t stretch__share(const struct stretch *stretch, enum flow flow)
+{
+	return amount__share(stretch->sum.flows[flow], MAX(stretch->sum.ns, NS_PER_SEC));
+}
+
+bool stretch__sustains(const struct stretch *stretch, enum flow flow, int64_t rate)
+{
+	int64_t whole = 0, reached = 0;
+
+	for (size_t i = 0; i < stretch->count; i++) {
+		const struct interval *at = &stretch->first[i];
+
+		if (at->ns < WHOLE_INTERVAL_NS)
+			continue;
+		whole++;
+		reached += amount__scale(at->flows[flow], at->ns, NS_PER_SEC) >= rate;
+	}
+	return reached >= 2 && reached * 3 >= whole * 2;
+}

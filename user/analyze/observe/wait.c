@@ -1,0 +1,64 @@
+#include "user/analyze/observe/wait.h"
+
+#include "base/text.h"
+
+/* The outermost match decides: Task.Wait, for one, is built on Monitor.Wait. */
+static const struct {
+	const char *prefix;
+	enum wait_kind kind;
+} known_calls[] = {
+	{ "System.Threading.Monitor.Enter", WAIT_LOCK },
+	{ "System.Threading.Monitor.ReliableEnter", WAIT_LOCK },
+	{ "System.Threading.Monitor.TryEnter", WAIT_LOCK },
+	{ "System.Threading.Lock.", WAIT_LOCK },
+	{ "System.Threading.ReaderWriterLock", WAIT_LOCK },
+	{ "System.Threading.SemaphoreSlim.Wait", WAIT_SEMAPHORE },
+	{ "System.Threading.Tasks.Task.InternalWait", WAIT_TASK },
+	{ "System.Threading.Tasks.Task.SpinThenBlockingWait", WAIT_TASK },
+	{ "System.Threading.Tasks.Task.Wait", WAIT_TASK },
+	{ "System.Collections.Concurrent.BlockingCollection", WAIT_FOR_WORK },
+	{ "Microsoft.Extensions.Hosting.HostingAbstractionsHostExtensions.Run", WAIT_FOR_WORK },
+	{ "Microsoft.Extensions.Hosting.HostingAbstractionsHostExtensions.Wait", WAIT_FOR_WORK },
+	{ "Microsoft.AspNetCore.Builder.WebApplication.Run", WAIT_FOR_WORK },
+	{ "Microsoft.AspNetCore.Hosting.WebHostExtensions.", WAIT_FOR_WORK },
+	{ "System.GC.", WAIT_RUNTIME },
+};
+
+static enum wait_kind kind_of_call(const char *name, enum wait_kind otherwise)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known_calls); i++)
+		if (text__starts_with(name, known_calls[i].prefix))
+			return known_calls[i].kind;
+	return otherwise;
+}
+
+/* An async Main waits for its own task for as long as the program runs. */
+static bool is_entry_point(const struct frame *frame)
+{
+	return strstr(frame->name, ".Main(") || strstr(frame->name, "<Main>") ||
+	       strstr(frame->name, ".main@");
+}
+
+struct wait wait__of(const struct stack *stack)
+{
+	struct wait wait = { WAIT_NONE };
+
+	for (size_t i = 0; stack && i < stack->depth; i++) {
+		const struct frame *frame = stack->frames[i];
+
+		if (frame->kind == FRAME_GC || frame->kind == FRAME_JIT)
+			return (struct wait){ WAIT_RUNTIME };
+		if (frame->kind != FRAME_MANAGED)
+			continue;
+		if (!frame__is_app(frame)) {
+			wait.kind = kind_of_call(frame->name, wait.kind ?: WAIT_OTHER);
+			wait.call = frame->name;
+			continue;
+		}
+		if (wait.kind == WAIT_TASK && is_entry_point(frame))
+			wait.kind = WAIT_FOR_WORK;
+		wait.kind = wait.kind ?: WAIT_OTHER;
+		break;
+	}
+	return wait;
+}

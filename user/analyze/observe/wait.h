@@ -1,0 +1,21 @@
+/* What a sleeping thread waits for, judged by the calls between the app's code and the kernel. */
+#pragma once
+
+#include "user/model/stack.h"
+
+enum wait_kind {
+	WAIT_NONE,     /* it runs, or is idle, or its stack says nothing */
+	WAIT_RUNTIME,  /* for a GC or the JIT */
+	WAIT_FOR_WORK, /* by design: a queue's consumer, or Main waiting for the end */
+	WAIT_OTHER,    /* a sleep, I/O, an event */
+	WAIT_TASK,
+	WAIT_SEMAPHORE, /* which may be a lock or a signal */
+	WAIT_LOCK,
+};
+
+struct wait {
+	enum wait_kind kind;
+	const char *call; /* the method that the app blocks in; lives as long as the stack */
+};
+
+struct wait wait__of(const struct stack *stack);

@@ -1,0 +1,91 @@
+/* The process ended, and not because it was done or was asked to. */
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "user/analyze/ending.h"
+#include "user/analyze/rules/rule.h"
+
+/* "TYPE: MESSAGE" of the last exception before the end, or NULL. Free it. */
+static char *last_exception(const struct exit_event *exit)
+{
+	json_t *all = exit->last_exceptions ? json_loads(exit->last_exceptions, 0, NULL) : NULL;
+	json_t *last = json_array_get(all, json_array_size(all) - 1);
+	const char *type = json_string_value(json_object_get(last, "type"));
+	const char *message = json_string_value(json_object_get(last, "message"));
+	char *text = type && message ? xasprintf("%s: %s", type, message) : xstrdup(type);
+
+	json_decref(all);
+	return text;
+}
+
+static void describe_signal(const struct exit_event *exit, struct finding *finding)
+{
+	finding__say(finding, "killed by %s", signal__name(exit->signal));
+	if (exit->sender < 0) {
+		finding->advice =
+			"Its stderr may hold the runtime's last words, as for a stack overflow "
+			"or Environment.FailFast. Otherwise suspect native or unsafe code, and "
+			"set DOTNET_DbgEnableMiniDump=1 to get a dump next time.";
+		return;
+	}
+	finding__say(finding, " from %s (pid %" PRId64 ")", exit->sender_name ?: "another process",
+		     exit->sender);
+	finding->advice = "Find out why that process sent it. A supervisor does so after a failed "
+			  "health check, or when stopping takes too long.";
+}
+
+static void describe(const struct event *event, const char *last, struct finding *finding)
+{
+	switch (ending__of(&event->exit)) {
+	case ENDING_OOM_KILL:
+		finding__say(finding, "killed by the kernel for want of memory");
+		finding->advice = "Raise its memory limit, or find what grows.";
+		break;
+	case ENDING_UNHANDLED:
+		finding__say(finding, "died of an unhandled %s", event->exit.unhandled);
+		finding__say_where(finding, "; thrown in", event->stack);
+		finding->advice =
+			"Fix the cause, or catch it. An exception that escapes a thread, a timer "
+			"or an async void method ends the process.";
+		break;
+	case ENDING_SIGNAL:
+		describe_signal(&event->exit, finding);
+		break;
+	default:
+		finding__say(finding, "exited with status %" PRId64, event->exit.code);
+		finding->advice = "It chose to exit: its log should say why.";
+		if (!last) {
+			finding->severity = SEVERITY_WARNING;
+			break;
+		}
+		finding__say(finding, " after catching %s", last);
+		finding__say_where(finding, "; thrown in", event->stack);
+		finding->advice =
+			"It chose to exit, most likely because of that exception. Fix its cause.";
+	}
+}
+
+static void judge(const struct observation *seen, const struct thresholds *limit UNUSED,
+		  struct finding *finding)
+{
+	const struct exit_event *exit = seen->exit ? &seen->exit->exit : NULL;
+	char *last;
+
+	if (!exit || !ending__is_crash(ending__of(exit)))
+		return;
+	last = last_exception(exit);
+	finding->time = seen->exit->time;
+	finding->severity = SEVERITY_CRITICAL;
+	describe(seen->exit, last, finding);
+
+	finding__number(finding, "code", MEASURE_ID, exit->code);
+	finding__text(finding, "signal", exit->signal > 0 ? signal__name(exit->signal) : NULL);
+	finding__number(finding, "sender", MEASURE_ID, exit->sender);
+	finding__text(finding, "sender_name", exit->sender_name);
+	finding__number(finding, "lifetime", MEASURE_NS, exit->lifetime_ns);
+	finding__text(finding, exit->unhandled ? "unhandled" : "last_exception",
+		      exit->unhandled ?: last);
+	free(last);
+}
+
+const struct rule crash_rule = { 0, judge };

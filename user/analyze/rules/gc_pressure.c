@@ -1,0 +1,47 @@
+/* The app stands still for the GC too often, or once for too long. */
+#include "user/analyze/rules/rule.h"
+
+static void judge(const struct observation *seen, const struct thresholds *limit,
+		  struct finding *finding)
+{
+	struct stretch worst = finding__worst(finding, seen, FLOW_PAUSE_NS);
+	struct tally_row top = tally__top(&seen->allocations, BY_NAME_AND_METHOD);
+	const struct worst_pause *longest = &seen->gc.longest;
+	int64_t share = stretch__share(&worst, FLOW_PAUSE_NS);
+
+	if (share > limit->pause_share) {
+		finding__say(finding, "paused for GC %s of the time, for up to %s", PERCENT(share),
+			     units__duration(longest->ns).text);
+	} else if (longest->ns > limit->pause_ns) {
+		finding__say(finding, "paused for %s by one GC", units__duration(longest->ns).text);
+		finding->time = longest->time;
+	} else {
+		return;
+	}
+	if (*top.name) {
+		finding__say(finding, "; %s is allocated most", top.name);
+		finding__say_where(finding, ", by", top.stack);
+	}
+	finding->severity = MAX(severity__of(share, limit->pause_share),
+				severity__of(longest->ns, limit->pause_ns));
+	finding->advice = "Allocate less in the methods listed, and keep less of it alive: a pause "
+			  "grows with what survives. Reuse buffers, and stream instead of building "
+			  "whole results.";
+	if (tally__within(&seen->cpu, top.stack) > seen->cpu.total / 2)
+		finding->explains = KIND(CPU_HOTSPOT);
+
+	finding__number(finding, "paused", MEASURE_PERMILLE, share);
+	finding__number(finding, "gcs", MEASURE_COUNT, worst.sum.flows[FLOW_GCS]);
+	finding__number(finding, "longest_pause", MEASURE_NS, longest->ns);
+	finding__number(finding, "longest_pause_generation", MEASURE_ID, longest->generation);
+	finding__text(finding, "longest_pause_reason",
+		      enum__name(gc_reason_names, longest->reason));
+	finding__number(finding, "allocated", MEASURE_BYTES,
+			worst.sum.flows[FLOW_ALLOCATED_BYTES] ?: UNKNOWN);
+	finding__number(finding, "promoted", MEASURE_BYTES, seen->gc.promoted_bytes);
+	finding__number(finding, "heap", MEASURE_BYTES, seen->gc.latest.heap_after_bytes);
+	finding__pause_parts(finding, seen);
+	finding__rank(finding, "allocated", MEASURE_BYTES, &seen->allocations, BY_NAME_AND_METHOD);
+}
+
+const struct rule gc_pressure_rule = { SUBJECT_GC, judge };

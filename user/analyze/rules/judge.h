@@ -1,0 +1,11 @@
+/* Runs every rule on one process, and folds symptoms into their causes. */
+#pragma once
+
+#include "user/analyze/rules/rule.h"
+
+/* The subjects that the rule for @kind needs and @traced lacks. */
+uint32_t judge__missing(enum finding_kind kind, uint32_t traced);
+
+/* Appends to the findings of @verdict. */
+void judge__process(const struct observation *seen, const struct thresholds *limit, uint32_t traced,
+		    struct verdict *verdict);

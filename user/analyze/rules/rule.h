@@ -1,0 +1,41 @@
+/* A rule looks at one process and, if its kind of trouble is there, fills in a finding. */
+#pragma once
+
+#include "user/analyze/observe/observation.h"
+#include "user/analyze/triage.h"
+
+struct rule {
+	uint32_t needs; /* the subjects without which it cannot be checked */
+	/* There is a finding once it has a summary. */
+	void (*judge)(const struct observation *seen, const struct thresholds *limit,
+		      struct finding *finding);
+};
+
+extern const struct rule cpu_hotspot_rule, cpu_starved_rule, cpu_throttled_rule, crash_rule,
+	exception_storm_rule, gc_pressure_rule, induced_gc_rule, jit_storm_rule,
+	lock_contention_rule, loh_churn_rule, memory_pressure_rule, slow_suspension_rule,
+	stalled_rule, threadpool_starvation_rule;
+
+#define KIND(name) (1u << FINDING_##name)
+#define PERCENT(permille) measure__format(MEASURE_PERMILLE, permille).text
+
+/* Critical from four times the threshold on. */
+enum severity severity__of(int64_t amount, int64_t threshold);
+
+/* The worst stretch for @flow. It gives the finding its time, and its length as evidence. */
+struct stretch finding__worst(struct finding *finding, const struct observation *seen,
+			      enum flow flow);
+/* Blames @stack and, if it names a method, says "@lead METHOD". */
+void finding__say_where(struct finding *finding, const char *lead, const struct stack *stack);
+/* Lists the top of @tally as the suspects. */
+void finding__rank(struct finding *finding, const char *title, enum measure measure,
+		   const struct tally *tally, enum tally_grouping grouping);
+/* What the pauses were made of, as evidence. */
+void finding__pause_parts(struct finding *finding, const struct observation *seen);
+/* For a cause that runs in the blamed stack: the CPU and GC trouble that comes from there too. */
+void finding__explain_load(struct finding *finding, const struct observation *seen);
+
+/* True if @part_ns of the pauses is enough to blame them on it. */
+bool pauses__owed_to(const struct observation *seen, int64_t part_ns);
+/* The CPUs that it may use, in thousandths. */
+int64_t observation__cores(const struct observation *seen);

@@ -1,0 +1,84 @@
+/* The pool's workers are blocked, so it adds more, and work queues while the CPUs idle. */
+#include <inttypes.h>
+
+#include "user/analyze/rules/rule.h"
+
+#define SNAPSHOTS_NEEDED 2
+/* A pool that cannot grow shows no other sign, so it has to be full for longer. */
+#define SNAPSHOTS_NEEDED_WHEN_FULL 3
+
+/* Consecutive snapshots in which nearly all workers were blocked. */
+struct episode {
+	const struct pool_census *first, *last;
+	int64_t workers_before; /* in the snapshot before it, if there is one */
+	bool none_free;
+};
+
+static bool is_starved(const struct episode *episode, const struct observation *seen,
+		       const struct thresholds *limit)
+{
+	int64_t snapshots = episode->last - episode->first + 1;
+
+	if (snapshots >= SNAPSHOTS_NEEDED &&
+	    episode->last->workers - episode->workers_before >= limit->pool_growth)
+		return true;
+	return snapshots >= SNAPSHOTS_NEEDED_WHEN_FULL && episode->none_free &&
+	       episode->last->workers * PERMILLE >= observation__cores(seen);
+}
+
+/* The one with the most blocked workers, or one without snapshots. */
+static struct episode worst_episode(const struct observation *seen, const struct thresholds *limit)
+{
+	struct episode worst = { 0 }, episode = { 0 };
+
+	vec_for_each(census, &seen->threads.censuses) {
+		const struct pool_census *before = census - (census > seen->threads.censuses.items);
+
+		if (census->blocked < 2 || census->blocked * 4 < census->workers * 3) {
+			episode.first = NULL;
+			continue;
+		}
+		if (!episode.first)
+			episode = (struct episode){ census, census, before->workers, true };
+		episode.last = census;
+		episode.none_free &= census->blocked == census->workers;
+		if (is_starved(&episode, seen, limit) &&
+		    (!worst.first || census->blocked >= worst.last->blocked))
+			worst = episode;
+	}
+	return worst;
+}
+
+static void judge(const struct observation *seen, const struct thresholds *limit,
+		  struct finding *finding)
+{
+	struct episode episode = worst_episode(seen, limit);
+	struct stretch busiest = timeline__worst(&seen->timeline, FLOW_CPU_NS, TRIAGE_STRETCH_NS);
+	struct tally_row top = tally__top(&seen->threads.blocked_workers, BY_NAME_AND_METHOD);
+	int64_t cpu = stretch__share(&busiest, FLOW_CPU_NS);
+
+	if (!episode.first || cpu > observation__cores(seen) * 3 / 4)
+		return;
+	finding->time = episode.first->time;
+	finding__say(finding, "%" PRId64 " of %" PRId64 " pool workers are blocked",
+		     episode.last->blocked, episode.last->workers);
+	if (*top.name)
+		finding__say(finding, " in %s", top.name);
+	finding__say_where(finding, *top.name ? ", called by" : " in", top.stack);
+	if (episode.last->workers > episode.workers_before)
+		finding__say(finding, "; the pool grew from %" PRId64, episode.workers_before);
+	finding->severity = SEVERITY_CRITICAL;
+	finding->advice = "Make that call asynchronous and await it, all the way up. Until then, "
+			  "ThreadPool.SetMinThreads shortens the queue.";
+	finding->explains = KIND(STALLED);
+
+	finding__number(finding, "workers_before", MEASURE_COUNT, episode.workers_before);
+	finding__number(finding, "workers", MEASURE_COUNT, episode.last->workers);
+	finding__number(finding, "blocked", MEASURE_COUNT, episode.last->blocked);
+	finding__number(finding, "cpu", MEASURE_PERMILLE, cpu);
+	finding__text(finding, "blocking_call", *top.name ? top.name : NULL);
+	finding__rank(finding, "seen blocked", MEASURE_COUNT, &seen->threads.blocked_workers,
+		      BY_NAME_AND_METHOD);
+}
+
+const struct rule threadpool_starvation_rule = { SUBJECT_THREADS | SUBJECT_USAGE, judge };

@@ -1,0 +1,233 @@
+#include "user/analyze/triage.h"
+
+#include <inttypes.h>
+
+#include "user/analyze/ending.h"
+#include "user/analyze/losses.h"
+#include "user/analyze/rules/judge.h"
+
+/* Of those that run, and those that have ended with a finding. */
+#define PROCESS_LIMIT 4096
+#define NOTE_LIMIT 16
+/* Rates and stalls need a few seconds to show. */
+#define SHORTEST_USEFUL_NS (5 * NS_PER_SEC / 2)
+
+struct patient {
+	uint32_t id;
+	struct observation seen;
+	UT_hash_handle hh;
+};
+
+struct triage {
+	struct thresholds thresholds;
+	struct host_event host; /* without its text */
+	int64_t start, end;
+	struct patient *patients;
+	size_t discharged; /* processes that ended with nothing to report */
+	struct losses losses;
+	VEC(char *) notes;
+};
+
+struct interest triage__interest(void)
+{
+	const uint32_t with_stacks =
+		SUBJECT_JIT | SUBJECT_EXCEPTIONS | SUBJECT_LOCKS | SUBJECT_ALLOC;
+
+	return (struct interest){
+		.subjects = with_stacks | SUBJECT_GC | SUBJECT_PAUSES | SUBJECT_CPU |
+			    SUBJECT_THREADS | SUBJECT_USAGE,
+		.stacks = with_stacks | SUBJECT_INDUCED_GC,
+	};
+}
+
+struct triage *triage__new(const struct thresholds *thresholds)
+{
+	struct triage *triage = xcalloc(1, sizeof(*triage));
+
+	triage->thresholds = *(thresholds ?: &thresholds_default);
+	return triage;
+}
+
+static void remove_patient(struct triage *triage, struct patient *patient)
+{
+	HASH_DEL(triage->patients, patient);
+	observation__release(&patient->seen);
+	free(patient);
+}
+
+void triage__free(struct triage *triage)
+{
+	if (!triage)
+		return;
+	while (triage->patients)
+		remove_patient(triage, triage->patients);
+	losses__free(&triage->losses);
+	vec_for_each(note, &triage->notes)
+		free(*note);
+	vec__free(&triage->notes);
+	free(triage);
+}
+
+static void add_blind_spot(struct triage *triage, const struct process *process, const char *reason)
+{
+	char *what = xasprintf("all of %s, pid %" PRId64, process->name, process->pid);
+
+	losses__add(&triage->losses, &(struct lost_event){ what, UNKNOWN, UNKNOWN, reason });
+	free(what);
+}
+
+static struct patient *patient_for(struct triage *triage, const struct event *event)
+{
+	const struct process *process = event->process;
+	struct patient *patient;
+
+	HASH_FIND(hh, triage->patients, &process->id, sizeof(process->id), patient);
+	if (patient || event->kind != EVENT_PROCESS)
+		return patient;
+	if (HASH_COUNT(triage->patients) >= PROCESS_LIMIT) {
+		add_blind_spot(triage, process, "too many processes; select fewer");
+		return NULL;
+	}
+	patient = xcalloc(1, sizeof(*patient));
+	patient->id = process->id;
+	observation__init(&patient->seen, process, &triage->host);
+	HASH_ADD(hh, triage->patients, id, sizeof(patient->id), patient);
+	return patient;
+}
+
+static void note_stop(struct triage *triage, const struct event *event)
+{
+	const struct exit_event *exit = &event->exit;
+
+	if (ending__of(exit) != ENDING_ASKED &&
+	    (exit->sender < 0 || ending__of(exit) != ENDING_NORMAL))
+		return;
+	if (triage->notes.count < NOTE_LIMIT)
+		vec__push(&triage->notes,
+			  xasprintf("%s (pid %" PRId64 ") was asked to stop%s%s, and did, at %s.",
+				    event->process->name, event->process->pid,
+				    exit->sender_name ? " by " : "", exit->sender_name ?: "",
+				    units__time_of_day(event->time).text));
+}
+
+/* Of a process whose runtime cannot be traced, only the outside is seen. */
+static bool is_observed(const struct observation *seen)
+{
+	return seen->process->traceable != 0;
+}
+
+/* So that memory does not grow with every short-lived process. */
+static void discharge_if_well(struct triage *triage, struct patient *patient)
+{
+	struct verdict verdict = { 0 };
+
+	judge__process(&patient->seen, &triage->thresholds, triage->host.subjects, &verdict);
+	if (!verdict.findings.count) {
+		triage->discharged += is_observed(&patient->seen);
+		remove_patient(triage, patient);
+	}
+	verdict__free(&verdict);
+}
+
+void triage__add(struct triage *triage, const struct event *event)
+{
+	struct patient *patient = event->process ? patient_for(triage, event) : NULL;
+
+	triage->end = MAX(triage->end, event__end(event));
+	if (event->kind == EVENT_HOST) {
+		triage->start = triage->start ?: MAX(event->time, 0);
+		triage->host = (struct host_event){ .cpus = event->host.cpus,
+						    .memory_bytes = event->host.memory_bytes,
+						    .subjects = MAX(event->host.subjects, 0) };
+	} else if (event->kind == EVENT_LOST) {
+		losses__add(&triage->losses, &event->lost);
+	}
+	if (!patient)
+		return;
+	observation__add(&patient->seen, event);
+	if (event->kind == EVENT_PROCESS && !is_observed(&patient->seen))
+		add_blind_spot(triage, event->process,
+			       event->process->reason ?: "it cannot be traced");
+	if (event->kind == EVENT_EXIT) {
+		note_stop(triage, event);
+		discharge_if_well(triage, patient);
+	}
+}
+
+static void handle(void *triage, const struct event *event)
+{
+	triage__add(triage, event);
+}
+
+struct event_sink triage__sink(struct triage *triage)
+{
+	return (struct event_sink){ handle, triage };
+}
+
+static int worst_first(const void *left, const void *right)
+{
+	const struct finding *a = left, *b = right;
+
+	if (a->severity != b->severity)
+		return a->severity > b->severity ? -1 : 1;
+	if (a->kind != b->kind)
+		return a->kind < b->kind ? -1 : 1;
+	return (a->process->id > b->process->id) - (a->process->id < b->process->id);
+}
+
+static void list_checks(const struct triage *triage, struct verdict *verdict)
+{
+	uint32_t traced = triage->host.subjects;
+
+	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
+		uint32_t missing = judge__missing(kind, traced);
+
+		verdict->checked[kind] = !missing && verdict->processes;
+		if (missing)
+			vec__push(&verdict->unobserved,
+				  xasprintf("%s was not checked: '%s' was not recorded.",
+					    finding_kind_names[kind],
+					    subject_names[__builtin_ctz(missing)]));
+	}
+	if (!verdict->processes)
+		return;
+	if (traced & SUBJECT_GC && !(traced & SUBJECT_PAUSES))
+		vec__push(&verdict->unobserved,
+			  xstrdup("What pauses are made of was not recorded."));
+	if (verdict->end - verdict->start < SHORTEST_USEFUL_NS)
+		vec__push(&verdict->unobserved,
+			  xstrdup("Stalls, growth and other trends take 3s or more to show."));
+	vec__push(&verdict->unobserved,
+		  xstrdup("Pending awaits have no thread, so one that never ends looks idle."));
+}
+
+void triage__conclude(const struct triage *triage, struct verdict *verdict)
+{
+	*verdict = (struct verdict){ .start = triage->start,
+				     .end = MAX(triage->end, triage->start),
+				     .processes = triage->discharged };
+	for (const struct patient *patient = triage->patients; patient;
+	     patient = patient->hh.next) {
+		judge__process(&patient->seen, &triage->thresholds, triage->host.subjects, verdict);
+		verdict->processes += is_observed(&patient->seen);
+	}
+	vec__sort(&verdict->findings, worst_first);
+	vec_for_each(loss, &triage->losses.all)
+		vec__push(&verdict->unobserved, loss__describe(loss));
+	list_checks(triage, verdict);
+	vec_for_each(note, &triage->notes)
+		vec__push(&verdict->notes, xstrdup(*note));
+}
+
+void verdict__free(struct verdict *verdict)
+{
+	vec_for_each(finding, &verdict->findings)
+		finding__release(finding);
+	vec_for_each(sentence, &verdict->unobserved)
+		free(*sentence);
+	vec_for_each(sentence, &verdict->notes)
+		free(*sentence);
+	vec__free(&verdict->findings);
+	vec__free(&verdict->unobserved);
+	vec__free(&verdict->notes);
+}

@@ -1,0 +1,198 @@
+/* Findings and the verdict, for a person at a terminal. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "user/analyze/triage.h"
+
+#define LINE_WIDTH 100
+#define INDENT 14
+#define CALLERS_SHOWN 6
+#define CALLEES_SHOWN 4
+
+#define BOLD "\033[1m"
+#define RED "\033[1;31m"
+#define YELLOW "\033[1;33m"
+#define PLAIN "\033[0m"
+
+/* Text that follows a label and wraps under itself. */
+struct paragraph {
+	FILE *out;
+	size_t column;
+};
+
+static struct paragraph paragraph__begin(FILE *out, const char *label)
+{
+	int width = fprintf(out, "  %-*s ", INDENT - 3, label);
+
+	return (struct paragraph){ out, MAX(width, 0) };
+}
+
+/* Adds @text, which is not broken, and @after. */
+static void paragraph__add(struct paragraph *paragraph, const char *text, const char *after)
+{
+	size_t length = strlen(text) + strlen(after);
+
+	if (paragraph->column > INDENT && paragraph->column + 1 + length > LINE_WIDTH) {
+		fprintf(paragraph->out, "\n%*s", INDENT, "");
+		paragraph->column = INDENT;
+	} else if (paragraph->column > INDENT) {
+		fputc(' ', paragraph->out);
+		paragraph->column++;
+	}
+	text__print(paragraph->out, text);
+	fputs(after, paragraph->out);
+	paragraph->column += length;
+}
+
+static void print_wrapped(FILE *out, const char *label, const char *text)
+{
+	struct paragraph paragraph = paragraph__begin(out, label);
+	char *copy = xstrdup(text), *rest = copy;
+
+	while (rest)
+		paragraph__add(&paragraph, strsep(&rest, " "), "");
+	fputc('\n', out);
+	free(copy);
+}
+
+/* Never wrapped, so that a name can be searched for and copied. */
+static void print_line(FILE *out, const char *label, const char *lead, const char *text)
+{
+	paragraph__begin(out, label);
+	fputs(lead, out);
+	text__print(out, text);
+	fputc('\n', out);
+}
+
+static void print_evidence(const struct finding *finding, FILE *out)
+{
+	struct paragraph paragraph;
+
+	if (!finding->evidence.count)
+		return;
+	paragraph = paragraph__begin(out, "evidence");
+	vec_for_each(evidence, &finding->evidence) {
+		bool last = evidence == finding->evidence.items + finding->evidence.count - 1;
+		char *item = xasprintf(
+			"%s %s", evidence->name,
+			evidence->text
+				?: measure__format(evidence->measure, evidence->number).text);
+
+		for (size_t i = 0; evidence->name[i]; i++)
+			item[i] = item[i] == '_' ? ' ' : item[i];
+		paragraph__add(&paragraph, item, last ? "" : ",");
+		free(item);
+	}
+	fputc('\n', out);
+}
+
+static void print_suspects(const struct finding *finding, FILE *out)
+{
+	if (finding->ranking)
+		print_line(out, "ranking", "", finding->ranking);
+	vec_for_each(suspect, &finding->suspects) {
+		const struct frame *method = stack__app_frame(suspect->stack);
+
+		fprintf(out, "%*s%9s  ", INDENT, "",
+			measure__format(finding->ranking_measure, suspect->amount).text);
+		text__print(out, suspect->name ?: "");
+		fputs(suspect->name && method ? " in " : "", out);
+		text__print(out, method ? method->name : suspect->name ? "" : "[no managed frame]");
+		fputc('\n', out);
+	}
+}
+
+/* The app's own frame first, then its callers, and last what it was calling. */
+static void print_stack(const struct stack *stack, FILE *out)
+{
+	const struct frame *method = stack__app_frame(stack);
+	size_t at = 0, end;
+
+	while (method && stack->frames[at] != method)
+		at++;
+	end = MIN(stack->depth, at + 1 + CALLERS_SHOWN);
+	print_line(out, "stack", "", stack->frames[at]->name);
+	for (size_t i = at + 1; i < end; i++)
+		print_line(out, "", "  from ", stack->frames[i]->name);
+	if (end < stack->depth)
+		fprintf(out, "%*s  and %zu more\n", INDENT, "", stack->depth - end);
+	for (size_t i = 1; i <= MIN(at, CALLEES_SHOWN); i++)
+		print_line(out, i == 1 ? "calling" : "", "", stack->frames[at - i]->name);
+}
+
+static void print_heading(const struct finding *finding, FILE *out, bool colour)
+{
+	const struct process *process = finding->process;
+	const char *home = process->pod ?: process->container ?: process->unit;
+
+	fprintf(out, "%s%s %s%s in ",
+		!colour					 ? ""
+		: finding->severity == SEVERITY_CRITICAL ? RED
+							 : YELLOW,
+		severity_names[finding->severity], finding_kind_names[finding->kind],
+		colour ? PLAIN BOLD : "");
+	text__print(out, process->name);
+	fprintf(out, "%s (pid %" PRId64 "%s", colour ? PLAIN : "", process->pid, home ? ", " : "");
+	text__print(out, home ?: "");
+	fprintf(out, ") at %s\n  ", units__time_of_day(finding->time).text);
+	text__print(out, finding->summary);
+	fputs("\n\n", out);
+}
+
+void finding__print(const struct finding *finding, FILE *out, bool colour)
+{
+	print_heading(finding, out, colour);
+	if (finding->stack)
+		print_stack(finding->stack, out);
+	print_evidence(finding, out);
+	print_suspects(finding, out);
+	vec_for_each(symptom, &finding->symptoms)
+		print_line(out, symptom == finding->symptoms.items ? "so also" : "", "",
+			   symptom->summary);
+	print_wrapped(out, "what to do", finding->advice);
+}
+
+static void print_result(const struct verdict *verdict, FILE *out)
+{
+	size_t count = verdict->findings.count;
+
+	if (!count && !verdict->processes) {
+		fputs("No .NET process was observed, so nothing can be said about its health.\n",
+		      out);
+		return;
+	}
+	if (count)
+		fprintf(out, "%zu finding%s", count, count == 1 ? "" : "s");
+	else
+		fputs("Nothing found", out);
+	fprintf(out, " in %zu process%s over %s.\n", verdict->processes,
+		verdict->processes == 1 ? "" : "es",
+		units__duration(verdict->end - verdict->start).text);
+}
+
+static void print_checks(const struct verdict *verdict, FILE *out)
+{
+	struct paragraph paragraph = paragraph__begin(out, "checked");
+
+	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
+		if (verdict->checked[kind])
+			paragraph__add(&paragraph, finding_kind_names[kind], "");
+	fputc('\n', out);
+}
+
+void verdict__print(const struct verdict *verdict, FILE *out, bool colour)
+{
+	vec_for_each(finding, &verdict->findings) {
+		finding__print(finding, out, colour);
+		fputc('\n', out);
+	}
+	print_result(verdict, out);
+	if (verdict->processes)
+		print_checks(verdict, out);
+	vec_for_each(sentence, &verdict->unobserved)
+		print_line(out, sentence == verdict->unobserved.items ? "not seen" : "", "",
+			   *sentence);
+	vec_for_each(sentence, &verdict->notes)
+		print_line(out, sentence == verdict->notes.items ? "also" : "", "", *sentence);
+}
