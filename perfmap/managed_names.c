@@ -1,48 +1,254 @@
 #include "perfmap/managed_names.h"
 
-#include <stdlib.h>
+#include <errno.h>
+#include <fcntl.h>
 
-#include "perfmap/code_map.h"
-#include "perfmap/method_name.h"
+#include "base/clock.h"
+#include "base/maps.h"
+#include "base/text.h"
+#include "perfmap/images.h"
+#include "perfmap/runtime_tables.h"
+#include "perfmap/symbol_file.h"
+
+#define RANGE_LIMIT 32768
+#define PAGE_SHIFT 12
+#define NATIVE_PAGES 1024
+/* An unmapped page can become managed code, so a "no" is not for ever. */
+#define NATIVE_PAGE_NS (2 * NS_PER_SEC)
+#define LOOK_FOR_FILES_NS NS_PER_SEC
+#define NOTE_IMAGES_NS (20 * NS_PER_MS)
+#define STUB_NAME "[stub]"
 
 struct managed_names {
-	struct code_map loads;
+	struct process_memory process;
+	struct runtime_tables tables;
+	struct mapped_files files;
+	struct images images;
+	struct code_map seen;  /* what the tables and the images have said */
+	struct code_map loads; /* what events have said */
+	struct managed_code answer;
+
+	struct symbol_folder folder;
+	struct symbol_file jitdump, perf_map;
+	int64_t files_opened_ns, files_followed_ns;
+
+	struct native_page {
+		uint64_t page;
+		int64_t until_ns;
+	} native[NATIVE_PAGES];
 };
 
-struct managed_names *managed_names__new(UNUSED pid_t pid, UNUSED int runtime_fd,
-					 UNUSED uint64_t runtime_bias)
+struct managed_names *managed_names__new(pid_t pid, int runtime_fd, uint64_t runtime_bias)
 {
 	struct managed_names *names = xcalloc(1, sizeof(*names));
+	struct runtime_symbols symbols = runtime_symbols__read(runtime_fd, runtime_bias);
 
-	names->loads.limit = 32768;
+	process_memory__open(&names->process, pid, O_RDONLY);
+	runtime_tables__init(&names->tables, &names->process.memory, symbols);
+	mapped_files__init(&names->files, pid, &names->process.memory,
+			   symbols.data ?: runtime_bias);
+	images__init(&names->images, &names->files);
+	names->seen.limit = names->loads.limit = RANGE_LIMIT;
+	symbol_folder__read(&names->folder, pid, names->files.root_fd);
+	symbol_file__init(&names->jitdump, &jitdump_format);
+	symbol_file__init(&names->perf_map, &perf_map_format);
 	return names;
 }
 
 void managed_names__free(struct managed_names *names)
 {
-	if (names)
-		code_map__clear(&names->loads);
+	if (!names)
+		return;
+	symbol_file__free(&names->perf_map);
+	symbol_file__free(&names->jitdump);
+	symbol_folder__free(&names->folder);
+	code_map__clear(&names->loads);
+	code_map__clear(&names->seen);
+	images__free(&names->images);
+	mapped_files__free(&names->files);
+	runtime_tables__free(&names->tables);
+	process_memory__close(&names->process);
 	free(names);
+}
+
+void managed_names__note_images(struct managed_names *names)
+{
+	mapped_files__note(&names->files, clock__monotonic() - NOTE_IMAGES_NS);
+}
+
+const struct memory *managed_names__memory(const struct managed_names *names)
+{
+	return &names->files.memory;
+}
+
+static void open_files(struct managed_names *names, int64_t ns)
+{
+	if (names->files_opened_ns && ns - LOOK_FOR_FILES_NS < names->files_opened_ns)
+		return;
+	names->files_opened_ns = clock__monotonic();
+	symbol_file__open(&names->jitdump, &names->folder);
+	symbol_file__open(&names->perf_map, &names->folder);
+}
+
+/* A jitdump has times and a perf map has none, so the jitdump speaks first. */
+static struct code_range *find_in_files(struct managed_names *names, uint64_t address, int64_t ns)
+{
+	open_files(names, ns);
+	if (ns > names->files_followed_ns) {
+		names->files_followed_ns = clock__monotonic();
+		symbol_file__follow(&names->jitdump, &names->folder);
+		symbol_file__follow(&names->perf_map, &names->folder);
+	}
+	if (code_map__latest(&names->jitdump.map, address))
+		return code_map__at(&names->jitdump.map, address, ns);
+	return code_map__latest(&names->perf_map.map, address);
+}
+
+static bool tables_usable(struct managed_names *names)
+{
+	return !runtime_tables__prepare(&names->tables) &&
+	       mapped_files__process_lives(&names->files);
+}
+
+static bool read_code(struct managed_names *names, uint64_t address, int64_t ns,
+		      struct found_code *found)
+{
+	switch (runtime_tables__find(&names->tables, address, ns, found)) {
+	case TABLES_FOUND:
+		/* What was read while the process died is not to be trusted. */
+		return mapped_files__process_lives(&names->files);
+	case TABLES_IMAGE:
+		/* From here on its file can stand in for it. */
+		if (!mapped_files__find(&names->files, address))
+			mapped_files__note(&names->files, ns);
+		return images__find(&names->images, found->low, address, found);
+	case TABLES_NOTHING:
+		break;
+	}
+	if (tables_usable(names))
+		return false;
+	mapped_files__note(&names->files, ns - NOTE_IMAGES_NS);
+	return images__find(&names->images, 0, address, found);
+}
+
+static void spell(struct found_code *found, char name[METHOD_NAME_SIZE])
+{
+	const struct method_text *method = &found->method;
+
+	found->code.module = method->assembly;
+	if (found->code.kind == MANAGED_STUB)
+		found->code.name = STUB_NAME;
+	else if (*method->name)
+		found->code.name = method_name__spell(method->type, method->name, method->signature,
+						      name, METHOD_NAME_SIZE);
+}
+
+static bool is_same_code(const struct managed_code *a, const struct managed_code *b)
+{
+	return a->start == b->start && a->size == b->size && a->method_id == b->method_id &&
+	       text__equal(a->name, b->name);
+}
+
+/*
+ * The tables describe the present, and a sample is a moment old. Code that can be freed is read
+ * again for each sample that is newer than the last reading. If a method has gone in between,
+ * nothing says which side of the change the sample was on, and it gets no name from here.
+ */
+static struct code_range *find_in_process(struct managed_names *names, uint64_t address, int64_t ns)
+{
+	struct code_range *range = code_map__latest(&names->seen, address);
+	char name[METHOD_NAME_SIZE];
+	struct found_code found;
+	int64_t now, since = INT64_MIN;
+
+	if (range && ns <= range->checked_ns)
+		return code_map__at(&names->seen, address, ns);
+	now = clock__monotonic();
+	open_files(names, now);
+	if (!read_code(names, address, ns, &found)) {
+		if (!range || !mapped_files__process_lives(&names->files))
+			return range;
+		code_map__end(&names->seen, range, range->checked_ns + 1);
+		return NULL;
+	}
+	spell(&found, name);
+	if (range && range->code.kind != MANAGED_STUB && !is_same_code(&range->code, &found.code)) {
+		code_map__end(&names->seen, range, range->checked_ns + 1);
+		since = now;
+		range = NULL;
+	}
+	if (!range || !is_same_code(&range->code, &found.code))
+		range = code_map__add(&names->seen, &found.code, found.low, found.high, since);
+	range->checked_ns = found.may_change ? now : INT64_MAX;
+	return ns >= range->since_ns ? range : NULL;
+}
+
+static struct native_page *native_slot(struct managed_names *names, uint64_t address)
+{
+	return &names->native[(address >> PAGE_SHIFT) * 0x9e3779b97f4a7c15ULL >> 54 &
+			      (NATIVE_PAGES - 1)];
+}
+
+/* Remembers a page without managed code. One that has some may have gaps, and is asked again. */
+static void note_native(struct managed_names *names, uint64_t address, int64_t ns)
+{
+	struct range_section section;
+
+	if (tables_usable(names) &&
+	    (!code_ranges__find(&names->tables.ranges, address, ns, &section) ||
+	     section.kind == RANGE_IMAGE))
+		*native_slot(names, address) =
+			(struct native_page){ address >> PAGE_SHIFT, ns + NATIVE_PAGE_NS };
+}
+
+/* An event knows the time and the tier; the tables know the assembly and the funclets. */
+static const struct managed_code *
+combine(struct managed_names *names, const struct code_range *load, const struct code_range *seen)
+{
+	if (!seen || seen->checked_ns != INT64_MAX || !seen->code.name ||
+	    seen->code.method_id != load->code.method_id)
+		return &load->code;
+	names->answer = seen->code;
+	names->answer.tier = load->code.tier;
+	return &names->answer;
 }
 
 const struct managed_code *managed_names__find(struct managed_names *names, uint64_t address,
 					       int64_t monotonic_ns)
 {
-	struct code_range *range = code_map__at(&names->loads, address, monotonic_ns);
+	const struct native_page *native = native_slot(names, address);
+	const struct code_range *load = code_map__at(&names->loads, address, monotonic_ns), *seen;
 
-	return range ? &range->code : NULL;
+	if (load && load->code.dynamic)
+		return &load->code;
+	if (!load && native->page == address >> PAGE_SHIFT && monotonic_ns < native->until_ns)
+		return NULL;
+	seen = find_in_process(names, address, monotonic_ns);
+	if (load)
+		return combine(names, load, seen);
+	if (seen && seen->code.name)
+		return &seen->code;
+	if (!seen && !code_map__latest(&names->seen, address)) {
+		note_native(names, address, monotonic_ns);
+		if (native->page == address >> PAGE_SHIFT && monotonic_ns < native->until_ns)
+			return NULL;
+	}
+	load = find_in_files(names, address, monotonic_ns) ?: seen;
+	return load ? &load->code : NULL;
 }
 
 void managed_names__loaded(struct managed_names *names, const struct method_load *load)
 {
 	char name[METHOD_NAME_SIZE];
 	struct managed_code code = {
+		.kind = MANAGED_JITTED,
 		.start = load->start,
 		.size = load->size,
 		.name = method_load__name(load, name, sizeof(name)),
 		.module = "",
 		.tier = load->tier,
 		.method_id = load->method_id,
+		.dynamic = load->dynamic,
 	};
 
 	if (load->start < load->start + load->size)
@@ -54,7 +260,7 @@ void managed_names__unloaded(struct managed_names *names, uint64_t start, int64_
 {
 	struct code_range *range = code_map__latest(&names->loads, start);
 
-	if (range)
+	if (range && range->since_ns <= monotonic_ns)
 		code_map__end(&names->loads, range, monotonic_ns);
 }
 
@@ -63,6 +269,42 @@ void managed_names__loads_missed(struct managed_names *names)
 	code_map__clear(&names->loads);
 }
 
-void managed_names__note_images(UNUSED struct managed_names *names)
+static void visit_mapping(struct managed_names *names, const struct mapping *mapping,
+			  managed_visit_fn visit, void *context)
 {
+	int64_t now = clock__monotonic();
+	char name[METHOD_NAME_SIZE];
+	struct found_code found;
+
+	for (uint64_t address = mapping->start; address < mapping->end;) {
+		const struct code_range *listed;
+
+		if (!read_code(names, address, now, &found)) {
+			address = ((address >> PAGE_SHIFT) + 1) << PAGE_SHIFT;
+			continue;
+		}
+		spell(&found, name);
+		listed = found.code.name ? NULL : find_in_files(names, address, now);
+		if (listed)
+			found.code.name = listed->code.name;
+		if (found.code.kind != MANAGED_STUB && found.low >= mapping->start)
+			visit(context, &found.code);
+		address = MAX(found.high, address + 1);
+	}
+}
+
+int managed_names__each(struct managed_names *names, managed_visit_fn visit, void *context)
+{
+	int err = runtime_tables__prepare(&names->tables);
+	struct maps maps = { 0 };
+
+	if (!err)
+		err = maps__read(&maps, names->files.pid);
+	open_files(names, clock__monotonic());
+	vec_for_each(mapping, &maps.all) {
+		if (mapping->executable && !text__ends_with(mapping->path, ".so"))
+			visit_mapping(names, mapping, visit, context);
+	}
+	maps__free(&maps);
+	return mapped_files__process_lives(&names->files) ? err : -ESRCH;
 }

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "base/util.h"
+#include "base/memory.h"
 
 enum managed_kind {
 	MANAGED_JITTED,
@@ -22,6 +22,7 @@ struct managed_code {
 	const char *tier;   /* "tier0", "tier1_osr", "ready_to_run" and so on; NULL if unknown */
 	uint64_t method_id; /* the runtime's MethodDesc; 0 if unknown */
 	bool funclet;	    /* a catch, filter or finally block, which the runtime calls */
+	bool dynamic;	    /* an event said that it was made at run time */
 };
 
 /* A MethodLoadVerbose event, with its strings as the runtime spells them. */
@@ -58,6 +59,16 @@ void managed_names__loads_missed(struct managed_names *names);
  * signal. It reads /proc/PID/maps, at most every 20 ms.
  */
 void managed_names__note_images(struct managed_names *names);
+
+/* The process's memory; once it is gone, what the files of its assemblies can tell of that. */
+const struct memory *managed_names__memory(const struct managed_names *names);
+
+/*
+ * Calls @visit for every method and funclet that has code now, by address, without ids. Returns
+ * 0, -EAGAIN while the runtime starts, -ENOTSUP if its tables are unknown, or -ESRCH.
+ */
+typedef void (*managed_visit_fn)(void *context, const struct managed_code *code);
+int managed_names__each(struct managed_names *names, managed_visit_fn visit, void *context);
 
 /* Spells the strings of a load event as managed_code.name would. Returns @out. */
 char *method_load__name(const struct method_load *load, char *out, size_t size);

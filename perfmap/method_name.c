@@ -148,7 +148,7 @@ static const char *parse_tier(const char *suffix)
 		{ "[OptimizedTier1]", "tier1" },
 		{ "[OptimizedTier1OSR]", "tier1_osr" },
 		{ "[InstrumentedTierOptimized]", "tier1_instrumented" },
-		{ "[Optimized]", "optimized" },
+		{ "[Optimized]", "full_opts" },
 		{ "[MinOptJitted]", "min_opts" },
 		{ "[PreJIT]", "ready_to_run" },
 	};

@@ -40,12 +40,14 @@ enum type_origin source_name__origin(struct span name)
 	return TYPE_WRITTEN;
 }
 
-/* Within a type's name the compiler writes '-' for '.', and the runtime escapes punctuation. */
-static void add_plain(struct strbuf *out, struct span name)
+/* The runtime escapes punctuation. In a name that it derives, the compiler writes '-' for '.'. */
+static void add_plain(struct strbuf *out, struct span name, bool derived)
 {
 	for (size_t i = 0; i < name.length; i++) {
-		if (name.text[i] != '\\')
-			strbuf__add_bytes(out, name.text[i] == '-' ? "." : &name.text[i], 1);
+		if (derived && name.text[i] == '-')
+			strbuf__add(out, ".");
+		else if (name.text[i] != '\\')
+			strbuf__add_bytes(out, &name.text[i], 1);
 	}
 }
 
@@ -76,7 +78,7 @@ static void add_method(struct strbuf *out, struct span name, int depth)
 	struct span suffix = span__after(name, head);
 
 	if (head <= 2 || depth == NESTING_LIMIT) {
-		add_plain(out, name);
+		add_plain(out, name, true);
 		return;
 	}
 	add_method(out, (struct span){ name.text + 1, head - 2 }, depth + 1);
@@ -85,7 +87,7 @@ static void add_method(struct strbuf *out, struct span name, int depth)
 	else if (span__starts_with(suffix, "g__"))
 		add_local_function(out, span__after(suffix, 3));
 	else if (!span__starts_with(suffix, "d") && !span__starts_with(suffix, "$"))
-		add_plain(out, suffix);
+		add_plain(out, suffix, false);
 }
 
 void source_name__add_method(struct strbuf *out, struct span name)
@@ -106,7 +108,7 @@ void source_name__add_type(struct strbuf *out, struct span name)
 		add_method(out, name, 0);
 		break;
 	case TYPE_WRITTEN:
-		add_plain(out, name);
+		add_plain(out, name, false);
 		break;
 	}
 }

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 #define DEPTH_LIMIT 48
-#define NAME_ENDS ".+/,[]<>()&*`' "
+#define NAME_ENDS ".+/,[]<>()&*`"
 
 /* A word that starts with another comes before it. */
 static const struct {
@@ -81,14 +81,22 @@ static void skip_silent_words(struct type_text *text)
 	}
 }
 
+/* F# puts spaces and quotes in names. */
+static bool ends_name(const char *at, bool quoted)
+{
+	if (*at == ' ')
+		return strchr("*( ", at[1]) || text__starts_with(at, " modreq(") ||
+		       text__starts_with(at, " modopt(");
+	return *at == '\'' ? quoted : strchr(NAME_ENDS, *at) != NULL;
+}
+
 struct name_part type_text__name_part(struct type_text *text)
 {
-	struct name_part part = { 0 };
+	bool quoted = type_text__accept(text, "'");
+	struct name_part part = { .name.text = text->at };
 
-	type_text__accept(text, "'");
-	part.name.text = text->at;
 	text->at += source_name__bracketed((struct span){ text->at, 1024 });
-	while (!strchr(NAME_ENDS, *text->at))
+	while (!ends_name(text->at, quoted))
 		text->at += text->at[0] == '\\' && text->at[1] ? 2 : 1;
 	part.name.length = text->at - part.name.text;
 	if (type_text__accept(text, "`"))
