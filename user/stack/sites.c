@@ -86,7 +86,8 @@ static struct cursor read_code(const struct sites *sites, uint64_t address, void
 			       size_t size)
 {
 	const struct region *region = regions__find(&sites->regions, address);
-	const struct memory *memory = &sites->process.memory;
+	const struct memory *memory =
+		sites->names ? managed_names__memory(sites->names) : &sites->process.memory;
 
 	if (region && region->library)
 		size = library__read(region->library, address - region->bias, buffer, size);
