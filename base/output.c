@@ -45,6 +45,11 @@ bool output__is_stream(const char *path)
 	return named_descriptor(path) >= 0 || text__equal(path, "/dev/null");
 }
 
+bool output__trusts(uid_t owner)
+{
+	return !owner || owner == geteuid() || owner == sudo_id("SUDO_UID");
+}
+
 static int open_folder(int start_fd, const char *path, int *links_left);
 
 /* Opens the folder @name in @parent_fd. If it is a link, it must be root's or the user's own. */
@@ -67,9 +72,8 @@ static int open_step(int parent_fd, const char *name, int *links_left)
 		/* Only the kernel can follow /proc/PID/root, and nobody can plant it. */
 		result = openat(parent_fd, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
 		result = result < 0 ? -errno : result;
-	} else if ((info.st_uid && info.st_uid != geteuid() &&
-		    info.st_uid != sudo_id("SUDO_UID")) ||
-		   --*links_left < 0 || readlinkat(fd, "", target, sizeof(target) - 1) < 0) {
+	} else if (!output__trusts(info.st_uid) || --*links_left < 0 ||
+		   readlinkat(fd, "", target, sizeof(target) - 1) < 0) {
 		result = -ELOOP;
 	} else {
 		result = open_folder(parent_fd, target, links_left);
@@ -91,6 +95,13 @@ static int open_folder(int start_fd, const char *path, int *links_left)
 	}
 	free(copy);
 	return fd;
+}
+
+int output__open_folder(const char *path)
+{
+	int links_left = LINK_LIMIT;
+
+	return open_folder(AT_FDCWD, path, &links_left);
 }
 
 static const char *file_name(const char *path)
@@ -120,7 +131,7 @@ static const char *obstacle(int folder_fd, const char *name, bool force)
 static int open_destination(const char *path, bool force)
 {
 	char *folder = xstrndup(path, file_name(path) - path);
-	int links_left = LINK_LIMIT, fd = open_folder(AT_FDCWD, folder, &links_left);
+	int fd = output__open_folder(folder);
 	const char *problem;
 
 	free(folder);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "base/util.h"
 
@@ -22,3 +23,8 @@ bool output__close(FILE *out, const char *path);
 
 /* Whether @path is one of the names above, which need not be a file that can seek. */
 bool output__is_stream(const char *path);
+
+/* Whether @owner is root, this user or whoever ran sudo. */
+bool output__trusts(uid_t owner);
+/* An O_PATH descriptor, or a negative errno: -ELOOP for a link not to be trusted. Logs nothing. */
+int output__open_folder(const char *path);
