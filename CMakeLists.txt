@@ -72,3 +72,6 @@ include(CTest)
 if(BUILD_TESTING)
 	add_subdirectory(tests)
 endif()
+
+include(cmake/Manual.cmake)
+include(cmake/Package.cmake)
