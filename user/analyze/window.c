@@ -16,6 +16,7 @@ struct member {
 	uint64_t sequence;
 	size_t entries;
 	int64_t exited; /* when, or 0 */
+	size_t bytes;	/* once it has exited, since only the window then keeps it */
 	UT_hash_handle hh;
 };
 
@@ -99,17 +100,19 @@ static void share_stack(struct window *window, const struct stack *stack, bool a
 static size_t entry_size(const struct event *event)
 {
 	size_t size = sizeof(struct entry) + sizeof(*event) + MALLOC_OVERHEAD + MALLOC_OVERHEAD;
+	const void *record = event__record(event);
 
 	schema_for_each(field, event__schema(event->kind))
 		if ((field->type == FIELD_TEXT || field->type == FIELD_JSON) &&
-		    *field__text(field, event))
-			size += strlen(*field__text(field, event)) + MALLOC_OVERHEAD;
+		    *field__text(field, record))
+			size += strlen(*field__text(field, record)) + MALLOC_OVERHEAD;
 	return size;
 }
 
 static void remove_member(struct window *window, struct member *member)
 {
 	HASH_DEL(window->members, member);
+	window->bytes -= member->bytes;
 	vec_for_each(loss, &member->standing_losses)
 		event__free(*loss);
 	vec__free(&member->standing_losses);
@@ -215,6 +218,17 @@ static bool is_standing_loss(const struct event *event)
 	return event->kind == EVENT_LOST && event->lost.count < 0 && event->lost.duration_ns < 0;
 }
 
+static void mark_exited(struct window *window, struct member *member)
+{
+	member->exited = window->now;
+	if (member->bytes || !member->announcement)
+		return;
+	member->bytes = sizeof(*member) + sizeof(struct process) + entry_size(member->announcement);
+	vec_for_each(loss, &member->standing_losses)
+		member->bytes += entry_size(*loss);
+	window->bytes += member->bytes;
+}
+
 static void enqueue(struct window *window, struct member *member, const struct event *event)
 {
 	struct queue *queue = &window->queues[event->kind];
@@ -228,7 +242,7 @@ static void enqueue(struct window *window, struct member *member, const struct e
 	share_stack(window, event->stack, true);
 	member->entries++;
 	if (event->kind == EVENT_EXIT && member->id)
-		member->exited = window->now;
+		mark_exited(window, member);
 	while (window->bytes > window->byte_limit && drop_one(window))
 		;
 }
