@@ -52,13 +52,14 @@ static bool write_file(const struct save_request *request, const struct window *
 		span_ns = MIN(span_ns, request->now - request->start) / 2;
 		state = write_draft(window, span_ns, request->now, max_bytes);
 	}
-	if (state != RECORDER_FAILED && rename(SHELF_DRAFT, file) == 0) {
+	if (state == RECORDER_OPEN && rename(SHELF_DRAFT, file) == 0) {
 		if (span_ns != INT64_MAX)
 			log__info("%s holds only the last %s, to fit --max-disk", file,
 				  units__duration(span_ns).text);
 		return true;
 	}
-	log__error("cannot write '%s': %s.", file, strerror(errno));
+	log__error("cannot write '%s': %s.", file,
+		   strerror(state == RECORDER_FULL ? EFBIG : errno));
 	unlink(SHELF_DRAFT);
 	return false;
 }
