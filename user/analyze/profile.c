@@ -3,32 +3,20 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "user/analyze/bins.h"
 #include "user/analyze/losses.h"
 
-/* Deep stacks count for more against the limit, which allows this many frames to each. */
-#define FRAMES_PER_STACK 64
-
-/* What a light stack gives up, in the order in which that is tried. */
-enum merge_level {
-	MERGE_CALLERS,
-	MERGE_LEAF,
-	MERGE_PROCESS,
-	MERGE_LEVEL_COUNT,
+enum {
+	WEIGHT,
+	COUNT
 };
 
-struct entry {
-	struct profile_row row; /* its two pointers are the key */
-	UT_hash_handle hh;
-};
-
-#define KEY_SIZE offsetof(struct profile_row, count)
+static const struct bin_column columns[] = { [WEIGHT] = { "weight" }, [COUNT] = { "count" }, {} };
 
 struct profile {
 	struct profile_options options;
 	struct profile_totals totals;
-	struct entry *entries;
-	size_t frames;
-	const struct frame *merged; /* the root of every merged stack */
+	struct bins bins;
 	struct losses losses;
 	int64_t idle_weight;
 	int64_t kernel_count; /* of the events that happened, where the kernel counts them */
@@ -39,101 +27,19 @@ struct profile *profile__new(struct profile_options options)
 	struct profile *profile = xcalloc(1, sizeof(*profile));
 
 	profile->options = options;
-	profile->options.stack_limit = options.stack_limit ?: PROFILE_STACK_LIMIT;
 	profile->totals.measure = &profile_measures[options.kind];
-	profile->merged = frame__intern(FRAME_CUT, "[merged]", "");
+	profile->bins = bins__make(
+		(struct bin_layout){ columns, options.stack_limit ?: PROFILE_STACK_LIMIT });
 	return profile;
-}
-
-static void put(struct profile *profile, struct profile_row row)
-{
-	struct entry *entry;
-
-	HASH_FIND(hh, profile->entries, &row, KEY_SIZE, entry);
-	if (!entry) {
-		entry = xcalloc(1, sizeof(*entry));
-		entry->row.process = process__ref(row.process);
-		entry->row.stack = stack__ref(row.stack);
-		profile->frames += row.stack->depth;
-		HASH_ADD(hh, profile->entries, row, KEY_SIZE, entry);
-	}
-	total__add(&entry->row.count, row.count);
-	total__add(&entry->row.weight, row.weight);
-}
-
-/* Empties the table. Returns its entries, which are still linked through hh.next. */
-static struct entry *take_entries(struct profile *profile)
-{
-	struct entry *first = profile->entries;
-
-	HASH_CLEAR(hh, profile->entries);
-	profile->frames = 0;
-	return first;
-}
-
-/* Returns the next one. */
-static struct entry *free_entry(struct entry *entry)
-{
-	struct entry *next = entry->hh.next;
-
-	process__unref(entry->row.process);
-	stack__unref(entry->row.stack);
-	free(entry);
-	return next;
 }
 
 void profile__free(struct profile *profile)
 {
 	if (!profile)
 		return;
-	for (struct entry *entry = take_entries(profile); entry;)
-		entry = free_entry(entry);
-	frame__unref(profile->merged);
+	bins__free(&profile->bins);
 	losses__free(&profile->losses);
 	free(profile);
-}
-
-static bool is_fuller_than(const struct profile *profile, size_t stacks)
-{
-	return HASH_COUNT(profile->entries) > stacks || profile->frames > stacks * FRAMES_PER_STACK;
-}
-
-static void put_merged(struct profile *profile, struct profile_row row, enum merge_level level)
-{
-	const struct frame *frames[] = { row.stack->frames[0], profile->merged };
-	bool keeps_leaf = level == MERGE_CALLERS && frames[0] != profile->merged;
-
-	row.stack = keeps_leaf ? stack__intern(frames, 2) : stack__intern(frames + 1, 1);
-	if (level == MERGE_PROCESS)
-		row.process = NULL;
-	put(profile, row);
-	stack__unref(row.stack);
-}
-
-static int heaviest_entry_first(const struct entry *a, const struct entry *b)
-{
-	return COMPARE(b->row.weight, a->row.weight);
-}
-
-/* Keeps the heaviest stacks, up to half of the limit, and merges the rest. */
-static void merge_lightest(struct profile *profile, enum merge_level level)
-{
-	HASH_SORT(profile->entries, heaviest_entry_first);
-	for (struct entry *entry = take_entries(profile); entry; entry = free_entry(entry)) {
-		if (is_fuller_than(profile, profile->options.stack_limit / 2))
-			put_merged(profile, entry->row, level);
-		else
-			put(profile, entry->row);
-	}
-}
-
-/* Frees a quarter of the limit at least, so that the cost of sorting is spread thin. */
-static void make_room(struct profile *profile)
-{
-	size_t goal = profile->options.stack_limit * 3 / 4;
-
-	for (int level = 0; level < MERGE_LEVEL_COUNT && is_fuller_than(profile, goal); level++)
-		merge_lightest(profile, level);
 }
 
 void profile__add(struct profile *profile, const struct process *process, const struct stack *stack,
@@ -141,12 +47,11 @@ void profile__add(struct profile *profile, const struct process *process, const 
 {
 	/* Any event without a stack has the placeholder. */
 	stack = profile_measure__stack(&(struct event){ .kind = EVENT_SAMPLE, .stack = stack });
-	put(profile, (struct profile_row){ process, stack, count, weight });
+	bins__add(&profile->bins, (struct bin_key){ process, stack }, (struct time_span){},
+		  (int64_t[]){ [WEIGHT] = MAX(weight, 0), [COUNT] = MAX(count, 0) });
 	stack__unref(stack);
 	total__add(&profile->totals.count, count);
 	total__add(&profile->totals.weight, weight);
-	if (is_fuller_than(profile, profile->options.stack_limit))
-		make_room(profile);
 }
 
 void profile__set_span(struct profile *profile, int64_t start, int64_t end)
@@ -183,8 +88,7 @@ void profile__handle(struct profile *profile, const struct event *event)
 		take_counters(profile, event);
 	if (weight < 0)
 		return;
-	if (event->kind == EVENT_SAMPLE && event->sample.idle > 0 && !event->sample.on_cpu &&
-	    !profile->options.idle) {
+	if (profile_measure__is_idle(event) && !profile->options.idle) {
 		total__add(&profile->idle_weight, weight);
 		return;
 	}
@@ -213,27 +117,21 @@ profile_rows profile__rows(const struct profile *profile)
 {
 	profile_rows rows = {};
 
-	for (const struct entry *entry = profile->entries; entry; entry = entry->hh.next)
-		vec__push(&rows, entry->row);
+	bins_for_each(series, &profile->bins) {
+		const int64_t *values = bins__cell(&profile->bins, series, 0)->values;
+
+		vec__push(&rows, (struct profile_row){ series->key.process, series->key.stack,
+						       values[COUNT], values[WEIGHT] });
+	}
 	vec__sort(&rows, by_process_then_weight);
 	return rows;
-}
-
-static int64_t merged_weight(const struct profile *profile)
-{
-	int64_t weight = 0;
-
-	for (const struct entry *entry = profile->entries; entry; entry = entry->hh.next)
-		if (entry->row.stack->frames[entry->row.stack->depth - 1] == profile->merged)
-			total__add(&weight, entry->row.weight);
-	return weight;
 }
 
 void profile__notes(const struct profile *profile, void (*note)(void *context, const char *text),
 		    void *context)
 {
 	const struct profile_measure *measure = profile->totals.measure;
-	int64_t merged = merged_weight(profile);
+	int64_t merged = bins__merged_weight(&profile->bins);
 	VEC(char *) notes = {};
 
 	vec_for_each(loss, &profile->losses.all)
@@ -248,8 +146,8 @@ void profile__notes(const struct profile *profile, void (*note)(void *context, c
 			  xasprintf("Hidden: %s of threads that were waiting for work.",
 				    profile_measure__format(measure, profile->idle_weight).text));
 	if (merged)
-		vec__push(&notes, xasprintf("Merged: %s in rare stacks is under [merged], without "
-					    "its callers, to bound memory.",
+		vec__push(&notes, xasprintf("Merged: to bound memory, %s in rare stacks has "
+					    "[merged] in place of some frames.",
 					    profile_measure__format(measure, merged).text));
 	vec_for_each(text, &notes) {
 		note(context, *text);

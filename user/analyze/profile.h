@@ -1,12 +1,12 @@
 /*
- * Weights by process and stack. Memory is bounded: past a limit the lightest stacks lose their
- * callers, totals stay exact, and a note says so.
+ * Weights by process and stack. Memory is bounded: past a limit the lightest stacks lose some
+ * frames, totals stay exact, and a note says so.
  */
 #pragma once
 
 #include "base/units.h"
 #include "base/vec.h"
-#include "user/model/event.h"
+#include "user/model/source.h"
 
 #define PROFILE_STACK_LIMIT 200000
 
@@ -32,6 +32,7 @@ struct profile_measure {
 	const char *title;   /* Off-CPU time */
 	const char *counted; /* samples */
 	enum profile_unit unit;
+	uint32_t subjects; /* what must be traced for it */
 };
 
 extern const struct profile_measure profile_measures[PROFILE_KIND_COUNT];
@@ -41,6 +42,8 @@ extern const char *const profile_unit_names[];
 struct short_text profile_measure__format(const struct profile_measure *measure, int64_t weight);
 /* What @event weighs in a profile of @kind, idle or not. UNKNOWN if it has no place there. */
 int64_t profile_measure__weigh(enum profile_kind kind, const struct event *event);
+/* A sample of a thread that waits for work. */
+bool profile_measure__is_idle(const struct event *event);
 /* Its stack under the type allocated or thrown, if any. Never NULL; drop the reference. */
 const struct stack *profile_measure__stack(const struct event *event);
 

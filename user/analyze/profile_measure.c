@@ -2,12 +2,15 @@
 #include "user/analyze/profile.h"
 
 const struct profile_measure profile_measures[PROFILE_KIND_COUNT] = {
-	[PROFILE_CPU] = { "cpu", "CPU time", "samples", PROFILE_NANOSECONDS },
-	[PROFILE_OFF_CPU] = { "off-cpu", "Off-CPU time", "samples", PROFILE_NANOSECONDS },
-	[PROFILE_WALL] = { "wall", "Wall time", "samples", PROFILE_NANOSECONDS },
-	[PROFILE_ALLOC] = { "alloc", "Allocation", "samples", PROFILE_BYTES },
-	[PROFILE_LOCK] = { "locks", "Lock wait", "waits", PROFILE_NANOSECONDS },
-	[PROFILE_EXCEPTIONS] = { "exceptions", "Exceptions", "throws", PROFILE_COUNT },
+	[PROFILE_CPU] = { "cpu", "CPU time", "samples", PROFILE_NANOSECONDS, SUBJECT_CPU },
+	[PROFILE_OFF_CPU] = { "off-cpu", "Off-CPU time", "samples", PROFILE_NANOSECONDS,
+			      SUBJECT_OFF_CPU },
+	[PROFILE_WALL] = { "wall", "Wall time", "samples", PROFILE_NANOSECONDS,
+			   SUBJECT_CPU | SUBJECT_OFF_CPU },
+	[PROFILE_ALLOC] = { "alloc", "Allocation", "samples", PROFILE_BYTES, SUBJECT_ALLOC },
+	[PROFILE_LOCK] = { "locks", "Lock wait", "waits", PROFILE_NANOSECONDS, SUBJECT_LOCKS },
+	[PROFILE_EXCEPTIONS] = { "exceptions", "Exceptions", "throws", PROFILE_COUNT,
+				 SUBJECT_EXCEPTIONS },
 };
 
 const char *const profile_unit_names[] = { "nanoseconds", "bytes", "count", NULL };
@@ -36,6 +39,11 @@ int64_t profile_measure__weigh(enum profile_kind kind, const struct event *event
 	default:
 		return UNKNOWN;
 	}
+}
+
+bool profile_measure__is_idle(const struct event *event)
+{
+	return event->kind == EVENT_SAMPLE && event->sample.idle > 0 && !event->sample.on_cpu;
 }
 
 const struct stack *profile_measure__stack(const struct event *event)

@@ -1,0 +1,36 @@
+/* What all the processes of one app did, and the figures by which two runs of it are compared. */
+#pragma once
+
+#include "base/units.h"
+#include "user/model/event.h"
+
+enum app_figure {
+	FIGURE_PROCESSES,
+	FIGURE_OBSERVED,
+	FIGURE_CPU,
+	FIGURE_THROTTLED,
+	FIGURE_GC,
+	FIGURE_GEN2,
+	FIGURE_PAUSED,
+	FIGURE_LONGEST_PAUSE,
+	FIGURE_ALLOCATED,
+	FIGURE_PEAK_HEAP,
+	FIGURE_PEAK_RSS,
+	FIGURE_COMPILED,
+	FIGURE_THROWS,
+	FIGURE_LOCK_WAITS,
+	FIGURE_LOCK_WAIT_TIME,
+	APP_FIGURE_COUNT,
+};
+
+struct app_totals {
+	int64_t amounts[APP_FIGURE_COUNT]; /* UNKNOWN until an event gives one */
+};
+
+struct app_totals app_totals__make(void);
+void app_totals__add(struct app_totals *totals, const struct event *event);
+
+const char *app_figure__title(enum app_figure figure);
+/* Rates are for one second of one process, so that runs of any length compare. Or UNKNOWN. */
+double app_totals__value(const struct app_totals *totals, enum app_figure figure);
+struct short_text app_figure__format(enum app_figure figure, double value);

@@ -1,0 +1,275 @@
+#include "user/analyze/bins.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+/* Deep stacks count for more against the limit on keys, which allows this many frames to each. */
+#define FRAMES_PER_KEY 96
+#define NARROWEST_BIN_NS NS_PER_MS
+#define ONE_BIN INT64_MAX
+#define MERGED_NAME "[merged]"
+
+struct bins bins__make(struct bin_layout layout)
+{
+	struct bins bins = { layout, .width_ns = layout.cell_limit ? 0 : ONE_BIN };
+
+	while (layout.columns[bins.columns].name)
+		bins.columns++;
+	return bins;
+}
+
+static size_t cell_size(const struct bins *bins)
+{
+	return sizeof(struct cell) + bins->columns * sizeof(int64_t);
+}
+
+struct cell *bins__cell(const struct bins *bins, const struct series *series, size_t index)
+{
+	return (struct cell *)(series->cells + index * cell_size(bins));
+}
+
+static bool shares_bin(const struct bins *bins, const struct cell *cell, int64_t time)
+{
+	return bins->width_ns == ONE_BIN ||
+	       (bins->width_ns && cell->start / bins->width_ns == time / bins->width_ns);
+}
+
+static void combine(const struct bins *bins, struct cell *cell, const int64_t *values)
+{
+	bool has_peak = false, is_peak = false;
+
+	for (size_t i = 0; i < bins->columns; i++) {
+		enum bin_rule rule = bins->layout.columns[i].rule;
+		int64_t *value = &cell->values[i];
+
+		if (rule == BIN_MAX && !has_peak) {
+			has_peak = true;
+			is_peak = values[i] > *value;
+		}
+		if (rule == BIN_OF_PEAK)
+			*value = is_peak ? values[i] : *value;
+		else if (rule == BIN_MAX || *value < 0)
+			*value = MAX(*value, values[i]);
+		else
+			total__add(value, values[i]);
+	}
+}
+
+/* Events come nearly in order, so only the last cell is tried. bins__settle() joins the rest. */
+static void append(struct bins *bins, struct series *series, int64_t start, int64_t end,
+		   const int64_t *values)
+{
+	struct cell *cell = series->count ? bins__cell(bins, series, series->count - 1) : NULL;
+
+	if (cell && shares_bin(bins, cell, start)) {
+		cell->start = MIN(cell->start, start);
+		cell->end = MAX(cell->end, end);
+		combine(bins, cell, values);
+		return;
+	}
+	if (series->count == series->capacity) {
+		series->capacity = MAX(series->capacity * 2, 1);
+		series->cells = xreallocarray(series->cells, series->capacity, cell_size(bins));
+	}
+	cell = bins__cell(bins, series, series->count++);
+	cell->start = start;
+	cell->end = end;
+	memcpy(cell->values, values, bins->columns * sizeof(*values));
+	bins->cells++;
+}
+
+static void append_all(struct bins *bins, struct series *series, const struct series *from)
+{
+	for (size_t i = 0; i < from->count; i++) {
+		const struct cell *cell = bins__cell(bins, from, i);
+
+		append(bins, series, cell->start, cell->end, cell->values);
+	}
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+	const struct cell *a = left, *b = right;
+
+	return COMPARE(a->start, b->start);
+}
+
+void bins__settle(struct bins *bins)
+{
+	bins_for_each(series, bins) {
+		struct series old = *series;
+
+		if (old.count < 2)
+			continue;
+		qsort(old.cells, old.count, cell_size(bins), earliest_first);
+		bins->cells -= old.count;
+		series->cells = NULL;
+		series->count = series->capacity = 0;
+		append_all(bins, series, &old);
+		free(old.cells);
+	}
+}
+
+static void widen_bins(struct bins *bins)
+{
+	while (bins->cells > bins->layout.cell_limit * 3 / 4 && bins->width_ns != ONE_BIN) {
+		total__add(&bins->width_ns, bins->width_ns ?: NARROWEST_BIN_NS);
+		bins__settle(bins);
+	}
+}
+
+static size_t depth_of(const struct bin_key *key)
+{
+	return key->stack ? key->stack->depth : 0;
+}
+
+static struct series *find_or_add(struct bins *bins, struct bin_key key)
+{
+	struct series *series;
+
+	HASH_FIND(hh, bins->series, &key, sizeof(key), series);
+	if (series)
+		return series;
+	series = xcalloc(1, sizeof(*series));
+	series->key = (struct bin_key){ process__ref(key.process), stack__ref(key.stack),
+					frame__ref(key.label) };
+	bins->frames += depth_of(&key);
+	HASH_ADD(hh, bins->series, key, sizeof(key), series);
+	return series;
+}
+
+/* Empties the table. Returns its series, which are still linked through hh.next. */
+static struct series *take_all(struct bins *bins)
+{
+	struct series *first = bins->series;
+
+	HASH_CLEAR(hh, bins->series);
+	bins->cells = bins->frames = 0;
+	return first;
+}
+
+/* Returns the next one. */
+static struct series *free_series(struct series *series)
+{
+	struct series *next = series->hh.next;
+
+	process__unref(series->key.process);
+	stack__unref(series->key.stack);
+	frame__unref(series->key.label);
+	free(series->cells);
+	free(series);
+	return next;
+}
+
+void bins__free(struct bins *bins)
+{
+	for (struct series *series = take_all(bins); series;)
+		series = free_series(series);
+}
+
+/*
+ * The leaf, @merged, and the half of the callers that is nearer the root. That keeps self weights
+ * and the wide part of a flame graph. With no callers left, only @merged.
+ */
+static const struct stack *shorten(const struct stack *stack, const struct frame *merged)
+{
+	const struct frame *frames[2 + STACK_DEPTH_LIMIT / 2] = { stack->frames[0], merged };
+	size_t callers = stack->depth - 1 - (stack->depth > 1 && stack->frames[1] == merged);
+	size_t kept = MIN(callers, STACK_DEPTH_LIMIT) / 2;
+
+	if (!callers)
+		return stack__intern(&merged, 1);
+	memcpy(frames + 2, stack->frames + stack->depth - kept, kept * sizeof(*frames));
+	return stack__intern(frames, 2 + kept);
+}
+
+/* Puts @from back under a key with one step less of detail. */
+static void put_vaguer(struct bins *bins, const struct series *from, const struct frame *merged)
+{
+	const struct stack *shorter = NULL;
+	struct bin_key key = from->key;
+	struct series *series;
+
+	if (key.label)
+		key.label = NULL;
+	else if (key.stack && key.stack->frames[0] != merged)
+		key.stack = shorter = shorten(key.stack, merged);
+	else
+		key.process = NULL;
+	series = find_or_add(bins, key);
+	total__add(&series->weight, from->weight);
+	total__add(&series->merged_weight, from->weight);
+	append_all(bins, series, from);
+	stack__unref(shorter);
+}
+
+static bool has_more_keys_than(const struct bins *bins, size_t keys)
+{
+	return HASH_COUNT(bins->series) > keys || bins->frames > keys * FRAMES_PER_KEY;
+}
+
+static int heaviest_first(const struct series *a, const struct series *b)
+{
+	return COMPARE(b->weight, a->weight);
+}
+
+static void merge_lightest(struct bins *bins, const struct frame *merged)
+{
+	struct series *series, *next;
+
+	HASH_SORT(bins->series, heaviest_first);
+	for (series = take_all(bins);
+	     series && !has_more_keys_than(bins, bins->layout.key_limit / 3); series = next) {
+		next = series->hh.next;
+		bins->cells += series->count;
+		bins->frames += depth_of(&series->key);
+		HASH_ADD(hh, bins->series, key, sizeof(series->key), series);
+	}
+	for (; series; series = free_series(series))
+		put_vaguer(bins, series, merged);
+}
+
+/* Frees a third of the limit at least, so that the cost is spread over many new keys. */
+static void merge_keys(struct bins *bins)
+{
+	/* Enough for the deepest stack to lose all that it has. */
+	const int step_limit = 16;
+	const struct frame *merged = frame__intern(FRAME_CUT, MERGED_NAME, "");
+
+	for (int step = 0;
+	     step < step_limit && has_more_keys_than(bins, bins->layout.key_limit * 2 / 3); step++)
+		merge_lightest(bins, merged);
+	bins->has_merged_keys = true;
+	frame__unref(merged);
+}
+
+void bins__halve_keys(struct bins *bins)
+{
+	bins->layout.key_limit = MAX(HASH_COUNT(bins->series) / 2, 16);
+	if (has_more_keys_than(bins, bins->layout.key_limit))
+		merge_keys(bins);
+}
+
+void bins__add(struct bins *bins, struct bin_key key, struct time_span when, const int64_t *values)
+{
+	struct series *series = find_or_add(bins, key);
+	int64_t end = when.start;
+
+	total__add(&end, when.duration_ns);
+	total__add(&series->weight, values[0]);
+	append(bins, series, when.start, end, values);
+	if (has_more_keys_than(bins, bins->layout.key_limit))
+		merge_keys(bins);
+	if (bins->cells > bins->layout.cell_limit)
+		widen_bins(bins);
+}
+
+int64_t bins__merged_weight(const struct bins *bins)
+{
+	int64_t weight = 0;
+
+	bins_for_each(series, bins)
+		total__add(&weight, series->merged_weight);
+	return weight;
+}
