@@ -31,6 +31,7 @@ endif()
 
 include(cmake/Layers.cmake)
 include(cmake/Bpf.cmake)
+include(cmake/Embed.cmake)
 
 clrbpf_dependency(libbpf)
 clrbpf_dependency(libelf)
@@ -57,9 +58,7 @@ clrbpf_layer(user/tui     USES analyze dep::ncursesw)
 clrbpf_layer(user/serve   USES analyze export store dep::libevent)
 clrbpf_layer(user/cmd     USES capture store analyze export tui serve)
 
-# The assembler pulls the web pages in, so the compiler cannot tell that it depends on them.
-file(GLOB_RECURSE web_assets CONFIGURE_DEPENDS user/export/web/*)
-set_source_files_properties(user/export/assets.c PROPERTIES OBJECT_DEPENDS "${web_assets}")
+clrbpf_embed(export user/export/web user/export/assets.c)
 
 add_executable(clrbpf user/main.c)
 target_compile_definitions(base PRIVATE CLRBPF_VERSION="${PROJECT_VERSION}")

@@ -52,13 +52,21 @@ static const char *path_of(const struct destination *destination)
 	return destination->path ?: "-";
 }
 
+bool destination__is_stdout(const struct destination *destination)
+{
+	return text__equal(path_of(destination), "-") ||
+	       text__equal(destination->path, "/dev/stdout");
+}
+
 static bool is_same_file(const char *output, const char *input)
 {
 	struct stat written, read;
 
 	if (text__equal(output, "-") ? fstat(STDOUT_FILENO, &written) : stat(output, &written))
 		return false;
-	return !stat(input, &read) && S_ISREG(read.st_mode) && written.st_dev == read.st_dev &&
+	if (text__equal(input, "-") ? fstat(STDIN_FILENO, &read) : stat(input, &read))
+		return false;
+	return S_ISREG(read.st_mode) && written.st_dev == read.st_dev &&
 	       written.st_ino == read.st_ino;
 }
 
@@ -120,7 +128,7 @@ const struct profile_format *destination__profile_format(const struct destinatio
 		log__error("the extension of '%s' names no format. Add --format " PROFILE_FORMATS
 			   ".",
 			   path);
-	else if (format->binary && text__equal(path, "-") && isatty(STDOUT_FILENO))
+	else if (format->binary && destination__is_stdout(destination) && isatty(STDOUT_FILENO))
 		log__error("%s is not for a terminal. Add -o FILE.", format->name);
 	else
 		return format;

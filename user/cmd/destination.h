@@ -22,6 +22,8 @@ bool destination__check(const struct destination *destination, const char *input
 FILE *destination__open(const struct destination *destination);
 bool destination__close(const struct destination *destination, FILE *out);
 
+bool destination__is_stdout(const struct destination *destination);
+
 /* By --format, else by the file's extension, else text. NULL after a usage error was logged. */
 const struct profile_format *destination__profile_format(const struct destination *destination);
 /* Writes @profile, with its notes on stderr if the format cannot show them. */

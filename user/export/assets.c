@@ -5,34 +5,21 @@
 
 #include "base/util.h"
 
-/* clang-format off */
-#define ASSETS(X) \
-	X(page_css, "page.css") \
-	X(dom_js, "dom.js") \
-	X(theme_js, "theme.js") \
-	X(table_js, "table.js") \
-	X(method_table_js, "method_table.js") \
-	X(units_js, "units.js") \
-	X(call_tree_js, "call_tree.js") \
-	X(flame_canvas_js, "flame_canvas.js") \
-	X(flame_js, "flame.js") \
-	X(flame_page_html, "flame_page.html") \
-	X(flame_page_js, "flame_page.js")
-
-#define EMBED(symbol, path) \
-	extern const char asset_##symbol[]; \
-	__asm__(".pushsection .rodata\n" \
-		"asset_" #symbol ": .incbin \"user/export/web/" path "\"\n" \
-		".byte 0\n" \
+#define ASSET(symbol, name, path)                                                                  \
+	extern const char asset_##symbol[];                                                        \
+	__asm__(".pushsection .rodata\n"                                                           \
+		"asset_" #symbol ": .incbin \"" path "\"\n"                                        \
+		".byte 0\n"                                                                        \
 		".popsection");
-#define LIST(symbol, path) { path, asset_##symbol },
-
-ASSETS(EMBED)
+#include "asset_list.h"
+#undef ASSET
 
 static const struct {
 	const char *name, *text;
-} assets[] = { ASSETS(LIST) };
-/* clang-format on */
+} assets[] = {
+#define ASSET(symbol, name, path) { name, asset_##symbol },
+#include "asset_list.h"
+};
 
 const char *asset__text(const char *name)
 {

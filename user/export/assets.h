@@ -1,5 +1,5 @@
 /* The files of web/, built into the program. */
 #pragma once
 
-/* The text of one, by its path below web/. The name must be in the list in assets.c. */
+/* The text of one, by its path below web/. It must exist. */
 const char *asset__text(const char *name);

@@ -1,4 +1,4 @@
-/* The formats that a profile can be written in. */
+/* The formats that profiles and events can be written in. */
 #pragma once
 
 #include <stdio.h>
@@ -27,3 +27,19 @@ void folded__write(const struct profile *profile, FILE *out);
 void pprof__write(const struct profile *profile, FILE *out);
 void speedscope__write(const struct profile *profile, FILE *out);
 void flame_page__write(const struct profile *profile, FILE *out);
+
+/* A format that writes events as they come. A failure to write is left in ferror(@out). */
+struct event_format {
+	const char *name;
+	const char *extensions[4];
+	/* @kinds has a bit for each enum event_kind to be written. @handle takes all events. */
+	void *(*begin)(FILE *out, uint32_t kinds);
+	void (*handle)(void *writer, const struct event *event);
+	/* Frees @writer. */
+	void (*end)(void *writer);
+};
+
+extern const struct event_format perfetto_format, csv_format;
+
+/* By @name, or if that is NULL by the extension of @path. NULL if it is none of these. */
+const struct event_format *event_format__find(const char *name, const char *path);

@@ -41,6 +41,8 @@ void page__write(FILE *out, const char *name,
 			fprintf(out, "<style>\n%s</style>\n", asset__text(path));
 		} else if (sscanf(line, "<script src=\"%63[^\"]", path) == 1) {
 			fprintf(out, "<script>\n%s</script>\n", asset__text(path));
+		} else if (sscanf(line, "<script type=\"text/plain\" src=\"%63[^\"]", path) == 1) {
+			fprintf(out, "<!--\n%s\n-->\n", asset__text(path)); /* a licence */
 		} else if (sscanf(line, "<script type=\"module\" src=\"%63[^\"]", path) == 1) {
 			fputs("<script type=\"module\">\n", out);
 			write_module(out, path, &written);

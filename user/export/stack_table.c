@@ -1,22 +1,35 @@
 #include "user/export/stack_table.h"
 
+#define NODE_BYTES 8
+#define FRAME_BYTES 20
+
 struct node {
 	uint32_t parent, frame;
 };
 
+static uint32_t add_frame(struct stack_table *table, const struct frame *frame)
+{
+	size_t known = table->frames.keys.count;
+	size_t number = numbering__of_pointer(&table->frames, frame);
+
+	if (number == known) {
+		frame__ref(frame);
+		table->bytes += FRAME_BYTES + strlen(frame->name) + strlen(frame->module);
+	}
+	return number;
+}
+
 int64_t stack_table__add(struct stack_table *table, const struct stack *stack)
 {
+	size_t known = table->nodes.keys.count;
 	uint32_t number = 0;
 
 	for (size_t i = stack ? stack->depth : 0; i--;) {
-		size_t known = table->frames.keys.count;
-		struct node node = { number,
-				     numbering__of_pointer(&table->frames, stack->frames[i]) };
+		struct node node = { number, add_frame(table, stack->frames[i]) };
 
-		if (node.frame == known)
-			frame__ref(stack->frames[i]);
 		number = 1 + numbering__of(&table->nodes, &node, sizeof(node));
 	}
+	table->bytes += (table->nodes.keys.count - known) * NODE_BYTES;
 	return number;
 }
 
@@ -58,4 +71,5 @@ void stack_table__free(struct stack_table *table)
 		frame__unref(numbering__pointer(&table->frames, i));
 	numbering__free(&table->frames);
 	numbering__free(&table->nodes);
+	table->bytes = 0;
 }

@@ -8,6 +8,7 @@
 struct stack_table {
 	struct numbering frames; /* each holds a reference */
 	struct numbering nodes;
+	size_t bytes; /* about what it will take in the page */
 };
 
 /* The number by which the page knows @stack. 0 stands for none. */

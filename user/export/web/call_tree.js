@@ -68,7 +68,10 @@ export class Stacks {
 			this.path(sample.stack).forEach((frame, depth, path) => {
 				let method = methods.get(frame);
 				if (!method)
-					methods.set(frame, (method = { frame, self: 0, total: 0, selfBefore: 0, before: 0 }));
+					methods.set(
+						frame,
+						(method = { frame, self: 0, total: 0, selfBefore: 0, before: 0 }),
+					);
 				if (depth === 0 || (depth === 1 && path[0].kind === "type")) {
 					method.self += weight;
 					method.selfBefore += before;

@@ -53,11 +53,12 @@ export function swatch(colour) {
 /**
  * A menu whose first entry, with the value -1, stands for all processes.
  * @param {string[]} labels
+ * @param {number[]} order which of them it offers
  */
-export function processMenu(labels) {
-	const menu = el("select", { ariaLabel: "Process" });
-	menu.append(el("option", { value: "-1" }, `All processes (${labels.length})`));
-	labels.forEach((label, index) => menu.append(el("option", { value: `${index}` }, label)));
+export function processMenu(labels, order = [...labels.keys()], noun = "processes") {
+	const menu = el("select", { ariaLabel: `Filter ${noun}` });
+	menu.append(el("option", { value: "-1" }, `All ${noun} (${order.length})`));
+	for (const index of order) menu.append(el("option", { value: `${index}` }, labels[index]));
 	return menu;
 }
 

@@ -20,7 +20,8 @@ const KIND_LABELS = {
 	cut: "Incomplete",
 };
 const CHANGE_LABELS = { more: "More than before", process: "The same", less: "Less than before" };
-const FLAME_HINT = "Click to zoom. Keys: arrows move, Enter zooms, Esc resets, / searches, i inverts.";
+const FLAME_HINT =
+	"Click to zoom. Keys: arrows move, Enter zooms, Esc resets, / searches, i inverts.";
 
 /**
  * Text is looked for as it is, since method names are full of brackets; /text/ is a pattern.
@@ -35,7 +36,11 @@ function matcher(query) {
 }
 
 export class Flame {
-	#search = el("input", { type: "search", placeholder: "Search: text or /pattern/", ariaLabel: "Search" });
+	#search = el("input", {
+		type: "search",
+		placeholder: "Search: text or /pattern/",
+		ariaLabel: "Search",
+	});
 	#matched = el("output", { className: "muted matched" });
 	#invert = el("button", { ariaPressed: "false", title: "Start from the leaves" }, "Invert");
 	#reset = el("button", { disabled: true }, "Reset zoom");
@@ -64,9 +69,20 @@ export class Flame {
 			this.#applySearch();
 			this.#search.scrollIntoView({ block: "nearest" });
 		});
-		const bar = [...controls, this.#search, this.#invert, this.#reset, this.#matched, this.#legend];
+		const bar = [
+			...controls,
+			this.#search,
+			this.#invert,
+			this.#reset,
+			this.#matched,
+			this.#legend,
+		];
 		this.graph = el("div", {}, el("div", { className: "bar" }, ...bar), this.#empty);
-		this.graph.append(this.#view.element, this.#detail, el("p", { className: "muted" }, FLAME_HINT));
+		this.graph.append(
+			this.#view.element,
+			this.#detail,
+			el("p", { className: "muted" }, FLAME_HINT),
+		);
 		this.table = this.#methods.element;
 		this.#listen();
 	}
@@ -128,7 +144,8 @@ export class Flame {
 	#onGraphKey(event) {
 		const selected = this.#view.selected ?? this.#root;
 		if (event.altKey || event.metaKey) return;
-		if (event.key.startsWith("Arrow")) this.#select(this.#view.neighbour(selected, event.key) ?? selected);
+		if (event.key.startsWith("Arrow"))
+			this.#select(this.#view.neighbour(selected, event.key) ?? selected);
 		else if (event.key === "Enter") this.#zoom(selected);
 		else if (event.key === "Escape") this.#zoom(this.#root);
 		else return;
@@ -137,7 +154,8 @@ export class Flame {
 
 	/** @param {KeyboardEvent} event */
 	#onPageKey(event) {
-		const typing = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+		const typing =
+			event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
 		if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
 		if (event.key === "/") this.#search.focus();
 		else if (event.key === "i") this.#invert.click();
@@ -188,7 +206,9 @@ export class Flame {
 	#findMatches(test) {
 		const frames = [...this.#stacks.frames, ...this.#stacks.processes];
 		const matches = new Set(frames.filter(({ name }) => test(name)));
-		const found = this.#root.traces.filter(({ path }) => path.some((frame) => matches.has(frame)));
+		const found = this.#root.traces.filter(({ path }) =>
+			path.some((frame) => matches.has(frame)),
+		);
 		const weight = found.reduce((sum, trace) => sum + trace.weight, 0);
 		this.#view.matches = matches;
 		return found.length ? `Matched ${this.#amount(weight)}` : "No match";
@@ -204,7 +224,9 @@ export class Flame {
 		const { frame, weight, before } = node;
 		const lines = [frame.name];
 		if (this.#view.compares)
-			lines.push(`${this.#format(before)} → ${this.#format(weight)} (${formatChange(before, weight)})`);
+			lines.push(
+				`${this.#format(before)} → ${this.#format(weight)} (${formatChange(before, weight)})`,
+			);
 		else lines.push(`Total ${this.#amount(weight)}`);
 		if (frame.kind === "process") return lines;
 		if (!this.#view.compares && !this.#inverted) lines.push(`Self ${this.#amount(node.self)}`);

@@ -85,7 +85,8 @@ export class FlameCanvas {
 		const pen = freshCanvas(this.canvas, Math.min(clientHeight, this.rows.length * ROW_HEIGHT));
 		const first = Math.floor(scrollTop / ROW_HEIGHT);
 		for (const row of this.rows.slice(first, first + clientHeight / ROW_HEIGHT + 2))
-			for (const box of row) this.#paintBox(pen, box, box.node.depth * ROW_HEIGHT - scrollTop);
+			for (const box of row)
+				this.#paintBox(pen, box, box.node.depth * ROW_HEIGHT - scrollTop);
 	}
 
 	/**
@@ -133,13 +134,17 @@ export class FlameCanvas {
 		if (key === "ArrowDown")
 			return this.rows[node.depth + 1]?.find((box) => box.node.parent === node)?.node;
 		const row = this.rows[node.depth] ?? [];
-		return row[row.findIndex((box) => box.node === node) + (key === "ArrowLeft" ? -1 : 1)]?.node;
+		return row[row.findIndex((box) => box.node === node) + (key === "ArrowLeft" ? -1 : 1)]
+			?.node;
 	}
 
 	/** @param {CallNode} node */
 	scrollTo(node) {
 		const { scrollTop, clientHeight } = this.element;
 		const top = node.depth * ROW_HEIGHT;
-		this.element.scrollTop = Math.min(top, Math.max(scrollTop, top + ROW_HEIGHT - clientHeight));
+		this.element.scrollTop = Math.min(
+			top,
+			Math.max(scrollTop, top + ROW_HEIGHT - clientHeight),
+		);
 	}
 }

@@ -36,7 +36,9 @@ document.title = `${profile.title} · clrbpf`;
 byId("title").textContent = profile.title;
 byId("facts").textContent =
 	`${formatCount(profile.count)} ${profile.counted}` +
-	(profile.start ? ` over ${formatDuration(profile.duration)} from ${formatDate(profile.start)}` : "");
+	(profile.start
+		? ` over ${formatDuration(profile.duration)} from ${formatDate(profile.start)}`
+		: "");
 showNotes(profile.notes);
 byId("flame").append(flame.graph);
 byId("methods").append(flame.table);

@@ -25,7 +25,12 @@ export function methodTable(compares, onChoose) {
 
 	/** @type {Column<Method>[]} */
 	const names = [
-		{ title: "Method", value: ({ frame }) => frame.name, mark: ({ frame }) => swatch(`frame-${frame.kind}`), wide: true },
+		{
+			title: "Method",
+			value: ({ frame }) => frame.name,
+			mark: ({ frame }) => swatch(`frame-${frame.kind}`),
+			wide: true,
+		},
 		{ title: "Module", value: ({ frame }) => frame.module },
 	];
 	/** @type {Column<Method>[]} */
@@ -33,8 +38,16 @@ export function methodTable(compares, onChoose) {
 		? [
 				{ title: "Self before", value: (method) => method.selfBefore, format: amount },
 				{ title: "Self after", value: (method) => method.self, format: amount },
-				{ title: "Self change", value: (method) => method.self - method.selfBefore, format: signed },
-				{ title: "Total change", value: (method) => method.total - method.before, format: signed },
+				{
+					title: "Self change",
+					value: (method) => method.self - method.selfBefore,
+					format: signed,
+				},
+				{
+					title: "Total change",
+					value: (method) => method.total - method.before,
+					format: signed,
+				},
 			]
 		: [
 				{ title: "Self", value: (method) => method.self, format: amount },

@@ -83,7 +83,8 @@ export class Table {
 		const all = this.#rows.length;
 		this.#body.replaceChildren(...rows.map((row) => this.#line(row)));
 		this.#more.hidden = rows.length === all;
-		this.#count.textContent = rows.length < all ? `${rows.length} of ${formatCount(all)} rows` : all ? "" : "None.";
+		this.#count.textContent =
+			rows.length < all ? `${rows.length} of ${formatCount(all)} rows` : all ? "" : "None.";
 	}
 
 	/** @param {Row} row */

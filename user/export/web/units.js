@@ -18,12 +18,25 @@ function scaled(amount, units) {
 /** @param {number} ns */
 export function formatDuration(ns) {
 	if (ns === 0) return "0";
-	return scaled(ns, [["ns", 1], ["µs", 1e3], ["ms", 1e6], ["s", 1e9], ["min", 6e10], ["h", 3.6e12]]);
+	return scaled(ns, [
+		["ns", 1],
+		["µs", 1e3],
+		["ms", 1e6],
+		["s", 1e9],
+		["min", 6e10],
+		["h", 3.6e12],
+	]);
 }
 
 /** @param {number} bytes */
 export function formatBytes(bytes) {
-	return scaled(bytes, [["B", 1], ["KiB", 2 ** 10], ["MiB", 2 ** 20], ["GiB", 2 ** 30], ["TiB", 2 ** 40]]);
+	return scaled(bytes, [
+		["B", 1],
+		["KiB", 2 ** 10],
+		["MiB", 2 ** 20],
+		["GiB", 2 ** 30],
+		["TiB", 2 ** 40],
+	]);
 }
 
 const countFormat = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });

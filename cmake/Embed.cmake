@@ -1,0 +1,12 @@
+# Lists the files below FOLDER in asset_list.h, for SOURCE to pull in with the assembler's .incbin.
+function(clrbpf_embed target folder source)
+	file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*)
+	foreach(file ${files})
+		file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/${folder} ${file})
+		string(MAKE_C_IDENTIFIER ${name} symbol)
+		string(APPEND list "ASSET(${symbol}, \"${name}\", \"${folder}/${name}\")\n")
+	endforeach()
+	file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/assets/asset_list.h CONTENT "${list}")
+	target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/assets)
+	set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${files}")
+endfunction()

@@ -1,0 +1,143 @@
+#include "user/export/report.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "user/cmd/destination.h"
+#include "user/cmd/recording_input.h"
+#include "user/export/comparison.h"
+
+enum {
+	OPTION_BASELINE = 0x100
+};
+
+struct report_options {
+	struct recording_input input;
+	struct destination destination;
+	const char *baseline;
+};
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct report_options *options = state->input;
+
+	if (key == ARGP_KEY_INIT) {
+		state->child_inputs[0] = &options->input;
+		state->child_inputs[1] = &options->destination;
+	} else if (key == OPTION_BASELINE) {
+		options->baseline = arg;
+	} else {
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static const struct argp report_argp = {
+	.options =
+		(const struct argp_option[]){
+			{ "baseline", OPTION_BASELINE, "OLD", 0,
+			  "Show what changed since the recording OLD" },
+			{},
+		},
+	.parser = parse_option,
+	.args_doc = "FILE",
+	.doc = "Turns a recording into one HTML page that works offline: findings, a timeline, "
+	       "heaps, "
+	       "flame graphs and tables. Without -o, the page is named after the recording and "
+	       "goes "
+	       "in the current folder. With --baseline, a table of the changes is also printed."
+	       "\vExamples:\n"
+	       "  clrbpf report incident.clrbpf -o incident.html\n"
+	       "  clrbpf report incident.clrbpf --name checkout --from 30s --to 45s\n"
+	       "  clrbpf report --baseline monday.clrbpf today.clrbpf -o changes.html",
+	.children =
+		(const struct argp_child[]){ { &recording_input_argp }, { &destination_argp }, {} },
+};
+
+/* Without its folder, which is nobody's business once the page is passed on. */
+static const char *title_of(const char *path)
+{
+	return text__equal(path, "-") ? "recording" : basename(path);
+}
+
+static char *default_path(const struct report_options *options)
+{
+	const char *name = title_of(options->input.replay.path);
+	size_t length = strlen(name) - (text__ends_with(name, ".clrbpf") ? strlen(".clrbpf") : 0);
+
+	return xasprintf("%.*s%s.html", (int)length, name, options->baseline ? "-changes" : "");
+}
+
+static void feed_report(void *report, const struct event *event)
+{
+	report__handle(report, event);
+}
+
+static bool write_report(const struct report_options *options)
+{
+	struct report *report = report__new(title_of(options->input.replay.path));
+	FILE *out = NULL;
+
+	if (replay__all(&options->input.replay, (struct event_sink){ feed_report, report }))
+		out = destination__open(&options->destination);
+	if (out)
+		report__write(report, out);
+	report__free(report);
+	return out && destination__close(&options->destination, out);
+}
+
+static void feed_before(void *comparison, const struct event *event)
+{
+	comparison__handle(comparison, SIDE_BEFORE, event);
+}
+
+static void feed_after(void *comparison, const struct event *event)
+{
+	comparison__handle(comparison, SIDE_AFTER, event);
+}
+
+static bool write_comparison(const struct report_options *options)
+{
+	const struct replay_options *after = &options->input.replay;
+	struct comparison *comparison =
+		comparison__new(title_of(options->baseline), title_of(after->path));
+	struct replay_options before = *after;
+	FILE *out = NULL;
+
+	before.path = options->baseline;
+	if (replay__all(&before, (struct event_sink){ feed_before, comparison }) &&
+	    replay__all(after, (struct event_sink){ feed_after, comparison })) {
+		if (!destination__is_stdout(&options->destination))
+			comparison__print(comparison, stdout);
+		out = destination__open(&options->destination);
+	}
+	if (out)
+		comparison__write(comparison, out);
+	comparison__free(comparison);
+	return out && destination__close(&options->destination, out);
+}
+
+static int run(int argc, char **argv)
+{
+	struct report_options options = {};
+	struct destination *destination = &options.destination;
+	char *fallback;
+	bool done;
+
+	command__parse(&report_argp, argc, argv, &options);
+	fallback = default_path(&options);
+	destination->path = destination->path ?: fallback;
+	done = destination__check(destination, options.input.replay.path) &&
+	       destination__check(destination, options.baseline) &&
+	       (options.baseline ? write_comparison(&options) : write_report(&options));
+	selector__free(&options.input.session.selector);
+	free(fallback);
+	return done ? STATUS_DONE : STATUS_FAILED;
+}
+
+const struct command report_command = {
+	"report",
+	"Turn a recording into an HTML page, or compare two",
+	&report_argp,
+	run,
+};

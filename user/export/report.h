@@ -1,0 +1,16 @@
+/* A whole recording as one page. Memory and the size of the page are bounded. */
+#pragma once
+
+#include <stdio.h>
+
+#include "user/model/event.h"
+
+struct report;
+
+/* @title is copied. */
+struct report *report__new(const char *title);
+void report__free(struct report *report);
+
+void report__handle(struct report *report, const struct event *event);
+/* A failure to write is left in ferror(@out). */
+void report__write(struct report *report, FILE *out);

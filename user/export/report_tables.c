@@ -1,0 +1,272 @@
+#include "user/export/report_tables.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "user/analyze/profile.h"
+
+#define MESSAGE_LIMIT 400
+
+/* clang-format off */
+const char *const report_table_names[] = {
+	"counters", "marks", "gc", "pauses", "jit", "throws", "messages",
+	"cpu", "off-cpu", "alloc", "locks", "exceptions",
+};
+
+#define PEAK(name) { name, BIN_OF_PEAK }
+
+static const struct bin_column counters_columns[] = {
+	{ "interval" }, { "cpu" }, { "throttled" }, { "gen0" }, { "gen1" }, { "gen2" }, { "pause" },
+	{ "compiled" }, { "jitTime" }, { "throws" }, { "waits" }, { "waitTime" },
+	{ "rss", BIN_MAX }, {},
+};
+static const struct bin_column mark_columns[] = { { "count" }, { "exit", BIN_MAX }, {} };
+static const struct bin_column gc_columns[] = {
+	{ "count" }, { "pause", BIN_MAX }, PEAK("at"), PEAK("secondAt"), PEAK("secondPause"),
+	PEAK("index"), PEAK("generation"), PEAK("kind"), PEAK("reason"),
+	PEAK("before"), PEAK("after"), PEAK("promoted"),
+	PEAK("gen0"), PEAK("gen1"), PEAK("gen2"), PEAK("loh"), PEAK("poh"),
+	PEAK("suspend"), PEAK("work"), PEAK("cpuWait"), PEAK("throttled"), PEAK("faults"),
+	PEAK("other"), {},
+};
+static const struct bin_column pause_columns[] = {
+	{ "pause" }, { "suspend" }, { "work" }, { "cpuWait" }, { "throttled" }, { "faults" },
+	{ "other" }, { "neighbour" }, {},
+};
+static const struct bin_column jit_columns[] = {
+	{ "weight" }, { "count" }, { "longest", BIN_MAX }, PEAK("il"), PEAK("native"), {},
+};
+static const struct bin_column throws_columns[] = { { "count" }, { "rethrows" }, {} };
+static const struct bin_column count_columns[] = { { "count" }, {} };
+static const struct bin_column weight_columns[] = { { "weight" }, {} };
+static const struct bin_column lock_columns[] = {
+	{ "weight" }, { "count" }, { "longest", BIN_MAX }, {},
+};
+
+/* Columns, most keys, most cells. Full, they come to about 10 MB of the page. */
+static const struct bin_layout layouts[REPORT_TABLE_COUNT] = {
+	[TABLE_COUNTERS]   = { counters_columns,  3000,  20000 },
+	[TABLE_MARKS]      = { mark_columns,      3000,   6000 },
+	[TABLE_GC]         = { gc_columns,        3000,  12000 },
+	[TABLE_PAUSES]     = { pause_columns,     3000,  12000 },
+	[TABLE_JIT]        = { jit_columns,      15000,  30000 },
+	[TABLE_THROWS]     = { throws_columns,    5000,  30000 },
+	[TABLE_MESSAGES]   = { count_columns,     3000,  20000 },
+	[TABLE_CPU]        = { weight_columns,   60000, 150000 },
+	[TABLE_OFF_CPU]    = { weight_columns,   20000,  40000 },
+	[TABLE_ALLOC]      = { weight_columns,   20000,  40000 },
+	[TABLE_LOCKS]      = { lock_columns,      5000,  20000 },
+	[TABLE_EXCEPTIONS] = { weight_columns,   10000,  30000 },
+};
+/* clang-format on */
+
+void report_tables__init(struct report_tables *tables)
+{
+	*tables = (struct report_tables){};
+	for (size_t i = 0; i < REPORT_TABLE_COUNT; i++)
+		tables->all[i] = bins__make(layouts[i]);
+}
+
+void report_tables__free(struct report_tables *tables)
+{
+	for (size_t i = 0; i < REPORT_TABLE_COUNT; i++)
+		bins__free(&tables->all[i]);
+}
+
+struct row {
+	const struct stack *stack; /* its reference is taken over */
+	const char *label;
+	int64_t duration_ns;
+};
+
+static void add_row(struct bins *table, const struct event *event, struct row row,
+		    const int64_t *values)
+{
+	/* A frame serves as interned text. */
+	const struct frame *label = row.label ? frame__intern(FRAME_UNKNOWN, row.label, "") : NULL;
+
+	bins__add(table, (struct bin_key){ event->process, row.stack, label },
+		  (struct time_span){ event->time, row.duration_ns }, values);
+	frame__unref(label);
+	stack__unref(row.stack);
+}
+
+/* A stack of @method, under @type unless that is NULL. */
+static const struct stack *stack_of_names(const char *type, const char *method)
+{
+	const struct frame *frames[] = {
+		type ? frame__intern(FRAME_TYPE, type, "") : NULL,
+		frame__intern(FRAME_MANAGED, method ?: "[unknown]", ""),
+	};
+	const struct stack *stack = type ? stack__intern(frames, 2) : stack__intern(frames + 1, 1);
+
+	frame__unref(frames[0]);
+	frame__unref(frames[1]);
+	return stack;
+}
+
+static void add_counters(struct report_tables *tables, const struct event *event)
+{
+	const struct counters_event *c = &event->counters;
+
+	add_row(&tables->all[TABLE_COUNTERS], event, (struct row){ .duration_ns = c->interval_ns },
+		(int64_t[]){ c->interval_ns, c->cpu_ns, c->throttled_ns, c->gc_count[0],
+			     c->gc_count[1], c->gc_count[2], c->gc_pause_ns, c->jit_count,
+			     c->jit_ns, c->exception_count, c->lock_count, c->lock_wait_ns,
+			     c->rss_bytes });
+}
+
+static char *describe_exit(const struct exit_event *exit)
+{
+	if (exit->exec > 0)
+		return xstrdup("Became another program");
+	if (exit->oom_killed > 0)
+		return xstrdup("Killed for memory");
+	if (exit->unhandled)
+		return xasprintf("Crashed: %.*s", MESSAGE_LIMIT, exit->unhandled);
+	if (exit->signal > 0)
+		return xasprintf("Ended by signal %" PRId64, exit->signal);
+	return exit->code < 0 ? xstrdup("Exited") : xasprintf("Exited with %" PRId64, exit->code);
+}
+
+static void add_mark(struct report_tables *tables, const struct event *event)
+{
+	bool is_exit = event->kind == EVENT_EXIT;
+	char *label =
+		is_exit ? describe_exit(&event->exit)
+			: xasprintf("Lost: %.*s", MESSAGE_LIMIT, event->lost.what ?: "events");
+
+	add_row(&tables->all[TABLE_MARKS], event,
+		(struct row){ NULL, label, is_exit ? 0 : event->lost.duration_ns },
+		(int64_t[]){ 1, is_exit });
+	free(label);
+}
+
+static void add_pause(struct report_tables *tables, const struct event *event)
+{
+	const struct pause_event *p = &event->pause;
+	struct recent_pause *recent = &tables->recent[tables->pauses_seen++ % RECENT_PAUSES];
+
+	*recent = (struct recent_pause){ event->process->id, *p };
+	recent->pause.neighbour = NULL;
+	add_row(&tables->all[TABLE_PAUSES], event, (struct row){ NULL, p->neighbour, p->pause_ns },
+		(int64_t[]){ p->pause_ns, p->suspend_ns, p->work_ns, p->cpu_wait_ns,
+			     p->throttled_ns, p->fault_ns, p->other_ns, p->neighbour_ns });
+}
+
+/* Over all the pauses of the collection. Only @work_ns tells whether any was seen. */
+static struct pause_event anatomy_of(const struct report_tables *tables, const struct event *gc)
+{
+	struct pause_event sum = { .work_ns = UNKNOWN };
+
+	for (size_t i = 0; i < RECENT_PAUSES; i++) {
+		const struct pause_event *pause = &tables->recent[i].pause;
+
+		if (tables->recent[i].process_id != gc->process->id ||
+		    pause->gc_index != gc->gc.index)
+			continue;
+		sum.work_ns = MAX(sum.work_ns, 0);
+		total__add(&sum.suspend_ns, pause->suspend_ns);
+		total__add(&sum.work_ns, pause->work_ns);
+		total__add(&sum.cpu_wait_ns, pause->cpu_wait_ns);
+		total__add(&sum.throttled_ns, pause->throttled_ns);
+		total__add(&sum.fault_ns, pause->fault_ns);
+		total__add(&sum.other_ns, pause->other_ns);
+	}
+	return sum;
+}
+
+static int64_t since_start(const struct report_tables *tables, int64_t time)
+{
+	return time < 0 ? UNKNOWN : MAX(time - tables->start, 0);
+}
+
+static void add_gc(struct report_tables *tables, const struct event *event)
+{
+	const struct gc_event *gc = &event->gc;
+	struct pause_event p = anatomy_of(tables, event);
+
+	/* clang-format off */
+	add_row(&tables->all[TABLE_GC], event,
+		(struct row){ .duration_ns = MAX(gc->duration_ns, gc->pause_ns) },
+		(int64_t[]){ 1, gc->pause_ns, since_start(tables, event->time),
+			     since_start(tables, gc->second_pause_time), gc->second_pause_ns,
+			     gc->index, gc->generation, gc->kind, gc->reason,
+			     gc->heap_before_bytes, gc->heap_after_bytes, gc->promoted_bytes,
+			     gc->size_bytes[0], gc->size_bytes[1], gc->size_bytes[2],
+			     gc->size_bytes[3], gc->size_bytes[4],
+			     p.suspend_ns, p.work_ns, p.cpu_wait_ns, p.throttled_ns, p.fault_ns,
+			     p.other_ns });
+	/* clang-format on */
+}
+
+static void add_jit(struct report_tables *tables, const struct event *event)
+{
+	const struct jit_event *jit = &event->jit;
+
+	add_row(&tables->all[TABLE_JIT], event,
+		(struct row){ stack_of_names(NULL, jit->method),
+			      enum__name(jit_tier_names, jit->tier) ?: "", jit->duration_ns },
+		(int64_t[]){ jit->duration_ns, 1, jit->duration_ns, jit->il_bytes,
+			     jit->native_bytes });
+}
+
+static void add_throws(struct report_tables *tables, const struct event *event)
+{
+	const struct throws_event *throws = &event->throws;
+
+	add_row(&tables->all[TABLE_THROWS], event,
+		(struct row){ stack_of_names(throws->type ?: "[unknown]", throws->site) },
+		(int64_t[]){ throws->count, throws->rethrows });
+}
+
+static void add_message(struct report_tables *tables, const struct event *event)
+{
+	const struct exception_event *exception = &event->exception;
+	const char *whole = exception->message ?: "";
+	char message[MESSAGE_LIMIT + sizeof("…")];
+
+	snprintf(message, sizeof(message), "%.*s%s", MESSAGE_LIMIT, whole,
+		 strnlen(whole, MESSAGE_LIMIT + 1) > MESSAGE_LIMIT ? "…" : "");
+	add_row(&tables->all[TABLE_MESSAGES], event,
+		(struct row){ stack_of_names(exception->type ?: "[unknown]", exception->site),
+			      message },
+		(int64_t[]){ 1 });
+}
+
+/* For a flame graph. Only the table of locks has more than the first column. */
+static void add_weight(struct bins *table, enum profile_kind kind, const struct event *event)
+{
+	int64_t weight = profile_measure__weigh(kind, event);
+	bool is_wait = kind == PROFILE_OFF_CPU || kind == PROFILE_LOCK;
+
+	if (weight >= 0)
+		add_row(table, event,
+			(struct row){ profile_measure__stack(event), NULL, is_wait ? weight : 0 },
+			(int64_t[]){ weight, 1, weight });
+}
+
+void report_tables__add(struct report_tables *tables, const struct event *event)
+{
+	static void (*const adders[EVENT_KIND_COUNT])(struct report_tables *,
+						      const struct event *) = {
+		[EVENT_EXIT] = add_mark,	 [EVENT_LOST] = add_mark,
+		[EVENT_COUNTERS] = add_counters, [EVENT_GC] = add_gc,
+		[EVENT_PAUSE] = add_pause,	 [EVENT_JIT] = add_jit,
+		[EVENT_THROWS] = add_throws,	 [EVENT_EXCEPTION] = add_message,
+	};
+
+	if (!event->process && event->kind != EVENT_LOST)
+		return;
+	if (profile_measure__is_idle(event)) {
+		total__add(&tables->idle_ns, event->sample.weight_ns);
+		return;
+	}
+	if (adders[event->kind])
+		adders[event->kind](tables, event);
+	add_weight(&tables->all[TABLE_CPU], PROFILE_CPU, event);
+	add_weight(&tables->all[TABLE_OFF_CPU], PROFILE_OFF_CPU, event);
+	add_weight(&tables->all[TABLE_ALLOC], PROFILE_ALLOC, event);
+	add_weight(&tables->all[TABLE_LOCKS], PROFILE_LOCK, event);
+	add_weight(&tables->all[TABLE_EXCEPTIONS], PROFILE_EXCEPTIONS, event);
+}

@@ -1,0 +1,125 @@
+// Collections, and where the time of their pauses went.
+import { el, swatch } from "./dom.js";
+import { spaced } from "./findings.js";
+import { cellColumn, panel, processColumn } from "./panel.js";
+import { collectionCount, formatTime } from "./recording.js";
+import { Table } from "./table.js";
+import { formatBytes, formatCount, formatDuration, formatShare } from "./units.js";
+
+/**
+ * @import { Cell, Recording, Scope } from "./recording.js"
+ * @import { Column } from "./table.js"
+ */
+
+const PAUSE_PARTS = [
+	{ key: "suspend", title: "Stopping threads" },
+	{ key: "work", title: "GC work" },
+	{ key: "cpuWait", title: "Waiting for a CPU" },
+	{ key: "throttled", title: "Throttled" },
+	{ key: "faults", title: "Page faults" },
+	{ key: "other", title: "Other" },
+];
+
+/** @param {Cell} cell */
+function partsOf(cell) {
+	const parts = cell.work < 0 ? [] : PAUSE_PARTS.filter(({ key }) => cell[key] > 0);
+	return parts.map((part) => ({ ...part, ns: cell[part.key] }));
+}
+
+/** @param {Cell} cell */
+function anatomyBar(cell) {
+	const parts = partsOf(cell);
+	const title = parts.map(({ title, ns }) => `${title} ${formatDuration(ns)}`).join(", ");
+	const pieces = parts.map(({ key, ns }) => {
+		const piece = swatch(`pause-${key}`);
+		piece.style.flexGrow = `${ns}`;
+		return piece;
+	});
+	return el("span", { className: "anatomy", title }, ...pieces);
+}
+
+/** @param {Cell} cell */
+function mainPart(cell) {
+	const [most] = partsOf(cell).sort((a, b) => b.ns - a.ns);
+	return most ? `${most.title} ${formatShare(most.ns, cell.pause)}` : "–";
+}
+
+/**
+ * Over every pause in the scope, also those that the table has thinned out.
+ * @param {Recording} recording
+ * @param {Scope} scope
+ */
+function anatomySummary({ tables: { pauses } }, scope) {
+	const total = pauses.total(scope);
+	const legend = partsOf(total).map(({ key, title, ns }) =>
+		el(
+			"span",
+			{},
+			swatch(`pause-${key}`),
+			`${title} ${formatDuration(ns)} (${formatShare(ns, total.pause)})`,
+		),
+	);
+	const [neighbour] = pauses
+		.totals(scope)
+		.filter(({ label, total }) => label && total.neighbour > 0)
+		.sort((a, b) => b.total.neighbour - a.total.neighbour);
+	if (neighbour)
+		legend.push(
+			el(
+				"span",
+				{},
+				`Most in the way: ${neighbour.label}, ${formatDuration(neighbour.total.neighbour)}`,
+			),
+		);
+	return legend.length ? [anatomyBar(total), el("div", { className: "legend" }, ...legend)] : [];
+}
+
+/** @param {Recording} recording */
+export function collectionsPanel(recording) {
+	const { gcKinds, gcReasons } = recording.data;
+	const { gc } = recording.tables;
+	/** @type {Column<{ process: number, total: Cell }>[]} */
+	const columns = [
+		cellColumn("Time", "at", formatTime),
+		processColumn(recording),
+		cellColumn("GC", "index", formatCount),
+		cellColumn("Gen", "generation", formatCount),
+		{ title: "Kind", value: ({ total }) => gcKinds[total.kind] ?? "–" },
+		{ title: "Reason", value: ({ total }) => spaced(gcReasons[total.reason] ?? "–") },
+		cellColumn("Pause", "pause", formatDuration),
+		cellColumn("Heap before", "before", formatBytes),
+		cellColumn("Heap after", "after", formatBytes),
+		cellColumn("Promoted", "promoted", formatBytes),
+	];
+	if (recording.has("pauses"))
+		columns.push({
+			title: "Where the pause went",
+			value: ({ total }) => mainPart(total),
+			mark: ({ total }) => anatomyBar(total),
+		});
+	const table = new Table(columns, "Pause");
+	const summary = el("div", { id: "anatomy" });
+
+	/** @param {Scope} scope */
+	const update = (scope) => {
+		const rows = gc
+			.within(scope)
+			.flatMap(({ process, cells }) => cells.map((total) => ({ process, total })));
+		const count = rows.reduce((sum, { total }) => sum + total.count, 0);
+		table.show(rows);
+		summary.replaceChildren(...anatomySummary(recording, scope));
+		return [
+			count > rows.length
+				? `Thinned: ${formatCount(rows.length)} of ${formatCount(count)}, the longest pause of each process in every ${formatDuration(gc.binWidth)}.`
+				: "",
+			...recording.shortfall(scope, "gc", "count", collectionCount),
+			recording.has("pauses") ? "" : "Pause anatomy was not recorded.",
+		];
+	};
+	return panel(
+		"gc",
+		"Collections",
+		[summary, table.element],
+		recording.has("gc") ? update : null,
+	);
+}

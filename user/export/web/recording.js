@@ -1,0 +1,185 @@
+// The data of a report. Times are nanoseconds from its start, and -1 is an unknown value.
+import { Stacks } from "./call_tree.js";
+import { formatDuration } from "./units.js";
+
+/**
+ * @typedef {object} TableData
+ * @property {number} binWidth 0 if each event has a cell of its own
+ * @property {number} merged how much of the first column is under keys that lost detail
+ * @property {Record<string, "sum" | "max" | "peak">} columns
+ * @property {[process: number, stack: number, label: string | null, cells: number[]][]} series
+ *
+ * @typedef {object} Process
+ * @property {string} label
+ * @property {boolean} isProcess false for what belongs to no one process
+ * @property {string | null} runtime
+ * @property {string | null} place its pod, container or unit
+ * @property {string | null} untraced why, if it could not be traced
+ *
+ * @typedef {object} ReportData
+ * @property {import("./overview.js").Overview} overview
+ * @property {number} idle
+ * @property {string[]} gcKinds
+ * @property {string[]} gcReasons
+ * @property {Record<string, TableData>} tables
+ * @property {import("./findings.js").Finding[]} findings
+ * @property {import("./findings.js").Verdict} verdict
+ * @property {Process[]} processes
+ * @property {import("./call_tree.js").StackData} stacks
+ *
+ * @typedef {Record<string, number>} Cell start, end, and a value for each column
+ * @typedef {{ process: number, stack: number, label: string | null, cells: Cell[] }} Series
+ * @typedef {{ from: number, to: number }} Span
+ * @typedef {Span & { process: number }} Scope a process of -1 is all of them
+ */
+
+/** @type {Scope} */
+export const EVERYTHING = { from: -Infinity, to: Infinity, process: -1 };
+
+/**
+ * @param {Cell} cell
+ * @param {Span} span
+ */
+function touches({ start, end }, { from, to }) {
+	return start < to && (end > from || start >= from);
+}
+
+export class Bins {
+	/** @param {TableData} data */
+	constructor({ binWidth, merged, columns, series }) {
+		this.binWidth = binWidth;
+		this.merged = merged;
+		this.rules = Object.entries(columns);
+		/** @type {Series[]} */
+		this.series = series.map(([process, stack, label, numbers]) => ({
+			process,
+			stack,
+			label,
+			cells: this.#decode(numbers),
+		}));
+	}
+
+	/** @param {number[]} numbers for each cell: µs since the one before, µs long, its values */
+	#decode(numbers) {
+		const cells = [];
+		for (let at = 0, start = 0; at < numbers.length;) {
+			start += numbers[at++] * 1000;
+			/** @type {Cell} */
+			const cell = { start, end: start + numbers[at++] * 1000 };
+			for (const [name] of this.rules) cell[name] = numbers[at++];
+			cells.push(cell);
+		}
+		return cells;
+	}
+
+	/**
+	 * The series with a cell that touches the scope, each with only those cells.
+	 * @param {Scope} scope
+	 * @returns {Series[]}
+	 */
+	within(scope) {
+		return this.series
+			.filter(({ process }) => scope.process < 0 || process === scope.process)
+			.map((series) => ({
+				...series,
+				cells: series.cells.filter((cell) => touches(cell, scope)),
+			}))
+			.filter(({ cells }) => cells.length);
+	}
+
+	/**
+	 * One cell for all of them, by the rules of user/analyze/bins.h.
+	 * @param {Cell[]} cells
+	 */
+	combine(cells) {
+		const peak = this.rules.find(([, rule]) => rule === "max")?.[0] ?? "";
+		/** @type {Cell} */
+		const total = { start: Infinity, end: -Infinity };
+		for (const [name] of this.rules) total[name] = -1;
+		for (const cell of cells) {
+			const isPeak = cell[peak] > total[peak];
+			total.start = Math.min(total.start, cell.start);
+			total.end = Math.max(total.end, cell.end);
+			for (const [name, rule] of this.rules) {
+				if (cell[name] < 0) continue;
+				if (rule === "sum") total[name] = Math.max(total[name], 0) + cell[name];
+				else if (rule === "max") total[name] = Math.max(total[name], cell[name]);
+				else if (isPeak) total[name] = cell[name];
+			}
+		}
+		return total;
+	}
+
+	/**
+	 * One cell for each series that touches the scope.
+	 * @param {Scope} scope
+	 */
+	totals(scope) {
+		return this.within(scope).map((series) => ({
+			...series,
+			total: this.combine(series.cells),
+		}));
+	}
+
+	/** @param {Scope} scope */
+	total(scope) {
+		return this.combine(this.within(scope).flatMap(({ cells }) => cells));
+	}
+
+	/**
+	 * Sentences on what was given up to keep the page small.
+	 * @param {(weight: number) => string} format for the first column
+	 * @param {string} what was done to rare keys
+	 */
+	caveats(format, what) {
+		const sentences = [];
+		if (this.binWidth)
+			sentences.push(`Binned: times are known to within ${formatDuration(this.binWidth)}.`);
+		if (this.merged) sentences.push(`Merged: ${format(this.merged)} ${what}.`);
+		return sentences;
+	}
+}
+
+/** @typedef {ReturnType<Bins["totals"]>[number]} SeriesTotal */
+
+export class Recording {
+	/** @param {ReportData} data */
+	constructor(data) {
+		this.data = data;
+		this.labels = data.processes.map(({ label }) => label);
+		this.stacks = new Stacks(data.stacks, this.labels);
+		this.tables = Object.fromEntries(
+			Object.entries(data.tables).map(([name, table]) => [name, new Bins(table)]),
+		);
+	}
+
+	/** @param {string} subject */
+	has(subject) {
+		return this.data.overview.recorded.includes(subject);
+	}
+
+	/**
+	 * Says so if there is less detail than the kernel counted.
+	 * @param {Scope} scope
+	 * @param {string} table
+	 * @param {string} column that counts its events
+	 * @param {(counters: Cell) => number} counted
+	 */
+	shortfall({ process }, table, column, counted) {
+		const scope = { ...EVERYTHING, process };
+		const kept = Math.max(this.tables[table].total(scope)[column], 0);
+		const all = counted(this.tables.counters.total(scope));
+		const [some, many] = [kept, all].map((count) => count.toLocaleString("en-US"));
+		return kept < all ? [`Sampled: the recording has details of ${some} of ${many}.`] : [];
+	}
+}
+
+/** @param {Cell} counters */
+export function collectionCount({ gen0, gen1, gen2 }) {
+	return gen0 < 0 ? -1 : gen0 + gen1 + gen2;
+}
+
+/** @param {number} ns from the start of the report */
+export function formatTime(ns) {
+	return `${(Math.max(ns, 0) / 1e9).toFixed(3)} s`;
+}
