@@ -24,10 +24,14 @@ int runtime_file__native_machine(void)
 static bool find_text(struct cursor data, const char *prefix, char *text, size_t size)
 {
 	const uint8_t *at = data.size ? memmem(data.data, data.size, prefix, strlen(prefix)) : NULL;
+	size_t length;
 
-	if (at)
-		snprintf(text, size, "%.*s", (int)MIN(size, data.size - (at - data.data)), at);
-	return at != NULL;
+	if (!at)
+		return false;
+	length = MIN(size - 1, data.size - (at - data.data));
+	memcpy(text, at, length);
+	text[length] = '\0';
+	return true;
 }
 
 /* Reads "8.0.1525." as three numbers. */
