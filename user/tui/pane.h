@@ -1,0 +1,31 @@
+/* One tab of a process's screen: a table, and more about its selected row. */
+#pragma once
+
+#include "user/model/source.h"
+#include "user/tui/board.h"
+#include "user/tui/table.h"
+
+struct pane {
+	const char *title;
+	const char *about; /* one line: what the table holds */
+	const char *when_empty;
+	enum subject subject;  /* without which it has nothing to show */
+	struct interest extra; /* traced only while it is open */
+	struct table_layout layout;
+
+	void (*fill)(struct table *table, const struct watched *watched);
+	/* Writes about @row, and returns the stack to show below that, or NULL. */
+	const struct stack *(*explain)(struct pen *pen, const struct watched *watched,
+				       const struct row *row);
+};
+
+#define PANE_COUNT 7
+
+extern const struct pane *const panes[PANE_COUNT];
+extern const struct pane gc_pane, exceptions_pane, methods_pane, locks_pane, threads_pane,
+	allocations_pane, jit_pane;
+
+/* A label, and a text that wraps beside it. Nothing if @text is NULL. */
+void pane__draw_field(struct pen *pen, const char *label, const char *text);
+/* Leaf first. @is_brief leaves out most of the framework's frames on top of the app's. */
+void pane__draw_stack(struct pen *pen, const struct stack *stack, bool is_brief);

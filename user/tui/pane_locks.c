@@ -1,0 +1,64 @@
+/* Waits for a Monitor, by the method that waited. */
+#include "user/tui/pane.h"
+#include "user/tui/process_table.h"
+
+enum {
+	WAIT_RATE,
+	RATE,
+	WAIT,
+	COUNT,
+	LONGEST,
+	OWNER,
+	SITE,
+	LOCK_COLUMNS
+};
+
+static const struct column columns[LOCK_COLUMNS] = {
+	[WAIT_RATE] = { "WAIT/s", UNIT_DURATION, 5, 0, "time waited each second, by all threads" },
+	[RATE] = { "LOCKS/s", UNIT_RATE, 5, 2, "contended waits a second" },
+	[WAIT] = { "WAIT", UNIT_DURATION, 5, 1, "time waited since top started" },
+	[COUNT] = { "COUNT", UNIT_COUNT, 5, 3, "waits since then" },
+	[LONGEST] = { "LONGEST", UNIT_DURATION, 5, 1, "the longest of them" },
+	[OWNER] = { "OWNER", UNIT_ID, 5, 2, "the thread that held it last time", COLUMN_OPTIONAL },
+	[SITE] = { "SITE", UNIT_TEXT, 30, 0, "the method that waited", COLUMN_NAME },
+};
+
+static void fill(struct table *table, const struct watched *watched)
+{
+	const struct tally *tally = &watched->tallies[TALLY_LOCKS];
+
+	tally_for_each(entry, tally)
+	{
+		struct cell *cells = table__add_row(table, entry->key, entry)->cells;
+
+		cells[WAIT_RATE].number = tally__rate(tally, entry, &entry->amount);
+		cells[WAIT_RATE].style = figure__style(FIGURE_LOCK_WAIT, cells[WAIT_RATE].number);
+		cells[RATE].number = tally__rate(tally, entry, &entry->count);
+		cells[WAIT].number = entry->amount.total;
+		cells[COUNT].number = entry->count.total;
+		cells[LONGEST].number = (double)entry->largest;
+		cells[OWNER].number = (double)entry->last_tid;
+		cells[SITE].text = entry->detail ?: entry->name;
+	}
+}
+
+static const struct stack *explain(struct pen *pen, const struct watched *watched UNUSED,
+				   const struct row *row)
+{
+	const struct tally_entry *entry = row->item;
+
+	if (!entry->last_stack)
+		pane__draw_field(pen, "site", "not known: no stack was taken");
+	return entry->last_stack;
+}
+
+const struct pane locks_pane = {
+	.title = "Locks",
+	.about = "Monitor waits that ended. Stacks are taken only while this pane is open.",
+	.when_empty = "No wait for a Monitor has ended yet. The Threads pane shows all waits.",
+	.subject = SUBJECT_LOCKS,
+	.extra = { 0, SUBJECT_LOCKS },
+	.layout = { columns, LOCK_COLUMNS, WAIT_RATE, WAIT },
+	.fill = fill,
+	.explain = explain,
+};

@@ -1,0 +1,229 @@
+#include "user/tui/process_table.h"
+
+#include <strings.h>
+
+#include "user/analyze/ending.h"
+
+#define GRAPH_WIDTH 10
+
+enum {
+	PID,
+	FLAG,
+	APP,
+	USER,
+	CONTAINER,
+	POD,
+	RUNTIME,
+	CPU,
+	CPU_GRAPH,
+	THROTTLED,
+	MEMORY,
+	MEMORY_LIMIT,
+	MEMORY_SHARE,
+	HEAP,
+	ALLOCATION,
+	GCS,
+	GEN0,
+	GEN1,
+	GEN2,
+	PAUSED,
+	PAUSED_GRAPH,
+	LONGEST_PAUSE,
+	EXCEPTIONS,
+	JITS,
+	LOCK_WAIT,
+	THREADS,
+	WORKERS,
+	STATE,
+	PROCESS_COLUMNS,
+};
+
+/* clang-format off */
+static const struct column columns[PROCESS_COLUMNS] = {
+	[PID] = { "PID", UNIT_ID, 5, 0, "process id, as clrbpf sees it", COLUMN_RISING, "pid", 'N' },
+	[FLAG] = { "!", UNIT_COUNT, 1, 0, "trouble: * a warning, ! an alarm; x exited, ? not traced", 0, "severity", 'T' },
+	[APP] = { "APP", UNIT_TEXT, 13, 0, "name of the app", 0, "process" },
+	[USER] = { "USER", UNIT_TEXT, 8, 9, "its user", 0, "user" },
+	[CONTAINER] = { "CONTAINER", UNIT_TEXT, 12, 4, "its container", COLUMN_OPTIONAL, "container" },
+	[POD] = { "POD", UNIT_TEXT, 16, 7, "its Kubernetes pod", COLUMN_OPTIONAL, "pod" },
+	[RUNTIME] = { ".NET", UNIT_TEXT, 9, 4, "version of the runtime", 0, "runtime" },
+	[CPU] = { "CPU%", UNIT_PERCENT, 4, 0, "CPU time; 100 is one core", 0, "cpu_percent", 'P' },
+	[CPU_GRAPH] = { "CPU 10s", UNIT_GRAPH, 0, 6, "the same, second by second" },
+	[THROTTLED] = { "THROT%", UNIT_PERCENT, 4, 8, "time held back by a CPU quota", COLUMN_OPTIONAL, "throttled_percent" },
+	[MEMORY] = { "MEM", UNIT_BYTES, 5, 1, "resident memory", 0, "rss_bytes", 'M' },
+	[MEMORY_LIMIT] = { "LIMIT", UNIT_BYTES, 5, 8, "tightest memory limit of its cgroups", COLUMN_OPTIONAL, "memory_limit_bytes" },
+	[MEMORY_SHARE] = { "LIM%", UNIT_PERCENT, 4, 1, "how much of that limit the cgroup uses", COLUMN_OPTIONAL, "memory_limit_percent" },
+	[HEAP] = { "HEAP", UNIT_BYTES, 5, 2, "managed heap after the last GC", 0, "heap_bytes", 'H' },
+	[ALLOCATION] = { "ALLOC/s", UNIT_BYTES, 5, 2, "allocation rate, known at each GC", 0, "allocation_rate", 'A' },
+	[GCS] = { "GC/s", UNIT_RATE, 4, 3, "collections a second", 0, "gc_rate" },
+	[GEN0] = { "G0/s", UNIT_RATE, 4, 5, "of generation 0", 0, "gen0_rate" },
+	[GEN1] = { "G1/s", UNIT_RATE, 4, 5, "of generation 1", 0, "gen1_rate" },
+	[GEN2] = { "G2/s", UNIT_RATE, 4, 5, "of generation 2", 0, "gen2_rate" },
+	[PAUSED] = { "GC%", UNIT_PERCENT, 4, 1, "share of time paused for GC", 0, "gc_pause_percent", 'G' },
+	[PAUSED_GRAPH] = { "GC% 10s", UNIT_GRAPH, 0, 8, "the same, second by second" },
+	[LONGEST_PAUSE] = { "PAUSE", UNIT_DURATION, 5, 2, "longest GC pause of the last minute", 0, "longest_pause_ms" },
+	[EXCEPTIONS] = { "EXC/s", UNIT_RATE, 5, 1, "exceptions thrown a second", 0, "exception_rate", 'E' },
+	[JITS] = { "JIT/s", UNIT_RATE, 4, 4, "methods compiled a second", 0, "jit_rate", 'J' },
+	[LOCK_WAIT] = { "LOCK", UNIT_DURATION, 5, 1, "time that threads wait for a Monitor, each second", 0, "lock_wait_ms_per_second", 'L' },
+	[THREADS] = { "THR", UNIT_COUNT, 3, 3, "threads", 0, "threads" },
+	[WORKERS] = { "POOL", UNIT_COUNT, 3, 4, "thread-pool workers", 0, "pool_workers" },
+	[STATE] = { "TROUBLE", UNIT_TEXT, 12, 6, "what is past its threshold, or why there are no figures", 0, "trouble" },
+};
+/* clang-format on */
+
+const struct table_layout process_layout = { columns, PROCESS_COLUMNS, FLAG, CPU };
+
+static const struct {
+	size_t column;
+	enum figure figure;
+} figure_columns[] = {
+	{ CPU, FIGURE_CPU },
+	{ CPU_GRAPH, FIGURE_CPU },
+	{ THROTTLED, FIGURE_THROTTLED },
+	{ MEMORY, FIGURE_RSS },
+	{ MEMORY_LIMIT, FIGURE_MEMORY_LIMIT },
+	{ MEMORY_SHARE, FIGURE_MEMORY_SHARE },
+	{ HEAP, FIGURE_HEAP },
+	{ ALLOCATION, FIGURE_ALLOCATION },
+	{ GCS, FIGURE_GCS },
+	{ GEN0, FIGURE_GEN0 },
+	{ GEN1, FIGURE_GEN1 },
+	{ GEN2, FIGURE_GEN2 },
+	{ PAUSED, FIGURE_PAUSED },
+	{ PAUSED_GRAPH, FIGURE_PAUSED },
+	{ LONGEST_PAUSE, FIGURE_LONGEST_PAUSE },
+	{ EXCEPTIONS, FIGURE_EXCEPTIONS },
+	{ JITS, FIGURE_JITS },
+	{ LOCK_WAIT, FIGURE_LOCK_WAIT },
+	{ THREADS, FIGURE_THREADS },
+	{ WORKERS, FIGURE_WORKERS },
+};
+
+static const enum style trouble_styles[] = { STYLE_PLAIN, STYLE_WARNING, STYLE_ALARM };
+
+int process_table__column(const char *name)
+{
+	for (int i = 0; i < PROCESS_COLUMNS; i++)
+		if (columns[i].key &&
+		    (!strcasecmp(name, columns[i].key) || !strcasecmp(name, columns[i].title)))
+			return i;
+	/* Or how a title starts: cpu for CPU%, exc for EXC/s. */
+	for (int i = 0; i < PROCESS_COLUMNS; i++)
+		if (columns[i].key && strlen(name) == strcspn(columns[i].title, "%/") &&
+		    !strncasecmp(name, columns[i].title, strlen(name)))
+			return i;
+	return UNKNOWN;
+}
+
+enum style figure__style(enum figure figure, double value)
+{
+	return trouble_styles[trouble__level(figure, value)];
+}
+
+char *figure__sparkline(const struct history *history, enum figure figure, size_t width)
+{
+	double series[HISTORY_LENGTH], full = figure == FIGURE_CPU ? 100 : 0;
+
+	for (const struct trouble *trouble = troubles; trouble->word; trouble++)
+		if (trouble->figure == figure)
+			full = trouble->warning;
+	width = MIN(width, HISTORY_LENGTH);
+	history__series(history, figure, series, width);
+	return format__sparkline(series, width, full);
+}
+
+static enum trouble_level level_of(const struct watched *watched, const struct board *board,
+				   enum figure figure)
+{
+	return trouble__level(figure, board__figure(board, watched, figure));
+}
+
+enum trouble_level watched__trouble(const struct watched *watched, const struct board *board)
+{
+	enum trouble_level worst = TROUBLE_NONE;
+
+	if (watched->exit && ending__is_crash(ending__of(&watched->exit->exit)))
+		return TROUBLE_ALARM;
+	for (const struct trouble *trouble = troubles; trouble->word; trouble++)
+		worst = MAX(worst, level_of(watched, board, trouble->figure));
+	return worst;
+}
+
+/* "gc,exceptions", or NULL. */
+static char *trouble_words(const struct watched *watched, const struct board *board)
+{
+	char *words = NULL, *longer;
+
+	for (const struct trouble *trouble = troubles; trouble->word; trouble++) {
+		if (!level_of(watched, board, trouble->figure))
+			continue;
+		longer = xasprintf("%s%s%s", words ?: "", words ? "," : "", trouble->word);
+		free(words);
+		words = longer;
+	}
+	return words;
+}
+
+static void fill_state(struct table *table, struct row *row, const struct board *board)
+{
+	static const char *const marks[] = { "", "*", "!" };
+	const struct watched *watched = row->item;
+	enum trouble_level level = watched__trouble(watched, board);
+	struct cell *flag = &row->cells[FLAG], *state = &row->cells[STATE];
+
+	*flag = (struct cell){ level, marks[level], trouble_styles[level] };
+	state->style = row->cells[APP].style = flag->style;
+	if (watched->exit) {
+		row->style = STYLE_DIM;
+		flag->text = "x";
+		state->text = table__keep(table, exit_event__describe(&watched->exit->exit));
+	} else if (level) {
+		state->text = table__keep(table, trouble_words(watched, board));
+	} else if (watched->process->traceable == false) {
+		flag->text = "?";
+		*state = (struct cell){ UNKNOWN, "not traced", STYLE_DIM };
+	}
+}
+
+static void fill_figures(struct table *table, struct row *row, const struct board *board)
+{
+	const struct watched *watched = row->item;
+
+	for (size_t i = 0; i < ARRAY_SIZE(figure_columns); i++) {
+		enum figure figure = figure_columns[i].figure;
+		struct cell *cell = &row->cells[figure_columns[i].column];
+
+		cell->number = board__figure(board, watched, figure);
+		cell->style = figure__style(figure, cell->number);
+		if (columns[figure_columns[i].column].unit != UNIT_GRAPH)
+			continue;
+		cell->text = table__keep(table,
+					 figure__sparkline(&watched->history, figure, GRAPH_WIDTH));
+		cell->style = cell->style ?: watched->exit ? STYLE_DIM : STYLE_GRAPH;
+	}
+	row->cells[CPU].style = trouble_styles[level_of(watched, board, FIGURE_CPU_SHARE)];
+	row->cells[JITS].style = trouble_styles[level_of(watched, board, FIGURE_JIT_SHARE)];
+	row->cells[WORKERS].style = trouble_styles[level_of(watched, board, FIGURE_POOL_GROWTH)];
+	/* With no quota there is nothing to show, and the column can go. */
+	if (board__figure(board, watched, FIGURE_CPU_LIMIT) < 0)
+		row->cells[THROTTLED].number = UNKNOWN;
+}
+
+void process_table__fill(struct table *table, const struct board *board)
+{
+	table->layout = &process_layout;
+	board_for_each(watched, board)
+	{
+		const struct process *process = watched->process;
+		struct row *row = table__add_row(table, watched->id, watched);
+
+		row->cells[PID].number = (double)process->pid;
+		row->cells[APP].text = process->name;
+		row->cells[USER].text = process->user;
+		row->cells[CONTAINER].text = process->container;
+		row->cells[POD].text = process->pod;
+		row->cells[RUNTIME].text = process->runtime;
+		fill_figures(table, row, board);
+		fill_state(table, row, board);
+	}
+}

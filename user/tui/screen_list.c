@@ -1,0 +1,99 @@
+/* The first screen: every process, and a summary of the selected one. */
+#include "user/tui/process_table.h"
+#include "user/tui/summary.h"
+#include "user/tui/ui.h"
+
+#define LEAST_TABLE_LINES 8
+
+/* The list has first call on the room. Negative if there is none for a summary at all. */
+static int graph_lines(struct area area, size_t rows)
+{
+	int most = summary__graph_lines(area.canvas->width);
+	int spare = area.height - SUMMARY_TEXT_LINES - LEAST_TABLE_LINES;
+
+	if (spare < 0)
+		return -1;
+	return MIN(MIN(most, spare),
+		   MAX(area.height - SUMMARY_TEXT_LINES - 1 - (int)rows, area.height / 10));
+}
+
+static void draw(struct ui *ui, struct area area)
+{
+	const struct board *board = ui__board(ui);
+	struct table table = { 0 };
+	const struct row *selected;
+	int graphs, table_lines = area.height;
+
+	process_table__fill(&table, board);
+	selected = table__arrange(&table, &ui->list_view);
+	ui->has_selection = selected;
+	graphs = graph_lines(area, table.rows.count);
+	if (selected && graphs >= 0) {
+		table_lines -= SUMMARY_TEXT_LINES + graphs;
+		summary__draw(canvas__pen(area.canvas, area.top + table_lines), board,
+			      selected->item, graphs);
+	}
+	table__draw(&table, &ui->list_view, canvas__pen(area.canvas, area.top), table_lines);
+	if (!selected)
+		ui__draw_no_rows(area, area.top + 2, &table,
+				 ui->has_ended ? "No .NET process." : NO_PROCESS_TEXT);
+	table__free(&table);
+}
+
+static void open_selected(struct ui *ui)
+{
+	ui->open_id = (uint32_t)ui->list_view.selected_key;
+	ui->list_view.follows_key = true;
+	for (size_t i = 0; i < PANE_COUNT; i++)
+		ui->pane_views[i] = (struct table_view){ .sort = ui->pane_views[i].sort };
+}
+
+/* The pane that explains the worst of its troubles. */
+static size_t telling_pane(const struct board *board, const struct watched *watched)
+{
+	static const struct {
+		enum figure figure;
+		const struct pane *pane;
+	} explained[] = {
+		{ FIGURE_PAUSED, &gc_pane },	     { FIGURE_EXCEPTIONS, &exceptions_pane },
+		{ FIGURE_LOCK_WAIT, &locks_pane },   { FIGURE_POOL_GROWTH, &threads_pane },
+		{ FIGURE_JIT_SHARE, &jit_pane },     { FIGURE_CPU_SHARE, &methods_pane },
+		{ FIGURE_THROTTLED, &methods_pane },
+	};
+	enum trouble_level worst = TROUBLE_NONE;
+	const struct pane *pane = &gc_pane;
+	size_t index = 0;
+
+	for (size_t i = 0; watched && i < ARRAY_SIZE(explained); i++) {
+		enum figure figure = explained[i].figure;
+		enum trouble_level level =
+			trouble__level(figure, board__figure(board, watched, figure));
+
+		if (level > worst) {
+			worst = level;
+			pane = explained[i].pane;
+		}
+	}
+	while (panes[index] != pane)
+		index++;
+	return index;
+}
+
+static bool press(struct ui *ui, int key)
+{
+	bool is_digit = key >= '1' && key < '1' + PANE_COUNT;
+
+	if (!ui->has_selection || (key != PRESS_ENTER && key != PRESS_RIGHT && !is_digit))
+		return ui__press_in_table(ui, key);
+	open_selected(ui);
+	ui->pane = is_digit ? (size_t)(key - '1')
+			    : telling_pane(ui__board(ui), board__find(ui__board(ui), ui->open_id));
+	return true;
+}
+
+static const char *const hints[] = {
+	"?",	 "Help",   "Enter", "Open",	"/", "Filter", "s",  "Sort",
+	"Space", "Freeze", "m",	    "Messages", "q", "Quit",   NULL,
+};
+
+const struct screen list_screen = { draw, press, hints };

@@ -1,0 +1,256 @@
+#include "user/tui/watched.h"
+
+#include <inttypes.h>
+
+#include "user/analyze/ending.h"
+
+#define THREAD_LIMIT 32768
+/* Snapshots of the threads come a second apart, and each takes far less than this. */
+#define SAME_SNAPSHOT_NS (NS_PER_SEC / 2)
+
+struct watched *watched__new(const struct process *process)
+{
+	struct watched *watched = xcalloc(1, sizeof(*watched));
+
+	watched->id = process->id;
+	watched->process = process__ref(process);
+	watched->tallies[TALLY_METHODS].forgets = true;
+	history__init(&watched->history);
+	return watched;
+}
+
+static struct event *clone_if_any(const struct event *event)
+{
+	return event ? event__clone(event) : NULL;
+}
+
+static void replace_event(struct event **slot, const struct event *event)
+{
+	event__free(*slot);
+	*slot = event__clone(event);
+}
+
+static void recent__add(struct recent *recent, const struct event *event)
+{
+	replace_event(&recent->events[recent->count++ % RECENT_EVENTS], event);
+}
+
+static struct watched_thread *add_thread(struct watched *watched, struct watched_thread model)
+{
+	struct watched_thread *thread = xcalloc(1, sizeof(*thread));
+
+	*thread = model;
+	thread->seen = event__clone(model.seen);
+	HASH_ADD(hh, watched->threads, tid, sizeof(thread->tid), thread);
+	return thread;
+}
+
+static void drop_threads_before(struct watched *watched, int64_t time)
+{
+	struct watched_thread *thread, *next;
+
+	HASH_ITER(hh, watched->threads, thread, next) {
+		if (thread->seen->time >= time)
+			continue;
+		HASH_DEL(watched->threads, thread);
+		event__free(thread->seen);
+		free(thread);
+	}
+}
+
+struct watched *watched__copy(const struct watched *watched)
+{
+	struct watched *copy = xcalloc(1, sizeof(*copy));
+
+	*copy = *watched;
+	process__ref(copy->process);
+	copy->exit = clone_if_any(watched->exit);
+	for (size_t i = 0; i < RECENT_EVENTS; i++) {
+		copy->gcs.events[i] = clone_if_any(watched->gcs.events[i]);
+		copy->pauses.events[i] = clone_if_any(watched->pauses.events[i]);
+		copy->jits.events[i] = clone_if_any(watched->jits.events[i]);
+	}
+	for (size_t i = 0; i < TALLY_KIND_COUNT; i++)
+		tally__copy(&copy->tallies[i], &watched->tallies[i]);
+	copy->threads = NULL;
+	for (const struct watched_thread *at = watched->threads; at; at = at->hh.next)
+		add_thread(copy, *at);
+	return copy;
+}
+
+void watched__free(struct watched *watched)
+{
+	if (!watched)
+		return;
+	for (size_t i = 0; i < RECENT_EVENTS; i++) {
+		event__free(watched->gcs.events[i]);
+		event__free(watched->pauses.events[i]);
+		event__free(watched->jits.events[i]);
+	}
+	for (size_t i = 0; i < TALLY_KIND_COUNT; i++)
+		tally__free(&watched->tallies[i]);
+	drop_threads_before(watched, INT64_MAX);
+	event__free(watched->exit);
+	process__unref(watched->process);
+	free(watched);
+}
+
+static void close_interval(struct watched *watched, const struct event *event, int64_t host_cpus)
+{
+	history__add_counters(&watched->history, event, host_cpus);
+	for (size_t i = 0; i < TALLY_KIND_COUNT; i++)
+		tally__close_interval(&watched->tallies[i], event->counters.interval_ns);
+	sum__close_interval(&watched->samples);
+}
+
+/* Single throws may be thinned out, so they only supply an example. EVENT_THROWS counts. */
+static void note_exception(struct tally *tally, const struct event *event)
+{
+	const struct exception_event *exception = &event->exception;
+	struct tally_entry *entry = tally__entry(tally, exception->type, exception->site);
+
+	free(entry->last_text);
+	entry->last_text = xstrdup(exception->message);
+	entry->last_tid = event->tid;
+	tally_entry__set_stack(entry, event->stack);
+}
+
+static void add_sample(struct watched *watched, const struct event *event)
+{
+	const struct stack *stack = event->stack;
+	uint64_t number;
+
+	if (event->sample.on_cpu != 1 || !stack || !stack->depth)
+		return;
+	sum__add(&watched->samples, 1);
+	number = (uint64_t)watched->samples.total;
+	for (size_t i = 0; i < stack->depth && stack->frames[i]->kind != FRAME_CUT; i++) {
+		struct tally_entry *entry =
+			tally__frame_entry(&watched->tallies[TALLY_METHODS], stack->frames[i]);
+
+		if (entry->mark == number) /* recursion */
+			continue;
+		entry->mark = number;
+		sum__add(&entry->count, i == 0);
+		sum__add(&entry->amount, 1);
+		/* The stack also keeps the frame alive, and so its id, which is the entry's key. */
+		tally_entry__set_stack(entry, stack);
+	}
+}
+
+static struct tally_entry *add_at_site(struct tally *tally, const char *name,
+				       const struct event *event, int64_t amount)
+{
+	const struct frame *site = stack__app_frame(event->stack);
+	struct tally_entry *entry = tally__entry(tally, name, site ? site->name : NULL);
+
+	sum__add(&entry->count, 1);
+	sum__add(&entry->amount, amount);
+	entry->largest = MAX(entry->largest, amount);
+	tally_entry__set_stack(entry, event->stack);
+	return entry;
+}
+
+static double growth_per_ns(int64_t now, int64_t before, double ns)
+{
+	return before < 0 || now < before || ns <= 0 ? UNKNOWN : (double)(now - before) / ns;
+}
+
+static void note_thread(struct watched *watched, const struct event *event)
+{
+	struct watched_thread *thread;
+	const struct thread_event *before;
+	double ns;
+
+	if (event->time - SAME_SNAPSHOT_NS > watched->threads_time) {
+		drop_threads_before(watched, watched->threads_time);
+		watched->threads_time = event->time;
+	}
+	HASH_FIND(hh, watched->threads, &event->tid, sizeof(event->tid), thread);
+	if (!thread) {
+		if (HASH_COUNT(watched->threads) < THREAD_LIMIT)
+			add_thread(watched,
+				   (struct watched_thread){ event->tid, (struct event *)event,
+							    UNKNOWN, UNKNOWN });
+		return;
+	}
+	before = &thread->seen->thread;
+	ns = (double)event->time - (double)thread->seen->time;
+	thread->cpu_percent = growth_per_ns(event->thread.cpu_ns, before->cpu_ns, ns / 100);
+	thread->switch_rate =
+		growth_per_ns(event->thread.switches, before->switches, ns / NS_PER_SEC);
+	replace_event(&thread->seen, event);
+}
+
+void watched__handle(struct watched *watched, const struct event *event, int64_t host_cpus)
+{
+	struct tally *tallies = watched->tallies;
+	const struct throws_event *throws = &event->throws;
+
+	switch (event->kind) {
+	case EVENT_PROCESS:
+		process__ref(event->process);
+		process__unref(watched->process);
+		watched->process = event->process;
+		break;
+	case EVENT_EXIT:
+		replace_event(&watched->exit, event);
+		break;
+	case EVENT_COUNTERS:
+		close_interval(watched, event, host_cpus);
+		break;
+	case EVENT_GC:
+		history__add_gc(&watched->history, event);
+		recent__add(&watched->gcs, event);
+		break;
+	case EVENT_PAUSE:
+		recent__add(&watched->pauses, event);
+		break;
+	case EVENT_JIT:
+		recent__add(&watched->jits, event);
+		break;
+	case EVENT_EXCEPTION:
+		note_exception(&tallies[TALLY_EXCEPTIONS], event);
+		break;
+	case EVENT_THROWS:
+		sum__add(&tally__entry(&tallies[TALLY_EXCEPTIONS], throws->type, throws->site)
+				  ->count,
+			 throws->count);
+		break;
+	case EVENT_LOCK:
+		add_at_site(&tallies[TALLY_LOCKS], NULL, event, event->lock.wait_ns)->last_tid =
+			event->lock.owner_tid;
+		break;
+	case EVENT_ALLOC:
+		add_at_site(&tallies[TALLY_ALLOCATIONS], event->alloc.type, event,
+			    event->alloc.bytes);
+		break;
+	case EVENT_SAMPLE:
+		add_sample(watched, event);
+		break;
+	case EVENT_THREAD:
+		note_thread(watched, event);
+		break;
+	default:
+		break;
+	}
+}
+
+char *exit_event__describe(const struct exit_event *exit)
+{
+	if (exit->oom_killed == 1)
+		return xstrdup("was killed for lack of memory");
+	if (exit->unhandled)
+		return xasprintf("died of an unhandled %s", exit->unhandled);
+	if (exit->exec == 1)
+		return xstrdup("became another program");
+	if (exit->signal > 0 && exit->sender > 0)
+		return xasprintf("was killed by %s from %s (pid %" PRId64 ")",
+				 signal__name(exit->signal), exit->sender_name ?: "another process",
+				 exit->sender);
+	if (exit->signal > 0)
+		return xasprintf("was killed by %s", signal__name(exit->signal));
+	if (exit->code >= 0)
+		return xasprintf("exited with status %" PRId64, exit->code);
+	return xstrdup("exited");
+}
