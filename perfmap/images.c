@@ -111,15 +111,18 @@ static struct ready_to_run *open_image(struct images *images, uint64_t base)
 	return added.image;
 }
 
-/* The runtime never unloads precompiled code, so an image that was read stays right. */
-bool images__find(struct images *images, uint64_t base, uint64_t address, struct found_code *found)
+struct ready_to_run *images__known(const struct images *images, uint64_t address)
 {
-	struct ready_to_run *image;
-
 	vec_for_each(known, &images->known) {
 		if (known->image && ready_to_run__contains(known->image, address))
-			return ready_to_run__find(known->image, address, found);
+			return known->image;
 	}
-	image = open_image(images, base ?: search_base(images->files, address));
+	return NULL;
+}
+
+bool images__find(struct images *images, uint64_t base, uint64_t address, struct found_code *found)
+{
+	struct ready_to_run *image = open_image(images, base ?: search_base(images->files, address));
+
 	return image && ready_to_run__find(image, address, found);
 }

@@ -24,5 +24,8 @@ struct images {
 void images__init(struct images *images, struct mapped_files *files);
 void images__free(struct images *images);
 
+/* An image that was read before. The runtime never unloads precompiled code. */
+struct ready_to_run *images__known(const struct images *images, uint64_t address);
+
 /* @base is the image's, or 0 to look for it among the mapped files. */
 bool images__find(struct images *images, uint64_t base, uint64_t address, struct found_code *found);

@@ -11,10 +11,10 @@
 #include "perfmap/symbol_file.h"
 
 #define RANGE_LIMIT 32768
-#define PAGE_SHIFT 12
-#define NATIVE_PAGES 1024
+#define PAGE 4096
+#define MISS_BITS 10
 /* An unmapped page can become managed code, so a "no" is not for ever. */
-#define NATIVE_PAGE_NS (2 * NS_PER_SEC)
+#define MISS_NS NS_PER_SEC
 #define LOOK_FOR_FILES_NS NS_PER_SEC
 #define NOTE_IMAGES_NS (20 * NS_PER_MS)
 #define STUB_NAME "[stub]"
@@ -32,10 +32,12 @@ struct managed_names {
 	struct symbol_file jitdump, perf_map;
 	int64_t files_opened_ns, files_followed_ns;
 
-	struct native_page {
-		uint64_t page;
+	/* Addresses where neither the tables nor the images had code. */
+	struct miss {
+		uint64_t address;
 		int64_t until_ns;
-	} native[NATIVE_PAGES];
+		bool certain; /* the tables could be read */
+	} misses[1 << MISS_BITS];
 };
 
 struct managed_names *managed_names__new(pid_t pid, int runtime_fd, uint64_t runtime_bias)
@@ -104,15 +106,22 @@ static struct code_range *find_in_files(struct managed_names *names, uint64_t ad
 	return code_map__latest(&names->perf_map.map, address);
 }
 
-static bool tables_usable(struct managed_names *names)
+int managed_names__check(struct managed_names *names)
 {
-	return !runtime_tables__prepare(&names->tables) &&
-	       mapped_files__process_lives(&names->files);
+	if (names->process.fd < 0)
+		return names->process.fd;
+	if (!mapped_files__process_lives(&names->files))
+		return -ESRCH;
+	return runtime_tables__prepare(&names->tables);
 }
 
 static bool read_code(struct managed_names *names, uint64_t address, int64_t ns,
 		      struct found_code *found)
 {
+	struct ready_to_run *image = images__known(&names->images, address);
+
+	if (image)
+		return ready_to_run__find(image, address, found);
 	switch (runtime_tables__find(&names->tables, address, ns, found)) {
 	case TABLES_FOUND:
 		/* What was read while the process died is not to be trusted. */
@@ -125,7 +134,7 @@ static bool read_code(struct managed_names *names, uint64_t address, int64_t ns,
 	case TABLES_NOTHING:
 		break;
 	}
-	if (tables_usable(names))
+	if (!managed_names__check(names))
 		return false;
 	mapped_files__note(&names->files, ns - NOTE_IMAGES_NS);
 	return images__find(&names->images, 0, address, found);
@@ -183,22 +192,9 @@ static struct code_range *find_in_process(struct managed_names *names, uint64_t 
 	return ns >= range->since_ns ? range : NULL;
 }
 
-static struct native_page *native_slot(struct managed_names *names, uint64_t address)
+static struct miss *miss_slot(struct managed_names *names, uint64_t address)
 {
-	return &names->native[(address >> PAGE_SHIFT) * 0x9e3779b97f4a7c15ULL >> 54 &
-			      (NATIVE_PAGES - 1)];
-}
-
-/* Remembers a page without managed code. One that has some may have gaps, and is asked again. */
-static void note_native(struct managed_names *names, uint64_t address, int64_t ns)
-{
-	struct range_section section;
-
-	if (tables_usable(names) &&
-	    (!code_ranges__find(&names->tables.ranges, address, ns, &section) ||
-	     section.kind == RANGE_IMAGE))
-		*native_slot(names, address) =
-			(struct native_page){ address >> PAGE_SHIFT, ns + NATIVE_PAGE_NS };
+	return &names->misses[address * 0x9e3779b97f4a7c15ULL >> (64 - MISS_BITS)];
 }
 
 /* An event knows the time and the tier; the tables know the assembly and the funclets. */
@@ -216,25 +212,26 @@ combine(struct managed_names *names, const struct code_range *load, const struct
 const struct managed_code *managed_names__find(struct managed_names *names, uint64_t address,
 					       int64_t monotonic_ns)
 {
-	const struct native_page *native = native_slot(names, address);
-	const struct code_range *load = code_map__at(&names->loads, address, monotonic_ns), *seen;
+	const struct code_range *load = code_map__at(&names->loads, address, monotonic_ns);
+	struct miss *miss = miss_slot(names, address);
+	bool missed = miss->address == address && monotonic_ns < miss->until_ns;
+	const struct code_range *found;
 
 	if (load && load->code.dynamic)
 		return &load->code;
-	if (!load && native->page == address >> PAGE_SHIFT && monotonic_ns < native->until_ns)
-		return NULL;
-	seen = find_in_process(names, address, monotonic_ns);
-	if (load)
-		return combine(names, load, seen);
-	if (seen && seen->code.name)
-		return &seen->code;
-	if (!seen && !code_map__latest(&names->seen, address)) {
-		note_native(names, address, monotonic_ns);
-		if (native->page == address >> PAGE_SHIFT && monotonic_ns < native->until_ns)
-			return NULL;
+	found = missed ? NULL : find_in_process(names, address, monotonic_ns);
+	if (!found && !missed && !code_map__latest(&names->seen, address)) {
+		*miss = (struct miss){ address, monotonic_ns + MISS_NS, !managed_names__check(names) };
+		missed = true;
 	}
-	load = find_in_files(names, address, monotonic_ns) ?: seen;
-	return load ? &load->code : NULL;
+	if (load)
+		return combine(names, load, found);
+	if (missed && miss->certain)
+		return NULL;
+	/* The files can be large, so they are read only once nothing else has a name. */
+	if (!found || !found->code.name)
+		found = find_in_files(names, address, monotonic_ns) ?: found;
+	return found ? &found->code : NULL;
 }
 
 void managed_names__loaded(struct managed_names *names, const struct method_load *load)
@@ -269,6 +266,20 @@ void managed_names__loads_missed(struct managed_names *names)
 	code_map__clear(&names->loads);
 }
 
+/* On to the next page, or to a range that begins within this one. */
+static uint64_t skip_unmanaged(struct managed_names *names, uint64_t address, int64_t now)
+{
+	uint64_t last = address | (PAGE - 1);
+	const struct ready_to_run *image = images__known(&names->images, last);
+	struct range_section section;
+
+	if (image)
+		return MIN(ready_to_run__code_after(image, address), last + 1);
+	if (code_ranges__find(&names->tables.ranges, last, now, &section) && section.begin > address)
+		return section.begin;
+	return last + 1;
+}
+
 static void visit_mapping(struct managed_names *names, const struct mapping *mapping,
 			  managed_visit_fn visit, void *context)
 {
@@ -280,7 +291,7 @@ static void visit_mapping(struct managed_names *names, const struct mapping *map
 		const struct code_range *listed;
 
 		if (!read_code(names, address, now, &found)) {
-			address = ((address >> PAGE_SHIFT) + 1) << PAGE_SHIFT;
+			address = skip_unmanaged(names, address, now);
 			continue;
 		}
 		spell(&found, name);
@@ -295,7 +306,7 @@ static void visit_mapping(struct managed_names *names, const struct mapping *map
 
 int managed_names__each(struct managed_names *names, managed_visit_fn visit, void *context)
 {
-	int err = runtime_tables__prepare(&names->tables);
+	int err = managed_names__check(names);
 	struct maps maps = { 0 };
 
 	if (!err)
@@ -306,5 +317,5 @@ int managed_names__each(struct managed_names *names, managed_visit_fn visit, voi
 			visit_mapping(names, mapping, visit, context);
 	}
 	maps__free(&maps);
-	return mapped_files__process_lives(&names->files) ? err : -ESRCH;
+	return err ?: managed_names__check(names);
 }

@@ -63,10 +63,10 @@ void managed_names__note_images(struct managed_names *names);
 /* The process's memory; once it is gone, what the files of its assemblies can tell of that. */
 const struct memory *managed_names__memory(const struct managed_names *names);
 
-/*
- * Calls @visit for every method and funclet that has code now, by address, without ids. Returns
- * 0, -EAGAIN while the runtime starts, -ENOTSUP if its tables are unknown, or -ESRCH.
- */
+/* 0 if the runtime's tables can be read; else -EAGAIN while it starts, -ENOTSUP, -ESRCH... */
+int managed_names__check(struct managed_names *names);
+
+/* Visits each method and funclet that has code now, without ids. Returns what a check would. */
 typedef void (*managed_visit_fn)(void *context, const struct managed_code *code);
 int managed_names__each(struct managed_names *names, managed_visit_fn visit, void *context);
 

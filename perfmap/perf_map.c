@@ -2,9 +2,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "perfmap/symbol_file.h"
 
 #define LINE_LIMIT 16384
+
+bool perf_map__is_ours(int fd)
+{
+	char line[sizeof(PERF_MAP_SIGNATURE)] = "";
+
+	return !file__read_at(fd, 0, line, sizeof(line) - 1) && !strcmp(line, PERF_MAP_SIGNATURE);
+}
 
 static void add_line(const uint8_t *bytes, size_t length, struct code_map *map)
 {

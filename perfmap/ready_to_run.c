@@ -174,6 +174,17 @@ bool ready_to_run__contains(const struct ready_to_run *image, uint64_t address)
 	return address - image->pe.base < image->pe.size;
 }
 
+uint64_t ready_to_run__code_after(const struct ready_to_run *image, uint64_t address)
+{
+	for (size_t i = 0; i < image->pe.section_count; i++) {
+		uint64_t start = image->pe.base + image->pe.sections[i].address;
+
+		if (image->pe.sections[i].executable && start > address)
+			return start;
+	}
+	return UINT64_MAX;
+}
+
 /* Rarely run parts of methods may lie after all others, in pairs of a cold and a hot function. */
 static uint32_t hot_function(const struct ready_to_run *image, uint32_t function)
 {

@@ -18,5 +18,7 @@ struct ready_to_run *ready_to_run__read(const struct memory *memory, uint64_t ba
 void ready_to_run__free(struct ready_to_run *image);
 
 bool ready_to_run__contains(const struct ready_to_run *image, uint64_t address);
+/* Where the first executable section after @address starts; UINT64_MAX if there is none. */
+uint64_t ready_to_run__code_after(const struct ready_to_run *image, uint64_t address);
 /* False if the image has no code at @address. */
 bool ready_to_run__find(struct ready_to_run *image, uint64_t address, struct found_code *found);

@@ -98,6 +98,18 @@ void source_name__add_method(struct strbuf *out, struct span name)
 		strbuf__add_bytes(out, name.text, name.length);
 }
 
+/* A type that is local to a file is called <File>F, a checksum, __ and its own name. */
+static struct span without_file(struct span name)
+{
+	size_t head = source_name__bracketed(name);
+	const char *end;
+
+	if (!head || !span__starts_with(span__after(name, head), "F"))
+		return name;
+	end = memmem(name.text + head, name.length - head, "__", 2);
+	return end ? span__after(name, end + 2 - name.text) : name;
+}
+
 void source_name__add_type(struct strbuf *out, struct span name)
 {
 	switch (source_name__origin(name)) {
@@ -108,7 +120,7 @@ void source_name__add_type(struct strbuf *out, struct span name)
 		add_method(out, name, 0);
 		break;
 	case TYPE_WRITTEN:
-		add_plain(out, name, false);
+		add_plain(out, without_file(name), false);
 		break;
 	}
 }

@@ -32,7 +32,7 @@ void symbol_file__add(struct code_map *map, uint64_t start, uint64_t size, const
 	} else if (strncmp(name, "stub", 4) == 0) {
 		return;
 	} else {
-		/* A map that clrbpf wrote, or another compiler in the same process. */
+		/* Another compiler in the same process may write to it too. */
 		snprintf(spelled, sizeof(spelled), "%s", name);
 		code.name = spelled;
 	}
@@ -96,8 +96,8 @@ void symbol_file__open(struct symbol_file *file, const struct symbol_folder *fol
 	if (file->fd < 0 || fstat(file->fd, &info))
 		return;
 
-	/* An earlier process with this pid left it. This one may yet write over it. */
-	if (symbol_folder__is_stale(folder, &info))
+	/* An earlier process's, or a snapshot of ours. The runtime may yet write over either. */
+	if (symbol_folder__is_stale(folder, &info) || perf_map__is_ours(file->fd))
 		close_fd(&file->fd);
 	else if (info.st_uid != folder->owner && info.st_uid != 0)
 		refuse(file, folder, "it belongs to another user");

@@ -19,6 +19,10 @@ struct symbol_format {
 
 extern const struct symbol_format perf_map_format, jitdump_format;
 
+/* The first line of a map that clrbpf wrote. To perf it is a symbol that covers nothing. */
+#define PERF_MAP_SIGNATURE "0 0 [written by clrbpf]\n"
+bool perf_map__is_ours(int fd);
+
 /* For the formats: adds code under its name as the runtime spells it. */
 void symbol_file__add(struct code_map *map, uint64_t start, uint64_t size, const char *name,
 		      int64_t since_ns);

@@ -1,0 +1,246 @@
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/maps.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "perfmap/perf_data.h"
+#include "perfmap/symbol_file.h"
+#include "user/cmd/command.h"
+#include "user/proc/scan.h"
+
+enum {
+	OPTION_FORCE = 0x100,
+	OPTION_PERF_DATA,
+};
+
+struct options {
+	pid_t pid;
+	const char *output, *perf_data;
+	bool force;
+};
+
+struct listing {
+	FILE *out;
+	int64_t methods, unnamed;
+};
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct options *options = state->input;
+
+	switch (key) {
+	case 'o':
+		options->output = arg;
+		return 0;
+	case OPTION_FORCE:
+		options->force = true;
+		return 0;
+	case OPTION_PERF_DATA:
+		options->perf_data = arg;
+		return 0;
+	case 'p':
+	case ARGP_KEY_ARG:
+		if (options->pid)
+			argp_error(state, "a map is for one process. Run it once for each PID");
+		options->pid = (pid_t)option__int(state, "PID", arg, 1, INT32_MAX);
+		return 0;
+	case ARGP_KEY_END:
+		if (!options->pid)
+			argp_error(state, "give the PID of a .NET process. 'clrbpf ps' lists them");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_option option_table[] = {
+	{ "process-id", 'p', "PID", 0, "The same as the argument" },
+	{ "output", 'o', "FILE", 0, "Write here, or to stdout for '-' (default /tmp/perf-PID.map)" },
+	{ "force", OPTION_FORCE, NULL, 0, "Replace a file that is not an earlier map of clrbpf's" },
+	{ "perf-data", OPTION_PERF_DATA, "FILE", 0,
+	  "Also edit this recording of perf's in place, so that perf uses the map for all of the "
+	  "process's managed code" },
+	{ 0 },
+};
+
+static const struct argp perfmap_argp = {
+	.options = option_table,
+	.parser = parse_option,
+	.args_doc = "PID",
+	.doc = "Writes the names of a process's managed code, as it is now, where perf and bpftrace "
+	       "look for them.\vExamples:\n"
+	       "  sudo clrbpf perfmap 4242\n"
+	       "  sudo perf record -g -p 4242 sleep 10\n"
+	       "  sudo clrbpf perfmap 4242 --perf-data perf.data && sudo perf report",
+};
+
+static void explain(pid_t pid, int err)
+{
+	if (err == -ESRCH)
+		log__error("there is no process %d. 'clrbpf ps' lists the .NET processes.", pid);
+	else if (err == -ENOENT)
+		log__error("process %d is not running .NET. 'clrbpf ps' lists those that are.", pid);
+	else if (err == -EAGAIN)
+		log__error("the runtime of process %d is still starting. Try again.", pid);
+	else if (err == -ENOTSUP)
+		log__error("the runtime of process %d is not CoreCLR 6 or later for this processor. "
+			   "Have it write its own map, with DOTNET_PerfMapEnabled=1.",
+			   pid);
+	else
+		log__error("cannot read process %d: %s.%s", pid, strerror(-err),
+			   geteuid() ? " Run it with sudo." : "");
+}
+
+static int open_names(pid_t pid, struct managed_names **names)
+{
+	struct scanner *scanner = scanner__new();
+	struct runtime_mapping runtime;
+	int err = scanner__find_runtime(scanner, pid, &runtime), fd;
+
+	scanner__free(scanner);
+	if (err || runtime.flavor != RUNTIME_CORECLR)
+		return err ?: -ENOTSUP;
+	fd = mapping__open(&(struct mapping){ .start = runtime.start, .end = runtime.end }, pid);
+	if (fd < 0)
+		return fd;
+	*names = managed_names__new(pid, fd, runtime.bias);
+	close(fd);
+	return 0;
+}
+
+static bool has_open(pid_t pid, const char *path)
+{
+	int fd = file__open_proc(pid, "fd", O_RDONLY | O_DIRECTORY);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	struct stat file, other;
+	bool found = false;
+
+	if (!folder)
+		return false;
+	if (lstat(path, &file) == 0) {
+		for (const struct dirent *entry; !found && (entry = readdir(folder));)
+			found = fstatat(fd, entry->d_name, &other, 0) == 0 &&
+				other.st_dev == file.st_dev && other.st_ino == file.st_ino;
+	}
+	closedir(folder);
+	return found;
+}
+
+static bool is_earlier_map(const char *path)
+{
+	int fd = file__open_regular(path);
+	bool ours = perf_map__is_ours(fd);
+
+	close_fd(&fd);
+	return ours;
+}
+
+static void add_line(void *context, const struct managed_code *code)
+{
+	struct listing *listing = context;
+
+	if (!code->name) {
+		listing->unnamed += !code->funclet;
+		return;
+	}
+	listing->methods += !code->funclet;
+	fprintf(listing->out, "%" PRIx64 " %" PRIx64 " ", code->start, code->size);
+	text__print(listing->out, code->name);
+	fputc('\n', listing->out);
+}
+
+static bool write_map(struct managed_names *names, const struct options *options, const char *path)
+{
+	struct listing listing = { output__open(path, options->force || is_earlier_map(path)) };
+	int err;
+
+	if (!listing.out)
+		return false;
+	fputs(PERF_MAP_SIGNATURE, listing.out);
+	err = managed_names__each(names, add_line, &listing);
+	if (!output__close(listing.out, path))
+		return false;
+	if (err) {
+		log__error("process %d ended while it was read, so '%s' is incomplete.",
+			   options->pid, path);
+		return false;
+	}
+	log__info("wrote %s methods to %s.", units__count(listing.methods).text,
+		  output__is_stream(path) ? "the output" : path);
+	if (listing.unnamed)
+		log__warn("left out %s that have no name, such as those made with an AssemblyBuilder.",
+			  units__count(listing.unnamed).text);
+	return true;
+}
+
+static bool mark_recording(const struct options *options)
+{
+	int fd = open(options->perf_data, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	int count = fd < 0 ? -errno : perf_data__mark_managed(fd, options->pid);
+	const char *problem = count < 0 ? strerror(-count) : NULL;
+
+	close_fd(&fd);
+	if (count == -EINVAL)
+		problem = "it is not a finished recording from 'perf record'";
+	else if (count == -ENOTSUP)
+		problem = "it is compressed, piped or a processor trace. Use a plain 'perf record'";
+	else if (!count)
+		problem = "it has no managed code of this process. Check the PID";
+	if (problem)
+		log__error("cannot edit '%s': %s.", options->perf_data, problem);
+	else
+		log__info("'%s' is ready for perf report.", options->perf_data);
+	return !problem;
+}
+
+static bool make_map(struct managed_names *names, const struct options *options, const char *path)
+{
+	if (!output__is_stream(path) && has_open(options->pid, path)) {
+		log__error("process %d is writing '%s' itself, so it stays as it is. For a map of "
+			   "clrbpf's, name another file with -o.",
+			   options->pid, path);
+		return false;
+	}
+	if (!write_map(names, options, path))
+		return false;
+	if (options->perf_data)
+		return mark_recording(options);
+	if (!options->output)
+		log__info("for perf, record first, then run this again with --perf-data perf.data.");
+	return true;
+}
+
+static int run(int argc, char **argv)
+{
+	struct managed_names *names = NULL;
+	struct options options = { 0 };
+	char usual[32];
+	bool done;
+	int err;
+
+	command__parse(&perfmap_argp, argc, argv, &options);
+	/* Both tools look here for a process in a container too, so its files need no touching. */
+	snprintf(usual, sizeof(usual), "/tmp/perf-%d.map", options.pid);
+	err = open_names(options.pid, &names) ?: managed_names__check(names);
+	if (err)
+		explain(options.pid, err);
+	done = !err && make_map(names, &options, options.output ?: usual);
+	managed_names__free(names);
+	return done ? STATUS_DONE : STATUS_FAILED;
+}
+
+const struct command perfmap_command = {
+	.name = "perfmap",
+	.summary = "Write a perf map, so that perf and bpftrace see managed names",
+	.argp = &perfmap_argp,
+	.run = run,
+};
