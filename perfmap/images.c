@@ -122,7 +122,8 @@ struct ready_to_run *images__known(const struct images *images, uint64_t address
 
 bool images__find(struct images *images, uint64_t base, uint64_t address, struct found_code *found)
 {
-	struct ready_to_run *image = open_image(images, base ?: search_base(images->files, address));
+	struct ready_to_run *image =
+		open_image(images, base ?: search_base(images->files, address));
 
 	return image && ready_to_run__find(image, address, found);
 }

@@ -221,7 +221,8 @@ const struct managed_code *managed_names__find(struct managed_names *names, uint
 		return &load->code;
 	found = missed ? NULL : find_in_process(names, address, monotonic_ns);
 	if (!found && !missed && !code_map__latest(&names->seen, address)) {
-		*miss = (struct miss){ address, monotonic_ns + MISS_NS, !managed_names__check(names) };
+		*miss = (struct miss){ address, monotonic_ns + MISS_NS,
+				       !managed_names__check(names) };
 		missed = true;
 	}
 	if (load)
@@ -275,7 +276,8 @@ static uint64_t skip_unmanaged(struct managed_names *names, uint64_t address, in
 
 	if (image)
 		return MIN(ready_to_run__code_after(image, address), last + 1);
-	if (code_ranges__find(&names->tables.ranges, last, now, &section) && section.begin > address)
+	if (code_ranges__find(&names->tables.ranges, last, now, &section) &&
+	    section.begin > address)
 		return section.begin;
 	return last + 1;
 }

@@ -5,7 +5,7 @@
 void fuzz__seeds(void)
 {
 	const uint64_t dump[] = {
-		0x14a695444, 40, 0, 0, 0, /* the header, then a load of "A" */
+		0x14a695444, 40,  0, 0, 0, /* the header, then a load of "A" */
 		64ULL << 32, 100, 0, 0, 0x1000, 16, 0, 'A',
 	};
 

@@ -13,7 +13,8 @@ void fuzz__seeds(void)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct fake_memory memory = fake_memory__over(bytes, FAKE_IMAGE + MIN(size, FAKE_SIZE - FAKE_IMAGE));
+	struct fake_memory memory =
+		fake_memory__over(bytes, FAKE_IMAGE + MIN(size, FAKE_SIZE - FAKE_IMAGE));
 	struct metadata *metadata;
 	struct method_text method;
 	char name[METHOD_NAME_SIZE];
@@ -21,7 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	memcpy(bytes + FAKE_IMAGE, data, memory.size - FAKE_IMAGE);
 	metadata = metadata__read(&memory.memory, FAKE_IMAGE);
 	for (uint32_t row = 0; row < 8; row++) {
-		if (signature__describe_method(metadata, row & 1 ? TABLE_METHOD_DEF : TABLE_MEMBER_REF,
+		if (signature__describe_method(metadata,
+					       row & 1 ? TABLE_METHOD_DEF : TABLE_MEMBER_REF,
 					       row / 2, &method))
 			fuzz__check(*method_name__spell(method.type, method.name, method.signature,
 							name, sizeof(name)));

@@ -4,11 +4,12 @@
 
 void fuzz__seeds(void)
 {
-	fuzz__add_text_seed("0x1000 3f instance !!0 [a] N.S`1+<>c[K`2[System.Int32,B[]]]::<Go>b__1_0("
-			    "valuetype [b]L`1/'E'<!0>& modreq([b]In),method void *(int32[0...,0...]))"
-			    "[QuickJitted]\n"
-			    "1010 8 void [a] A+<<Go>g__Step|1_0>d::MoveNext()\n"
-			    "2000 8 stub<1> A<B>\n");
+	fuzz__add_text_seed(
+		"0x1000 3f instance !!0 [a] N.S`1+<>c[K`2[System.Int32,B[]]]::<Go>b__1_0("
+		"valuetype [b]L`1/'E'<!0>& modreq([b]In),method void *(int32[0...,0...]))"
+		"[QuickJitted]\n"
+		"1010 8 void [a] A+<<Go>g__Step|1_0>d::MoveNext()\n"
+		"2000 8 stub<1> A<B>\n");
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

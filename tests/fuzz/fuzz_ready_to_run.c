@@ -14,7 +14,8 @@ void fuzz__seeds(void)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct fake_memory memory = fake_memory__over(bytes, FAKE_IMAGE + MIN(size, FAKE_SIZE - FAKE_IMAGE));
+	struct fake_memory memory =
+		fake_memory__over(bytes, FAKE_IMAGE + MIN(size, FAKE_SIZE - FAKE_IMAGE));
 
 	memcpy(bytes + FAKE_IMAGE, data, memory.size - FAKE_IMAGE);
 	fake_runtime__ask_image(&memory, FAKE_IMAGE_CODE + 16);

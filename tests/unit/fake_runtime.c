@@ -3,8 +3,8 @@
 #include "perfmap/ready_to_run.h"
 
 #define RELATIVE(address) ((address)-FAKE_IMAGE)
-#define U16(value) ((value) & 0xff), ((value) >> 8)
-#define U32(value) U16((value) & 0xffff), U16((value) >> 16)
+#define U16(value) ((value)&0xff), ((value) >> 8)
+#define U32(value) U16((value)&0xffff), U16((value) >> 16)
 #define PUT_BYTES(bytes, at, ...)                                                                  \
 	memcpy((bytes) + (at), (const uint8_t[]){ __VA_ARGS__ },                                   \
 	       sizeof((const uint8_t[]){ __VA_ARGS__ }))
@@ -59,7 +59,13 @@ static void put_pointer(uint8_t *bytes, size_t at, uint64_t value)
 static void build_metadata(uint8_t *root)
 {
 	static const char strings[] = "\0Shop\0Orders\0Shelf`1\0Price\0Put";
-	enum { SHOP = 1, ORDERS = 6, SHELF = 13, PRICE = 21, PUT = 27 };
+	enum {
+		SHOP = 1,
+		ORDERS = 6,
+		SHELF = 13,
+		PRICE = 21,
+		PUT = 27
+	};
 
 	/* clang-format off */
 	PUT_BYTES(root, 0, 'B', 'S', 'J', 'B', U16(1), U16(1), U32(0), U32(4), 'v', '4', 0, 0,
@@ -88,7 +94,12 @@ static void build_metadata(uint8_t *root)
 
 static void build_pe_headers(uint8_t *image, bool composite)
 {
-	enum { COFF = 0x40, OPTIONAL = COFF + 24, DIRECTORIES = OPTIONAL + 112, SECTION = 0x148 };
+	enum {
+		COFF = 0x40,
+		OPTIONAL = COFF + 24,
+		DIRECTORIES = OPTIONAL + 112,
+		SECTION = 0x148
+	};
 
 	PUT_BYTES(image, 0, 'M', 'Z');
 	PUT_BYTES(image, 60, U32(COFF), 'P', 'E', 0, 0, U16(0), U16(1));
@@ -105,7 +116,9 @@ static void build_pe_headers(uint8_t *image, bool composite)
 
 static void build_image(uint8_t *bytes, bool composite)
 {
-	enum { CODE = RELATIVE(FAKE_IMAGE_CODE) };
+	enum {
+		CODE = RELATIVE(FAKE_IMAGE_CODE)
+	};
 
 	build_pe_headers(bytes + FAKE_IMAGE, composite);
 	/* clang-format off */
@@ -172,7 +185,8 @@ static void build_method(uint8_t *bytes, int version)
 	put_pointer(bytes, FAKE_DICTIONARY + 8, FAKE_ARGUMENT_TYPE);
 	bytes[FAKE_ARGUMENT_TYPE + row_at] = 1;
 	put_pointer(bytes, FAKE_ARGUMENT_TYPE + 24, FAKE_MODULE);
-	put_pointer(bytes, FAKE_MODULE + (version < 8 ? 0x100 : 0x108), FAKE_METADATA + STRINGS + 1);
+	put_pointer(bytes, FAKE_MODULE + (version < 8 ? 0x100 : 0x108),
+		    FAKE_METADATA + STRINGS + 1);
 }
 
 void fake_runtime__build(uint8_t bytes[FAKE_SIZE], int version, bool composite)
@@ -213,12 +227,14 @@ struct one_assembly {
 
 static const struct metadata *find_assembly(struct assembly_finder *finder, const char *name)
 {
-	return strcmp(name, "Shop") ? NULL : container_of(finder, struct one_assembly, finder)->metadata;
+	return strcmp(name, "Shop") ? NULL
+				    : container_of(finder, struct one_assembly, finder)->metadata;
 }
 
 const char *fake_runtime__ask_image(struct fake_memory *memory, uint64_t address)
 {
-	struct one_assembly shop = { { find_assembly }, metadata__read(&memory->memory, FAKE_METADATA) };
+	struct one_assembly shop = { { find_assembly },
+				     metadata__read(&memory->memory, FAKE_METADATA) };
 	struct ready_to_run *image = ready_to_run__read(&memory->memory, FAKE_IMAGE, &shop.finder);
 	struct found_code found;
 	bool has_code = image && ready_to_run__find(image, address, &found);

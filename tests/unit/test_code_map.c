@@ -22,8 +22,11 @@ static const char *loaded_at(struct managed_names *names, uint64_t address, int6
 
 static void load(struct managed_names *names, const char *name, uint64_t start, int64_t ns)
 {
-	managed_names__loaded(names, &(struct method_load){ .monotonic_ns = ns, .start = start,
-							    .size = 0x40, .name = name, .dynamic = true });
+	managed_names__loaded(names, &(struct method_load){ .monotonic_ns = ns,
+							    .start = start,
+							    .size = 0x40,
+							    .name = name,
+							    .dynamic = true });
 }
 
 static void events_answer_by_time(UNUSED void **state)
@@ -92,9 +95,11 @@ static void a_jitdump_has_times_and_refuses_damage(UNUSED void **state)
 	const uint8_t *bytes = (const uint8_t *)records;
 	struct code_map map = { .limit = 100 };
 
-	assert_int_equal(jitdump_format.parse(bytes, sizeof(records) - 6, 40, &map), sizeof(*records));
-	assert_int_equal(jitdump_format.parse(bytes + sizeof(*records), sizeof(*records), 104, &map),
+	assert_int_equal(jitdump_format.parse(bytes, sizeof(records) - 6, 40, &map),
 			 sizeof(*records));
+	assert_int_equal(
+		jitdump_format.parse(bytes + sizeof(*records), sizeof(*records), 104, &map),
+		sizeof(*records));
 	assert_string_equal(name_at(&map, 0x1000, 150), "first");
 	assert_string_equal(name_at(&map, 0x1000, 250), "second");
 

@@ -22,7 +22,8 @@ static void tables_name_every_byte_of_a_method(UNUSED void **state)
 		build(version, false);
 		assert_string_equal(fake_runtime__ask_tables(&memory, FAKE_JITTED - 1), "");
 		assert_string_equal(fake_runtime__ask_tables(&memory, FAKE_JITTED), JITTED_PUT);
-		assert_string_equal(fake_runtime__ask_tables(&memory, FAKE_JITTED + 0x2ff), JITTED_PUT);
+		assert_string_equal(fake_runtime__ask_tables(&memory, FAKE_JITTED + 0x2ff),
+				    JITTED_PUT);
 		assert_string_equal(fake_runtime__ask_tables(&memory, FAKE_JITTED + 0x300), "");
 	}
 }
@@ -42,7 +43,8 @@ static void images_name_methods_funclets_and_instances(UNUSED void **state)
 static void a_later_runtime_is_read_by_its_descriptor(UNUSED void **state)
 {
 	static const char json[] =
-		"{\"types\":{\"RealCodeHeader\":{\"MethodDesc\":[8,\"pointer\"]},\"Module\":{\"Base\":16}},"
+		"{\"types\":{\"RealCodeHeader\":{\"MethodDesc\":[8,\"pointer\"]},\"Module\":{"
+		"\"Base\":16}},"
 		"\"globals\":{\"ExecutionManagerCodeRangeMapAddress\":[[0],\"pointer\"]}}";
 	size_t descriptor = fake_runtime_symbols.contract_descriptor, text = FAKE_JITTED;
 

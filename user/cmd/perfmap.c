@@ -64,7 +64,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 static const struct argp_option option_table[] = {
 	{ "process-id", 'p', "PID", 0, "The same as the argument" },
-	{ "output", 'o', "FILE", 0, "Write here, or to stdout for '-' (default /tmp/perf-PID.map)" },
+	{ "output", 'o', "FILE", 0,
+	  "Write here, or to stdout for '-' (default /tmp/perf-PID.map)" },
 	{ "force", OPTION_FORCE, NULL, 0, "Replace a file that is not an earlier map of clrbpf's" },
 	{ "perf-data", OPTION_PERF_DATA, "FILE", 0,
 	  "Also edit this recording of perf's in place, so that perf uses the map for all of the "
@@ -76,7 +77,8 @@ static const struct argp perfmap_argp = {
 	.options = option_table,
 	.parser = parse_option,
 	.args_doc = "PID",
-	.doc = "Writes the names of a process's managed code, as it is now, where perf and bpftrace "
+	.doc = "Writes the names of a process's managed code, as it is now, where perf and "
+	       "bpftrace "
 	       "look for them.\vExamples:\n"
 	       "  sudo clrbpf perfmap 4242\n"
 	       "  sudo perf record -g -p 4242 sleep 10\n"
@@ -88,13 +90,15 @@ static void explain(pid_t pid, int err)
 	if (err == -ESRCH)
 		log__error("there is no process %d. 'clrbpf ps' lists the .NET processes.", pid);
 	else if (err == -ENOENT)
-		log__error("process %d is not running .NET. 'clrbpf ps' lists those that are.", pid);
+		log__error("process %d is not running .NET. 'clrbpf ps' lists those that are.",
+			   pid);
 	else if (err == -EAGAIN)
 		log__error("the runtime of process %d is still starting. Try again.", pid);
 	else if (err == -ENOTSUP)
-		log__error("the runtime of process %d is not CoreCLR 6 or later for this processor. "
-			   "Have it write its own map, with DOTNET_PerfMapEnabled=1.",
-			   pid);
+		log__error(
+			"the runtime of process %d is not CoreCLR 6 or later for this processor. "
+			"Have it write its own map, with DOTNET_PerfMapEnabled=1.",
+			pid);
 	else
 		log__error("cannot read process %d: %s.%s", pid, strerror(-err),
 			   geteuid() ? " Run it with sudo." : "");
@@ -177,7 +181,8 @@ static bool write_map(struct managed_names *names, const struct options *options
 	log__info("wrote %s methods to %s.", units__count(listing.methods).text,
 		  output__is_stream(path) ? "the output" : path);
 	if (listing.unnamed)
-		log__warn("left out %s that have no name, such as those made with an AssemblyBuilder.",
+		log__warn("left out %s that have no name, such as those made with an "
+			  "AssemblyBuilder.",
 			  units__count(listing.unnamed).text);
 	return true;
 }
@@ -215,7 +220,8 @@ static bool make_map(struct managed_names *names, const struct options *options,
 	if (options->perf_data)
 		return mark_recording(options);
 	if (!options->output)
-		log__info("for perf, record first, then run this again with --perf-data perf.data.");
+		log__info(
+			"for perf, record first, then run this again with --perf-data perf.data.");
 	return true;
 }
 
