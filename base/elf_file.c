@@ -201,6 +201,15 @@ size_t elf_file__read(const struct elf_file *file, uint64_t address, void *buffe
 	return file__read_at(file->fd, segment->p_offset + into, buffer, size) ? 0 : size;
 }
 
+bool elf_file__is_writable(const struct elf_file *file, uint64_t address, uint64_t size)
+{
+	vec_for_each(segment, &file->segments)
+		if ((segment->p_flags & PF_W) && size <= segment->p_memsz &&
+		    address - segment->p_vaddr <= segment->p_memsz - size)
+			return true;
+	return false;
+}
+
 bool elf_file__bias(const struct elf_file *file, uint64_t start, uint64_t offset, uint64_t *bias)
 {
 	/* Segments can share a page of the file, so the offset alone does not tell them apart. */

@@ -42,5 +42,7 @@ const GElf_Phdr *elf_file__segments(const struct elf_file *file, size_t *count);
 bool elf_file__offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
 /* Returns how many bytes were read, up to the end of the segment. */
 size_t elf_file__read(const struct elf_file *file, uint64_t address, void *buffer, size_t size);
+/* True if all @size bytes lie in one writable segment. */
+bool elf_file__is_writable(const struct elf_file *file, uint64_t address, uint64_t size);
 /* What to add to the file's addresses, given an executable mapping of it. */
 bool elf_file__bias(const struct elf_file *file, uint64_t start, uint64_t offset, uint64_t *bias);

@@ -1,0 +1,212 @@
+/* Reading the runtime's x86-64 code: who tests a tracepoint, and where a probe is harmless. */
+#include <capstone/capstone.h>
+
+#include "usdt/locate.h"
+
+#define PROLOGUE_INSTRUCTION_LIMIT 32
+#define STACK_USED_LIMIT 8184 /* what a probe's cookie can carry */
+#define HELPER_SIZE 32
+#define INITIALISED_AFTER_VALUE 4
+
+const int code_machine = EM_X86_64;
+const uint32_t code_relative_relocation = R_X86_64_RELATIVE;
+const uint8_t code_breakpoint = 0xcc;
+
+void code__each_global_read(const struct elf_section *text, uint64_t low, uint64_t high,
+			    void (*visit)(void *context, uint64_t instruction, uint64_t global),
+			    void *context)
+{
+	const uint8_t *code = text->bytes.data;
+
+	/* Matching bytes is many times faster than decoding megabytes of instructions. */
+	for (size_t i = 0; i + 7 <= text->bytes.size; i++) {
+		bool is_compare, is_load;
+		int32_t displacement;
+		uint64_t global;
+
+		if ((code[i + 1] & 0xc7) != 0x05) /* [rip+x] */
+			continue;
+		is_compare = code[i] == 0x83 && code[i + 1] == 0x3d && code[i + 6] == 0; /* clang */
+		is_load = code[i] == 0x8b;						 /* gcc */
+		if (!is_compare && !is_load)
+			continue;
+		memcpy(&displacement, code + i + 2, sizeof(displacement));
+		global = text->address + i + (is_compare ? 7 : 6) + displacement;
+		if (global >= low && global <= high)
+			visit(context, text->address + i, global);
+	}
+}
+
+struct decoder {
+	csh handle;
+	cs_insn *instruction;
+	const uint8_t *code;
+	size_t left;
+	uint64_t address;
+};
+
+static bool decoder__open(struct decoder *decoder)
+{
+	if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) != CS_ERR_OK)
+		return false;
+	cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
+	decoder->instruction = cs_malloc(decoder->handle);
+	return true;
+}
+
+static void decoder__close(struct decoder *decoder)
+{
+	cs_free(decoder->instruction, 1);
+	cs_close(&decoder->handle);
+}
+
+static void decoder__seek(struct decoder *decoder, const struct elf_section *text, uint64_t address,
+			  uint64_t size)
+{
+	struct cursor code = cursor__slice(&text->bytes, address - text->address, size);
+
+	decoder->code = code.data;
+	decoder->left = code.size;
+	decoder->address = address;
+}
+
+static const cs_insn *decoder__next(struct decoder *decoder)
+{
+	bool decoded =
+		decoder->left && cs_disasm_iter(decoder->handle, &decoder->code, &decoder->left,
+						&decoder->address, decoder->instruction);
+
+	return decoded ? decoder->instruction : NULL;
+}
+
+/*
+ * What arch/x86/kernel/uprobes.c emulates. Anything else is single-stepped, which is several times
+ * slower and leaves an [uprobes] mapping in the process for good.
+ */
+static bool is_emulated(const cs_insn *instruction)
+{
+	const uint8_t *bytes = instruction->bytes;
+	bool is_push = (bytes[bytes[0] == 0x41] & 0xf8) == 0x50;
+	bool is_branch =
+		(bytes[0] & 0xf0) == 0x70 || (bytes[0] == 0x0f && (bytes[1] & 0xf0) == 0x80);
+
+	return is_push || is_branch || bytes[0] == 0xe8 || bytes[0] == 0xe9 || bytes[0] == 0xeb ||
+	       bytes[0] == 0x90;
+}
+
+static bool is_scratch_register(const cs_x86_op *operand)
+{
+	static const x86_reg scratch[] = {
+		X86_REG_RAX, X86_REG_EAX, X86_REG_R10, X86_REG_R10D, X86_REG_R11, X86_REG_R11D,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(scratch); i++)
+		if (operand->type == X86_OP_REG && operand->reg == scratch[i])
+			return true;
+	return false;
+}
+
+/* Only instructions known to leave the arguments alone may come before the probe. */
+static bool step_over(const cs_insn *instruction, uint32_t *stack_used)
+{
+	const cs_x86_op *target = &instruction->detail->x86.operands[0], *source = target + 1;
+
+	switch (instruction->id) {
+	case X86_INS_CMP:
+	case X86_INS_TEST:
+	case X86_INS_NOP:
+	case X86_INS_ENDBR64:
+		return true;
+	case X86_INS_MOV:
+	case X86_INS_LEA:
+	case X86_INS_XOR:
+		return is_scratch_register(target) ||
+		       (target->type == X86_OP_MEM && target->mem.base == X86_REG_RSP &&
+			target->mem.disp < *stack_used);
+	case X86_INS_SUB:
+		if (target->type != X86_OP_REG || target->reg != X86_REG_RSP ||
+		    source->type != X86_OP_IMM || source->imm < 0 || source->imm % 8 ||
+		    source->imm > STACK_USED_LIMIT - *stack_used)
+			return false;
+		*stack_used += source->imm;
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void place_probe(struct decoder *decoder, struct usdt_site *site)
+{
+	const cs_insn *instruction;
+
+	for (int i = 0; i < PROLOGUE_INSTRUCTION_LIMIT && (instruction = decoder__next(decoder));
+	     i++) {
+		if (is_emulated(instruction)) {
+			site->probe = instruction->address;
+			return;
+		}
+		if (!step_over(instruction, &site->stack_used))
+			return;
+	}
+}
+
+void code__place_probes(const struct elf_section *text, struct usdt_sites *sites)
+{
+	struct decoder decoder;
+
+	if (!decoder__open(&decoder))
+		return;
+	vec_for_each(site, &sites->all) {
+		decoder__seek(&decoder, text, site->function, site->function_size);
+		place_probe(&decoder, site);
+	}
+	decoder__close(&decoder);
+}
+
+/* The global that "cmp [rip+x], 0" tests with an operand of @size bytes, or 0. */
+static uint64_t tested_global(const cs_insn *instruction, uint8_t size)
+{
+	const cs_x86_op *operand = instruction->detail->x86.operands;
+
+	if (instruction->id != X86_INS_CMP || operand[0].type != X86_OP_MEM ||
+	    operand[0].mem.base != X86_REG_RIP || operand[0].size != size ||
+	    operand[1].type != X86_OP_IMM || operand[1].imm != 0)
+		return 0;
+	return instruction->address + instruction->size + operand[0].mem.disp;
+}
+
+/* The first function called before the tracepoint's state is tested, or 0. */
+static uint64_t find_early_callee(struct decoder *decoder, const struct usdt_site *site)
+{
+	const cs_insn *instruction;
+
+	for (int i = 0; i < PROLOGUE_INSTRUCTION_LIMIT && (instruction = decoder__next(decoder));
+	     i++) {
+		const cs_x86_op *operand = instruction->detail->x86.operands;
+
+		if (cs_insn_group(decoder->handle, instruction, CS_GRP_JUMP) ||
+		    (site->state && tested_global(instruction, sizeof(int)) == site->state))
+			break;
+		if (instruction->id == X86_INS_CALL)
+			return operand->type == X86_OP_IMM ? operand->imm : 0;
+	}
+	return 0;
+}
+
+uint64_t code__find_event_log(const struct elf_section *text, const struct usdt_site *site)
+{
+	uint64_t initialised = 0, value = 0;
+	const cs_insn *instruction;
+	struct decoder decoder;
+
+	if (!decoder__open(&decoder))
+		return 0;
+	decoder__seek(&decoder, text, site->function, site->function_size);
+	decoder__seek(&decoder, text, find_early_callee(&decoder, site), HELPER_SIZE);
+	while (!value && (instruction = decoder__next(&decoder))) {
+		initialised = initialised ?: tested_global(instruction, sizeof(uint8_t));
+		value = tested_global(instruction, sizeof(uint32_t));
+	}
+	decoder__close(&decoder);
+	return initialised == value + INITIALISED_AFTER_VALUE ? value : 0;
+}

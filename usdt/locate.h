@@ -1,0 +1,43 @@
+/* The steps of usdt_sites__read(). */
+#pragma once
+
+#include "usdt/sites.h"
+
+#define USDT_PROVIDER "DotNETRuntime"
+#define USDT_SITE_LIMIT 4096
+
+/* Adds a site with a name and a state for each LTTng tracepoint, in either section layout. */
+void tracepoints__collect(struct usdt_sites *sites, struct elf_file *file);
+
+/* Calls @visit for each of the provider's notes in the bytes of .note.stapsdt. */
+void usdt_notes__each(struct cursor notes,
+		      void (*visit)(void *context, const char *name, uint64_t address),
+		      void *context);
+
+/* The sorted table of function starts in .eh_frame_hdr. */
+struct function_table {
+	uint64_t base;
+	struct cursor entries;
+};
+
+bool function_table__open(struct function_table *table, const struct elf_section *eh_frame_hdr);
+/* The last function of all is taken to end at @text_end. */
+bool function_table__find(const struct function_table *table, uint64_t address, uint64_t text_end,
+			  uint64_t *start, uint64_t *size);
+
+/* What depends on the instruction set. */
+
+extern const int code_machine;
+extern const uint32_t code_relative_relocation;
+extern const uint8_t code_breakpoint;
+
+/* Calls @visit for what looks like a 32-bit read of a global from @low up to @high. */
+void code__each_global_read(const struct elf_section *text, uint64_t low, uint64_t high,
+			    void (*visit)(void *context, uint64_t instruction, uint64_t global),
+			    void *context);
+
+/* Sets probe and stack_used in each site whose function has a place for a probe. */
+void code__place_probes(const struct elf_section *text, struct usdt_sites *sites);
+
+/* The {u32 value; u8 initialised} that the first call in @site's function tests, or 0. */
+uint64_t code__find_event_log(const struct elf_section *text, const struct usdt_site *site);

@@ -1,0 +1,150 @@
+#include "usdt/sites.h"
+
+#include "usdt/locate.h"
+
+/* A function that tests a tracepoint's state. */
+struct candidate {
+	struct usdt_site *site;
+	uint64_t function, size;
+};
+
+struct search {
+	struct usdt_sites *sites;
+	struct elf_section text;
+	struct function_table functions;
+	VEC(struct candidate) candidates;
+};
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(((const struct usdt_site *)a)->name, ((const struct usdt_site *)b)->name);
+}
+
+static int compare_states(const void *a, const void *b)
+{
+	const struct usdt_site *x = a, *y = b;
+
+	return (x->state > y->state) - (x->state < y->state);
+}
+
+static bool find_function(const struct search *search, uint64_t address, uint64_t *start,
+			  uint64_t *size)
+{
+	return function_table__find(&search->functions, address,
+				    search->text.address + search->text.bytes.size, start, size);
+}
+
+static void add_candidate(void *context, uint64_t instruction, uint64_t global)
+{
+	struct search *search = context;
+	struct usdt_site key = { .state = global };
+	struct candidate candidate = {
+		.site = bsearch(&key, search->sites->all.items, search->sites->all.count,
+				sizeof(key), compare_states),
+	};
+
+	if (candidate.site && search->candidates.count < (size_t)USDT_SITE_LIMIT * 16 &&
+	    find_function(search, instruction, &candidate.function, &candidate.size))
+		vec__push(&search->candidates, candidate);
+}
+
+/*
+ * An event's state is tested by its small EventXplatEnabled function and by its larger FireEtXplat
+ * one. A function that tests several states had those inlined, and has arguments of its own.
+ */
+static void locate_by_state(struct search *search)
+{
+	struct usdt_sites *sites = search->sites;
+	size_t next;
+
+	if (!sites->all.count)
+		return;
+	vec__sort(&sites->all, compare_states);
+	code__each_global_read(&search->text, sites->all.items[0].state,
+			       sites->all.items[sites->all.count - 1].state, add_candidate, search);
+
+	for (size_t i = 0; i < search->candidates.count; i = next) {
+		const struct candidate *all = search->candidates.items;
+		bool tests_others = false;
+
+		for (next = i;
+		     next < search->candidates.count && all[next].function == all[i].function;
+		     next++)
+			tests_others |= all[next].site != all[i].site;
+		if (!tests_others && all[i].size > all[i].site->function_size) {
+			all[i].site->function = all[i].function;
+			all[i].site->function_size = all[i].size;
+		}
+	}
+	vec__free(&search->candidates);
+}
+
+/* A note lies in the FireEtXplat function itself, so it overrules the search by state. */
+static void locate_by_note(void *context, const char *name, uint64_t address)
+{
+	struct search *search = context;
+	struct usdt_site noted = { 0 };
+
+	if (!find_function(search, address, &noted.function, &noted.function_size))
+		return;
+	vec_for_each(site, &search->sites->all) {
+		if (strcmp(site->name, name) == 0) {
+			site->function = noted.function;
+			site->function_size = noted.function_size;
+			return;
+		}
+	}
+	memcpy(noted.name, name, strlen(name));
+	vec__push(&search->sites->all, noted);
+}
+
+const char *usdt_sites__read(struct usdt_sites *sites, struct elf_file *file)
+{
+	struct search search = { .sites = sites };
+	struct elf_section index, notes;
+	const struct usdt_site *gc_start;
+
+	*sites = (struct usdt_sites){ 0 };
+	if (elf_file__machine(file) != code_machine)
+		return "its runtime is built for another architecture";
+	if (!elf_file__section(file, ".text", &search.text) ||
+	    !elf_file__section(file, ".eh_frame_hdr", &index) ||
+	    !function_table__open(&search.functions, &index))
+		return "its runtime has an unknown layout: no table of functions";
+
+	tracepoints__collect(sites, file);
+	locate_by_state(&search);
+	if (elf_file__section(file, ".note.stapsdt", &notes))
+		usdt_notes__each(notes.bytes, locate_by_note, &search);
+	if (!sites->all.count)
+		return "its runtime has neither LTTng tracepoints nor USDT notes";
+
+	code__place_probes(&search.text, sites);
+	vec_for_each(site, &sites->all)
+		if (site->probe && !elf_file__offset_of(file, site->probe, &site->probe_offset))
+			site->probe = 0;
+	vec__sort(&sites->all, compare_names);
+
+	gc_start = usdt_sites__find(sites, "GCStart");
+	if (!gc_start)
+		return "its runtime has an unknown layout: no safe place for a probe";
+	sites->event_log = code__find_event_log(&search.text, gc_start);
+	return NULL;
+}
+
+void usdt_sites__free(struct usdt_sites *sites)
+{
+	vec__free(&sites->all);
+}
+
+const struct usdt_site *usdt_sites__find(const struct usdt_sites *sites, const char *name)
+{
+	struct usdt_site key = { 0 };
+	const struct usdt_site *site;
+
+	if (!sites->all.count || strlen(name) >= USDT_NAME_SIZE)
+		return NULL;
+	memcpy(key.name, name, strlen(name));
+	site = bsearch(&key, sites->all.items, sites->all.count, sizeof(key), compare_names);
+	return site && site->probe ? site : NULL;
+}

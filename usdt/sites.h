@@ -1,0 +1,39 @@
+/* Where a runtime binary raises its events. docs/runtime.md describes the route. */
+#pragma once
+
+#include "base/elf_file.h"
+#include "base/vec.h"
+
+#define USDT_NAME_SIZE 64
+
+/* One event of the DotNETRuntime provider. Addresses are the file's own; 0 means none. */
+struct usdt_site {
+	char name[USDT_NAME_SIZE]; /* GCStart_V2 */
+
+	uint64_t function; /* FireEtXplat<name>, which takes the payload as its arguments */
+	uint64_t function_size;
+
+	/* An instruction in it that the kernel emulates, reached with the arguments intact. */
+	uint64_t probe, probe_offset;
+	uint32_t stack_used; /* by then, below the return address */
+
+	/* The LTTng tracepoint's "int state", and its pointer to the probes of LTTng sessions. */
+	uint64_t state, state_offset;
+	uint64_t session_probes;
+};
+
+struct usdt_sites {
+	VEC(struct usdt_site) all; /* by name */
+	/*
+	 * Built against an LTTng too old to test a tracepoint, a runtime tests its cached
+	 * EnableEventLog setting instead. This is that cache, or 0 if semaphores will do.
+	 */
+	uint64_t event_log;
+};
+
+/* Returns NULL, or why the file cannot be traced. Either way, free @sites. */
+const char *usdt_sites__read(struct usdt_sites *sites, struct elf_file *file);
+void usdt_sites__free(struct usdt_sites *sites);
+
+/* NULL unless the event exists and has a place for a probe. */
+const struct usdt_site *usdt_sites__find(const struct usdt_sites *sites, const char *name);
