@@ -1,0 +1,79 @@
+/* Registers, the System V calling convention and the top of a thread's stack. */
+#pragma once
+
+#include "bpf/kernel.h"
+#include "bpf/wire.h"
+
+/* Part of the kernel's ABI, so it needs no relocation. */
+struct pt_regs {
+	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+	unsigned long orig_ax, ip, cs, flags, sp, ss;
+};
+
+#define REGISTER_ARGUMENTS 6
+#define STACK_POINTER_REGISTER 7
+
+/* Keeps clang from computing an address within a program's context, which is not allowed. */
+#define REGISTER(regs, name) (*(const volatile unsigned long *)&(regs)->name)
+
+/*
+ * Integer argument @index, from 0, of the function that a probe is in. Floating-point arguments
+ * are not counted. The bits above the argument's own width are undefined.
+ */
+static __always_inline __u64 argument(struct pt_regs *regs, __u32 index)
+{
+	__u64 value = 0, return_address;
+
+	switch (index) {
+	case 0:
+		return REGISTER(regs, di);
+	case 1:
+		return REGISTER(regs, si);
+	case 2:
+		return REGISTER(regs, dx);
+	case 3:
+		return REGISTER(regs, cx);
+	case 4:
+		return REGISTER(regs, r8);
+	case 5:
+		return REGISTER(regs, r9);
+	default:
+		return_address = regs->sp + COOKIE_STACK_USED(bpf_get_attach_cookie(regs));
+		bpf_probe_read_user(&value, sizeof(value),
+				    (__u64 *)return_address + 1 + (index - REGISTER_ARGUMENTS));
+		return value;
+	}
+}
+
+static __always_inline void save_registers(__u64 *out, const struct pt_regs *regs)
+{
+	out[0] = regs->ax;
+	out[1] = regs->dx;
+	out[2] = regs->cx;
+	out[3] = regs->bx;
+	out[4] = regs->si;
+	out[5] = regs->di;
+	out[6] = regs->bp;
+	out[7] = regs->sp;
+	out[8] = regs->r8;
+	out[9] = regs->r9;
+	out[10] = regs->r10;
+	out[11] = regs->r11;
+	out[12] = regs->r12;
+	out[13] = regs->r13;
+	out[14] = regs->r14;
+	out[15] = regs->r15;
+	out[16] = regs->ip;
+}
+
+/*
+ * Bytes from @sp to the top of the stack. glibc and musl put a thread's control block, which fs
+ * points to, just above its stack. On any other stack the result is huge.
+ */
+static __always_inline __u64 stack_in_use(struct task_struct *task, __u64 sp)
+{
+	__u64 below_control_block = BPF_CORE_READ(task, thread.fsbase) - sp;
+	__u64 below_first_frame = BPF_CORE_READ(task, mm, start_stack) - sp;
+
+	return below_control_block < below_first_frame ? below_control_block : below_first_frame;
+}

@@ -1,0 +1,195 @@
+/* Collections and their pauses. Argument numbers follow ClrEtwAll.man. */
+#include "bpf/record.h"
+
+/* induced, induced_not_forced, induced_compacting and induced_aggressive. */
+#define INDUCED_REASONS (1 << 1 | 1 << 7 | 1 << 10 | 1 << 17)
+
+#define BEGIN(record, type, regs)                                                                  \
+	record__begin(target, STREAM_GC, type, sizeof(*(record)), now, regs)
+
+static __always_inline void triggered(struct pt_regs *regs, struct wire_target *target, __u64 now,
+				      __u32 reason)
+{
+	bool may_be_induced = reason >= 32 || (INDUCED_REASONS >> reason & 1);
+	struct wire_gc_trigger *record;
+
+	target->saw_gc_trigger = true;
+	if ((target->flags & TARGET_INDUCED_STACKS) && !may_be_induced)
+		regs = NULL;
+	else
+		regs = stream__stack(target, STREAM_GC, stream__rank(target, STREAM_GC, now), regs);
+	record = BEGIN(record, RECORD_GC_TRIGGER, regs);
+	if (!record)
+		return;
+	record->reason = reason;
+	record__send(record, false);
+}
+
+/* Several threads can be waiting to suspend the others, so this is kept with the thread. */
+static __always_inline void suspend_begin(struct pt_regs *regs, struct wire_target *target,
+					  __u64 now)
+{
+	struct thread_state *thread = current_thread();
+	__u32 reason = argument(regs, 0);
+
+	if (!thread)
+		return;
+	thread->suspension = (struct wire_suspension){
+		.began = now,
+		.tid = current_tid(),
+		.reason = reason,
+		.gc_count = argument(regs, 1),
+	};
+	if (reason != SUSPEND_FOR_GC)
+		return;
+	/* The GC notices that its events are on only after it has been triggered once more. */
+	if (!target->saw_gc_trigger)
+		triggered(regs, target, now, GC_REASON_NOT_SEEN);
+	if ((target->flags & TARGET_HOLD_AT_GC) && !target->was_held) {
+		target->was_held = true;
+		lifecycle__send(LIFECYCLE_FIRST_GC, target->pid, 0, true);
+	}
+}
+
+/* From here to the restart the runtime holds a lock, so the process has just one suspension. */
+static __always_inline void suspend_end(struct wire_target *target, __u64 now)
+{
+	struct thread_state *thread = current_thread();
+
+	if (!thread)
+		return;
+	target->suspension = thread->suspension;
+	target->suspension.stopped = now;
+	thread->suspension = (struct wire_suspension){ 0 };
+}
+
+static __always_inline void restart_begin(struct wire_target *target, __u64 now)
+{
+	struct wire_suspension suspension = target->suspension;
+	bool blind = (target->flags & TARGET_GC_BLIND) && !suspension.gcs_ended;
+	struct wire_gc_pause *record;
+
+	target->suspension = (struct wire_suspension){ 0 };
+	if (suspension.began) {
+		if (suspension.reason != SUSPEND_FOR_GC && suspension.reason != SUSPEND_FOR_GC_PREP)
+			return;
+		count(target->totals.gc_pause_ns, now - suspension.began);
+		if (blind && suspension.reason == SUSPEND_FOR_GC)
+			count(target->totals.gc_unclassified, 1);
+	}
+	record = BEGIN(record, RECORD_GC_PAUSE, NULL);
+	if (!record)
+		return;
+	record->suspension = suspension;
+	record->blind = blind;
+	record__send(record, false);
+}
+
+static __always_inline void global_history(struct pt_regs *regs, struct wire_target *target,
+					   __u64 now)
+{
+	struct wire_gc_global_history *record = BEGIN(record, RECORD_GC_GLOBAL_HISTORY, NULL);
+
+	if (!record)
+		return;
+	record->heaps = argument(regs, 1);
+	record->generation = argument(regs, 2);
+	record->reason = argument(regs, 4);
+	record->mechanisms = argument(regs, 5);
+	record->memory_load = argument(regs, 8);
+	record__send(record, false);
+}
+
+static __always_inline void heap_history(struct pt_regs *regs, struct wire_target *target,
+					 __u64 now)
+{
+	__u32 generations = argument(regs, 14), size_of_each = argument(regs, 15);
+	struct wire_gc_heap_history *record;
+
+	if (generations != WIRE_GENERATIONS || size_of_each != sizeof(struct wire_generation))
+		return;
+	record = BEGIN(record, RECORD_GC_HEAP_HISTORY, NULL);
+	if (!record)
+		return;
+	if (bpf_probe_read_user(record->generations, sizeof(record->generations),
+				(void *)argument(regs, 16)))
+		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+	else
+		record__send(record, false);
+}
+
+static __always_inline void gc_end(struct pt_regs *regs, struct wire_target *target, __u64 now)
+{
+	__u64 generation = (__u32)argument(regs, 1);
+	struct wire_gc_end *record;
+
+	barrier_var(generation);
+	if (generation > 2)
+		return;
+	count(target->totals.gc_count[generation], 1);
+	target->suspension.gcs_ended++;
+	record = BEGIN(record, RECORD_GC_END, NULL);
+	if (!record)
+		return;
+	record->index = argument(regs, 0);
+	record->generation = generation;
+	record__send(record, false);
+}
+
+static __always_inline void heap_stats(struct pt_regs *regs, struct wire_target *target, __u64 now)
+{
+	struct wire_gc_stats *record = BEGIN(record, RECORD_GC_STATS, NULL);
+
+	if (!record)
+		return;
+#pragma unroll
+	for (int generation = 0; generation < WIRE_GENERATIONS; generation++) {
+		/* The pinned object heap was added at the end. */
+		int first = generation < 4 ? 2 * generation : 14;
+
+		record->size[generation] = argument(regs, first);
+		record->promoted[generation] = argument(regs, first + 1);
+	}
+	record->pinned_objects = argument(regs, 10);
+	record->handles = argument(regs, 12);
+	record__send(record, false);
+}
+
+SEC("uprobe")
+int on_gc(struct pt_regs *regs)
+{
+	struct wire_target *target = target__at_probe(regs, STREAM_GC);
+	__u64 now = bpf_ktime_get_ns();
+
+	if (!target)
+		return 0;
+	switch (current_probe(regs)) {
+	case PROBE_GC_TRIGGERED:
+		triggered(regs, target, now, argument(regs, 0));
+		break;
+	case PROBE_SUSPEND_BEGIN:
+		suspend_begin(regs, target, now);
+		break;
+	case PROBE_SUSPEND_END:
+		suspend_end(target, now);
+		break;
+	case PROBE_RESTART_BEGIN:
+		restart_begin(target, now);
+		break;
+	case PROBE_GC_GLOBAL_HISTORY:
+		global_history(regs, target, now);
+		break;
+	case PROBE_GC_HEAP_HISTORY:
+		heap_history(regs, target, now);
+		break;
+	case PROBE_GC_END:
+		gc_end(regs, target, now);
+		break;
+	case PROBE_GC_STATS:
+		heap_stats(regs, target, now);
+		break;
+	default:
+		break;
+	}
+	return 0;
+}

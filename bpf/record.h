@@ -1,0 +1,150 @@
+/* Sending records to user space, within limits, and counting what is not sent. */
+#pragma once
+
+#include "bpf/target.h"
+
+#define NS_PER_SEC 1000000000ULL
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, EVENT_RING_SIZE);
+} events __weak SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 256 << 10);
+} lifecycle __weak SEC(".maps");
+
+/* Counts one more in the stream's current second, and returns how many came before it. */
+static __always_inline __u64 stream__rank(struct wire_target *target, enum stream stream, __u64 now)
+{
+	struct wire_window *window = &target->windows[stream];
+
+	if ((__s64)(now - window->began) >= (__s64)NS_PER_SEC) {
+		window->began = now;
+		window->count = 0;
+	}
+	return __sync_fetch_and_add(&window->count, 1);
+}
+
+/* @regs if a stack is wanted and the record of this @rank may have one, else NULL. */
+static __always_inline struct pt_regs *stream__stack(struct wire_target *target, enum stream stream,
+						     __u64 rank, struct pt_regs *regs)
+{
+	if (!(target->stacks & 1 << stream))
+		return NULL;
+	if (rank < control.stacks_per_second)
+		return regs;
+	count(target->totals.losses[stream].stackless, 1);
+	return NULL;
+}
+
+static __always_inline struct wire_header *
+reserve_with_stack(__u32 size, __u32 page_limit, const struct pt_regs *regs, __u64 pages)
+{
+	struct wire_header *header = bpf_ringbuf_reserve(
+		&events, size + sizeof(struct wire_stack) + page_limit * STACK_PAGE, 0);
+	struct wire_stack *stack;
+
+	if (!header)
+		return NULL;
+	header->stack_at = size;
+	stack = (void *)header + size;
+	save_registers(stack->registers, regs);
+	stack->address = regs->sp & ~(STACK_PAGE - 1ULL);
+	stack->pages = pages < page_limit ? pages : page_limit;
+	/* Page by page: one that was never touched cannot be read, and comes out as zeroes. */
+	for (__u64 i = 0; i < page_limit && i < stack->pages; i++)
+		bpf_probe_read_user((void *)(stack + 1) + i * STACK_PAGE, STACK_PAGE,
+				    (void *)stack->address + i * STACK_PAGE);
+	return header;
+}
+
+/* The size of a reservation has to be a constant, hence the steps. */
+static __always_inline struct wire_header *reserve_to_fit_stack(__u32 size,
+								const struct pt_regs *regs)
+{
+	__u64 in_use = stack_in_use((void *)bpf_get_current_task(), regs->sp);
+	__u64 pages = (regs->sp % STACK_PAGE + (in_use & (~0ULL >> 1))) / STACK_PAGE + 1;
+
+	/* Stacks may fill half of the ring; the rest is kept for the events themselves. */
+	if (bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > EVENT_RING_SIZE / 2)
+		return NULL;
+	if (pages <= 3)
+		return reserve_with_stack(size, 3, regs, pages);
+	if (pages <= 8)
+		return reserve_with_stack(size, 8, regs, pages);
+	if (pages <= 20)
+		return reserve_with_stack(size, 20, regs, pages);
+	return reserve_with_stack(size, STACK_PAGE_LIMIT, regs, pages);
+}
+
+/*
+ * Starts a record of @size bytes, a constant, for the current thread. Unless @regs is NULL, that
+ * thread's user stack goes with it. Returns NULL, having counted the loss, if there is no room.
+ */
+static __always_inline void *record__begin(struct wire_target *target, enum stream stream,
+					   enum record_type type, __u32 size, __u64 now,
+					   const struct pt_regs *regs)
+{
+	__u32 tid = current_tid();
+	struct wire_header *header = regs ? reserve_to_fit_stack(size, regs) : NULL;
+
+	if (!header) {
+		header = bpf_ringbuf_reserve(&events, size, 0);
+		if (!header) {
+			count(target->totals.losses[stream].dropped, 1);
+			return NULL;
+		}
+		header->stack_at = 0;
+		if (regs)
+			count(target->totals.losses[stream].stackless, 1);
+	}
+	header->time = now;
+	header->serial = target->serial;
+	header->slot = target->slot;
+	header->tid = tid;
+	header->stream = stream;
+	header->type = type;
+	return header;
+}
+
+/* Waking the reader costs the traced thread microseconds, so it is left to its timer if it can be.
+ */
+static __always_inline void record__send(void *record, bool urgent)
+{
+	if (!urgent)
+		urgent = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > EVENT_RING_SIZE / 16;
+	bpf_ringbuf_submit(record, urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+/* Copies a UTF-16 string, and whatever follows it, without knowing its length. */
+static __always_inline void read_utf16(__u16 *out, __u32 size, __u64 address)
+{
+	__u64 to_page_end = STACK_PAGE - address % STACK_PAGE;
+
+	/* The next page may not exist. A read that fails leaves zeroes. */
+	if (bpf_probe_read_user(out, size, (void *)address) == 0)
+		return;
+	barrier_var(to_page_end);
+	if (to_page_end < size)
+		bpf_probe_read_user(out, to_page_end, (void *)address);
+}
+
+/* Tells user space at once. With @hold, the current process stops until user space answers. */
+static __always_inline void lifecycle__send(enum lifecycle_type type, __u32 pid, __u32 wait_status,
+					    bool hold)
+{
+	struct wire_lifecycle *record = bpf_ringbuf_reserve(&lifecycle, sizeof(*record), 0);
+
+	if (!record) {
+		count(control.lifecycle_dropped, 1);
+		return;
+	}
+	record->time = bpf_ktime_get_ns();
+	record->type = type;
+	record->pid = pid;
+	record->wait_status = wait_status;
+	record->held = hold && bpf_send_signal(SIGSTOP) == 0;
+	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
+}

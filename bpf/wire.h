@@ -1,0 +1,287 @@
+/* All that the BPF programs and user space share. Times are CLOCK_MONOTONIC. */
+#pragma once
+
+#include <linux/types.h>
+
+/* Pids and tids are those of clrbpf's own PID namespace, everywhere in this file. */
+
+#define TARGET_LIMIT 4096
+#define NOT_A_TARGET TARGET_LIMIT /* the slot of a .NET process that was not selected */
+#define EVENT_RING_SIZE (16 << 20)
+#define COMM_SIZE 16
+
+/* Fixed when the programs load. */
+struct wire_config {
+	__u32 pid_namespace; /* its inode; 0 for the host's */
+	__u32 no_messages;
+};
+
+/* The streams of records that are limited, and whose losses are counted, each by itself. */
+enum stream {
+	STREAM_GC,
+	STREAM_JIT,
+	STREAM_EXCEPTIONS,
+	STREAM_LOCKS,
+	STREAM_ALLOC,
+	STREAM_SAMPLES,
+	STREAM_THREADS,
+	STREAM_PAUSES,
+	STREAM_RUNTIME,
+	STREAM_CALLS,
+	STREAM_COUNT,
+};
+
+/* What user space changes as it goes, and what the kernel counts for the host as a whole. */
+struct wire_control {
+	__u32 records_per_second; /* for each process, in each stream that may be thinned */
+	__u32 stacks_per_second;  /* for each process, in each stream */
+	__u32 child_pid;	  /* clrbpf's own child, which is held until it is traced */
+	__u32 lifecycle_dropped;
+};
+
+struct wire_losses {
+	__u64 dropped;	 /* the ring was full */
+	__u64 thinned;	 /* over the rate */
+	__u64 stackless; /* sent, but without its stack */
+};
+
+struct wire_totals {
+	__u64 gc_count[3], gc_unclassified, gc_pause_ns;
+	__u64 jit_count, jit_ns;
+	__u64 throws_unsorted; /* the rest are counted in the map of throws */
+	__u64 lock_count, lock_wait_ns;
+	struct wire_losses losses[STREAM_COUNT];
+};
+
+struct wire_window {
+	__u64 began;
+	__u64 count;
+};
+
+/* A suspension of all managed threads. */
+struct wire_suspension {
+	__u64 began, stopped;
+	__u32 tid;
+	__u32 reason;
+	__u32 gc_count;
+	__u32 gcs_ended;
+};
+
+enum target_flag {
+	TARGET_INDUCED_STACKS = 1 << 0, /* stacks for induced GCs, even if not for all */
+	TARGET_GC_BLIND = 1 << 1,	/* GC events are not on yet: only pauses are seen */
+	TARGET_HOLD_AT_GC = 1 << 2,	/* clrbpf's own child: stop it once, at its first GC */
+	TARGET_MUTED = 1 << 3, /* the capture is ending: totals must not move past the records */
+};
+
+/* One traced process. These are in memory that user space maps, so neither side needs a call. */
+struct wire_target {
+	/* Written by user space. */
+	__u32 serial; /* 0 while the slot is free */
+	__u32 slot;
+	__u32 pid;
+	__u32 streams, stacks; /* a bit for each enum stream */
+	__u32 flags;
+
+	/* Written by the kernel. */
+	__u32 ended;
+	__u32 was_held;
+	__u32 saw_gc_trigger;
+	__u32 oom_killed;
+	__u32 sender, sender_signal;
+	char sender_name[COMM_SIZE];
+	struct wire_suspension suspension;
+	struct wire_window windows[STREAM_COUNT];
+	__u64 unsampled_bytes[3];
+	struct wire_totals totals;
+};
+
+/* Each uprobe carries one of these, so that its program needs no look-up. */
+#define COOKIE(serial, slot, probe, stack_used)                                                    \
+	((__u64)(serial) << 32 | (__u64)(slot) << 20 | (__u64)(probe) << 10 | (stack_used) / 8)
+#define COOKIE_SERIAL(cookie) ((__u32)((cookie) >> 32))
+#define COOKIE_SLOT(cookie) ((__u32)((cookie) >> 20 & 0xfff))
+#define COOKIE_PROBE(cookie) ((__u32)((cookie) >> 10 & 0x3ff))
+#define COOKIE_STACK_USED(cookie) (((cookie)&0x3ff) * 8)
+
+enum probe {
+	PROBE_SEMAPHORE, /* there only to raise one */
+	PROBE_GC_TRIGGERED,
+	PROBE_SUSPEND_BEGIN,
+	PROBE_SUSPEND_END,
+	PROBE_RESTART_BEGIN,
+	PROBE_GC_GLOBAL_HISTORY,
+	PROBE_GC_HEAP_HISTORY,
+	PROBE_GC_END,
+	PROBE_GC_STATS,
+	PROBE_JIT_STARTED,
+	PROBE_METHOD_LOAD,
+	PROBE_METHOD_UNLOAD,
+	PROBE_THROW,
+	PROBE_CONTENTION_START,
+	PROBE_CONTENTION_START_OWNED,
+	PROBE_CONTENTION_STOP,
+	PROBE_ALLOCATION_TICK,
+};
+
+/* The small ring: processes coming and going. */
+
+enum lifecycle_type {
+	LIFECYCLE_NEW_CODE, /* it started a thread after mapping more code, as a runtime does */
+	LIFECYCLE_FIRST_GC,
+	LIFECYCLE_EXEC,
+	LIFECYCLE_EXIT,
+};
+
+struct wire_lifecycle {
+	__u64 time;
+	__u32 type;
+	__u32 pid;
+	__u32 held;	   /* it is being stopped, and waits for SIGCONT */
+	__u32 wait_status; /* of an exit */
+};
+
+/* The large ring. A record is this header, a payload, and perhaps a stack. */
+
+enum record_type {
+	RECORD_GC_TRIGGER,
+	RECORD_GC_GLOBAL_HISTORY,
+	RECORD_GC_HEAP_HISTORY,
+	RECORD_GC_END,
+	RECORD_GC_STATS,
+	RECORD_GC_PAUSE,
+	RECORD_METHOD_LOAD,
+	RECORD_METHOD_UNLOAD,
+	RECORD_THROW,
+	RECORD_ABORT,
+	RECORD_LOCK,
+	RECORD_ALLOC,
+};
+
+struct wire_header {
+	__u64 time;
+	__u32 serial;
+	__u32 tid;
+	__u16 slot;
+	__u8 stream;
+	__u8 type;
+	__u32 stack_at; /* offset of a struct wire_stack in the record, or 0 */
+};
+
+#define STACK_PAGE 4096
+#define STACK_PAGE_LIMIT 64
+#define WIRE_REGISTERS 17
+
+/* Followed by @pages pages, from the one that holds the stack pointer up. */
+struct wire_stack {
+	__u64 registers[WIRE_REGISTERS]; /* by DWARF number */
+	__u64 address;			 /* of the first page */
+	__u64 pages;
+};
+
+#define SUSPEND_FOR_GC 1
+#define SUSPEND_FOR_GC_PREP 6 /* the second pause of a background GC */
+#define WIRE_GENERATIONS 5
+#define GC_REASON_NOT_SEEN 0xffffffff
+
+struct wire_gc_trigger {
+	struct wire_header header;
+	__u64 reason;
+};
+
+struct wire_gc_global_history {
+	struct wire_header header;
+	__u32 heaps, generation, reason, mechanisms, memory_load, unused;
+};
+
+/* The runtime's gc_generation_data. */
+struct wire_generation {
+	__u64 size_before, free_list_before, free_objects_before;
+	__u64 size_after, free_list_after, free_objects_after;
+	__u64 came_in, pinned_survived, other_survived, budget;
+};
+
+struct wire_gc_heap_history {
+	struct wire_header header;
+	struct wire_generation generations[WIRE_GENERATIONS];
+};
+
+struct wire_gc_end {
+	struct wire_header header;
+	__u32 index, generation;
+};
+
+struct wire_gc_stats {
+	struct wire_header header;
+	__u64 size[WIRE_GENERATIONS], promoted[WIRE_GENERATIONS];
+	__u32 pinned_objects, handles;
+};
+
+/* Sent by the thread that restarts the others. @began is 0 if that was before tracing did. */
+struct wire_gc_pause {
+	struct wire_header header;
+	struct wire_suspension suspension;
+	__u64 blind;
+};
+
+#define METHOD_DYNAMIC 0x1
+#define METHOD_JITTED 0x8
+#define METHOD_HELPER 0x10
+#define METHOD_TIER(flags) ((flags) >> 7 & 7)
+
+/* Strings are UTF-16 and lack their NUL if they were cut. What follows a NUL is not theirs. */
+struct wire_method_load {
+	struct wire_header header;
+	__u64 began; /* 0 if that was not seen */
+	__u64 method_id, start;
+	__u32 size, il_size, flags, unused;
+	char thread_name[COMM_SIZE];
+	__u16 type[768], name[256], signature[768];
+};
+
+struct wire_method_unload {
+	struct wire_header header;
+	__u64 start;
+};
+
+#define THROW_RETHROWN 0x4
+#define THROW_TYPE_UNITS 128
+#define THROW_KEY_LIMIT 4096
+
+struct wire_throw {
+	struct wire_header header;
+	__u64 site, type_hash;
+	__u32 hresult, flags;
+	__u16 type[THROW_TYPE_UNITS], message[1024];
+};
+
+struct wire_throw_key {
+	__u32 serial;
+	__u16 slot, rethrown;
+	__u64 site, type_hash;
+};
+
+struct wire_throw_count {
+	__u64 count;
+	__u16 type[THROW_TYPE_UNITS];
+};
+
+/* A thread sent its own process SIGABRT. */
+struct wire_abort {
+	struct wire_header header;
+	__u64 last_throw; /* when this thread last threw; 0 for never */
+};
+
+struct wire_lock {
+	struct wire_header header;
+	__u64 began;
+	__u64 lock_id;
+	__u64 owner; /* a tid in the process's own namespace; 0 if unknown */
+};
+
+struct wire_alloc {
+	struct wire_header header;
+	__u64 bytes, object_bytes;
+	__u64 heap;
+	__u16 type[512];
+};
