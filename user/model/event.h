@@ -60,6 +60,7 @@ struct counters_event {
 
 	/* During the interval. Counted in the kernel, so exact whatever happened to events. */
 	int64_t gc_count[3]; /* a collection counts under its own generation only */
+	int64_t gc_unclassified;
 	int64_t gc_pause_ns;
 	int64_t jit_count, jit_ns;
 	int64_t exception_count;

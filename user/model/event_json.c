@@ -26,6 +26,16 @@ void event_json__stack(struct json *json, const char *key, const struct stack *s
 	json__end_array(json);
 }
 
+void event_json__count(struct json *json, const char *key, int64_t count)
+{
+	event_json__field(json, &(struct field){ key, FIELD_INT }, &count);
+}
+
+void event_json__ms(struct json *json, const char *key, int64_t ns)
+{
+	event_json__field(json, &(struct field){ key, FIELD_MS }, &ns);
+}
+
 void event_json__field(struct json *json, const struct field *field, const void *record)
 {
 	int64_t number = field__is_number(field) ? *field__number(field, record) : 0;

@@ -69,6 +69,7 @@ static const struct field counters_fields[] = {
 	F("gen0_count", INT, counters.gc_count[0], "generation 0 collections"),
 	F("gen1_count", INT, counters.gc_count[1], "generation 1 collections"),
 	F("gen2_count", INT, counters.gc_count[2], "generation 2 collections"),
+	F("gc_unclassified", INT, counters.gc_unclassified, "collections of unknown generation"),
 	F("gc_pause_ms", MS, counters.gc_pause_ns, "length of the GC pauses that ended"),
 	F("jit_count", INT, counters.jit_count, "methods compiled"),
 	F("jit_ms", MS, counters.jit_ns, "time spent compiling them"),

@@ -155,3 +155,10 @@ bool selector__matches(const struct selector *selector, const struct process *pr
 	}
 	return used == matched;
 }
+
+bool exception_type__matches(const char *glob, const char *type)
+{
+	const char *dot = type ? memrchr(type, '.', strcspn(type, "[`")) : NULL;
+
+	return !glob || glob_matches(glob, type) || (dot && glob_matches(glob, dot + 1));
+}

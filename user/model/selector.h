@@ -33,3 +33,7 @@ bool selector__uses(const struct selector *selector, enum selector_key key);
 /* False if the pid alone rules a process out, which saves looking at it. */
 bool selector__admits_pid(const struct selector *selector, int64_t pid);
 bool selector__matches(const struct selector *selector, const struct process *process);
+
+/* Whether a glob, or NULL, matches the name of an exception's type with or without its namespace.
+ */
+bool exception_type__matches(const char *glob, const char *type);

@@ -1,0 +1,250 @@
+#include "user/capture/arm.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "user/capture/programs.h"
+#include "user/capture/tracer.h"
+
+/* How long a process may take to get to where its switches can be set, before that is reported. */
+#define START_UP_PATIENCE_NS (2 * NS_PER_SEC)
+
+/* Says once why a subject that was asked for cannot be seen. */
+static void explain(struct target *target, const struct tracer *tracer, const char *reason)
+{
+	if (!(target__interest(target).subjects & tracer->subject & ~target->explained))
+		return;
+	target->explained |= tracer->subject;
+	target__lost(target, tracer->what, UNKNOWN, 0, reason);
+}
+
+static void attach(struct target *target, const struct tracer *tracer, struct attachment *attached)
+{
+	struct capture *capture = target->capture;
+	struct probe_plan plan = { .target = target };
+	struct hold hold = hold__empty();
+	char reason[160];
+	int count = -ENOENT;
+
+	tracer->plan(&plan);
+	if (!plan.missing)
+		count = uprobes__attach(&plan.uprobes, programs__find(capture, tracer->uprobe),
+					target->runtime.fd, target->pid, hold.links);
+	if (count < 0) {
+		attached->failed = true;
+		snprintf(reason, sizeof(reason),
+			 plan.missing ? "this runtime has no place to probe %s"
+				      : "the kernel refused its probes: %s",
+			 plan.missing ?: strerror(-count));
+		if (count != -ESRCH)
+			explain(target, tracer, reason);
+		return;
+	}
+
+	hold.link_count = count;
+	attached->needs = plan.needs;
+	attached->semaphore_count = plan.semaphore_count;
+	memcpy(attached->semaphores, plan.semaphores, sizeof(plan.semaphores));
+	if (plan.semaphore_count && !capture->options->no_write) {
+		hold.switches.memory_fd = fcntl(target->memory.fd, F_DUPFD_CLOEXEC, 0);
+		hold.semaphore_count = plan.semaphore_count;
+		memcpy(hold.semaphores, plan.semaphores, sizeof(plan.semaphores));
+	}
+	attached->hold = guardian__keep(capture->guardian, &hold);
+}
+
+static bool wants(const struct target *target, const struct tracer *tracer)
+{
+	return target__interest(target).subjects & (tracer->subject | tracer->also_serves);
+}
+
+static void place_probes(struct target *target)
+{
+	for_each_tracer(tracer, stream)
+	{
+		struct attachment *attached = &target->attached[stream];
+
+		if (!wants(target, tracer)) {
+			guardian__release(target->capture->guardian, attached->hold);
+			*attached = (struct attachment){ 0 };
+			target->explained &= ~tracer->subject;
+		} else if (!tracer->plan || attached->hold || attached->failed) {
+			continue;
+		} else if (target->process->traceable == true) {
+			attach(target, tracer, attached);
+		} else {
+			explain(target, tracer, target->process->reason);
+		}
+	}
+}
+
+static int open_switches(struct target *target)
+{
+	struct hold hold = hold__empty();
+	int err;
+
+	if (target->switches.context)
+		return 0;
+	err = switches__open(&target->switches, target->memory.fd, target->pid,
+			     (pid_t)target->process->ns_pid, target->runtime.image,
+			     target->runtime.bias);
+	if (err || target->capture->options->no_write)
+		return err;
+	/* The guardian learns of them before the first write. Their descriptors are now its. */
+	hold.switches = target->switches;
+	target->switches_hold = guardian__keep(target->capture->guardian, &hold);
+	return 0;
+}
+
+void target__release_switches(struct target *target)
+{
+	if (target->switches_hold)
+		guardian__release(target->capture->guardian, target->switches_hold);
+	else if (target->switches.context)
+		switches__close(&target->switches);
+	target->switches = (struct switches){ 0 };
+	target->switches_hold = 0;
+}
+
+static bool may_set_event_log(struct target *target)
+{
+	if (!target->event_source_started)
+		target->event_source_started = runtime_image__event_source_started(
+			target->runtime.image, &target->memory.memory, target->runtime.bias);
+	return target->event_source_started;
+}
+
+/* Returns NULL, or why some of the needs may not have been met. */
+static const char *set_switches(struct target *target)
+{
+	struct switch_needs needs = { 0 };
+	const char *shortfall = NULL;
+	int err;
+
+	for (int stream = 0; stream < STREAM_COUNT; stream++) {
+		needs.keywords |= target->attached[stream].needs.keywords;
+		needs.level = MAX(needs.level, target->attached[stream].needs.level);
+		needs.event_log |= target->attached[stream].needs.event_log;
+	}
+	target->awaits_switches = false;
+	if (!needs.level && !needs.event_log && !target->switches_hold)
+		return NULL;
+
+	if (open_switches(target)) {
+		target->awaits_switches = true;
+		return "its runtime has an unknown layout: its switches were not found";
+	}
+	if (target->capture->options->no_write)
+		return "seeing them takes a write to the runtime's switches, which --no-write "
+		       "forbids";
+	if (needs.event_log &&
+	    !switches__satisfy(&target->switches, (struct switch_needs){ .event_log = true }) &&
+	    !may_set_event_log(target)) {
+		needs.event_log = false;
+		target->awaits_switches = true;
+		shortfall =
+			"this runtime's GC events are safe to turn on only once EventSource has "
+			"started, and it has not";
+	}
+
+	err = switches__set(&target->switches, needs);
+	if (err == -EBUSY)
+		return "another clrbpf is stuck while changing its switches";
+	if (err == -ENOTSUP)
+		return "its own DOTNET_LTTngConfig could not be widened and then put back";
+	return err < 0 ? "its switches cannot be written" : shortfall;
+}
+
+static bool is_switched_on(const struct target *target, const struct attachment *attached)
+{
+	return (!attached->needs.level && !attached->needs.event_log) ||
+	       (target->switches.context && switches__satisfy(&target->switches, attached->needs));
+}
+
+static void turn(struct target *target, int stream, bool on)
+{
+	if (on == !!(target->wire->streams & 1u << stream))
+		return;
+	target->wire->streams ^= 1u << stream;
+	if (tracers[stream]->turned)
+		tracers[stream]->turned(target, on);
+}
+
+static void tell_kernel_of_stacks(struct target *target)
+{
+	uint32_t stacks = target__interest(target).stacks, streams = 0;
+
+	for_each_tracer(tracer, stream) streams |= stacks & tracer->subject ? 1u << stream : 0;
+	target->wire->flags &= ~TARGET_INDUCED_STACKS;
+	if ((stacks & SUBJECT_INDUCED_GC) && !(stacks & SUBJECT_GC)) {
+		target->wire->flags |= TARGET_INDUCED_STACKS;
+		streams |= 1u << STREAM_GC;
+	}
+	target->wire->stacks = streams;
+}
+
+static void set_flag(struct target *target, enum target_flag flag, bool on)
+{
+	target->wire->flags = on ? target->wire->flags | flag : target->wire->flags & ~flag;
+}
+
+void target__arm(struct target *target)
+{
+	bool is_starting = clock__monotonic() - target->found_at < START_UP_PATIENCE_NS;
+	const char *shortfall;
+
+	tell_kernel_of_stacks(target);
+	place_probes(target);
+	shortfall = set_switches(target);
+
+	target->live = 0;
+	for_each_tracer(tracer, stream)
+	{
+		const struct attachment *attached = &target->attached[stream];
+		bool is_ready = wants(target, tracer) && (!tracer->plan || attached->hold);
+		bool is_on = is_ready && is_switched_on(target, attached);
+
+		if (is_ready && !is_on && !(is_starting && target->awaits_switches))
+			explain(target, tracer, shortfall ?: "its switches did not stay on");
+		if (stream == STREAM_GC) { /* pauses need no switch */
+			set_flag(target, TARGET_GC_BLIND, is_ready && !is_on);
+			set_flag(target, TARGET_HOLD_AT_GC,
+				 target->awaits_switches &&
+					 target->pid == target->capture->child.pid);
+			is_on = is_ready;
+		}
+		if (is_on)
+			target->live |= tracer->subject & target__interest(target).subjects;
+		turn(target, stream, is_on);
+	}
+	target->counted_subjects |= target->live;
+	target->ever_live |= target->live;
+	target->awaits_switches &= is_starting;
+}
+
+void target__check_switches(struct target *target)
+{
+	bool needs_arming = false;
+
+	for_each_tracer(tracer, stream)
+	{
+		const struct attachment *attached = &target->attached[stream];
+		bool was_on = (target->live & tracer->subject) &&
+			      !(stream == STREAM_GC && (target->wire->flags & TARGET_GC_BLIND));
+		bool is_off = attached->hold && !is_switched_on(target, attached);
+
+		needs_arming |= is_off;
+		for (size_t i = 0; i < attached->semaphore_count; i++)
+			is_off |= semaphore__is_down(attached->semaphores[i], target->memory.fd);
+		for (size_t i = 0;
+		     i < attached->semaphore_count && !target->capture->options->no_write; i++)
+			semaphore__keep_raised(attached->semaphores[i], target->memory.fd);
+		if (was_on && is_off)
+			target__lost(target, tracer->what, UNKNOWN, target->counted_at,
+				     "the process or an LTTng session turned the events off");
+	}
+	if (needs_arming)
+		target__arm(target);
+}

@@ -1,0 +1,324 @@
+/* The life of a capture, and its loop. */
+#include "user/capture/capture.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+#include <sys/timerfd.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "user/capture/arm.h"
+#include "user/capture/counters.h"
+#include "user/capture/preflight.h"
+#include "user/capture/programs.h"
+#include "user/capture/roster.h"
+#include "user/capture/tracer.h"
+#include "user/stack/unwinder.h"
+
+#define RECORDS_PER_SECOND 1000
+#define NURSE_INTERVAL_NS (2 * NS_PER_MS)
+#define CAUGHT_UP (-ETIME) /* what stops libbpf from reading on */
+
+static struct capture *capture_of(const struct source *source)
+{
+	return container_of(source, struct capture, source);
+}
+
+static int on_record(void *context, void *data, size_t size UNUSED)
+{
+	struct capture *capture = context;
+	const struct wire_header *record = data;
+	struct target *target = capture->by_slot[record->slot];
+
+	if (target && target->process->id == record->serial)
+		tracers[record->stream]->record(target, record);
+	return (int64_t)record->time > capture->drain_until ? CAUGHT_UP : 0;
+}
+
+/* Up to the present and no further, or a storm would keep everything else waiting. */
+static void drain_events(struct capture *capture)
+{
+	capture->drain_until = clock__monotonic();
+	ring_buffer__consume(capture->events);
+}
+
+static int on_lifecycle(void *context, void *data, size_t size UNUSED)
+{
+	struct capture *capture = context;
+	const struct wire_lifecycle *record = data;
+	bool is_end = record->type == LIFECYCLE_EXIT || record->type == LIFECYCLE_EXEC;
+
+	if (is_end)
+		drain_events(capture);
+	roster__update(capture, record);
+	return (int64_t)record->time > capture->lifecycle_until ? CAUGHT_UP : 0;
+}
+
+static void drain(struct capture *capture)
+{
+	capture->lifecycle_until = clock__monotonic();
+	ring_buffer__consume(capture->lifecycle);
+	drain_events(capture);
+}
+
+static void start_sending(struct capture *capture)
+{
+	vec_for_each(event, &capture->deferred) {
+		event_sink__send(&capture->sink, *event);
+		event__free(*event);
+	}
+	vec__free(&capture->deferred);
+	capture->may_send = true;
+}
+
+static void nurse(struct capture *capture)
+{
+	struct itimerspec timer = { .it_value.tv_nsec = NURSE_INTERVAL_NS };
+	bool was_nursing = capture->is_nursing;
+
+	capture->is_nursing = roster__nurse(capture);
+	if (!capture->is_nursing)
+		timer.it_value.tv_nsec = 0;
+	if (capture->is_nursing || was_nursing)
+		timerfd_settime(capture->timer_fd, 0, &timer, NULL);
+}
+
+static int capture__poll(struct source *source, int timeout_ms)
+{
+	struct capture *capture = capture_of(source);
+	struct epoll_event ready;
+	bool command_ended;
+
+	if (capture->deferred.count)
+		timeout_ms = 0;
+	if (timeout_ms && epoll_wait(source->fd, &ready, 1, timeout_ms) < 0 && errno != EINTR)
+		return -errno;
+
+	/* Asked first, so that the drain takes in all that it did. */
+	command_ended = child__has_ended(&capture->child);
+	start_sending(capture);
+	drain(capture);
+	nurse(capture);
+	if (clock__monotonic() - capture->reviewed_at >= NS_PER_SEC)
+		roster__review(capture);
+	capture->may_send = false;
+
+	source->exit_status = capture->child.status;
+	if (command_ended ||
+	    (selector__uses(capture->options->selector, SELECT_PID) && !capture->targets))
+		return SOURCE_ENDED;
+	return SOURCE_MORE;
+}
+
+static int64_t capture__now(const struct source *source)
+{
+	return clock__monotonic() + capture_of(source)->wall_offset;
+}
+
+static void capture__focus(struct source *source, const struct process *process,
+			   struct interest extra)
+{
+	struct capture *capture = capture_of(source);
+	pid_t pid = (pid_t)process->pid;
+	struct target *target;
+
+	HASH_FIND_INT(capture->targets, &pid, target);
+	if (!target || target->process != process)
+		return;
+	extra.subjects &= capture->options->later_subjects;
+	target->extra = extra;
+	target->is_from_birth = false;
+	target__arm(target);
+}
+
+static void stop_tracing(struct capture *capture)
+{
+	if (capture->is_finished || !capture->lifecycle)
+		return;
+	roster__disarm(capture);
+	drain(capture);
+	roster__clear(capture);
+}
+
+static void capture__finish(struct source *source)
+{
+	struct capture *capture = capture_of(source);
+
+	start_sending(capture);
+	stop_tracing(capture);
+	capture->may_send = false;
+}
+
+static void capture__free(struct source *source)
+{
+	struct capture *capture = capture_of(source);
+
+	stop_tracing(capture);
+	guardian__stop(capture->guardian);
+	child__dismiss(&capture->child);
+
+	vec_for_each(event, &capture->deferred)
+		event__free(*event);
+	vec__free(&capture->deferred);
+	ring_buffer__free(capture->events);
+	ring_buffer__free(capture->lifecycle);
+	programs__unload(capture);
+	symbols__free(capture->symbols);
+	runtimes__free(capture->runtimes);
+	scanner__free(capture->scanner);
+	close_fd(&capture->timer_fd);
+	close_fd(&source->fd);
+	free(capture);
+}
+
+static const struct source_ops capture_ops = {
+	.poll = capture__poll,
+	.now = capture__now,
+	.finish = capture__finish,
+	.free = capture__free,
+	.focus = capture__focus,
+};
+
+static bool watch(const struct capture *capture, int fd)
+{
+	return epoll_ctl(capture->source.fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN }) ==
+	       0;
+}
+
+static bool open_rings(struct capture *capture)
+{
+	int events = programs__map_fd(capture, "events");
+	int lifecycle = programs__map_fd(capture, "lifecycle");
+
+	capture->source.fd = epoll_create1(EPOLL_CLOEXEC);
+	capture->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	capture->events = ring_buffer__new(events, on_record, capture, NULL);
+	if (capture->events)
+		capture->lifecycle = ring_buffer__new(lifecycle, on_lifecycle, capture, NULL);
+	if (capture->lifecycle && watch(capture, events) && watch(capture, lifecycle) &&
+	    watch(capture, capture->timer_fd) &&
+	    (!capture->child.pid || watch(capture, capture->child.exit_fd)))
+		return true;
+	log__error("Cannot read from the kernel's ring buffers: %s. Check the limits on memory and "
+		   "open files.",
+		   strerror(errno));
+	return false;
+}
+
+/* Each target takes about ten descriptors, and more without uprobe_multi. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static void describe_host(struct capture *capture)
+{
+	struct event event = event__make(EVENT_HOST, capture__now(&capture->source), NULL);
+	const struct capture_options *options = capture->options;
+	struct utsname system;
+
+	if (uname(&system) == 0) {
+		event.host.hostname = system.nodename;
+		event.host.kernel = system.release;
+	}
+	event.host.version = clrbpf_version;
+	event.host.cpus = get_nprocs();
+	event.host.memory_bytes = get_phys_pages() * getpagesize();
+	event.host.subjects = options->interest.subjects;
+	event.host.stacks = options->interest.stacks;
+	event.host.sample_hz = options->sample_hz ?: UNKNOWN;
+	capture__send(capture, &event);
+}
+
+/* With -p there is nothing to wait for, so a run that can see nothing is a failure. */
+static bool can_see_anything(const struct capture *capture)
+{
+	const struct target *first = capture->targets;
+
+	if (!selector__uses(capture->options->selector, SELECT_PID) ||
+	    (capture->options->interest.subjects & SUBJECT_USAGE))
+		return true;
+	for (const struct target *target = first; target; target = target->hh.next)
+		if (target->live || target->process->traceable == true)
+			return true;
+	if (first)
+		log__error(
+			"%s (%d) cannot be traced: %s. 'clrbpf profile' and 'clrbpf stack' still "
+			"show its native code.",
+			first->process->name, first->pid, first->process->reason);
+	else
+		log__error("No running .NET process matches all the selectors. 'clrbpf ps' lists "
+			   "them.");
+	return false;
+}
+
+static void say_tracing(const struct capture *capture)
+{
+	const struct capture_options *options = capture->options;
+	unsigned int count = HASH_COUNT(capture->targets);
+
+	if (options->command)
+		log__info("tracing %s from its start", options->command[0]);
+	else if (count == 1)
+		log__info("tracing %s (%d)", capture->targets->process->name,
+			  capture->targets->pid);
+	else if (count)
+		log__info("tracing %u .NET processes", count);
+	else
+		log__info("tracing; no %s.NET process is running yet, so waiting for one",
+			  options->selector->terms.count ? "matching " : "");
+}
+
+static bool start(struct capture *capture)
+{
+	char **command = capture->options->command;
+
+	if (!preflight__pass(true) || (command && !child__prepare(&capture->child, command)))
+		return false;
+	raise_descriptor_limit();
+	capture->guardian = guardian__start();
+	if (!capture->guardian || !programs__load(capture) || !open_rings(capture))
+		return false;
+
+	programs__control(capture)->records_per_second = RECORDS_PER_SECOND;
+	programs__control(capture)->stacks_per_second = RECORDS_PER_SECOND;
+	describe_host(capture);
+	counters__prepare(capture);
+	if (!roster__scan(capture) || !can_see_anything(capture))
+		return false;
+
+	capture->reviewed_at = clock__monotonic();
+	say_tracing(capture);
+	if (command)
+		child__start(&capture->child);
+	return true;
+}
+
+struct source *capture__open(const struct capture_options *options, struct event_sink sink)
+{
+	struct capture *capture = xcalloc(1, sizeof(*capture));
+
+	capture->source = (struct source){ .ops = &capture_ops, .fd = -1 };
+	capture->options = options;
+	capture->sink = sink;
+	capture->timer_fd = -1;
+	capture->wall_offset = clock__wall() - clock__monotonic();
+	capture->scanner = scanner__new();
+	capture->runtimes = runtimes__new();
+	capture->symbols = symbols__new();
+
+	if (start(capture))
+		return &capture->source;
+	capture__free(&capture->source);
+	return NULL;
+}

@@ -1,0 +1,26 @@
+/* The command after "--". It is the only process that clrbpf ever stops, and only for a moment. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/util.h"
+
+struct child {
+	pid_t pid;   /* 0 for none */
+	int gate;    /* it waits for this before it runs the command */
+	int exit_fd; /* readable once it has ended */
+	bool ended;
+	int status; /* as a shell would give it */
+};
+
+/* Forks a process that waits at the gate. False after logging why not. */
+bool child__prepare(struct child *child, char **command);
+void child__start(struct child *child);
+
+/* Lets it go on, once the SIGSTOP that a BPF program sent it has arrived. */
+void child__resume(const struct child *child);
+bool child__has_ended(struct child *child);
+bool child__is_ancestor_of(const struct child *child, pid_t pid);
+
+/* Asks one that is still running to end, and waits a little for it. */
+void child__dismiss(struct child *child);

@@ -1,0 +1,108 @@
+#include "user/capture/counters.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "user/capture/tracer.h"
+#include "user/proc/usage.h"
+
+static bool wants_usage(const struct target *target)
+{
+	return (target->capture->options->interest.subjects | target->extra.subjects) &
+	       SUBJECT_USAGE;
+}
+
+void counters__begin(struct target *target)
+{
+	target->counted_at = clock__monotonic();
+	if (wants_usage(target))
+		target->usage = usage__new(target->pid);
+}
+
+static void measure_host(struct capture *capture)
+{
+	int64_t now = clock__monotonic(), busy;
+
+	/* The kernel counts in hundredths of a second, so a short look would be noise. */
+	if (now - capture->host_busy_at < NS_PER_SEC / 4)
+		return;
+	busy = usage__host_busy_ns();
+	capture->host_busy_cores = busy < 0 || !capture->host_busy_at
+					   ? UNKNOWN
+					   : (double)(busy - capture->host_busy_ns) /
+						     (double)(now - capture->host_busy_at);
+	capture->host_busy_ns = busy;
+	capture->host_busy_at = now;
+}
+
+void counters__prepare(struct capture *capture)
+{
+	if ((capture->options->interest.subjects | capture->options->later_subjects) &
+	    SUBJECT_USAGE)
+		measure_host(capture);
+	for_each_tracer(tracer, stream) if (tracer->second) tracer->second(capture);
+}
+
+/* Every member is a 64-bit count that only grows. */
+static struct wire_totals take_change(struct target *target)
+{
+	const volatile __u64 *now = (const volatile __u64 *)&target->wire->totals;
+	__u64 *before = (__u64 *)&target->counted;
+	struct wire_totals change;
+
+	for (size_t i = 0; i < sizeof(change) / sizeof(__u64); i++) {
+		__u64 value = now[i];
+
+		((__u64 *)&change)[i] = value - before[i];
+		before[i] = value;
+	}
+	return change;
+}
+
+static void report_losses(const struct target *target, const struct tracer *tracer,
+			  const struct wire_losses *losses)
+{
+	char stacks[64];
+
+	if (losses->dropped)
+		target__lost(target, tracer->what, (int64_t)losses->dropped, target->counted_at,
+			     "records came faster than clrbpf read them; totals are still exact");
+	if (losses->thinned)
+		target__lost(target, tracer->what, (int64_t)losses->thinned, target->counted_at,
+			     "thinned to keep the cost down; totals are still exact");
+	if (losses->stackless) {
+		snprintf(stacks, sizeof(stacks), "%s stacks", tracer->what);
+		target__lost(target, stacks, (int64_t)losses->stackless, target->counted_at,
+			     "left out to keep the cost down");
+	}
+}
+
+void counters__send(struct target *target)
+{
+	struct event event = target__event(target, EVENT_COUNTERS, target->counted_at);
+	struct wire_totals change = take_change(target);
+	int64_t now = clock__monotonic();
+
+	for_each_tracer(tracer, stream)
+	{
+		if (!(target->counted_subjects & tracer->subject))
+			continue;
+		report_losses(target, tracer, &change.losses[stream]);
+		if (tracer->count)
+			tracer->count(target, &change, &event.counters);
+	}
+
+	if (target->usage) {
+		usage__read(target->usage, &event.counters);
+		if (target->capture->host_busy_cores >= 0)
+			event.counters.host_busy_ns = (int64_t)(target->capture->host_busy_cores *
+								(double)(now - target->counted_at));
+	} else if (wants_usage(target)) {
+		target->usage = usage__new(target->pid);
+	}
+
+	event.counters.interval_ns = now - target->counted_at;
+	target->counted_at = now;
+	target->counted_subjects = target->live;
+	target__send(target, &event);
+}

@@ -1,0 +1,415 @@
+/*
+ * The records of a blocking collection come in this order:
+ *
+ *   trigger, global history, a heap history for each heap, end, stats, pause
+ *
+ * A background collection has a pause that the background thread ends in place of the thread that
+ * began it, a second pause, and then its histories, end and stats, outside any pause. Younger
+ * collections can come between any of those, and one can share its first pause.
+ */
+#include "user/capture/gc_pairing.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+#define MECHANISM_CONCURRENT 0x1
+#define MECHANISM_COMPACTION 0x2
+#define OLDEST_GENERATION 2
+#define GCS_PER_PAUSE_LIMIT 4
+/* No heap is this large, so sums of such sizes cannot overflow. */
+#define SIZE_LIMIT (1ULL << 48)
+
+/* Programs allocate in generation 0 and in the large and pinned object heaps. */
+static const int allocating[] = { 0, 3, 4 };
+
+struct collection {
+	struct event event; /* its time is 0 until that is known, and it holds its stack */
+	int64_t ended;
+	uint32_t reporter; /* the thread whose records are about this collection */
+	bool has_history;
+	int64_t heaps_seen;
+	/* Sums over the heaps. */
+	int64_t size_before, free_after[GC_GENERATIONS];
+	int64_t objects_before[GC_GENERATIONS], objects_after[GC_GENERATIONS];
+};
+
+struct gc_pairing {
+	const struct process *process;
+	int64_t wall_offset;
+	struct event_sink sink;
+
+	struct {
+		int64_t tid, reason;
+		const struct stack *stack;
+	} trigger;
+
+	struct collection current;
+	struct collection ended[GCS_PER_PAUSE_LIMIT]; /* waiting for the end of their pause */
+	size_t ended_count;
+	struct collection background;
+	bool background_running;
+
+	/* What the last collection left, from which the next works out what was allocated. */
+	int64_t last_index, last_end;
+	int64_t objects_left[GC_GENERATIONS];
+	bool knows_objects_left;
+};
+
+static void reset(const struct gc_pairing *pairing, struct collection *collection)
+{
+	stack__unref(collection->event.stack);
+	*collection = (struct collection){ .event = event__make(EVENT_GC, 0, pairing->process) };
+}
+
+static void forget_trigger(struct gc_pairing *pairing)
+{
+	stack__unref(pairing->trigger.stack);
+	pairing->trigger.stack = NULL;
+	pairing->trigger.tid = pairing->trigger.reason = UNKNOWN;
+}
+
+struct gc_pairing *gc_pairing__new(const struct process *process, int64_t wall_offset,
+				   struct event_sink sink)
+{
+	struct gc_pairing *pairing = xcalloc(1, sizeof(*pairing));
+
+	pairing->process = process;
+	pairing->wall_offset = wall_offset;
+	pairing->sink = sink;
+	forget_trigger(pairing);
+	reset(pairing, &pairing->current);
+	reset(pairing, &pairing->background);
+	return pairing;
+}
+
+void gc_pairing__free(struct gc_pairing *pairing)
+{
+	if (!pairing)
+		return;
+	forget_trigger(pairing);
+	reset(pairing, &pairing->background);
+	free(pairing);
+}
+
+static bool has_every_heap(const struct collection *collection)
+{
+	return collection->has_history && collection->heaps_seen == collection->event.gc.heaps;
+}
+
+/* As PerfView does it: what is there now, less what the collection before left. */
+static void work_out_allocation(struct gc_pairing *pairing, struct collection *collection)
+{
+	struct gc_event *gc = &collection->event.gc;
+	bool is_background = gc->kind == GC_BACKGROUND;
+	/* The number before a young collection's can belong to a background one that still runs. */
+	int64_t skipped = gc->index - pairing->last_index - 1;
+	bool follows = skipped == 0 || (skipped == 1 && pairing->background_running);
+	int64_t since_last = collection->event.time - pairing->last_end;
+
+	if (is_background && gc->index < pairing->last_index) {
+		/* The young collections within it have accounted for all that was allocated. */
+		gc->allocated_bytes = 0;
+		for (int i = OLDEST_GENERATION + 1;
+		     i < GC_GENERATIONS && has_every_heap(collection); i++)
+			pairing->objects_left[i] = collection->objects_after[i];
+		return;
+	}
+
+	if (has_every_heap(collection) && pairing->knows_objects_left && follows) {
+		gc->allocated_bytes = 0;
+		for (size_t i = 0; i < ARRAY_SIZE(allocating); i++)
+			total__add(&gc->allocated_bytes,
+				   collection->objects_before[allocating[i]] -
+					   pairing->objects_left[allocating[i]]);
+		if (since_last > 0)
+			gc->allocation_rate = (int64_t)MIN((double)gc->allocated_bytes *
+								   NS_PER_SEC / (double)since_last,
+							   1e18);
+	}
+
+	memcpy(pairing->objects_left, collection->objects_after, sizeof(pairing->objects_left));
+	if (is_background) /* which leaves generation 0 as it found it */
+		pairing->objects_left[0] = collection->objects_before[0];
+	pairing->knows_objects_left = has_every_heap(collection);
+	pairing->last_index = gc->index;
+	pairing->last_end = is_background ? collection->event.time : collection->ended;
+}
+
+static void send_collection(struct gc_pairing *pairing, struct collection *collection)
+{
+	struct event *event = &collection->event;
+
+	event->time = event->time ?: collection->ended;
+	if (has_every_heap(collection)) {
+		event->gc.heap_before_bytes = collection->size_before;
+		memcpy(event->gc.fragmentation_bytes, collection->free_after,
+		       sizeof(collection->free_after));
+	}
+	work_out_allocation(pairing, collection);
+	event->time += pairing->wall_offset;
+	event_sink__send(&pairing->sink, event);
+	reset(pairing, collection);
+}
+
+static void send_background(struct gc_pairing *pairing)
+{
+	pairing->background.event.gc.kind = GC_BACKGROUND;
+	pairing->background.event.gc.generation = OLDEST_GENERATION;
+	pairing->background_running = false;
+	send_collection(pairing, &pairing->background);
+}
+
+static void send_ended(struct gc_pairing *pairing, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		send_collection(pairing, &pairing->ended[i]);
+	pairing->ended_count -= count;
+	memmove(pairing->ended, pairing->ended + count,
+		pairing->ended_count * sizeof(struct collection));
+}
+
+/* A background collection that is over, though its last records never came. */
+static void abandon_background(struct gc_pairing *pairing)
+{
+	if (pairing->background.ended)
+		send_background(pairing);
+	pairing->background_running = false;
+	reset(pairing, &pairing->background);
+}
+
+static void on_trigger(struct gc_pairing *pairing, const struct wire_gc_trigger *record,
+		       const struct stack *stack)
+{
+	bool is_guess = record->reason == GC_REASON_NOT_SEEN;
+
+	forget_trigger(pairing);
+	/* The guess is the suspending thread, which under server GC is one of the GC's own. */
+	if (is_guess && !stack__app_frame(stack))
+		return;
+	pairing->trigger.tid = record->header.tid;
+	pairing->trigger.reason = is_guess ? UNKNOWN : (int64_t)record->reason;
+	pairing->trigger.stack = stack__ref(stack);
+}
+
+static void on_global_history(struct gc_pairing *pairing,
+			      const struct wire_gc_global_history *record)
+{
+	bool is_background = record->mechanisms & MECHANISM_CONCURRENT;
+	struct collection *collection = is_background ? &pairing->background : &pairing->current;
+	struct gc_event *gc = &collection->event.gc;
+
+	if (is_background && collection->has_history)
+		abandon_background(pairing);
+	else if (!is_background)
+		reset(pairing, collection);
+	collection->has_history = true;
+	collection->reporter = record->header.tid;
+	gc->generation = record->generation;
+	gc->reason = record->reason;
+	gc->heaps = record->heaps;
+	gc->compacting = !!(record->mechanisms & MECHANISM_COMPACTION);
+	gc->memory_load_percent =
+		(int64_t)record->memory_load ?: UNKNOWN; /* 0 if the GC did not look */
+}
+
+static int64_t size_of(uint64_t bytes)
+{
+	return (int64_t)MIN(bytes, SIZE_LIMIT);
+}
+
+static void on_heap_history(struct gc_pairing *pairing, const struct wire_gc_heap_history *record)
+{
+	struct collection *collection = pairing->background.reporter == record->header.tid
+						? &pairing->background
+						: &pairing->current;
+
+	if (!collection->has_history || collection->reporter != record->header.tid)
+		return;
+	collection->heaps_seen++;
+	for (int i = 0; i < GC_GENERATIONS; i++) {
+		const struct wire_generation *data = &record->generations[i];
+		int64_t free_before = size_of(data->free_list_before + data->free_objects_before);
+		int64_t free_after = size_of(data->free_list_after + data->free_objects_after);
+
+		total__add(&collection->size_before, size_of(data->size_before));
+		total__add(&collection->free_after[i], free_after);
+		total__add(&collection->objects_before[i],
+			   size_of(data->size_before) - free_before);
+		total__add(&collection->objects_after[i], size_of(data->size_after) - free_after);
+	}
+}
+
+static void on_end(struct gc_pairing *pairing, const struct wire_gc_end *record)
+{
+	struct collection *current = &pairing->current, *collection = current;
+	bool is_full = record->generation == OLDEST_GENERATION;
+
+	if (current->event.gc.generation != record->generation)
+		reset(pairing, current);
+	if (is_full && !current->has_history &&
+	    (pairing->background_running || pairing->background.has_history))
+		collection = &pairing->background;
+	else if (is_full) /* a blocking one waits for any background one to end */
+		abandon_background(pairing);
+
+	collection->ended = (int64_t)record->header.time;
+	collection->reporter = record->header.tid;
+	collection->event.gc.index = record->index;
+	collection->event.gc.generation = record->generation;
+	if (collection != current)
+		return;
+
+	current->event.gc.kind = pairing->background_running ? GC_FOREGROUND : GC_BLOCKING;
+	if (pairing->ended_count == GCS_PER_PAUSE_LIMIT)
+		send_ended(pairing, 1);
+	pairing->ended[pairing->ended_count++] = *current;
+	reset(pairing, current);
+}
+
+static void on_stats(struct gc_pairing *pairing, const struct wire_gc_stats *record)
+{
+	struct collection *collection = &pairing->background;
+	struct gc_event *gc;
+
+	if (!collection->ended || collection->reporter != record->header.tid)
+		collection =
+			pairing->ended_count ? &pairing->ended[pairing->ended_count - 1] : NULL;
+	if (!collection || collection->event.gc.heap_after_bytes != UNKNOWN)
+		return;
+
+	gc = &collection->event.gc;
+	gc->heap_after_bytes = gc->promoted_bytes = 0;
+	for (int i = 0; i < GC_GENERATIONS; i++) {
+		gc->size_bytes[i] = size_of(record->size[i]);
+		gc->heap_after_bytes += gc->size_bytes[i];
+		gc->promoted_bytes += size_of(record->promoted[i]);
+	}
+	gc->pinned_objects = record->pinned_objects;
+	gc->handles = record->handles;
+
+	if (collection != &pairing->background)
+		return;
+	if (collection->event.time && collection->event.gc.duration_ns != UNKNOWN)
+		gc->duration_ns = collection->ended - collection->event.time;
+	send_background(pairing);
+}
+
+/* Gives @collection the part of a pause from @from to @to, and the trigger that led to it. */
+static void take_pause(struct gc_pairing *pairing, struct collection *collection,
+		       const struct wire_suspension *suspension, int64_t from, int64_t to)
+{
+	struct event *event = &collection->event;
+
+	event->time = from;
+	event->gc.pause_ns = event->gc.duration_ns = to - from;
+	event->gc.suspend_ns = MAX((int64_t)suspension->stopped - from, 0);
+	if (event->gc.reason == UNKNOWN)
+		event->gc.reason = pairing->trigger.reason;
+	event->tid = pairing->trigger.tid;
+	event->stack = stack__ref(pairing->trigger.stack);
+}
+
+static void on_first_pause(struct gc_pairing *pairing, const struct wire_gc_pause *record)
+{
+	const struct wire_suspension *suspension = &record->suspension;
+	bool starts_background = record->header.tid != suspension->tid;
+	int64_t from = (int64_t)suspension->began, to = (int64_t)record->header.time;
+
+	while (pairing->ended_count && pairing->ended[0].ended < from)
+		send_ended(pairing, 1); /* the record of its own pause was dropped */
+	if (record->blind && !starts_background && !pairing->ended_count) {
+		struct collection *unseen = &pairing->ended[pairing->ended_count++];
+
+		*unseen =
+			(struct collection){ .event = event__make(EVENT_GC, 0, pairing->process) };
+		unseen->ended = to;
+		unseen->event.gc.index = MAX(suspension->gc_count, pairing->last_index) + 1;
+	}
+
+	for (size_t i = 0; i < pairing->ended_count; i++) {
+		bool is_last = i + 1 == pairing->ended_count && !starts_background;
+		int64_t until = is_last ? to : pairing->ended[i].ended;
+
+		take_pause(pairing, &pairing->ended[i], suspension, from, until);
+		from = until;
+	}
+	if (starts_background) {
+		abandon_background(pairing);
+		take_pause(pairing, &pairing->background, suspension, from, to);
+		pairing->background.event.gc.index = (int64_t)suspension->gc_count + 1;
+		pairing->background_running = true;
+	}
+	send_ended(pairing, pairing->ended_count);
+	forget_trigger(pairing);
+}
+
+static void on_second_pause(struct gc_pairing *pairing, const struct wire_gc_pause *record)
+{
+	const struct wire_suspension *suspension = &record->suspension;
+	struct event *event = &pairing->background.event;
+	int64_t began = (int64_t)suspension->began, length = (int64_t)record->header.time - began;
+
+	pairing->background_running = true;
+	event->time = event->time ?: began;
+	if (event->gc.second_pause_time == UNKNOWN)
+		event->gc.second_pause_time = began + pairing->wall_offset;
+	event->gc.second_pause_ns = MAX(event->gc.second_pause_ns, 0) + length;
+	event->gc.pause_ns = MAX(event->gc.pause_ns, 0) + length;
+	event->gc.suspend_ns =
+		MAX(event->gc.suspend_ns, 0) + ((int64_t)suspension->stopped - began);
+	if (record->blind) { /* so its end will not be seen */
+		event->gc.duration_ns = UNKNOWN;
+		send_background(pairing);
+	}
+}
+
+void gc_pairing__feed(struct gc_pairing *pairing, const struct wire_header *record,
+		      const struct stack *stack)
+{
+	const struct wire_gc_pause *pause = (const void *)record;
+
+	switch (record->type) {
+	case RECORD_GC_TRIGGER:
+		on_trigger(pairing, (const void *)record, stack);
+		break;
+	case RECORD_GC_GLOBAL_HISTORY:
+		on_global_history(pairing, (const void *)record);
+		break;
+	case RECORD_GC_HEAP_HISTORY:
+		on_heap_history(pairing, (const void *)record);
+		break;
+	case RECORD_GC_END:
+		on_end(pairing, (const void *)record);
+		break;
+	case RECORD_GC_STATS:
+		on_stats(pairing, (const void *)record);
+		break;
+	case RECORD_GC_PAUSE:
+		if (!pause->suspension.began) /* it began before tracing did */
+			send_ended(pairing, pairing->ended_count);
+		else if (pause->suspension.reason == SUSPEND_FOR_GC_PREP)
+			on_second_pause(pairing, pause);
+		else
+			on_first_pause(pairing, pause);
+		break;
+	default:
+		break;
+	}
+}
+
+void gc_pairing__finish(struct gc_pairing *pairing)
+{
+	struct event lost =
+		event__make(EVENT_LOST, pairing->background.event.time + pairing->wall_offset,
+			    pairing->process);
+
+	send_ended(pairing, pairing->ended_count);
+	if (pairing->background_running && !pairing->background.ended) {
+		lost.lost.what = "gc";
+		lost.lost.count = 1;
+		lost.lost.reason = "a background collection was still running at the end";
+		event_sink__send(&pairing->sink, &lost);
+	}
+	abandon_background(pairing);
+}

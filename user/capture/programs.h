@@ -1,0 +1,14 @@
+/* The BPF object: loading just the programs that a capture needs, and its shared variables. */
+#pragma once
+
+#include "user/capture/state.h"
+
+/* Also attaches the tracepoints. False after logging a cause and a remedy. */
+bool programs__load(struct capture *capture);
+void programs__unload(struct capture *capture);
+
+struct bpf_program *programs__find(const struct capture *capture, const char *name);
+int programs__map_fd(const struct capture *capture, const char *name);
+
+struct wire_control *programs__control(const struct capture *capture);
+struct wire_target *programs__target(const struct capture *capture, uint32_t slot);

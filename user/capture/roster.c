@@ -1,0 +1,383 @@
+#include "user/capture/roster.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "perfmap/managed_names.h"
+#include "user/capture/arm.h"
+#include "user/capture/counters.h"
+#include "user/capture/leftovers.h"
+#include "user/capture/programs.h"
+#include "user/capture/survey.h"
+#include "user/capture/tracer.h"
+#include "user/proc/usage.h"
+#include "user/stack/unwinder.h"
+
+/* How a process came to be looked at. */
+struct sighting {
+	int64_t time; /* 0 if it was running before the capture began */
+	bool is_held;
+};
+
+static void set_slot(const struct capture *capture, pid_t pid, uint32_t slot)
+{
+	bpf_map_update_elem(programs__map_fd(capture, "slots"), &pid, &slot, BPF_ANY);
+}
+
+static void clear_slot(const struct capture *capture, pid_t pid)
+{
+	bpf_map_delete_elem(programs__map_fd(capture, "slots"), &pid);
+}
+
+static bool is_gone(const struct target *target)
+{
+	uint8_t byte;
+
+	return !memory__read(&target->memory.memory, target->code_address, &byte, sizeof(byte));
+}
+
+static void announce(struct target *target)
+{
+	struct event event = target__event(target, EVENT_PROCESS, clock__monotonic());
+
+	target__send(target, &event);
+}
+
+static struct wire_target *claim_slot(struct capture *capture, struct target *target)
+{
+	/* In rotation, so that a slot rests after use and a late probe finds no new owner there. */
+	for (uint32_t i = 0; i < TARGET_LIMIT; i++) {
+		uint32_t slot = (target->process->id + i) % TARGET_LIMIT;
+		struct wire_target *wire = programs__target(capture, slot);
+
+		if (capture->by_slot[slot])
+			continue;
+		capture->by_slot[slot] = target;
+		*wire = (struct wire_target){ target->process->id, slot, target->pid };
+		set_slot(capture, target->pid, slot);
+		return wire;
+	}
+	return NULL;
+}
+
+static void free_target(struct target *target)
+{
+	struct capture *capture = target->capture;
+
+	for_each_tracer(tracer, stream) if (tracer->forget) tracer->forget(target);
+	target__release_switches(target);
+	if (target->wire) {
+		capture->by_slot[target->wire->slot] = NULL;
+		target->wire->serial = 0;
+		if (!target->wire->ended)
+			clear_slot(capture, target->pid);
+		HASH_DEL(capture->targets, target);
+	}
+	if (target->unwinder)
+		unwinder__free(target->unwinder);
+	if (target->names)
+		managed_names__free(target->names);
+	if (target->usage)
+		usage__free(target->usage);
+	runtimes__close(capture->runtimes, &target->runtime);
+	process_memory__close(&target->memory);
+	process__unref(target->process);
+	free(target);
+}
+
+static void report_untraced(struct capture *capture, pid_t pid, const char *cause)
+{
+	struct event event =
+		event__make(EVENT_LOST, clock__monotonic() + capture->wall_offset, NULL);
+	char *reason = xasprintf("pid %d is not traced: %s", pid, cause);
+
+	event.lost = (struct lost_event){ "process", 1, UNKNOWN, reason };
+	capture__send(capture, &event);
+	free(reason);
+}
+
+/* Takes over the reference to @process. */
+static void adopt(struct capture *capture, struct process *process,
+		  const struct runtime_mapping *mapping, struct sighting sighting)
+{
+	struct target *target = xcalloc(1, sizeof(*target));
+	pid_t pid = (pid_t)process->pid;
+	int err = process_memory__open(&target->memory, pid,
+				       capture->options->no_write ? O_RDONLY : O_RDWR);
+
+	target->capture = capture;
+	target->process = process;
+	target->pid = pid;
+	target->code_address = mapping->start;
+	target->found_at = clock__monotonic();
+	target->is_from_birth = sighting.is_held;
+	runtimes__judge(capture->runtimes, process, mapping, &target->runtime);
+	if (!err && is_gone(target))
+		err = -ESRCH;
+	if (!err)
+		target->wire = claim_slot(capture, target);
+	if (!target->wire) {
+		if (err == -ESRCH || err == -ENOENT)
+			report_untraced(capture, pid, "it ended too soon");
+		else
+			report_untraced(capture, pid, err ? strerror(-err) : "too many processes");
+		free_target(target);
+		return;
+	}
+
+	HASH_ADD_INT(capture->targets, pid, target);
+	announce(target);
+	if (!sighting.time && process->traceable == true && !capture->options->no_write &&
+	    leftovers__restore_switches(process, &target->runtime, target->memory.fd))
+		log__info("%s (%d): restored switches that a killed clrbpf had left on",
+			  process->name, pid);
+	counters__begin(target);
+	target__arm(target);
+	if (sighting.time && !sighting.is_held && target->live)
+		target__lost(target, "start-up", UNKNOWN, sighting.time,
+			     "the process ran for a moment before it was switched on");
+}
+
+static void consider(struct capture *capture, pid_t pid, struct sighting sighting)
+{
+	struct runtime_mapping mapping;
+	struct bystander *bystander;
+	struct process *process;
+	struct target *target;
+	int err;
+
+	HASH_FIND_INT(capture->targets, &pid, target);
+	HASH_FIND_INT(capture->bystanders, &pid, bystander);
+	if (target || bystander || !selector__admits_pid(capture->options->selector, pid) ||
+	    (capture->options->command && !child__is_ancestor_of(&capture->child, pid)))
+		return;
+	err = survey__find_runtime(capture->scanner, pid, &mapping);
+	if (err) {
+		if (err != -ENOENT && err != -ESRCH)
+			log__debug("cannot look at pid %d: %s", pid, strerror(-err));
+		return;
+	}
+	process = scanner__describe(capture->scanner, ++capture->last_serial, pid, &mapping);
+	if (!process)
+		return;
+	if (selector__matches(capture->options->selector, process)) {
+		adopt(capture, process, &mapping, sighting);
+		return;
+	}
+
+	bystander = xcalloc(1, sizeof(*bystander));
+	*bystander = (struct bystander){ .pid = pid, .process = process, .seen_at = sighting.time };
+	HASH_ADD_INT(capture->bystanders, pid, bystander);
+	set_slot(capture, pid, NOT_A_TARGET);
+	if (kill(pid, 0)) /* too late for the kernel to tell of its exit */
+		bystander->is_stale = true;
+}
+
+static void forget_bystander(struct capture *capture, struct bystander *bystander)
+{
+	clear_slot(capture, bystander->pid);
+	HASH_DEL(capture->bystanders, bystander);
+	process__unref(bystander->process);
+	free(bystander);
+}
+
+static void consider_running(void *capture, pid_t pid)
+{
+	consider(capture, pid, (struct sighting){ 0 });
+}
+
+bool roster__scan(struct capture *capture)
+{
+	const struct selector *selector = capture->options->selector;
+
+	if (capture->options->command)
+		return true;
+	if (!survey__check_pids(capture->scanner, selector))
+		return false;
+	scan__each_pid(consider_running, capture);
+	return true;
+}
+
+static void describe_end(const struct target *target, const struct wire_lifecycle *record,
+			 struct exit_event *exit)
+{
+	const struct wire_target *wire = target->wire;
+	int status = (int)record->wait_status;
+
+	exit->exec = record->type == LIFECYCLE_EXEC;
+	if (exit->exec)
+		return;
+	exit->oom_killed = wire->oom_killed;
+	if (WIFSIGNALED(status))
+		exit->signal = WTERMSIG(status);
+	else
+		exit->code = WEXITSTATUS(status);
+	/* A signal that is handled, as SIGTERM is, leads to an exit code. */
+	if (wire->sender_signal &&
+	    (exit->signal == UNKNOWN || exit->signal == wire->sender_signal)) {
+		exit->sender = (int64_t)wire->sender ?: UNKNOWN;
+		exit->sender_name = wire->sender_name;
+	}
+}
+
+/* @record is NULL if the end itself was missed. */
+static void retire(struct target *target, const struct wire_lifecycle *record)
+{
+	struct event event = target__event(target, EVENT_EXIT,
+					   record ? (int64_t)record->time : clock__monotonic());
+	char *text;
+
+	if (!target->wire->ended)
+		clear_slot(target->capture, target->pid);
+	target->wire->ended = true;
+	target__arm(target);
+	counters__prepare(target->capture);
+	counters__send(target);
+
+	if (record)
+		describe_end(target, record, &event.exit);
+	if (record && target->process->started != UNKNOWN)
+		event.exit.lifetime_ns = MAX(event.time - target->process->started, 0);
+	text = exceptions__explain_exit(target, &event);
+	target__send(target, &event);
+	free(text);
+	free_target(target);
+}
+
+void roster__update(struct capture *capture, const struct wire_lifecycle *record)
+{
+	pid_t pid = (pid_t)record->pid;
+	struct bystander *bystander;
+	struct target *target;
+
+	HASH_FIND_INT(capture->targets, &pid, target);
+	HASH_FIND_INT(capture->bystanders, &pid, bystander);
+	switch (record->type) {
+	case LIFECYCLE_NEW_CODE:
+		if (!capture->is_finished)
+			consider(capture, pid,
+				 (struct sighting){ (int64_t)record->time, record->held });
+		break;
+	case LIFECYCLE_FIRST_GC:
+		if (target)
+			target__arm(target);
+		break;
+	default:
+		if (target && target->wire->ended)
+			retire(target, record);
+		else if (bystander)
+			forget_bystander(capture, bystander);
+		break;
+	}
+	if (record->held)
+		child__resume(&capture->child);
+}
+
+static void review_target(struct target *target)
+{
+	bool seemed_gone = target->seemed_gone;
+
+	/* Give the kernel's own word, which has the exit status, a second to arrive. */
+	target->seemed_gone = target->wire->ended || is_gone(target);
+	if (seemed_gone && target->seemed_gone) {
+		retire(target, NULL);
+		return;
+	}
+	if (!target->seemed_gone) {
+		target__check_switches(target);
+		if (scanner__refresh(target->capture->scanner, target->process))
+			announce(target);
+	}
+	counters__send(target);
+}
+
+static void review_bystanders(struct capture *capture, bool forget_all)
+{
+	struct bystander *bystander, *next;
+
+	HASH_ITER(hh, capture->bystanders, bystander, next) {
+		struct sighting sighting = { bystander->seen_at };
+		pid_t pid = bystander->pid;
+
+		if (forget_all || bystander->is_stale) {
+			forget_bystander(capture, bystander);
+		} else if (scanner__awaits_names(bystander->process) &&
+			   scanner__refresh(capture->scanner, bystander->process) &&
+			   selector__matches(capture->options->selector, bystander->process)) {
+			forget_bystander(capture, bystander);
+			consider(capture, pid, sighting);
+		}
+	}
+}
+
+static void consider_missed(void *context, pid_t pid)
+{
+	struct capture *capture = context;
+
+	consider(capture, pid, (struct sighting){ .time = capture->reviewed_at });
+}
+
+void roster__review(struct capture *capture)
+{
+	uint32_t dropped = programs__control(capture)->lifecycle_dropped;
+	bool missed_some = dropped != capture->lifecycle_dropped;
+	struct target *target, *next;
+
+	counters__prepare(capture);
+	HASH_ITER(hh, capture->targets, target, next)
+		review_target(target);
+	review_bystanders(capture, missed_some);
+
+	if (missed_some) {
+		struct event event =
+			event__make(EVENT_LOST, capture->reviewed_at + capture->wall_offset, NULL);
+
+		event.lost = (struct lost_event){ "process starts and exits",
+						  dropped - capture->lifecycle_dropped, UNKNOWN,
+						  "they came faster than clrbpf read them" };
+		capture__send(capture, &event);
+		capture->lifecycle_dropped = dropped;
+		scan__each_pid(consider_missed, capture);
+	}
+	capture->reviewed_at = clock__monotonic();
+}
+
+bool roster__nurse(struct capture *capture)
+{
+	bool any = false;
+
+	for (struct target *target = capture->targets; target; target = target->hh.next) {
+		if (target->awaits_switches)
+			target__arm(target);
+		any |= target->awaits_switches;
+	}
+	return any;
+}
+
+void roster__disarm(struct capture *capture)
+{
+	capture->is_finished = true;
+	programs__control(capture)->child_pid = 0;
+	for (struct target *target = capture->targets; target; target = target->hh.next)
+		target->wire->flags |= TARGET_MUTED;
+}
+
+void roster__clear(struct capture *capture)
+{
+	struct target *target, *next;
+
+	HASH_ITER(hh, capture->targets, target, next)
+		target__arm(target);
+	if (capture->targets)
+		counters__prepare(capture);
+	HASH_ITER(hh, capture->targets, target, next) {
+		counters__send(target);
+		free_target(target);
+	}
+	review_bystanders(capture, true);
+}

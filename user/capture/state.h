@@ -1,0 +1,142 @@
+/* What the files of live capture share. Nothing outside this folder includes it. */
+#pragma once
+
+#include <uthash.h>
+
+#include "bpf/wire.h"
+#include "user/capture/capture.h"
+#include "user/capture/child.h"
+#include "user/capture/guardian.h"
+#include "user/capture/runtimes.h"
+
+struct clrbpf_bpf;
+
+/* A process that is being traced. */
+struct target {
+	struct capture *capture;
+	struct process *process;
+	pid_t pid;
+	struct wire_target *wire;
+	struct process_memory memory;
+	uint64_t code_address;	/* in its runtime; readable for as long as it lives */
+	struct runtime runtime; /* without an image unless it is CoreCLR */
+	int64_t found_at;	/* monotonic, like every time in this file */
+	bool is_from_birth;	/* no managed code ran before it was traced */
+
+	struct interest extra; /* from focus */
+	uint32_t live;	       /* the subjects that are really being seen */
+	uint32_t ever_live;
+	uint32_t explained; /* those that are not, and have been reported as lost */
+
+	/* By stream. */
+	struct attachment {
+		uint64_t hold; /* 0 while not attached */
+		bool failed;
+		struct switch_needs needs;
+		size_t semaphore_count;
+		struct semaphore semaphores[HOLD_SEMAPHORE_LIMIT];
+	} attached[STREAM_COUNT];
+
+	struct switches switches; /* without a context until they are found */
+	uint64_t switches_hold;
+	bool event_source_started;
+	bool awaits_switches;
+
+	/* As of the last EVENT_COUNTERS. */
+	int64_t counted_at;
+	struct wire_totals counted;
+	uint32_t counted_subjects; /* those that were live at any time since */
+	struct usage *usage;
+	bool seemed_gone;
+
+	/* Made when first needed. */
+	struct managed_names *names;
+	struct unwinder *unwinder;
+
+	/* Each tracer's own. */
+	struct gc_pairing *gc;
+	struct throw_log *throws;
+	struct throw_site *throw_sites;
+	struct thread_ids *thread_ids;
+	int64_t awaits_allocation_since;
+
+	UT_hash_handle hh;
+};
+
+/* A .NET process that the selector does not match, or not yet. */
+struct bystander {
+	pid_t pid;
+	struct process *process;
+	int64_t seen_at;
+	bool is_stale;
+	UT_hash_handle hh;
+};
+
+struct capture {
+	struct source source;
+	const struct capture_options *options;
+	struct event_sink sink;
+	VEC(struct event *) deferred; /* events that arose outside poll and finish */
+	bool may_send;
+	int64_t wall_offset;
+
+	struct clrbpf_bpf *bpf;
+	bool has_uprobe_multi;
+	struct ring_buffer *events, *lifecycle;
+	int64_t drain_until, lifecycle_until;
+	int timer_fd;
+	bool is_nursing;
+	int64_t reviewed_at;
+	int64_t host_busy_ns, host_busy_at;
+	double host_busy_cores; /* lately; negative if unknown */
+
+	struct guardian *guardian;
+	struct child child;
+	struct scanner *scanner;
+	struct runtimes *runtimes;
+	struct symbols *symbols;
+
+	struct target *targets; /* by pid */
+	struct target *by_slot[TARGET_LIMIT];
+	struct bystander *bystanders;
+	uint32_t last_serial;
+	uint32_t lifecycle_dropped;
+	bool is_finished;
+
+	/* Each tracer's own. */
+	size_t throw_keys;
+};
+
+void capture__send(struct capture *capture, const struct event *event);
+
+/* An event about @target that began at the monotonic time @began. */
+struct event target__event(const struct target *target, enum event_kind kind, int64_t began);
+/* The same for the thread and the time of @record, with its stack, for the caller to drop. */
+struct event target__event_of(struct target *target, enum event_kind kind,
+			      const struct wire_header *record);
+/* Sends such an event, and drops its stack. */
+void target__send(const struct target *target, struct event *event);
+
+/* A gap from @began until now. With a @began of 0, the length is unknown. */
+void target__lost(const struct target *target, const char *what, int64_t count, int64_t began,
+		  const char *reason);
+
+/* All that is asked of @target. */
+struct interest target__interest(const struct target *target);
+
+/* Whether addresses in it may have to be named, now or after a change of focus. */
+bool target__needs_names(const struct target *target);
+/* NULL unless the runtime is CoreCLR. */
+struct managed_names *target__names(struct target *target);
+struct unwinder *target__unwinder(struct target *target);
+
+struct stack_snapshot;
+
+/* The user stack that came with @record. False if none did. */
+bool record__snapshot(const struct wire_header *record, struct stack_snapshot *snapshot);
+
+/* Converts a string of @units from a record, with "..." after one that was cut. Returns @out. */
+char *record__text(char *out, size_t size, const __u16 *utf16, size_t units);
+#define RECORD_TEXT(array)                                                                         \
+	record__text((char[3 *ARRAY_SIZE(array) + 4]){ 0 }, 3 * ARRAY_SIZE(array) + 4, array,      \
+		     ARRAY_SIZE(array))

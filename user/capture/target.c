@@ -1,0 +1,119 @@
+/* Making events about a target. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "perfmap/managed_names.h"
+#include "user/capture/state.h"
+#include "user/stack/unwinder.h"
+
+_Static_assert(WIRE_REGISTERS == SNAPSHOT_REGISTERS, "both count the DWARF registers");
+
+void capture__send(struct capture *capture, const struct event *event)
+{
+	if (capture->may_send)
+		event_sink__send(&capture->sink, event);
+	else
+		vec__push(&capture->deferred, event__clone(event));
+}
+
+struct event target__event(const struct target *target, enum event_kind kind, int64_t began)
+{
+	return event__make(kind, began + target->capture->wall_offset, target->process);
+}
+
+struct event target__event_of(struct target *target, enum event_kind kind,
+			      const struct wire_header *record)
+{
+	struct event event = target__event(target, kind, (int64_t)record->time);
+	struct stack_snapshot snapshot;
+
+	event.tid = record->tid;
+	if (record__snapshot(record, &snapshot)) {
+		snapshot.from_probe = true;
+		event.stack = unwinder__walk(target__unwinder(target), &snapshot);
+	}
+	return event;
+}
+
+void target__send(const struct target *target, struct event *event)
+{
+	capture__send(target->capture, event);
+	stack__unref(event->stack);
+	event->stack = NULL;
+}
+
+void target__lost(const struct target *target, const char *what, int64_t count, int64_t began,
+		  const char *reason)
+{
+	int64_t now = clock__monotonic();
+	struct event event = target__event(target, EVENT_LOST, began ?: now);
+
+	event.lost = (struct lost_event){ what, count, began ? now - began : UNKNOWN, reason };
+	target__send(target, &event);
+}
+
+struct interest target__interest(const struct target *target)
+{
+	const struct interest *common = &target->capture->options->interest;
+
+	if (target->capture->is_finished || target->wire->ended)
+		return (struct interest){ 0 };
+	return (struct interest){ common->subjects | target->extra.subjects,
+				  common->stacks | target->extra.stacks };
+}
+
+bool target__needs_names(const struct target *target)
+{
+	const struct capture_options *options = target->capture->options;
+	const uint32_t nameless = SUBJECT_GC | SUBJECT_JIT | SUBJECT_USAGE;
+
+	return target->runtime.image &&
+	       (options->interest.stacks || target->extra.stacks ||
+		((options->interest.subjects | options->later_subjects) & ~nameless));
+}
+
+struct managed_names *target__names(struct target *target)
+{
+	if (!target->names && target->runtime.image)
+		target->names =
+			managed_names__new(target->pid, target->runtime.fd, target->runtime.bias);
+	return target->names;
+}
+
+struct unwinder *target__unwinder(struct target *target)
+{
+	const struct capture_options *options = target->capture->options;
+
+	if (!target->unwinder)
+		target->unwinder = unwinder__new(
+			target->capture->symbols, target->pid, target__names(target),
+			(struct unwind_options){ options->native_frames, options->tier_frames });
+	return target->unwinder;
+}
+
+bool record__snapshot(const struct wire_header *record, struct stack_snapshot *snapshot)
+{
+	const struct wire_stack *stack = (const void *)((const char *)record + record->stack_at);
+	uint64_t below;
+
+	if (!record->stack_at)
+		return false;
+	*snapshot = (struct stack_snapshot){ .monotonic_ns = (int64_t)record->time };
+	memcpy(snapshot->registers, stack->registers, sizeof(snapshot->registers));
+	below = snapshot->registers[REGISTER_SP] - stack->address;
+	if (below >= stack->pages * STACK_PAGE)
+		return false;
+	snapshot->bytes = (const char *)(stack + 1) + below;
+	snapshot->size = stack->pages * STACK_PAGE - below;
+	return true;
+}
+
+char *record__text(char *out, size_t size, const __u16 *utf16, size_t units)
+{
+	size_t length = text__from_utf16(out, size - strlen("..."), utf16, units), whole = 0;
+
+	while (whole < units && utf16[whole])
+		whole++;
+	if (whole == units)
+		memcpy(out + length, "...", sizeof("..."));
+	return out;
+}

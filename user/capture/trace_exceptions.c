@@ -1,0 +1,197 @@
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "perfmap/managed_names.h"
+#include "user/capture/throw_counts.h"
+#include "user/capture/tracer.h"
+
+#define THROWS_KEPT 16
+#define THROWS_AT_EXIT 5
+/* What the runtime gives for an exception that has no message of its own. */
+#define NO_MESSAGE "NULL"
+
+/* What a process threw last, in case that is why it ends. */
+struct throw_log {
+	struct event *latest[THROWS_KEPT];
+	size_t count;
+	struct event *unhandled;
+	const struct stack *abort_stack;
+};
+
+static void plan_exceptions(struct probe_plan *plan)
+{
+	/* At a higher level the runtime would also format a method name for every catch. */
+	plan->needs = (struct switch_needs){ KEYWORD_EXCEPTION, LEVEL_ERROR };
+	probe_plan__add(plan, "ExceptionThrown_V1", PROBE_THROW);
+}
+
+static struct throw_log *log_of(struct target *target)
+{
+	if (!target->throws)
+		target->throws = xcalloc(1, sizeof(*target->throws));
+	return target->throws;
+}
+
+/* The one thrown @age throws before the latest, or NULL. */
+static const struct event *recall(const struct throw_log *log, size_t age)
+{
+	return age < MIN(log->count, THROWS_KEPT)
+		       ? log->latest[(log->count - 1 - age) % THROWS_KEPT]
+		       : NULL;
+}
+
+static void on_throw(struct target *target, const struct wire_throw *record)
+{
+	const struct wire_throw_key key = {
+		record->header.serial, record->header.slot, record->flags,
+		record->site,	       record->type_hash,
+	};
+	const struct throw_site *site =
+		throw_counts__site(target, &key, record->type, (int64_t)record->header.time);
+	const char *message =
+		target->capture->options->no_messages ? NULL : RECORD_TEXT(record->message);
+	struct throw_log *log = log_of(target);
+	struct event event, **kept;
+
+	if (!site->is_wanted)
+		return;
+	event = target__event_of(target, EVENT_EXCEPTION, &record->header);
+	event.exception = (struct exception_event){
+		.type = site->type,
+		.message = text__equal(message, NO_MESSAGE) ? NULL : message,
+		.rethrow = site->is_rethrow,
+		.hresult = record->hresult,
+		.site = site->method,
+	};
+	kept = &log->latest[log->count++ % THROWS_KEPT];
+	event__free(*kept);
+	*kept = event__clone(&event);
+	target__send(target, &event);
+}
+
+/* A catch would have unwound the frame that threw, so if that is on top, nothing caught it. */
+static bool is_still_throwing(const struct event *thrown, const struct stack *at_abort)
+{
+	const char *leaf = thrown->stack ? thrown->stack->frames[0]->name : thrown->exception.site;
+
+	/* Without a stack, a rethrow's site is the runtime's own method, which stacks leave out. */
+	if (!thrown->stack && thrown->exception.rethrow)
+		return true;
+	return at_abort && text__equal(at_abort->frames[0]->name, leaf);
+}
+
+static void on_abort(struct target *target, const struct wire_abort *record)
+{
+	struct throw_log *log = log_of(target);
+	const struct event *thrown;
+
+	/* The runtime's handler raises the signal again, from further inside itself. */
+	if (log->abort_stack)
+		return;
+	managed_names__note_images(target__names(target));
+	log->abort_stack = target__event_of(target, EVENT_EXIT, &record->header).stack;
+	for (size_t age = 0; !log->unhandled && (thrown = recall(log, age)); age++)
+		if (thrown->time == (int64_t)record->last_throw + target->capture->wall_offset &&
+		    is_still_throwing(thrown, log->abort_stack))
+			log->unhandled = event__clone(thrown);
+}
+
+static void on_exception_record(struct target *target, const struct wire_header *record)
+{
+	if (record->type == RECORD_THROW)
+		on_throw(target, (const void *)record);
+	else
+		on_abort(target, (const void *)record);
+}
+
+static void write_latest(const struct throw_log *log, FILE *out)
+{
+	struct json json = { .out = out };
+
+	json__begin_array(&json, NULL);
+	for (size_t age = THROWS_AT_EXIT; log && age--;) {
+		const struct event *thrown = recall(log, age);
+
+		if (!thrown)
+			continue;
+		json__begin_object(&json, NULL);
+		json__string(&json, "time", units__rfc3339(thrown->time).text);
+		json__int(&json, "tid", thrown->tid);
+		json__string(&json, "type", thrown->exception.type);
+		json__string(&json, "message", thrown->exception.message);
+		json__string(&json, "site", thrown->exception.site);
+		json__end_object(&json);
+	}
+	json__end_array(&json);
+}
+
+char *exceptions__explain_exit(const struct target *target, struct event *exit)
+{
+	const struct throw_log *log = target->throws;
+	const struct event *unhandled = log ? log->unhandled : NULL;
+	const struct event *last = log ? recall(log, 0) : NULL;
+	size_t size = 0, unhandled_at;
+	char *text = NULL;
+	FILE *out;
+
+	if (!(target->ever_live & SUBJECT_EXCEPTIONS))
+		return NULL;
+	out = open_memstream(&text, &size);
+	if (!out)
+		return NULL;
+	write_latest(log, out);
+	fputc('\0', out);
+	unhandled_at = ftell(out);
+	if (unhandled)
+		fprintf(out, "%s%s%s", unhandled->exception.type,
+			unhandled->exception.message ? ": " : "",
+			unhandled->exception.message ?: "");
+	fclose(out);
+
+	exit->exit.last_exceptions = text;
+	exit->exit.unhandled = unhandled ? text + unhandled_at : NULL;
+	if (unhandled && unhandled->stack)
+		exit->stack = stack__ref(unhandled->stack);
+	else if (log)
+		exit->stack = stack__ref(log->abort_stack ?: last ? last->stack : NULL);
+	return text;
+}
+
+static void read_counts(struct capture *capture)
+{
+	if ((capture->options->interest.subjects | capture->options->later_subjects) &
+	    SUBJECT_EXCEPTIONS)
+		throw_counts__read(capture);
+}
+
+static void count_exceptions(struct target *target, const struct wire_totals *change,
+			     struct counters_event *counters)
+{
+	counters->exception_count = throw_counts__send(target, (int64_t)change->throws_unsorted);
+}
+
+static void forget_exceptions(struct target *target)
+{
+	struct throw_log *log = target->throws;
+
+	throw_counts__forget(target);
+	if (!log)
+		return;
+	for (size_t i = 0; i < THROWS_KEPT; i++)
+		event__free(log->latest[i]);
+	event__free(log->unhandled);
+	stack__unref(log->abort_stack);
+	free(log);
+}
+
+const struct tracer exception_tracer = {
+	.subject = SUBJECT_EXCEPTIONS,
+	.what = "exceptions",
+	.uprobe = "on_throw",
+	.plan = plan_exceptions,
+	.programs = (const char *const[]){ "on_abort", NULL },
+	.record = on_exception_record,
+	.second = read_counts,
+	.count = count_exceptions,
+	.forget = forget_exceptions,
+};

@@ -1,0 +1,17 @@
+#include "user/capture/tracer.h"
+
+extern const struct tracer gc_tracer;
+extern const struct tracer jit_tracer;
+extern const struct tracer exception_tracer;
+extern const struct tracer lock_tracer;
+extern const struct tracer alloc_tracer;
+
+/* clang-format off */
+const struct tracer *const tracers[STREAM_COUNT] = {
+	[STREAM_GC] = &gc_tracer,
+	[STREAM_JIT] = &jit_tracer,
+	[STREAM_EXCEPTIONS] = &exception_tracer,
+	[STREAM_LOCKS] = &lock_tracer,
+	[STREAM_ALLOC] = &alloc_tracer,
+};
+/* clang-format on */
