@@ -8,6 +8,7 @@ struct session_options {
 	struct selector selector;
 	struct capture_options capture; /* a command fills in its interest */
 	int64_t duration_ns;		/* 0 for no limit */
+	bool all;
 	bool json;
 };
 

@@ -1,7 +1,5 @@
 #include "user/store/sieve.h"
 
-#include <fnmatch.h>
-
 #include "base/text.h"
 #include "user/store/recount.h"
 
@@ -98,7 +96,7 @@ static bool type_matches(const struct sieve *sieve, const struct event *event)
 	if (!glob || (event->kind != EVENT_EXCEPTION && event->kind != EVENT_THROWS))
 		return true;
 	type = event->kind == EVENT_THROWS ? event->throws.type : event->exception.type;
-	return type && fnmatch(glob, type, FNM_CASEFOLD) == 0;
+	return exception_type__matches(glob, type);
 }
 
 static bool in_range(const struct sieve *sieve, const struct event *event)

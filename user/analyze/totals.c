@@ -1,0 +1,192 @@
+#include "user/analyze/totals.h"
+
+#include "base/text.h"
+#include "user/model/event_json.h"
+
+/* Beyond this many types and sites, further ones are added up without a name. */
+#define THROW_ENTRY_LIMIT 10000
+
+struct throw_entry {
+	struct throw_total total;
+	UT_hash_handle hh;
+	char *key;
+};
+
+void totals__init(struct totals *totals)
+{
+	*totals = (struct totals){ 0 };
+	totals->gc_count = totals->gc_pause_ns = UNKNOWN;
+	for (size_t i = 0; i < ARRAY_SIZE(totals->gc_by_generation); i++)
+		totals->gc_by_generation[i] = UNKNOWN;
+	totals->jit_count = totals->jit_ns = UNKNOWN;
+	totals->exception_count = UNKNOWN;
+	totals->lock_count = totals->lock_wait_ns = UNKNOWN;
+}
+
+void totals__free(struct totals *totals)
+{
+	struct throw_entry *entry = totals->throws, *next;
+
+	HASH_CLEAR(hh, totals->throws);
+	for (; entry; entry = next) {
+		next = entry->hh.next;
+		stack__unref(entry->total.stack);
+		free(entry->total.type);
+		free(entry->total.site);
+		free(entry->key);
+		free(entry);
+	}
+}
+
+static void add(int64_t *total, int64_t amount)
+{
+	if (amount < 0)
+		return;
+	*total = MAX(*total, 0);
+	total__add(total, amount);
+}
+
+static void add_counters(struct totals *totals, const struct counters_event *counters)
+{
+	add(&totals->traced_ns, counters->interval_ns);
+	for (size_t i = 0; i < ARRAY_SIZE(counters->gc_count); i++) {
+		add(&totals->gc_by_generation[i], counters->gc_count[i]);
+		add(&totals->gc_count, counters->gc_count[i]);
+	}
+	add(&totals->gc_count, counters->gc_unclassified);
+	add(&totals->gc_pause_ns, counters->gc_pause_ns);
+	add(&totals->jit_count, counters->jit_count);
+	add(&totals->jit_ns, counters->jit_ns);
+	add(&totals->exception_count, counters->exception_count);
+	add(&totals->lock_count, counters->lock_count);
+	add(&totals->lock_wait_ns, counters->lock_wait_ns);
+}
+
+static struct throw_total *total_of(struct totals *totals, const char *type, const char *site)
+{
+	char *key = xasprintf("%s\n%s", type ?: "", site ?: "");
+	struct throw_entry *entry;
+
+	HASH_FIND_STR(totals->throws, key, entry);
+	if (entry || (HASH_COUNT(totals->throws) >= THROW_ENTRY_LIMIT && (type || site))) {
+		free(key);
+		return entry ? &entry->total : total_of(totals, NULL, NULL);
+	}
+	entry = xcalloc(1, sizeof(*entry));
+	entry->key = key;
+	entry->total.type = xstrdup(type);
+	entry->total.site = xstrdup(site);
+	HASH_ADD_KEYPTR(hh, totals->throws, key, strlen(key), entry);
+	return &entry->total;
+}
+
+void totals__handle(struct totals *totals, const struct event *event)
+{
+	struct throw_total *total;
+
+	if (event->kind == EVENT_COUNTERS) {
+		add_counters(totals, &event->counters);
+	} else if (event->kind == EVENT_THROWS) {
+		total = total_of(totals, event->throws.type, event->throws.site);
+		total__add(&total->count, event->throws.count);
+		total__add(&total->rethrows, event->throws.rethrows);
+		total__add(&totals->rethrow_count, event->throws.rethrows);
+	} else if (event->kind == EVENT_EXCEPTION && event->stack) {
+		total = total_of(totals, event->exception.type, event->exception.site);
+		total->stack = total->stack ?: stack__ref(event->stack);
+	}
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	const struct throw_total *x = a, *y = b;
+
+	return strcmp(x->type ?: "", y->type ?: "") ?: strcmp(x->site ?: "", y->site ?: "");
+}
+
+static int compare_counts(const void *a, const void *b)
+{
+	const struct throw_total *x = a, *y = b;
+
+	return COMPARE(y->count, x->count) ?: compare_names(a, b);
+}
+
+static void merge_sites(throw_totals *all)
+{
+	size_t count = 0;
+
+	vec__sort(all, compare_names);
+	vec_for_each(total, all) {
+		struct throw_total *last = count ? &all->items[count - 1] : NULL;
+
+		if (last && text__equal(last->type, total->type)) {
+			total__add(&last->count, total->count);
+			total__add(&last->rethrows, total->rethrows);
+		} else {
+			all->items[count++] = (struct throw_total){ total->type, NULL, total->count,
+								    total->rethrows };
+		}
+	}
+	all->count = count;
+}
+
+throw_totals totals__throws(const struct totals *totals, bool by_site)
+{
+	throw_totals all = { 0 };
+
+	for (const struct throw_entry *entry = totals->throws; entry; entry = entry->hh.next)
+		if (entry->total.count)
+			vec__push(&all, entry->total);
+	if (!by_site)
+		merge_sites(&all);
+	vec__sort(&all, compare_counts);
+	return all;
+}
+
+static void write_exceptions(const struct totals *totals, struct json *json)
+{
+	throw_totals types = totals__throws(totals, false), sites = totals__throws(totals, true);
+
+	event_json__count(json, "exception_count", totals->exception_count);
+	event_json__count(json, "failure_count", totals->exception_count - totals->rethrow_count);
+	json__begin_object(json, "exceptions_by_type");
+	vec_for_each(total, &types)
+		json__int(json, total->type ?: "[unknown]", total->count);
+	json__end_object(json);
+
+	json__begin_array(json, "exceptions_by_site");
+	vec_for_each(total, &sites) {
+		json__begin_object(json, NULL);
+		json__string(json, "type", total->type);
+		json__string(json, "site", total->site);
+		json__int(json, "count", total->count);
+		json__int(json, "rethrows", total->rethrows);
+		json__end_object(json);
+	}
+	json__end_array(json);
+	vec__free(&types);
+	vec__free(&sites);
+}
+
+void totals__write_json(const struct totals *totals, uint32_t subjects, struct json *json)
+{
+	static const char *const generations[] = { "gen0_count", "gen1_count", "gen2_count" };
+
+	event_json__ms(json, "traced_ms", totals->traced_ns);
+	if (subjects & SUBJECT_GC) {
+		event_json__count(json, "gc_count", totals->gc_count);
+		for (size_t i = 0; i < ARRAY_SIZE(generations); i++)
+			event_json__count(json, generations[i], totals->gc_by_generation[i]);
+		event_json__ms(json, "gc_pause_ms", totals->gc_pause_ns);
+	}
+	if (subjects & SUBJECT_JIT) {
+		event_json__count(json, "jit_count", totals->jit_count);
+		event_json__ms(json, "jit_ms", totals->jit_ns);
+	}
+	if (subjects & SUBJECT_EXCEPTIONS)
+		write_exceptions(totals, json);
+	if (subjects & SUBJECT_LOCKS) {
+		event_json__count(json, "lock_count", totals->lock_count);
+		event_json__ms(json, "lock_wait_ms", totals->lock_wait_ns);
+	}
+}

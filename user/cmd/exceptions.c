@@ -1,0 +1,122 @@
+#include "base/text.h"
+#include "user/cmd/listing.h"
+
+#define SITES_PER_TYPE 5
+
+enum {
+	KEY_TYPE = 0x100
+};
+
+static const struct argp_option exception_flags[] = {
+	{ "type", KEY_TYPE, "GLOB", 0,
+	  "Show and count only these types, with or without namespace" },
+	{ 0 },
+};
+
+static error_t parse_exceptions(int key, char *text, struct argp_state *state)
+{
+	struct listing_options *options = state->input;
+
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = options;
+	else if (key == KEY_TYPE && options->session.capture.exception_type)
+		argp_error(state,
+			   "--type can be given once; a glob such as '*Timeout*' matches several");
+	else if (key == KEY_TYPE)
+		options->session.capture.exception_type = text;
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static void print_exception(const struct listing_options *options UNUSED, const struct event *event)
+{
+	const struct exception_event *exception = &event->exception;
+
+	printf("%7s %s", listing__number(event->tid).text,
+	       exception->rethrow == true ? "[rethrow] " : "");
+	text__print(stdout, exception->type);
+	if (exception->message) {
+		fputs(": ", stdout);
+		text__print(stdout, exception->message);
+	}
+	putchar('\n');
+}
+
+static void print_sites(const throw_totals *sites, const char *type, bool with_stacks)
+{
+	size_t shown = 0;
+
+	vec_for_each(site, sites) {
+		if (!text__equal(site->type, type) || shown++ >= SITES_PER_TYPE)
+			continue;
+		printf("  %10s %10s   %s ", units__count(site->count).text,
+		       units__count(site->count - site->rethrows).text,
+		       site->count == site->rethrows ? "rethrown in" : "in");
+		text__print(stdout, site->site ?: "[unknown]");
+		putchar('\n');
+		if (with_stacks)
+			listing__print_stack(site->stack, 28);
+	}
+	if (shown > SITES_PER_TYPE)
+		printf("%26sand in %zu more methods\n", "", shown - SITES_PER_TYPE);
+}
+
+static void summarize_exceptions(const struct listing_options *options,
+				 const struct listed_process *listed)
+{
+	const struct totals *totals = &listed->totals;
+	throw_totals types = totals__throws(totals, false), sites = totals__throws(totals, true);
+
+	printf("%s throw%s in %s", units__count(totals->exception_count).text,
+	       totals->exception_count == 1 ? "" : "s", units__duration(totals->traced_ns).text);
+	if (totals->rethrow_count)
+		printf(", from %s failures; the rest are rethrows",
+		       units__count(totals->exception_count - totals->rethrow_count).text);
+	putchar('\n');
+
+	if (types.count)
+		printf("  %10s %10s %s\n", "THROWS", "FAILURES", "TYPE");
+	vec_for_each(type, &types) {
+		printf("  %10s %10s ", units__count(type->count).text,
+		       units__count(type->count - type->rethrows).text);
+		text__print(stdout, type->type ?: "[unknown]");
+		putchar('\n');
+		print_sites(&sites, type->type, options->stacks);
+	}
+	vec__free(&types);
+	vec__free(&sites);
+}
+
+static const struct listing exception_listing = {
+	.kind = EVENT_EXCEPTION,
+	.subject = SUBJECT_EXCEPTIONS,
+	.heading = "    TID EXCEPTION",
+	.print = print_exception,
+	.summarize = summarize_exceptions,
+};
+
+static const struct argp exceptions_argp = {
+	exception_flags,
+	parse_exceptions,
+	"[-- COMMAND...]",
+	"Print a line for each exception that is thrown, caught or not, then totals by type and "
+	"throw site. Past 1,000 a second in one process the lines are thinned; totals stay exact."
+	"\vExamples:\n"
+	"  sudo clrbpf exceptions --all\n"
+	"  sudo clrbpf exceptions --unit shop --type '*Timeout*' --stacks\n"
+	"  sudo clrbpf exceptions -p 1234 -d 30s --summary",
+	listing_children,
+};
+
+static int run_exceptions(int argc, char **argv)
+{
+	struct listing_options options = { 0 };
+
+	command__parse(&exceptions_argp, argc, argv, &options);
+	options.stacks |= options.session.json;
+	return listing__run(&exception_listing, &options);
+}
+
+const struct command exceptions_command = { "exceptions", "Each exception that is thrown",
+					    &exceptions_argp, run_exceptions };

@@ -1,0 +1,141 @@
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "user/capture/survey.h"
+#include "user/cmd/session.h"
+#include "user/model/event_json.h"
+
+#define COLUMN_WIDTH_LIMIT 64
+
+enum column {
+	COLUMN_PID,
+	COLUMN_NAME,
+	COLUMN_USER,
+	COLUMN_CONTAINER,
+	COLUMN_POD,
+	COLUMN_UNIT,
+	COLUMN_RUNTIME,
+	COLUMN_GC,
+	COLUMN_MEMORY,
+	COLUMN_TRACEABLE,
+	COLUMN_COUNT,
+};
+
+static const char *const headings[COLUMN_COUNT] = {
+	"PID",	"NAME",	   "USER", "CONTAINER", "NAMESPACE/POD",
+	"UNIT", "RUNTIME", "GC",   "MEMORY",	"TRACEABLE",
+};
+
+/* A cell is NULL where there is nothing to say. */
+struct row {
+	char *cells[COLUMN_COUNT];
+};
+
+struct ps {
+	struct session_options options;
+	VEC(struct row) rows;
+	size_t found;
+};
+
+static struct row make_row(const struct process *process)
+{
+	return (struct row){ {
+		xasprintf("%" PRId64, process->pid),
+		xstrdup(process->name),
+		process->user ? xstrdup(process->user) : xasprintf("%" PRId64, process->uid),
+		xstrdup(process->container),
+		process->pod ? xasprintf("%s/%s", process->namespace ?: "?", process->pod) : NULL,
+		xstrdup(process->unit),
+		xstrdup(process->runtime),
+		xstrdup(enum__name(gc_mode_names, process->gc_mode)),
+		xstrdup(units__bytes(process->rss_bytes).text),
+		process->traceable == true ? xstrdup("yes") : xasprintf("no: %s", process->reason),
+	} };
+}
+
+static void add_process(void *context, const struct process *process,
+			struct runtime *runtime UNUSED)
+{
+	struct event event = event__make(EVENT_PROCESS, clock__wall(), process);
+	struct ps *ps = context;
+
+	ps->found++;
+	if (ps->options.json)
+		event_json__print(stdout, &event);
+	else
+		vec__push(&ps->rows, make_row(process));
+}
+
+static void print_row(const char *const *cells, const int widths[COLUMN_COUNT])
+{
+	for (int i = 0; i < COLUMN_TRACEABLE; i++) {
+		text__print_column(stdout, cells[i] ?: "-", widths[i]);
+		fputs("  ", stdout);
+	}
+	text__print(stdout, cells[COLUMN_TRACEABLE]);
+	putchar('\n');
+}
+
+static void print_table(const struct ps *ps)
+{
+	char shown[COLUMN_WIDTH_LIMIT + 1];
+	int widths[COLUMN_COUNT];
+
+	for (int i = 0; i < COLUMN_COUNT; i++) {
+		widths[i] = (int)strlen(headings[i]);
+		vec_for_each(row, &ps->rows) {
+			int width =
+				(int)strlen(text__printable(shown, sizeof(shown), row->cells[i]));
+
+			widths[i] = MAX(widths[i], width);
+		}
+	}
+	print_row(headings, widths);
+	vec_for_each(row, &ps->rows)
+		print_row((const char *const *)row->cells, widths);
+}
+
+static error_t parse_ps(int key, char *text UNUSED, struct argp_state *state)
+{
+	if (key != ARGP_KEY_INIT)
+		return ARGP_ERR_UNKNOWN;
+	state->child_inputs[0] = state->child_inputs[1] = state->input;
+	return 0;
+}
+
+static const struct argp ps_argp = {
+	.parser = parse_ps,
+	.doc = "List the .NET processes on this host, and whether each can be traced. It only "
+	       "reads."
+	       "\vExamples:\n"
+	       "  sudo clrbpf ps\n"
+	       "  sudo clrbpf ps --pod 'shop/*' --json",
+	.children = (const struct argp_child[]){ { &json_argp }, { &selector_argp }, { 0 } },
+};
+
+static int run_ps(int argc, char **argv)
+{
+	struct ps ps = { 0 };
+	bool looked;
+
+	command__parse(&ps_argp, argc, argv, &ps.options);
+	looked = survey__each(&ps.options.selector, add_process, &ps);
+	if (ps.rows.count)
+		print_table(&ps);
+	if (looked && !ps.found)
+		log__info("no %s.NET process is running",
+			  ps.options.selector.terms.count ? "matching " : "");
+
+	vec_for_each(row, &ps.rows)
+		for (int i = 0; i < COLUMN_COUNT; i++)
+			free(row->cells[i]);
+	vec__free(&ps.rows);
+	session_options__free(&ps.options);
+	return looked ? STATUS_DONE : STATUS_FAILED;
+}
+
+const struct command ps_command = { "ps", "The .NET processes here, and what can be traced",
+				    &ps_argp, run_ps };

@@ -1,0 +1,86 @@
+#include "user/cmd/session.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+
+static volatile sig_atomic_t stop_requested;
+
+static void request_stop(int signal)
+{
+	/* Asked twice, as when stdout is blocked: the guardian restores the targets anyway. */
+	if (stop_requested == signal && signal == SIGINT)
+		_exit(STATUS_FAILED);
+	stop_requested = signal;
+}
+
+static void catch_signals(void)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE };
+	struct sigaction action = { .sa_handler = request_stop, .sa_flags = SA_RESTART }, before;
+
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+		/* nohup ignores SIGHUP, and means it. */
+		if (signals[i] == SIGHUP && sigaction(SIGHUP, NULL, &before) == 0 &&
+		    before.sa_handler == SIG_IGN)
+			continue;
+		sigaction(signals[i], &action, NULL);
+	}
+}
+
+bool session__stop_requested(void)
+{
+	return stop_requested;
+}
+
+struct source *session__open(struct session_options *options, struct event_sink sink)
+{
+	catch_signals();
+	options->capture.selector = &options->selector;
+	return capture__open(&options->capture, sink);
+}
+
+int session__close(struct source *source, int state)
+{
+	int status = state < 0 ? STATUS_FAILED : source->exit_status;
+
+	source->ops->finish(source);
+	source->ops->free(source);
+	return status;
+}
+
+/* False if the run should end. A reader that has left, as head does, is no failure. */
+static bool flush_output(int *state)
+{
+	if (fflush(stdout) == 0)
+		return true;
+	if (errno != EPIPE) {
+		*state = -errno;
+		log__error("Cannot write the output: %s.", strerror(errno));
+	}
+	return false;
+}
+
+int session__run(struct session_options *options, const struct view *view)
+{
+	struct source *source =
+		session__open(options, (struct event_sink){ view->handle, view->context });
+	int64_t deadline = INT64_MAX;
+	int state;
+
+	if (!source)
+		return STATUS_FAILED;
+	if (options->duration_ns)
+		deadline = source->ops->now(source) + options->duration_ns;
+	do {
+		int64_t left_ms = (deadline - source->ops->now(source)) / NS_PER_MS + 1;
+
+		state = source->ops->poll(source, (int)MAX(MIN(left_ms, SOURCE_POLL_MS), 0));
+	} while ((!view->tick || view->tick(view->context, source)) && flush_output(&state) &&
+		 state == SOURCE_MORE && !stop_requested && source->ops->now(source) < deadline);
+	return session__close(source, state);
+}
