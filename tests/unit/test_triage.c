@@ -84,7 +84,7 @@ static void collect(struct story *story, enum gc_reason reason, int64_t heap,
 	story__send(story, pause, FROM_GUILTY("memmove"));
 	gc.gc.generation = 2;
 	gc.gc.reason = reason;
-	gc.gc.suspend_ns = parts.suspend_ns;
+	gc.gc.suspend_ns = parts.suspend_ns + parts.suspend_cpu_wait_ns;
 	gc.gc.heap_after_bytes = heap;
 	story__send(story, gc, FROM_GUILTY("System.GC.Collect()"));
 	story->second.counters.gc_pause_ns += gc.gc.pause_ns;
@@ -155,7 +155,7 @@ static void under_a_quota(struct story *story, int64_t second UNUSED)
 static void beside_a_hog(struct story *story, int64_t second UNUSED)
 {
 	collect(story, GC_REASON_ALLOC_SMALL, 50 * MIB,
-		(struct pause_event){ .suspend_ns = 20 * NS_PER_MS,
+		(struct pause_event){ .suspend_ns = NS_PER_MS,
 				      .suspend_cpu_wait_ns = 19 * NS_PER_MS,
 				      .cpu_wait_ns = 40 * NS_PER_MS,
 				      .neighbour_ns = 40 * NS_PER_MS,

@@ -18,7 +18,8 @@
 struct verdict {
 	VEC(struct finding) findings; /* worst first */
 	int64_t start, end;
-	size_t processes; /* how many were observed. With none, nothing may be called healthy. */
+	size_t processes;    /* how many were observed. With none, nothing may be called healthy. */
+	const char *trigger; /* the condition that it was drawn up for, or NULL; borrowed */
 	bool checked[FINDING_KIND_COUNT];
 	VEC(char *) unobserved; /* sentences: what could not be seen. They quote targets. */
 	VEC(char *) notes;	/* sentences: what was seen and is no finding */

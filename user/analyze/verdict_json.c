@@ -87,6 +87,7 @@ void verdict__json(const struct verdict *verdict, struct json *json)
 	const char *otherwise = verdict->processes ? "nothing_found" : "nothing_observed";
 
 	json__string(json, "result", verdict->findings.count ? "found" : otherwise);
+	json__string(json, "trigger", verdict->trigger);
 	json__int(json, "findings", (int64_t)verdict->findings.count);
 	json__int(json, "processes", (int64_t)verdict->processes);
 	write_amount(json, "duration", MEASURE_NS, verdict->end - verdict->start);

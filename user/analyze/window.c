@@ -50,6 +50,7 @@ struct share {
 
 struct window {
 	int64_t span_ns, now;
+	bool held;
 	size_t byte_limit, bytes;
 	uint64_t sequence;
 	struct queue queues[EVENT_KIND_COUNT];
@@ -163,8 +164,16 @@ void window__advance(struct window *window, int64_t now)
 {
 	if (now <= window->now)
 		return;
-	window->now = MIN(now, INT64_MAX - 1);
+	now = MIN(now, INT64_MAX - 1);
+	if (window->held)
+		window->span_ns = now - MAX(window->now - window->span_ns, 0);
+	window->now = now;
 	remove_before(window, now - window->span_ns);
+}
+
+void window__hold(struct window *window)
+{
+	window->held = true;
 }
 
 size_t window__bytes(const struct window *window)

@@ -15,6 +15,9 @@ void window__free(struct window *window);
 void window__add(struct window *window, const struct event *event);
 /* Lets time pass when no event comes. @now is by the clock of the events. */
 void window__advance(struct window *window, int64_t now);
+/* From now on nothing leaves for its age, so that what follows a trigger is added to what led to
+ * it. */
+void window__hold(struct window *window);
 size_t window__bytes(const struct window *window);
 
 /*

@@ -143,7 +143,7 @@ static const struct field pause_fields[] = {
 	F("neighbour_pid", INT, pause.neighbour_pid, "the process that most had the CPU meanwhile"),
 	F("neighbour", TEXT, pause.neighbour, "its name"),
 	F("neighbour_ms", MS, pause.neighbour_ns, "for how long"),
-	F("suspend_cpu_wait_ms", MS, pause.suspend_cpu_wait_ns, "of suspend_ms, due to want of a CPU"),
+	F("suspend_cpu_wait_ms", MS, pause.suspend_cpu_wait_ns, "CPU wait and throttling while suspending"),
 	F("late_tid", INT, pause.late_tid, "the last thread to stop"),
 	F("stack", STACK, stack, "that thread's stack"),
 };

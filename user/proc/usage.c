@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "user/proc/cgroup.h"
 #include "user/proc/cgroup_usage.h"
+#include "user/proc/gc_heap.h"
 #include "user/proc/procfs.h"
 #include "user/proc/threads.h"
 
@@ -20,6 +21,7 @@
 #define READS_PER_FULL_LOOK 10
 
 struct usage {
+	pid_t pid;
 	int proc_fd;
 	clockid_t cpu_clock;
 	unsigned int reads;
@@ -30,6 +32,7 @@ struct usage {
 	struct thread_census census;
 	bool has_run_queue;
 	struct cgroup_usage cgroups;
+	struct gc_heap gc_heap;
 };
 
 static int64_t read_cpu_ns(const struct usage *usage)
@@ -57,6 +60,7 @@ struct usage *usage__new(pid_t pid)
 	struct usage *usage = xcalloc(1, sizeof(*usage));
 	struct proc_stat stat;
 
+	usage->pid = pid;
 	usage->proc_fd = file__open_proc(pid, "", O_PATH);
 	if (clock_getcpuclockid(pid, &usage->cpu_clock))
 		close_fd(&usage->proc_fd);
@@ -129,6 +133,8 @@ void usage__read(struct usage *usage, struct counters_event *counters)
 	counters->anon_bytes = usage->status.anon_bytes;
 	counters->file_bytes = usage->status.file_bytes;
 	counters->shmem_bytes = usage->status.shmem_bytes;
+	counters->gc_committed_bytes =
+		gc_heap__committed(&usage->gc_heap, usage->pid, counters->anon_bytes);
 	read_threads(usage, counters);
 }
 

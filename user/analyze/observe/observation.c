@@ -1,6 +1,6 @@
 #include "user/analyze/observe/observation.h"
 
-#include "base/text.h"
+#include "user/analyze/pause_parts.h"
 
 void observation__init(struct observation *seen, const struct process *process,
 		       const struct host_event *host)
@@ -124,24 +124,17 @@ static void add_gc(struct observation *seen, const struct event *event)
 static void add_pause(struct gc_observation *seen, const struct event *event)
 {
 	const struct pause_event *pause = &event->pause;
-	int64_t own_ns =
-		amount__known(pause->suspend_ns) - amount__known(pause->suspend_cpu_wait_ns);
 
 	if (!seen->parts.pause_ns)
 		seen->slowest_suspension.ns = 0;
-	amount__add(&seen->parts.pause_ns, pause->pause_ns);
-	amount__add(&seen->parts.suspend_ns, pause->suspend_ns);
-	amount__add(&seen->parts.suspend_cpu_wait_ns, pause->suspend_cpu_wait_ns);
-	amount__add(&seen->parts.work_ns, pause->work_ns);
-	amount__add(&seen->parts.cpu_wait_ns, pause->cpu_wait_ns);
-	amount__add(&seen->parts.throttled_ns, pause->throttled_ns);
-	amount__add(&seen->parts.fault_ns, pause->fault_ns);
-	amount__add(&seen->parts.other_ns, pause->other_ns);
+	pause__add(&seen->parts, pause);
 	tally__add(&seen->neighbours, pause->neighbour, pause->neighbour_pid, NULL,
 		   pause->neighbour_ns);
-	keep_worst(&seen->slowest_suspension, (struct worst_pause){ event->time, own_ns });
+	keep_worst(&seen->slowest_suspension,
+		   (struct worst_pause){ event->time, pause->suspend_ns });
 	if (pause->late_tid >= 0)
-		tally__add(&seen->late_threads, NULL, pause->late_tid, event->stack, own_ns);
+		tally__add(&seen->late_threads, NULL, pause->late_tid, event->stack,
+			   pause->suspend_ns);
 }
 
 static void add_throws(struct observation *seen, const struct throws_event *throws)

@@ -1,0 +1,153 @@
+#include "user/proc/neighbours.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "user/proc/app_name.h"
+#include "user/proc/procfs.h"
+#include "user/proc/scan.h"
+
+#define LOOK_INTERVAL_NS (NS_PER_SEC / 2)
+#define STALE_AFTER_NS (3 * NS_PER_SEC)
+#define THREADS_LOOKED_AT 256
+#define COMMAND_LINE_LIMIT (64 << 10)
+/* In "stat", counted from the state, which follows the name. */
+#define FIELDS_BEFORE_CPU 36
+
+struct look {
+	struct neighbours now;
+	const struct neighbours *before;
+	size_t next; /* in @before */
+};
+
+static void look_at(void *context, pid_t pid)
+{
+	struct look *look = context;
+	const struct neighbour *known = look->before->all.items;
+	struct neighbour neighbour = { pid };
+	struct timespec used;
+	clockid_t clock;
+
+	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &used))
+		return;
+	neighbour.total_ns = neighbour.recent_ns = used.tv_sec * NS_PER_SEC + used.tv_nsec;
+	while (look->next < look->before->all.count && known[look->next].pid < pid)
+		look->next++;
+	if (look->next < look->before->all.count && known[look->next].pid == pid)
+		neighbour.recent_ns -= known[look->next].total_ns;
+	vec__push(&look->now.all, neighbour);
+}
+
+static void look_around(struct neighbours *neighbours)
+{
+	struct look look = { .now.looked_at = clock__monotonic(), .before = neighbours };
+
+	look.now.interval_ns = look.now.looked_at - neighbours->looked_at;
+	if (look.now.interval_ns < LOOK_INTERVAL_NS)
+		return;
+	scan__each_pid(look_at, &look);
+	neighbours__free(neighbours);
+	*neighbours = look.now;
+}
+
+/* Where the running threads of one process are. */
+struct whereabouts {
+	int proc_fd;
+	const cpu_set_t *ours;
+	int threads, running, on_ours;
+};
+
+static bool locate_thread(void *context, pid_t tid)
+{
+	struct whereabouts *where = context;
+	char path[32], text[1024], *at;
+
+	snprintf(path, sizeof(path), "task/%d/stat", tid);
+	at = procfs__read(where->proc_fd, path, text, sizeof(text)) > 0 ? strrchr(text, ')') : NULL;
+	if (at && !strncmp(at, ") R", 3)) {
+		for (int field = 0; at && field <= FIELDS_BEFORE_CPU; field++)
+			at = strchr(at + 1, ' ');
+		where->running++;
+		where->on_ours += at && CPU_ISSET(procfs__number(at), where->ours);
+	}
+	return ++where->threads < THREADS_LOOKED_AT;
+}
+
+/* How much of its recent CPU time it spent on @ours, as far as can be told from outside. */
+static int64_t time_on(const struct neighbour *neighbour, const cpu_set_t *ours)
+{
+	struct whereabouts where = { .ours = ours };
+	cpu_set_t its, both;
+
+	if (sched_getaffinity(neighbour->pid, sizeof(its), &its))
+		return 0;
+	CPU_AND(&both, &its, ours);
+	if (CPU_COUNT(&both) && !CPU_EQUAL(&both, &its)) {
+		where.proc_fd = file__open_proc(neighbour->pid, "", O_PATH);
+		procfs__each_id(where.proc_fd, "task", locate_thread, &where);
+		close_fd(&where.proc_fd);
+	}
+	if (where.running)
+		return neighbour->recent_ns * where.on_ours / where.running;
+	return neighbour->recent_ns * CPU_COUNT(&both) / CPU_COUNT(&its);
+}
+
+bool neighbour__name(pid_t pid, char name[NEIGHBOUR_NAME_SIZE])
+{
+	char *own = file__read_proc(pid, "comm", NEIGHBOUR_NAME_SIZE, NULL), *app = NULL;
+	size_t length;
+
+	if (!own)
+		return false;
+	own[strcspn(own, "\n")] = '\0';
+	if (!strcmp(own, "dotnet")) {
+		char *arguments = file__read_proc(pid, "cmdline", COMMAND_LINE_LIMIT, &length);
+
+		app = arguments ? app_name__find("", arguments, length) : NULL;
+		free(arguments);
+	}
+	snprintf(name, NEIGHBOUR_NAME_SIZE, "%s", app ?: own);
+	free(app);
+	free(own);
+	return true;
+}
+
+void neighbours__blame(struct neighbours *neighbours, pid_t pid, struct counters_event *counters)
+{
+	/* The kernel counts a throttled thread as waiting for a CPU. */
+	int64_t waited_ns = counters->run_queue_ns - MAX(counters->throttled_ns, 0);
+	int64_t most_ns = 0;
+	pid_t busiest = 0;
+	cpu_set_t ours;
+
+	if (waited_ns < counters->interval_ns / 5 || counters->interval_ns < LOOK_INTERVAL_NS ||
+	    sched_getaffinity(pid, sizeof(ours), &ours))
+		return;
+	look_around(neighbours);
+	if (neighbours->interval_ns > STALE_AFTER_NS)
+		return;
+	vec_for_each(neighbour, &neighbours->all) {
+		bool may_lead = neighbour->pid != pid &&
+				neighbour->recent_ns > MAX(most_ns, neighbours->interval_ns / 50);
+		int64_t ns = may_lead ? time_on(neighbour, &ours) : 0;
+
+		if (ns > most_ns) {
+			most_ns = ns;
+			busiest = neighbour->pid;
+		}
+	}
+	if (!busiest || !neighbour__name(busiest, neighbours->name))
+		return;
+	counters->neighbour_pid = busiest;
+	counters->neighbour = neighbours->name;
+	counters->neighbour_ns = (int64_t)((double)most_ns * (double)counters->interval_ns /
+					   (double)neighbours->interval_ns);
+}
+
+void neighbours__free(struct neighbours *neighbours)
+{
+	vec__free(&neighbours->all);
+}
