@@ -74,7 +74,7 @@ groups:
           summary: "clrbpf on {{ $labels.instance }} does not answer"
 
       - alert: ClrbpfLosingEvents
-        expr: rate(clrbpf_lost_events_total[5m]) > 0
+        expr: rate(clrbpf_lost_events_total{what!~".* stacks"}[5m]) > 0
         for: 15m
         labels: {severity: info}
         annotations:

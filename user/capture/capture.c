@@ -291,7 +291,8 @@ static bool start(struct capture *capture)
 		return false;
 
 	programs__control(capture)->records_per_second = RECORDS_PER_SECOND;
-	programs__control(capture)->stacks_per_second = RECORDS_PER_SECOND;
+	programs__control(capture)->stacks_per_second =
+		capture->options->stacks_per_second ?: RECORDS_PER_SECOND;
 	describe_host(capture);
 	counters__prepare(capture);
 	if (!roster__scan(capture) || !can_see_anything(capture))

@@ -26,7 +26,7 @@ bool cooldown__admit(struct cooldown **all, const char *condition, const char *a
 	char *key = xasprintf("%s\n%s", condition, app);
 	struct cooldown *entry;
 
-	while (*all && (llabs(now - (*all)->fired) >= period_ns || HASH_COUNT(*all) > ENTRY_LIMIT))
+	while (*all && (now - (*all)->fired >= period_ns || HASH_COUNT(*all) > ENTRY_LIMIT))
 		forget_oldest(all);
 	HASH_FIND_STR(*all, key, entry);
 	if (entry) {

@@ -13,7 +13,7 @@ struct metrics {
 	uint32_t subjects;
 	struct series *series;
 	struct exits *exits;
-	struct tally gaps, lost;
+	struct breakdown gaps, lost;
 	int64_t unlisted;
 	int64_t last_sweep;
 };
@@ -25,8 +25,8 @@ struct metrics *metrics__new(const struct metrics_options *options)
 	metrics->options = *options;
 	metrics->gaps.label_name = "what";
 	metrics->lost.label_name = "what";
-	tally__add(&metrics->gaps, TALLY_OTHER, 0);
-	tally__add(&metrics->lost, TALLY_OTHER, 0);
+	breakdown__add(&metrics->gaps, BREAKDOWN_OTHER, 0);
+	breakdown__add(&metrics->lost, BREAKDOWN_OTHER, 0);
 	return metrics;
 }
 
@@ -43,8 +43,8 @@ void metrics__free(struct metrics *metrics)
 	while (metrics->series)
 		drop(metrics, metrics->series);
 	exits__expire(&metrics->exits, INT64_MAX, 0);
-	tally__free(&metrics->gaps);
-	tally__free(&metrics->lost);
+	breakdown__free(&metrics->gaps);
+	breakdown__free(&metrics->lost);
 	free(metrics);
 }
 
@@ -115,8 +115,8 @@ void metrics__handle(struct metrics *metrics, const struct event *event)
 	if (event->kind == EVENT_HOST) {
 		metrics->subjects = MAX(event->host.subjects, 0);
 	} else if (event->kind == EVENT_LOST) {
-		tally__add(&metrics->gaps, event->lost.what, 1);
-		tally__add(&metrics->lost, event->lost.what, event->lost.count);
+		breakdown__add(&metrics->gaps, event->lost.what, 1);
+		breakdown__add(&metrics->lost, event->lost.what, event->lost.count);
 	} else if (event->process) {
 		add_to_process(metrics, event);
 	}
@@ -127,7 +127,7 @@ void metrics__tick(struct metrics *metrics, int64_t now)
 	int64_t cutoff = now - metrics->options.linger_ns;
 	struct series *series, *next;
 
-	if (llabs(now - metrics->last_sweep) < NS_PER_SEC)
+	if (now - metrics->last_sweep < NS_PER_SEC)
 		return;
 	metrics->last_sweep = now;
 
@@ -152,8 +152,8 @@ void metrics__write(const struct metrics *metrics, FILE *out)
 	series__write_all(metrics->series, out);
 	exits__write(metrics->exits, out);
 	family__write_header(&gaps, out);
-	tally__write(&metrics->gaps, &gaps, out, NULL);
+	breakdown__write(&metrics->gaps, &gaps, out, NULL);
 	family__write_header(&lost, out);
-	tally__write(&metrics->lost, &lost, out, NULL);
+	breakdown__write(&metrics->lost, &lost, out, NULL);
 	family__write_single(&unlisted, out, metrics->unlisted);
 }

@@ -64,16 +64,18 @@ char *push__series_name(const struct process *process, const char *hostname)
 	return name;
 }
 
-static void post(struct push *push, const struct batch *batch, int64_t end)
+static void post(struct push *push, const struct batch *batch, int64_t now)
 {
+	/* Pyroscope goes by the wall clock, which may have been set since that of events was. */
+	int64_t end = clock__wall(), start = end - (now - batch->start);
 	char *name = push__series_name(batch->process, push->hostname);
 	char *encoded = must(evhttp_uriencode(name, -1, false));
 	char *uri = xasprintf("%s?name=%s&from=%lld&until=%lld&format=pprof&spyName=clrbpf",
-			      push->options->target.path, encoded, batch->start / NS_PER_SEC,
-			      MAX(end / NS_PER_SEC, batch->start / NS_PER_SEC + 1));
+			      push->options->target.path, encoded, start / NS_PER_SEC,
+			      MAX(end / NS_PER_SEC, start / NS_PER_SEC + 1));
 	struct evbuffer *body = must(evbuffer_new());
 
-	cpu_profile__encode(batch->profile, batch->start, end, body);
+	cpu_profile__encode(batch->profile, start, end, body);
 	outbox__add(push->outbox, uri, body);
 	evbuffer_free(body);
 	free(uri);
@@ -134,8 +136,7 @@ void push__tick(struct push *push, int64_t now)
 {
 	int64_t stop = clock__monotonic() + ENCODING_NS_PER_TICK;
 
-	/* A clock that was set back counts as time gone by. */
-	while (push->batches && llabs(now - push->batches->start) >= push->options->interval_ns &&
+	while (push->batches && now - push->batches->start >= push->options->interval_ns &&
 	       clock__monotonic() < stop) {
 		post(push, push->batches, now);
 		drop(push, push->batches);

@@ -43,7 +43,7 @@ struct series *series__new(const struct process *process)
 void series__free(struct series *series)
 {
 	process__unref(series->process);
-	tally__free(&series->exceptions);
+	breakdown__free(&series->exceptions);
 	free(series->labels);
 	free(series->app_labels);
 	free(series);
@@ -68,8 +68,8 @@ static void add_counters(struct series *series, const struct counters_event *cou
 
 	/* So that the types always add up to the kernel's total. */
 	if (counters->exception_count >= 0)
-		tally__add(&series->exceptions, TALLY_OTHER,
-			   MAX(counters->exception_count - series->typed_throws, 0));
+		breakdown__add(&series->exceptions, BREAKDOWN_OTHER,
+			       MAX(counters->exception_count - series->typed_throws, 0));
 	series->typed_throws = MAX(series->typed_throws - MAX(counters->exception_count, 0), 0);
 
 	/* rate() sees a counter's first rise only if it was there, at zero, before. */
@@ -102,7 +102,7 @@ void series__add(struct series *series, const struct event *event, uint32_t subj
 		add_counters(series, &event->counters, subjects);
 		break;
 	case EVENT_THROWS:
-		tally__add(&series->exceptions, event->throws.type, event->throws.count);
+		breakdown__add(&series->exceptions, event->throws.type, event->throws.count);
 		total__add(&series->typed_throws, event->throws.count);
 		break;
 	case EVENT_GC:

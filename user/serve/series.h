@@ -4,7 +4,7 @@
 #include <uthash.h>
 
 #include "user/model/source.h"
-#include "user/serve/tally.h"
+#include "user/serve/breakdown.h"
 
 enum pause_cause {
 	CAUSE_SUSPEND,
@@ -29,7 +29,7 @@ struct series {
 	int64_t allocated_bytes;
 	int64_t cause_ns[PAUSE_CAUSE_COUNT];
 	struct durations pauses, lock_waits;
-	struct tally exceptions;
+	struct breakdown exceptions;
 	int64_t typed_throws; /* of the interval whose EVENT_COUNTERS is yet to come */
 
 	UT_hash_handle hh;

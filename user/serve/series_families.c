@@ -46,7 +46,7 @@ static void lock_waits(const struct column *column, const struct series *series,
 
 static void exceptions(const struct column *column, const struct series *series, FILE *out)
 {
-	tally__write(&series->exceptions, &column->family, out, series->labels);
+	breakdown__write(&series->exceptions, &column->family, out, series->labels);
 }
 
 /* Until a collection gives the heap's size, anonymous memory cannot be split. */
