@@ -283,7 +283,9 @@ static bool start(struct capture *capture)
 {
 	char **command = capture->options->command;
 
-	if (!preflight__pass(true) || (command && !child__prepare(&capture->child, command)))
+	if (!preflight__pass(true) ||
+	    (command &&
+	     !child__prepare(&capture->child, command, capture->options->command_output)))
 		return false;
 	raise_descriptor_limit();
 	capture->guardian = guardian__start();

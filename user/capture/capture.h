@@ -6,7 +6,8 @@
 
 struct capture_options {
 	const struct selector *selector;
-	char **command; /* to start, and to trace with its descendants; NULL for none */
+	char **command;	    /* to start, and to trace with its descendants; NULL for none */
+	int command_output; /* unless 0: its stdout and stderr, and then it gets no stdin */
 	struct interest interest;
 	uint32_t later_subjects; /* what may be added with focus */
 

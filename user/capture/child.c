@@ -37,13 +37,23 @@ static _Noreturn void run(char **command, int gate)
 	_exit(errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
-bool child__prepare(struct child *child, char **command)
+/* Keeps the command off a terminal that clrbpf draws on. */
+static void redirect(int output)
+{
+	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	dup2(output, STDOUT_FILENO);
+	dup2(output, STDERR_FILENO);
+}
+
+bool child__prepare(struct child *child, char **command, int output)
 {
 	int gate[2] = { -1, -1 };
 	pid_t pid = pipe2(gate, O_CLOEXEC) ? -1 : fork();
 
 	if (pid == 0) {
 		close(gate[1]);
+		if (output)
+			redirect(output);
 		run(command, gate[0]);
 	}
 	if (pid < 0) {

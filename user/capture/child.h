@@ -13,8 +13,9 @@ struct child {
 	int status; /* as a shell would give it */
 };
 
-/* Forks a process that waits at the gate. False after logging why not. */
-bool child__prepare(struct child *child, char **command);
+/* Forks a process that waits at the gate. @output may be 0 for ours. False after logging why not.
+ */
+bool child__prepare(struct child *child, char **command, int output);
 void child__start(struct child *child);
 
 /* Lets it go on, once the SIGSTOP that a BPF program sent it has arrived. */

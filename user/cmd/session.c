@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,7 +15,7 @@ static void request_stop(int signal)
 {
 	/* Asked twice, as when stdout is blocked: the guardian restores the targets anyway. */
 	if (stop_requested == signal && signal == SIGINT)
-		_exit(STATUS_FAILED);
+		quick_exit(STATUS_FAILED);
 	stop_requested = signal;
 }
 
@@ -53,8 +54,7 @@ int session__close(struct source *source, int state)
 	return status;
 }
 
-/* False if the run should end. A reader that has left, as head does, is no failure. */
-static bool flush_output(int *state)
+bool session__flush(int *state)
 {
 	if (fflush(stdout) == 0)
 		return true;
@@ -80,7 +80,7 @@ int session__run(struct session_options *options, const struct view *view)
 		int64_t left_ms = (deadline - source->ops->now(source)) / NS_PER_MS + 1;
 
 		state = source->ops->poll(source, (int)MAX(MIN(left_ms, SOURCE_POLL_MS), 0));
-	} while ((!view->tick || view->tick(view->context, source)) && flush_output(&state) &&
+	} while ((!view->tick || view->tick(view->context, source)) && session__flush(&state) &&
 		 state == SOURCE_MORE && !stop_requested && source->ops->now(source) < deadline);
 	return session__close(source, state);
 }

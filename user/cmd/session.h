@@ -38,5 +38,7 @@ int session__run(struct session_options *options, const struct view *view);
 struct source *session__open(struct session_options *options, struct event_sink sink);
 /* True once SIGINT, SIGTERM, SIGHUP or SIGPIPE has arrived after session__open(). */
 bool session__stop_requested(void);
+/* False if the run should end. A reader that has left, as head does, is no failure. */
+bool session__flush(int *state);
 /* Finishes and frees @source. Returns the exit status, given the last result of poll. */
 int session__close(struct source *source, int state);

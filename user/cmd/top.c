@@ -127,7 +127,7 @@ static int run_batch(struct top *top)
 		feed__step(&top->feed, SOURCE_POLL_MS * NS_PER_MS);
 		board__advance(top->board, top->feed.now);
 		batch__tick(&batch, top->board);
-		wants_more = fflush(stdout) == 0 &&
+		wants_more = session__flush(&top->feed.state) &&
 			     (!top->frame_limit || batch.frames < top->frame_limit);
 	}
 	status = session__close(top->feed.source, top->feed.state);
@@ -157,6 +157,7 @@ static int run_screen(struct top *top)
 	int status;
 
 	console__open(&console, top->board, top->session.capture.command);
+	top->session.capture.command_output = MAX(console.command_pipe[1], 0);
 	top->session.capture.later_subjects = ui__later_subjects();
 	status = open_source(top) ? show_screen(top, &console) : STATUS_FAILED;
 	console__close(&console);

@@ -20,13 +20,13 @@ static const struct column columns[ALLOCATION_COLUMNS] = {
 
 static void fill(struct table *table, const struct watched *watched)
 {
-	const struct tally *tally = &watched->tallies[TALLY_ALLOCATIONS];
+	const struct ledger *ledger = &watched->ledgers[LEDGER_ALLOCATIONS];
 
-	tally_for_each(entry, tally)
+	ledger_for_each(entry, ledger)
 	{
 		struct cell *cells = table__add_row(table, entry->key, entry)->cells;
 
-		cells[RATE].number = tally__rate(tally, entry, &entry->amount);
+		cells[RATE].number = ledger__rate(ledger, entry, &entry->amount);
 		cells[BYTES].number = entry->amount.total;
 		cells[SAMPLES].number = entry->count.total;
 		cells[TYPE].text = entry->name;
@@ -37,7 +37,7 @@ static void fill(struct table *table, const struct watched *watched)
 static const struct stack *explain(struct pen *pen, const struct watched *watched UNUSED,
 				   const struct row *row)
 {
-	const struct tally_entry *entry = row->item;
+	const struct ledger_entry *entry = row->item;
 
 	pane__draw_field(pen, "type", entry->name);
 	return entry->last_stack;

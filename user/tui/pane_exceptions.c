@@ -21,16 +21,16 @@ static const struct column columns[EXCEPTION_COLUMNS] = {
 
 static void fill(struct table *table, const struct watched *watched)
 {
-	const struct tally *tally = &watched->tallies[TALLY_EXCEPTIONS];
+	const struct ledger *ledger = &watched->ledgers[LEDGER_EXCEPTIONS];
 
-	tally_for_each(entry, tally)
+	ledger_for_each(entry, ledger)
 	{
 		struct cell *cells;
 
 		if (!entry->count.total) /* its count comes at the end of the second */
 			continue;
 		cells = table__add_row(table, entry->key, entry)->cells;
-		cells[RATE].number = tally__rate(tally, entry, &entry->count);
+		cells[RATE].number = ledger__rate(ledger, entry, &entry->count);
 		cells[RATE].style = figure__style(FIGURE_EXCEPTIONS, cells[RATE].number);
 		cells[COUNT].number = entry->count.total;
 		cells[TYPE].text = entry->name;
@@ -42,7 +42,7 @@ static void fill(struct table *table, const struct watched *watched)
 static const struct stack *explain(struct pen *pen, const struct watched *watched UNUSED,
 				   const struct row *row)
 {
-	const struct tally_entry *entry = row->item;
+	const struct ledger_entry *entry = row->item;
 
 	pane__draw_field(pen, "type", entry->name);
 	pane__draw_field(pen, "message", entry->last_text);

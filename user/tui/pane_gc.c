@@ -96,8 +96,6 @@ static void fill(struct table *table, const struct watched *watched)
 		cells[TIME].number = (double)event->time;
 		cells[INDEX].number = (double)gc->index;
 		cells[GENERATION].number = (double)gc->generation;
-		cells[GENERATION].text =
-			enum__name((const char *[]){ "0", "1", "2", NULL }, gc->generation);
 		cells[KIND].text = enum__name(gc_kind_names, gc->kind);
 		cells[REASON].text = enum__name(gc_reason_names, gc->reason);
 		cells[PAUSE].number = (double)gc->pause_ns;

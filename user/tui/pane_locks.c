@@ -25,15 +25,15 @@ static const struct column columns[LOCK_COLUMNS] = {
 
 static void fill(struct table *table, const struct watched *watched)
 {
-	const struct tally *tally = &watched->tallies[TALLY_LOCKS];
+	const struct ledger *ledger = &watched->ledgers[LEDGER_LOCKS];
 
-	tally_for_each(entry, tally)
+	ledger_for_each(entry, ledger)
 	{
 		struct cell *cells = table__add_row(table, entry->key, entry)->cells;
 
-		cells[WAIT_RATE].number = tally__rate(tally, entry, &entry->amount);
+		cells[WAIT_RATE].number = ledger__rate(ledger, entry, &entry->amount);
 		cells[WAIT_RATE].style = figure__style(FIGURE_LOCK_WAIT, cells[WAIT_RATE].number);
-		cells[RATE].number = tally__rate(tally, entry, &entry->count);
+		cells[RATE].number = ledger__rate(ledger, entry, &entry->count);
 		cells[WAIT].number = entry->amount.total;
 		cells[COUNT].number = entry->count.total;
 		cells[LONGEST].number = (double)entry->largest;
@@ -45,7 +45,7 @@ static void fill(struct table *table, const struct watched *watched)
 static const struct stack *explain(struct pen *pen, const struct watched *watched UNUSED,
 				   const struct row *row)
 {
-	const struct tally_entry *entry = row->item;
+	const struct ledger_entry *entry = row->item;
 
 	if (!entry->last_stack)
 		pane__draw_field(pen, "site", "not known: no stack was taken");

@@ -24,7 +24,7 @@ static void fill(struct table *table, const struct watched *watched)
 {
 	double samples = sum__recent(&watched->samples);
 
-	tally_for_each(entry, &watched->tallies[TALLY_METHODS])
+	ledger_for_each(entry, &watched->ledgers[LEDGER_METHODS])
 	{
 		struct cell *cells = table__add_row(table, entry->key, entry)->cells;
 		double self = sum__recent(&entry->count) / samples;
@@ -41,7 +41,7 @@ static void fill(struct table *table, const struct watched *watched)
 static const struct stack *explain(struct pen *pen, const struct watched *watched,
 				   const struct row *row)
 {
-	const struct tally_entry *entry = row->item;
+	const struct ledger_entry *entry = row->item;
 
 	pen__printf(pen, STYLE_PLAIN,
 		    "In %.0f of %.0f samples. The latest of them:", sum__recent(&entry->amount),

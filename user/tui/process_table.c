@@ -182,6 +182,8 @@ static void fill_state(struct table *table, struct row *row, const struct board 
 	} else if (watched->process->traceable == false) {
 		flag->text = "?";
 		*state = (struct cell){ UNKNOWN, "not traced", STYLE_DIM };
+	} else if (watched->history.count) {
+		state->text = "";
 	}
 }
 

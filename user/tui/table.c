@@ -67,6 +67,11 @@ bool table_view__is_falling(const struct table_view *view, const struct table_la
 	return (column->unit != UNIT_TEXT && !(column->flags & COLUMN_RISING)) != view->is_reversed;
 }
 
+static bool has_text(const struct cell *cell)
+{
+	return cell->text && cell->text[0];
+}
+
 /* What is unknown comes last, whichever way the rest goes. */
 static int compare_cells(const struct cell *a, const struct cell *b, bool is_falling)
 {
@@ -76,10 +81,10 @@ static int compare_cells(const struct cell *a, const struct cell *b, bool is_fal
 		order = (a->number > b->number) - (a->number < b->number);
 	else if (a->number >= 0 || b->number >= 0)
 		return a->number >= 0 ? -1 : 1;
-	else if (a->text && b->text)
+	else if (has_text(a) && has_text(b))
 		order = strcasecmp(a->text, b->text);
 	else
-		return !a->text - !b->text;
+		return has_text(b) - has_text(a);
 	return is_falling ? -order : order;
 }
 
@@ -88,11 +93,12 @@ static int compare_rows(const void *first, const void *second, void *context)
 	const struct ordering *by = context;
 	const struct row *a = first, *b = second;
 	size_t sort = by->view->sort, tie_break = by->layout->tie_break;
+	int order = compare_cells(&a->cells[sort], &b->cells[sort],
+				  table_view__is_falling(by->view, by->layout));
 
-	return compare_cells(&a->cells[sort], &b->cells[sort],
-			     table_view__is_falling(by->view, by->layout)) ?:
-	       compare_cells(&a->cells[tie_break], &b->cells[tie_break], true) ?:
-										  (a->key > b->key) - (a->key < b->key);
+	if (!order)
+		order = compare_cells(&a->cells[tie_break], &b->cells[tie_break], true);
+	return order ?: (a->key > b->key) - (a->key < b->key);
 }
 
 const struct row *table__arrange(struct table *table, struct table_view *view)

@@ -1,6 +1,8 @@
 /* Fitting a table's columns to a width, and drawing it. */
 #include "user/tui/table.h"
 
+#include "user/model/schema.h"
+
 #define PRINTED_TEXT_LIMIT 200
 #define LOWEST_PRIORITY 9
 
@@ -12,6 +14,12 @@ struct widths {
 static bool is_text(const struct column *column)
 {
 	return column->unit == UNIT_TEXT || column->unit == UNIT_GRAPH;
+}
+
+static struct short_text number_of(const struct cell *cell, const struct column *column)
+{
+	/* The number of a text is only its place in the order. */
+	return format__number(is_text(column) ? UNKNOWN : cell->number, column->unit);
 }
 
 /* What each column would take to show all that is in it. */
@@ -28,8 +36,7 @@ static struct widths measure(const struct table *table)
 
 		vec_for_each(row, &table->rows) {
 			const struct cell *cell = &row->cells[i];
-			int needed = canvas__measure(
-				cell->text ?: format__number(cell->number, column->unit).text);
+			int needed = canvas__measure(cell->text ?: number_of(cell, column).text);
 
 			width = MAX(width, needed);
 			is_wanted |= cell->text || cell->number >= 0;
@@ -141,7 +148,7 @@ static void draw_row(const struct table *table, const struct row *row, const str
 			continue;
 		draw_text(pen__take(&pen, widths->of[i]), column,
 			  cell_style(row, cell, is_selected),
-			  cell->text ?: format__number(cell->number, column->unit).text);
+			  cell->text ?: number_of(cell, column).text);
 		pen__take(&pen, 1);
 	}
 }

@@ -123,6 +123,7 @@ static void prepare_for_sudden_end(void)
 			sigaction(number, &action, NULL);
 	}
 	atexit(put_back);
+	at_quick_exit(put_back);
 }
 
 static SCREEN *open_screen(void)

@@ -138,11 +138,14 @@ bool ui__press_in_page(struct ui *ui, int key)
 static void sort_by_neighbour(struct table_view *view, const struct table_layout *layout,
 			      bool is_next)
 {
-	size_t column = view->sort;
+	size_t column = view->sort, last = layout->count - 1;
 
-	do
-		column = (column + (is_next ? 1 : layout->count - 1)) % layout->count;
-	while (layout->columns[column].unit == UNIT_GRAPH);
+	do {
+		if (is_next)
+			column = column < last ? column + 1 : 0;
+		else
+			column = column ? column - 1 : last;
+	} while (layout->columns[column].unit == UNIT_GRAPH);
 	table_view__sort_by(view, column);
 }
 

@@ -14,7 +14,7 @@ struct watched *watched__new(const struct process *process)
 
 	watched->id = process->id;
 	watched->process = process__ref(process);
-	watched->tallies[TALLY_METHODS].forgets = true;
+	watched->ledgers[LEDGER_METHODS].forgets = true;
 	history__init(&watched->history);
 	return watched;
 }
@@ -70,8 +70,8 @@ struct watched *watched__copy(const struct watched *watched)
 		copy->pauses.events[i] = clone_if_any(watched->pauses.events[i]);
 		copy->jits.events[i] = clone_if_any(watched->jits.events[i]);
 	}
-	for (size_t i = 0; i < TALLY_KIND_COUNT; i++)
-		tally__copy(&copy->tallies[i], &watched->tallies[i]);
+	for (size_t i = 0; i < LEDGER_KIND_COUNT; i++)
+		ledger__copy(&copy->ledgers[i], &watched->ledgers[i]);
 	copy->threads = NULL;
 	for (const struct watched_thread *at = watched->threads; at; at = at->hh.next)
 		add_thread(copy, *at);
@@ -87,8 +87,8 @@ void watched__free(struct watched *watched)
 		event__free(watched->pauses.events[i]);
 		event__free(watched->jits.events[i]);
 	}
-	for (size_t i = 0; i < TALLY_KIND_COUNT; i++)
-		tally__free(&watched->tallies[i]);
+	for (size_t i = 0; i < LEDGER_KIND_COUNT; i++)
+		ledger__free(&watched->ledgers[i]);
 	drop_threads_before(watched, INT64_MAX);
 	event__free(watched->exit);
 	process__unref(watched->process);
@@ -98,21 +98,21 @@ void watched__free(struct watched *watched)
 static void close_interval(struct watched *watched, const struct event *event, int64_t host_cpus)
 {
 	history__add_counters(&watched->history, event, host_cpus);
-	for (size_t i = 0; i < TALLY_KIND_COUNT; i++)
-		tally__close_interval(&watched->tallies[i], event->counters.interval_ns);
+	for (size_t i = 0; i < LEDGER_KIND_COUNT; i++)
+		ledger__close_interval(&watched->ledgers[i], event->counters.interval_ns);
 	sum__close_interval(&watched->samples);
 }
 
 /* Single throws may be thinned out, so they only supply an example. EVENT_THROWS counts. */
-static void note_exception(struct tally *tally, const struct event *event)
+static void note_exception(struct ledger *ledger, const struct event *event)
 {
 	const struct exception_event *exception = &event->exception;
-	struct tally_entry *entry = tally__entry(tally, exception->type, exception->site);
+	struct ledger_entry *entry = ledger__entry(ledger, exception->type, exception->site);
 
 	free(entry->last_text);
 	entry->last_text = xstrdup(exception->message);
 	entry->last_tid = event->tid;
-	tally_entry__set_stack(entry, event->stack);
+	ledger_entry__set_stack(entry, event->stack);
 }
 
 static void add_sample(struct watched *watched, const struct event *event)
@@ -125,8 +125,8 @@ static void add_sample(struct watched *watched, const struct event *event)
 	sum__add(&watched->samples, 1);
 	number = (uint64_t)watched->samples.total;
 	for (size_t i = 0; i < stack->depth && stack->frames[i]->kind != FRAME_CUT; i++) {
-		struct tally_entry *entry =
-			tally__frame_entry(&watched->tallies[TALLY_METHODS], stack->frames[i]);
+		struct ledger_entry *entry =
+			ledger__frame_entry(&watched->ledgers[LEDGER_METHODS], stack->frames[i]);
 
 		if (entry->mark == number) /* recursion */
 			continue;
@@ -134,20 +134,20 @@ static void add_sample(struct watched *watched, const struct event *event)
 		sum__add(&entry->count, i == 0);
 		sum__add(&entry->amount, 1);
 		/* The stack also keeps the frame alive, and so its id, which is the entry's key. */
-		tally_entry__set_stack(entry, stack);
+		ledger_entry__set_stack(entry, stack);
 	}
 }
 
-static struct tally_entry *add_at_site(struct tally *tally, const char *name,
-				       const struct event *event, int64_t amount)
+static struct ledger_entry *add_at_site(struct ledger *ledger, const char *name,
+					const struct event *event, int64_t amount)
 {
 	const struct frame *site = stack__app_frame(event->stack);
-	struct tally_entry *entry = tally__entry(tally, name, site ? site->name : NULL);
+	struct ledger_entry *entry = ledger__entry(ledger, name, site ? site->name : NULL);
 
 	sum__add(&entry->count, 1);
 	sum__add(&entry->amount, amount);
 	entry->largest = MAX(entry->largest, amount);
-	tally_entry__set_stack(entry, event->stack);
+	ledger_entry__set_stack(entry, event->stack);
 	return entry;
 }
 
@@ -184,7 +184,7 @@ static void note_thread(struct watched *watched, const struct event *event)
 
 void watched__handle(struct watched *watched, const struct event *event, int64_t host_cpus)
 {
-	struct tally *tallies = watched->tallies;
+	struct ledger *ledgers = watched->ledgers;
 	const struct throws_event *throws = &event->throws;
 
 	switch (event->kind) {
@@ -210,19 +210,19 @@ void watched__handle(struct watched *watched, const struct event *event, int64_t
 		recent__add(&watched->jits, event);
 		break;
 	case EVENT_EXCEPTION:
-		note_exception(&tallies[TALLY_EXCEPTIONS], event);
+		note_exception(&ledgers[LEDGER_EXCEPTIONS], event);
 		break;
 	case EVENT_THROWS:
-		sum__add(&tally__entry(&tallies[TALLY_EXCEPTIONS], throws->type, throws->site)
+		sum__add(&ledger__entry(&ledgers[LEDGER_EXCEPTIONS], throws->type, throws->site)
 				  ->count,
 			 throws->count);
 		break;
 	case EVENT_LOCK:
-		add_at_site(&tallies[TALLY_LOCKS], NULL, event, event->lock.wait_ns)->last_tid =
+		add_at_site(&ledgers[LEDGER_LOCKS], NULL, event, event->lock.wait_ns)->last_tid =
 			event->lock.owner_tid;
 		break;
 	case EVENT_ALLOC:
-		add_at_site(&tallies[TALLY_ALLOCATIONS], event->alloc.type, event,
+		add_at_site(&ledgers[LEDGER_ALLOCATIONS], event->alloc.type, event,
 			    event->alloc.bytes);
 		break;
 	case EVENT_SAMPLE:

@@ -3,7 +3,7 @@
 
 #include "base/vec.h"
 #include "user/tui/history.h"
-#include "user/tui/tally.h"
+#include "user/tui/ledger.h"
 
 #define RECENT_EVENTS 256
 
@@ -30,12 +30,12 @@ struct watched_thread {
 	UT_hash_handle hh;
 };
 
-enum tally_kind {
-	TALLY_EXCEPTIONS,  /* by type and site */
-	TALLY_METHODS,	   /* count: samples in it; amount: samples in it or below it */
-	TALLY_LOCKS,	   /* by site; amount: nanoseconds */
-	TALLY_ALLOCATIONS, /* by type and site; amount: bytes */
-	TALLY_KIND_COUNT,
+enum ledger_kind {
+	LEDGER_EXCEPTIONS,  /* by type and site */
+	LEDGER_METHODS,	    /* count: samples in it; amount: samples in it or below it */
+	LEDGER_LOCKS,	    /* by site; amount: nanoseconds */
+	LEDGER_ALLOCATIONS, /* by type and site; amount: bytes */
+	LEDGER_KIND_COUNT,
 };
 
 struct watched {
@@ -44,7 +44,7 @@ struct watched {
 	struct history history;
 
 	struct recent gcs, pauses, jits;
-	struct tally tallies[TALLY_KIND_COUNT];
+	struct ledger ledgers[LEDGER_KIND_COUNT];
 	struct sum samples;
 	struct watched_thread *threads;
 	int64_t threads_time; /* of the latest snapshot */
