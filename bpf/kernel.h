@@ -52,6 +52,10 @@ struct thread_struct {
 	unsigned long fsbase;
 };
 
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
 struct task_struct {
 	int pid;
 	int tgid;
@@ -62,6 +66,15 @@ struct task_struct {
 	struct mm_struct *mm;
 	struct signal_struct *signal;
 	struct thread_struct thread;
+	unsigned int __state; // NOLINT(bugprone-reserved-identifier)
+	int on_cpu;
+	unsigned long nvcsw, nivcsw;
+	struct sched_entity se;
+	char comm[16];
+};
+
+struct bpf_iter__task {
+	struct task_struct *task;
 };
 
 struct kernel_siginfo {

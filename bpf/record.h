@@ -39,8 +39,19 @@ static __always_inline struct pt_regs *stream__stack(struct wire_target *target,
 	return NULL;
 }
 
-static __always_inline struct wire_header *
-reserve_with_stack(__u32 size, __u32 page_limit, const struct pt_regs *regs, __u64 pages)
+/* Here and below, @other is NULL for the current thread. Only a program that may sleep has one. */
+static __always_inline void read_page(void *out, __u64 address, struct task_struct *other)
+{
+	if (other)
+		bpf_copy_from_user_task(out, STACK_PAGE, (void *)address, other, 0);
+	else
+		bpf_probe_read_user(out, STACK_PAGE, (void *)address);
+}
+
+static __always_inline struct wire_header *reserve_with_stack(__u32 size, __u32 page_limit,
+							      const struct pt_regs *regs,
+							      __u64 pages,
+							      struct task_struct *other)
 {
 	struct wire_header *header = bpf_ringbuf_reserve(
 		&events, size + sizeof(struct wire_stack) + page_limit * STACK_PAGE, 0);
@@ -55,28 +66,40 @@ reserve_with_stack(__u32 size, __u32 page_limit, const struct pt_regs *regs, __u
 	stack->pages = pages < page_limit ? pages : page_limit;
 	/* Page by page: one that was never touched cannot be read, and comes out as zeroes. */
 	for (__u64 i = 0; i < page_limit && i < stack->pages; i++)
-		bpf_probe_read_user((void *)(stack + 1) + i * STACK_PAGE, STACK_PAGE,
-				    (void *)stack->address + i * STACK_PAGE);
+		read_page((void *)(stack + 1) + i * STACK_PAGE, stack->address + i * STACK_PAGE,
+			  other);
 	return header;
 }
 
 /* The size of a reservation has to be a constant, hence the steps. */
-static __always_inline struct wire_header *reserve_to_fit_stack(__u32 size,
-								const struct pt_regs *regs)
+static __always_inline struct wire_header *
+reserve_to_fit_stack(__u32 size, const struct pt_regs *regs, struct task_struct *other)
 {
-	__u64 in_use = stack_in_use((void *)bpf_get_current_task(), regs->sp);
+	__u64 in_use = stack_in_use(other ?: (void *)bpf_get_current_task(), regs->sp);
 	__u64 pages = (regs->sp % STACK_PAGE + (in_use & (~0ULL >> 1))) / STACK_PAGE + 1;
 
 	/* Stacks may fill half of the ring; the rest is kept for the events themselves. */
 	if (bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > EVENT_RING_SIZE / 2)
 		return NULL;
 	if (pages <= 3)
-		return reserve_with_stack(size, 3, regs, pages);
+		return reserve_with_stack(size, 3, regs, pages, other);
 	if (pages <= 8)
-		return reserve_with_stack(size, 8, regs, pages);
+		return reserve_with_stack(size, 8, regs, pages, other);
 	if (pages <= 20)
-		return reserve_with_stack(size, 20, regs, pages);
-	return reserve_with_stack(size, STACK_PAGE_LIMIT, regs, pages);
+		return reserve_with_stack(size, 20, regs, pages, other);
+	return reserve_with_stack(size, STACK_PAGE_LIMIT, regs, pages, other);
+}
+
+static __always_inline void header__fill(struct wire_header *header,
+					 const struct wire_target *target, enum stream stream,
+					 enum record_type type, __u64 now, __u32 tid)
+{
+	header->time = now;
+	header->serial = target->serial;
+	header->slot = target->slot;
+	header->tid = tid;
+	header->stream = stream;
+	header->type = type;
 }
 
 /*
@@ -88,7 +111,7 @@ static __always_inline void *record__begin(struct wire_target *target, enum stre
 					   const struct pt_regs *regs)
 {
 	__u32 tid = current_tid();
-	struct wire_header *header = regs ? reserve_to_fit_stack(size, regs) : NULL;
+	struct wire_header *header = regs ? reserve_to_fit_stack(size, regs, NULL) : NULL;
 
 	if (!header) {
 		header = bpf_ringbuf_reserve(&events, size, 0);
@@ -100,12 +123,7 @@ static __always_inline void *record__begin(struct wire_target *target, enum stre
 		if (regs)
 			count(target->totals.losses[stream].stackless, 1);
 	}
-	header->time = now;
-	header->serial = target->serial;
-	header->slot = target->slot;
-	header->tid = tid;
-	header->stream = stream;
-	header->type = type;
+	header__fill(header, target, stream, type, now, tid);
 	return header;
 }
 

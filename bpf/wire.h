@@ -25,10 +25,26 @@ enum stream {
 	STREAM_ALLOC,
 	STREAM_SAMPLES,
 	STREAM_THREADS,
+	STREAM_WAITS,
+	STREAM_COLLECTOR,
 	STREAM_PAUSES,
 	STREAM_RUNTIME,
 	STREAM_CALLS,
 	STREAM_COUNT,
+};
+
+/* One run of the task iterator. A sweep takes as many as it needs. */
+struct wire_sweep_pass {
+	__u32 is_last;
+	__u32 running, without_room; /* threads that it had to leave for the next */
+};
+
+/* One target's part in sweeps. */
+struct wire_sweep {
+	__u32 epoch; /* what the kernel keeps on a thread is void once this changes */
+	__u32 number;
+	__u32 is_open;
+	__u32 missed_some;
 };
 
 /* What user space changes as it goes, and what the kernel counts for the host as a whole. */
@@ -37,6 +53,8 @@ struct wire_control {
 	__u32 stacks_per_second;  /* for each process, in each stream */
 	__u32 child_pid;	  /* clrbpf's own child, which is held until it is traced */
 	__u32 lifecycle_dropped;
+	struct wire_sweep_pass sweep_pass;
+	__u32 sweep_records;
 };
 
 struct wire_losses {
@@ -82,12 +100,14 @@ struct wire_target {
 	__u32 pid;
 	__u32 streams, stacks; /* a bit for each enum stream */
 	__u32 flags;
+	struct wire_sweep sweep;
 
 	/* Written by the kernel. */
 	__u32 ended;
 	__u32 was_held;
 	__u32 saw_gc_trigger;
 	__u32 oom_killed;
+	__u32 collector_tid; /* the thread that has stopped the others for a GC, or 0 */
 	__u32 sender, sender_signal;
 	char sender_name[COMM_SIZE];
 	struct wire_suspension suspension;
@@ -156,6 +176,9 @@ enum record_type {
 	RECORD_ABORT,
 	RECORD_LOCK,
 	RECORD_ALLOC,
+	RECORD_SAMPLE,
+	RECORD_THREAD,
+	RECORD_WAIT,
 };
 
 struct wire_header {
@@ -284,4 +307,53 @@ struct wire_alloc {
 	__u64 bytes, object_bytes;
 	__u64 heap;
 	__u16 type[512];
+};
+
+#define KERNEL_STACK_DEPTH 48
+
+enum wire_activity {
+	WIRE_UNKNOWN_ACTIVITY,
+	WIRE_IN_GC,
+	WIRE_IN_JIT,
+};
+
+struct wire_sample {
+	struct wire_header header;
+	__u32 activity;
+	__u32 kernel_depth;
+	char thread_name[COMM_SIZE];
+	__u64 kernel[KERNEL_STACK_DEPTH];
+};
+
+/* A thread has an account, or site, for each of the last few places where it waited. */
+#define WAIT_SITES 8
+#define OTHER_WAITS 0 /* the site of waits that began without a stack, at no known place */
+
+struct wire_waits {
+	__u64 total_ns[WAIT_SITES]; /* of those that have ended */
+	__u64 since;		    /* when the present one began, or 0 */
+	__u64 site;		    /* of the present one */
+};
+
+/* Bits of the kernel's state of a task. */
+#define TASK_RUNNING 0
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_STOPPED 0x4
+#define TASK_TRACED 0x8
+#define TASK_FROZEN 0x8000
+
+enum thread_flag {
+	THREAD_ON_CPU = 1 << 0,
+	THREAD_PREEMPTED = 1 << 1,
+	THREAD_UNCHANGED = 1 << 2, /* it has not run since a sweep sent its stack */
+	THREAD_EXITED = 1 << 3,
+};
+
+/* A RECORD_THREAD from a sweep, or a RECORD_WAIT from a thread that leaves its CPU. */
+struct wire_thread {
+	struct wire_sample sample;
+	__u32 epoch, flags;
+	__u64 kernel_state;
+	__u64 cpu_ns, switches;
+	struct wire_waits waits;
 };

@@ -70,6 +70,8 @@ static void place_probes(struct target *target)
 			guardian__release(target->capture->guardian, attached->hold);
 			*attached = (struct attachment){ 0 };
 			target->explained &= ~tracer->subject;
+		} else if (target->capture->problems[stream]) {
+			explain(target, tracer, target->capture->problems[stream]);
 		} else if (!tracer->plan || attached->hold || attached->failed) {
 			continue;
 		} else if (target->process->traceable == true) {
@@ -203,7 +205,8 @@ void target__arm(struct target *target)
 	for_each_tracer(tracer, stream)
 	{
 		const struct attachment *attached = &target->attached[stream];
-		bool is_ready = wants(target, tracer) && (!tracer->plan || attached->hold);
+		bool is_ready = wants(target, tracer) && (!tracer->plan || attached->hold) &&
+				!target->capture->problems[stream];
 		bool is_on = is_ready && is_switched_on(target, attached);
 
 		if (is_ready && !is_on && !(is_starting && target->awaits_switches))

@@ -41,7 +41,7 @@ static int on_record(void *context, void *data, size_t size UNUSED)
 }
 
 /* Up to the present and no further, or a storm would keep everything else waiting. */
-static void drain_events(struct capture *capture)
+void capture__drain_events(struct capture *capture)
 {
 	capture->drain_until = clock__monotonic();
 	ring_buffer__consume(capture->events);
@@ -54,7 +54,7 @@ static int on_lifecycle(void *context, void *data, size_t size UNUSED)
 	bool is_end = record->type == LIFECYCLE_EXIT || record->type == LIFECYCLE_EXEC;
 
 	if (is_end)
-		drain_events(capture);
+		capture__drain_events(capture);
 	roster__update(capture, record);
 	return (int64_t)record->time > capture->lifecycle_until ? CAUGHT_UP : 0;
 }
@@ -63,7 +63,7 @@ static void drain(struct capture *capture)
 {
 	capture->lifecycle_until = clock__monotonic();
 	ring_buffer__consume(capture->lifecycle);
-	drain_events(capture);
+	capture__drain_events(capture);
 }
 
 static void start_sending(struct capture *capture)
@@ -104,6 +104,7 @@ static int capture__poll(struct source *source, int timeout_ms)
 	start_sending(capture);
 	drain(capture);
 	nurse(capture);
+	for_each_tracer(tracer, stream) if (tracer->poll) tracer->poll(capture);
 	if (clock__monotonic() - capture->reviewed_at >= NS_PER_SEC)
 		roster__review(capture);
 	capture->may_send = false;
@@ -140,6 +141,7 @@ static void stop_tracing(struct capture *capture)
 {
 	if (capture->is_finished || !capture->lifecycle)
 		return;
+	for_each_tracer(tracer, stream) if (tracer->finish) tracer->finish(capture);
 	roster__disarm(capture);
 	drain(capture);
 	roster__clear(capture);
@@ -236,7 +238,10 @@ static void describe_host(struct capture *capture)
 	event.host.memory_bytes = get_phys_pages() * getpagesize();
 	event.host.subjects = options->interest.subjects;
 	event.host.stacks = options->interest.stacks;
-	event.host.sample_hz = options->sample_hz ?: UNKNOWN;
+	event.host.sample_hz = options->sample_hz
+				       ?: options->interest.subjects & SUBJECT_CPU
+					  ? CAPTURE_SAMPLE_HZ
+					  : UNKNOWN;
 	capture__send(capture, &event);
 }
 

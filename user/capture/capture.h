@@ -4,6 +4,8 @@
 #include "user/model/selector.h"
 #include "user/model/source.h"
 
+#define CAPTURE_SAMPLE_HZ 99
+
 struct capture_options {
 	const struct selector *selector;
 	char **command;	    /* to start, and to trace with its descendants; NULL for none */
@@ -18,9 +20,9 @@ struct capture_options {
 	const char *exception_type; /* a glob: throws of other types are neither sent nor counted */
 
 	int stacks_per_second; /* of each subject in each process; 0 for as many as are sent */
-	int sample_hz;
-	bool native_frames; /* keep apart the frames of a stripped library */
-	bool tier_frames;   /* keep apart the tiers of a method */
+	int sample_hz;	       /* 0 for the default */
+	bool native_frames;    /* keep apart the frames of a stripped library */
+	bool tier_frames;      /* keep apart the tiers of a method */
 };
 
 /*

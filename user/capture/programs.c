@@ -77,7 +77,9 @@ static void choose_programs(struct capture *capture)
 	choose(capture, lifecycle_programs);
 	for_each_tracer(tracer, stream)
 	{
-		if (!is_needed(capture, tracer))
+		if (tracer->problem && is_needed(capture, tracer))
+			capture->problems[stream] = tracer->problem(capture);
+		if (!is_needed(capture, tracer) || capture->problems[stream])
 			continue;
 		choose(capture, (const char *const[]){ tracer->uprobe, NULL });
 		choose(capture, tracer->programs);
@@ -119,8 +121,8 @@ bool programs__load(struct capture *capture)
 	choose_programs(capture);
 
 	err = clrbpf_bpf__load(capture->bpf) ?: clrbpf_bpf__attach(capture->bpf);
-	for_each_tracer(tracer, stream) if (!err && tracer->open && is_needed(capture, tracer))
-		err = tracer->open(capture);
+	for_each_tracer(tracer, stream) if (!err && tracer->open && is_needed(capture, tracer) &&
+					    !capture->problems[stream]) err = tracer->open(capture);
 	if (err)
 		explain_failure(err);
 	return !err;

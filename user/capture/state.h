@@ -6,6 +6,7 @@
 #include "bpf/wire.h"
 #include "user/capture/capture.h"
 #include "user/capture/child.h"
+#include "user/capture/cpu_timers.h"
 #include "user/capture/guardian.h"
 #include "user/capture/runtimes.h"
 
@@ -58,6 +59,8 @@ struct target {
 	struct throw_log *throws;
 	struct throw_site *throw_sites;
 	struct thread_ids *thread_ids;
+	struct known_thread *threads;
+	bool is_sweep_due;
 	int64_t awaits_allocation_since;
 
 	UT_hash_handle hh;
@@ -82,6 +85,7 @@ struct capture {
 
 	struct clrbpf_bpf *bpf;
 	bool has_uprobe_multi;
+	const char *problems[STREAM_COUNT]; /* why a tracer cannot work on this host */
 	struct ring_buffer *events, *lifecycle;
 	int64_t drain_until, lifecycle_until;
 	int timer_fd;
@@ -105,9 +109,16 @@ struct capture {
 
 	/* Each tracer's own. */
 	size_t throw_keys;
+	struct cpu_timers sample_timers, catch_timers;
+	size_t sampled_targets;
+	struct bpf_link *sweep_link;
+	int64_t swept_at;
+	uint32_t sweep_records;
 };
 
 void capture__send(struct capture *capture, const struct event *event);
+/* Hands the tracers all that is in the ring of events. Not to be called from their @record. */
+void capture__drain_events(struct capture *capture);
 
 /* An event about @target that began at the monotonic time @began. */
 struct event target__event(const struct target *target, enum event_kind kind, int64_t began);

@@ -39,6 +39,8 @@ struct tracer {
 	 */
 	const char *const *programs;
 
+	/* Why it cannot work on this host, or NULL. If so, its programs are not loaded. */
+	const char *(*problem)(const struct capture *capture);
 	/* After the programs have loaded, and before they are unloaded. 0 or a negative errno. */
 	int (*open)(struct capture *capture);
 	void (*close)(struct capture *capture);
@@ -46,6 +48,9 @@ struct tracer {
 	/* It went on or off in @target. It goes off before the target's last EVENT_COUNTERS. */
 	void (*turned)(struct target *target, bool on);
 	void (*record)(struct target *target, const struct wire_header *record);
+	/* After each poll has drained the ring, and once before tracing stops. */
+	void (*poll)(struct capture *capture);
+	void (*finish)(struct capture *capture);
 	/* Once a second and at the end, before any EVENT_COUNTERS and after the ring is drained. */
 	void (*second)(struct capture *capture);
 	/* Fills in its part of the target's counters from what has changed in its totals. */

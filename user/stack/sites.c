@@ -9,6 +9,7 @@
 
 /* Past this many, all are forgotten: those in use come back at a few microseconds each. */
 #define SITE_COUNT_LIMIT 32768
+#define FUNCLET_LIMIT 256
 #define USER_ADDRESS_START 0x10000
 #define USER_ADDRESS_LIMIT (1ULL << 56)
 
@@ -118,6 +119,27 @@ static struct site describe_native(const struct sites *sites, const struct site_
 	return site;
 }
 
+/*
+ * A catch or finally block works in its method's frame, and is left as that is. This passes over
+ * the dispatch of the exception, as the runtime's own stack traces do.
+ */
+static struct unwind_rule funclet_rule(const struct sites *sites, const struct managed_code *code)
+{
+	struct unwind_rule rule = rule_by_frame_pointer;
+	uint8_t bytes[PROLOGUE_BYTES];
+
+	/* Compiled code has its funclets right after its body, which may be an OSR version. */
+	for (int i = 0; code && code->kind == MANAGED_JITTED && code->funclet && i < FUNCLET_LIMIT;
+	     i++)
+		code = managed_names__find(sites->names, code->start - 1, sites->monotonic_ns);
+	if (code && !code->funclet &&
+	    prologue__rule(read_code(sites, code->start, bytes, sizeof(bytes)), UINT64_MAX).kind ==
+		    RULE_OSR)
+		rule.kind = RULE_OSR;
+	return rule;
+}
+
+/* May invalidate @code. */
 static struct unwind_rule managed_rule(const struct sites *sites, const struct site_key *key,
 				       const struct managed_code *code)
 {
@@ -128,6 +150,8 @@ static struct unwind_rule managed_rule(const struct sites *sites, const struct s
 
 	if (code->kind == MANAGED_STUB)
 		return (struct unwind_rule){ RULE_UNKNOWN };
+	if (code->funclet)
+		return funclet_rule(sites, code);
 	if (key->role == SITE_INTERRUPTED &&
 	    epilogue__rule(read_code(sites, key->pc, bytes, EPILOGUE_BYTES), offset,
 			   code->size > offset ? code->size - offset : 0, &rule))
@@ -157,6 +181,15 @@ static const struct frame *managed_frame(const struct sites *sites, const struct
 	return frame;
 }
 
+static struct site describe_managed(const struct sites *sites, const struct site_key *key,
+				    const struct managed_code *code)
+{
+	struct site site = { managed_frame(sites, code), .is_code = true, .is_named = code->name };
+
+	site.rule = managed_rule(sites, key, code);
+	return site;
+}
+
 /* The site of @code, or without that of the library in @region. */
 static const struct site *cached_site(struct sites *sites, struct site_key key,
 				      const struct region *region, const struct managed_code *code)
@@ -172,12 +205,8 @@ static const struct site *cached_site(struct sites *sites, struct site_key key,
 
 	cached = xcalloc(1, sizeof(*cached));
 	cached->key = key;
-	if (code)
-		cached->site =
-			(struct site){ managed_frame(sites, code), managed_rule(sites, &key, code),
-				       .is_code = true, .is_named = code->name != NULL };
-	else
-		cached->site = describe_native(sites, &key, region);
+	cached->site =
+		code ? describe_managed(sites, &key, code) : describe_native(sites, &key, region);
 	HASH_ADD_BYHASHVALUE(hh, sites->cache, key, sizeof(key), hash, cached);
 	return &cached->site;
 }

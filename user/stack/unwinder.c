@@ -6,12 +6,13 @@
 #include "user/stack/walk.h"
 
 #define KERNEL_DEPTH_LIMIT 128
+#define TRACING_DEPTH_LIMIT 10
 
 struct unwinder {
 	struct symbols *symbols;
 	struct sites *sites;
 	struct unwind_options options;
-	const struct frame *cut, *gc, *jit;
+	const struct frame *cut, *gc, *jit, *preempted;
 };
 
 struct frame_list {
@@ -31,6 +32,7 @@ struct unwinder *unwinder__new(struct symbols *symbols, pid_t pid, struct manage
 	unwinder->cut = frame__intern(FRAME_CUT, "[truncated]", "");
 	unwinder->gc = frame__intern(FRAME_GC, "[GC]", "");
 	unwinder->jit = frame__intern(FRAME_JIT, "[JIT]", "");
+	unwinder->preempted = frame__intern(FRAME_KERNEL, "[waiting for a CPU]", "kernel");
 	return unwinder;
 }
 
@@ -41,6 +43,7 @@ void unwinder__free(struct unwinder *unwinder)
 	frame__unref(unwinder->cut);
 	frame__unref(unwinder->gc);
 	frame__unref(unwinder->jit);
+	frame__unref(unwinder->preempted);
 	sites__free(unwinder->sites);
 	free(unwinder);
 }
@@ -54,25 +57,37 @@ static void append(struct frame_list *list, const struct frame *frame)
 		list->overflowed = true;
 }
 
-static bool is_tracing_machinery(const struct frame *frame)
+static const struct frame *kernel_frame(struct symbols *symbols,
+					const struct stack_snapshot *snapshot, size_t at)
 {
-	return text__starts_with(frame->name, "bpf_") || strstr(frame->name, "_bpf_trace_") ||
-	       text__starts_with(frame->name, "__traceiter_") || frame->name[0] == '[';
+	return symbols__kernel_frame(symbols, snapshot->kernel[at] - (at > 0));
+}
+
+/* A stack that was taken in a tracepoint starts with the frames that took it. */
+static size_t count_tracing_frames(struct symbols *symbols, const struct stack_snapshot *snapshot)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < MIN(snapshot->kernel_depth, TRACING_DEPTH_LIMIT); i++) {
+		const char *name = kernel_frame(symbols, snapshot, i)->name;
+
+		if (strstr(name, "bpf_") || strstr(name, "_sched_switch"))
+			count = i + 1;
+	}
+	return count;
 }
 
 /* Takes a reference to each frame that it adds. */
-static void append_kernel(struct frame_list *list, struct symbols *symbols,
+static void append_kernel(struct frame_list *list, const struct unwinder *unwinder,
 			  const struct stack_snapshot *snapshot)
 {
-	size_t depth = MIN(snapshot->kernel_depth, KERNEL_DEPTH_LIMIT);
+	size_t at =
+		snapshot->from_scheduler ? count_tracing_frames(unwinder->symbols, snapshot) : 0;
 
-	for (size_t i = 0; i < depth; i++) {
-		const struct frame *frame =
-			symbols__kernel_frame(symbols, snapshot->kernel[i] - (i > 0));
-
-		if (list->depth || i == depth - 1 || !is_tracing_machinery(frame))
-			append(list, frame__ref(frame));
-	}
+	if (snapshot->is_preempted)
+		append(list, frame__ref(unwinder->preempted));
+	for (; at < MIN(snapshot->kernel_depth, KERNEL_DEPTH_LIMIT); at++)
+		append(list, frame__ref(kernel_frame(unwinder->symbols, snapshot, at)));
 }
 
 /* From .NET 9 on, managed code in the runtime looks for the handler of an exception. */
@@ -173,7 +188,7 @@ const struct stack *unwinder__walk(struct unwinder *unwinder, const struct stack
 
 	list.depth = 0;
 	list.overflowed = false;
-	append_kernel(&list, unwinder->symbols, snapshot);
+	append_kernel(&list, unwinder, snapshot);
 	kernel_depth = list.depth;
 	walk__run(&walk, unwinder->sites, snapshot);
 	append_user(&list, unwinder, &walk, snapshot);

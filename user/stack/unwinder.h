@@ -26,7 +26,9 @@ struct stack_snapshot {
 	size_t kernel_depth;
 	/* Taken at a probe: the runtime's frames above the method that caused it are left out. */
 	bool from_probe;
+	bool from_scheduler;
 	enum thread_activity activity;
+	bool is_preempted; /* it could run, but has no CPU */
 };
 
 struct unwind_options {

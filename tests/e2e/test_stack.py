@@ -1,0 +1,98 @@
+"""`stack`: every thread, without stopping any."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import wait_until
+from harness.process import status
+
+
+def wait_until_asleep(*tids):
+    """Past the spinning with which a managed wait begins."""
+    def is_asleep(tid):
+        return "futex" in Path(f"/proc/{tid}/wchan").read_text() and status(tid)["State"][0] == "S"
+
+    wait_until(lambda: all(map(is_asleep, tids)), "threads to block")
+
+
+def threads_of(tracer):
+    return {thread["tid"]: thread for thread in tracer.events("thread")}
+
+
+def is_whole(thread):
+    return thread["stack"][-1] != "[truncated]"
+
+
+@pytest.mark.sanitize
+def test_every_thread_has_a_whole_named_stack(workload, clrbpf, version):
+    app = workload("stacks", version)
+    app.ask("pool")
+    sleepers = app.ask("sleepers", 3)["result"]
+    deep = app.ask("deep", 700)["result"]
+    spinner = app.ask("spin")["result"]
+    wait_until_asleep(deep, *sleepers)
+    before = set(map(int, os.listdir(f"/proc/{app.pid}/task")))
+    threads = threads_of(clrbpf("stack", "--json", "-p", app.pid))
+    after = set(map(int, os.listdir(f"/proc/{app.pid}/task")))
+
+    assert before & after <= set(threads)
+    for thread in threads.values():
+        assert is_whole(thread), thread
+        assert not any(frame.startswith("[unknown") for frame in thread["stack"]), thread
+    for tid in sleepers:
+        assert (threads[tid]["name"], threads[tid]["state"]) == ("sleeper", "sleeping")
+        assert "Stacks.Program.SleepForever()" in threads[tid]["stack"]
+    assert threads[deep]["stack"].count("Stacks.Program.Descend(Int32)") == 700
+    assert "Stacks.Program.SpinForever()" in threads[spinner]["stack"]
+    assert threads[spinner]["state"] == "running"
+
+    assert not any(threads[tid]["idle"] for tid in [app.pid, deep, spinner, *sleepers])
+    others = [thread for thread in threads.values()
+              if thread["tid"] not in [app.pid, deep, *sleepers] and thread["state"] == "sleeping"]
+    assert others and [thread for thread in others if not thread["idle"]] == []
+
+
+def test_a_stack_past_a_limit_is_marked_as_cut(workload, clrbpf):
+    app = workload("stacks", 8)
+    tids = app.ask("deep", 2000)["result"], app.ask("wide")["result"]
+    wait_until_asleep(*tids)
+    threads = threads_of(clrbpf("stack", "--json", "-p", app.pid))
+    for tid, method in zip(tids, ["Descend(Int32)", "HoldLargeFrame()"]):
+        assert threads[tid]["stack"][-2:] == [f"Stacks.Program.{method}", "[truncated]"]
+
+
+def test_text_groups_threads_and_disturbs_none(workload, clrbpf):
+    def switches():
+        return [status(tid)["voluntary_ctxt_switches"] for tid in sleepers[:20]]
+
+    app = workload("stacks", 8)
+    sleepers = app.ask("sleepers", 1500)["result"]
+    wait_until_asleep(*sleepers)
+    before = switches()
+    text = clrbpf("stack", "-p", app.pid).stdout
+    assert switches() == before
+    assert re.search(r'\n  1500 threads, sleeping: \d+ "sleeper".* and 1494 more\n', text), text
+    assert text.count("Stacks.Program.SleepForever()") == 1
+
+
+def test_repeating_sees_a_thread_move(workload, trace):
+    app = workload("stacks", 8)
+    sleeper = app.ask("sleepers", 1)["result"][0]
+    wait_until_asleep(sleeper)
+    tracer = trace("stack", "--json", "-p", app.pid, "-d", "2m")
+    tracer.wait_for("thread", tid=app.pid)
+    app.send("nap 1 100000")
+    tracer.expect(lambda: "Stacks.Program.Nap(Int32, Int32)" in threads_of(tracer)[app.pid]["stack"])
+    first, *later = tracer.wait_for("thread", count=2, tid=sleeper)
+    assert all(thread["stack"] == first["stack"] for thread in later)
+
+
+@pytest.mark.parametrize("single_file", [False, True], ids=["shared", "single-file"])
+def test_in_a_container_with_diagnostics_off(image, container, clrbpf, single_file):
+    app = container(image("stacks", single_file=single_file), env={"DOTNET_EnableDiagnostics": 0})
+    threads = threads_of(clrbpf("stack", "--json", "-p", app.pid))
+    assert "Stacks.Program.Main()" in threads[app.pid]["stack"]
+    assert all(map(is_whole, threads.values()))

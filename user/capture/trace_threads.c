@@ -1,0 +1,203 @@
+/* Sweeps of all threads. They give thread snapshots, and the waits that are still in progress. */
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "user/capture/programs.h"
+#include "user/capture/sample.h"
+#include "user/capture/thread_table.h"
+#include "user/capture/tracer.h"
+
+#define CATCH_HZ 4000
+/* Passes that may wait for running threads, and passes in all: more are needed to fit the ring. */
+#define WAITING_PASS_LIMIT 8
+#define PASS_LIMIT 256
+#define FIRST_WAIT_US 400
+#define DRAIN_TRIES 500
+
+static const char *sweep_problem(const struct capture *capture UNUSED)
+{
+	struct btf *kernel = btf__load_vmlinux_btf();
+	bool has_helper = kernel && btf__find_by_name(kernel, "bpf_copy_from_user_task") > 0;
+
+	btf__free(kernel);
+	return has_helper ? NULL : "reading a blocked thread's stack takes Linux 5.18 or later";
+}
+
+static int open_sweeps(struct capture *capture)
+{
+	capture->sweep_link =
+		bpf_program__attach_iter(programs__find(capture, "sweep_threads"), NULL);
+	if (!capture->sweep_link)
+		return -errno;
+	/* Without timers, running threads come without a stack and are counted as lost. */
+	for (int hz = CATCH_HZ; hz && !capture->catch_timers.fds.count; hz /= 4)
+		cpu_timers__open(&capture->catch_timers,
+				 programs__find(capture, "catch_running_thread"), hz, false);
+	return 0;
+}
+
+static void close_sweeps(struct capture *capture)
+{
+	cpu_timers__close(&capture->catch_timers);
+	bpf_link__destroy(capture->sweep_link);
+}
+
+/* The program writes to the ring, so reading only drives it, in batches of a million tasks. */
+static int run_pass(const struct capture *capture)
+{
+	int fd = bpf_iter_create(bpf_link__fd(capture->sweep_link)), err = MIN(fd, 0);
+	char nothing;
+
+	while (!err && read(fd, &nothing, sizeof(nothing)))
+		err = errno == EAGAIN || errno == EINTR ? 0 : -errno;
+	close_fd(&fd);
+	return err;
+}
+
+static int run_passes(struct capture *capture)
+{
+	struct wire_sweep_pass *pass = &programs__control(capture)->sweep_pass;
+	int waits = 0, err;
+
+	for (int count = 1;; count++) {
+		*pass = (struct wire_sweep_pass){
+			.is_last = count == PASS_LIMIT || waits == WAITING_PASS_LIMIT,
+		};
+		err = run_pass(capture);
+		if (err || pass->is_last || (!pass->running && !pass->without_room))
+			return err;
+		if (pass->without_room) {
+			capture__drain_events(capture);
+			continue;
+		}
+		cpu_timers__turn(&capture->catch_timers, true);
+		usleep(FIRST_WAIT_US << waits++ / 2);
+		cpu_timers__turn(&capture->catch_timers, false);
+	}
+}
+
+/* A record that another CPU is still writing holds up those behind it in the ring. */
+static void take_in_records(struct capture *capture)
+{
+	const struct wire_control *control = programs__control(capture);
+
+	capture__drain_events(capture);
+	for (int tries = 0; capture->sweep_records != control->sweep_records && tries < DRAIN_TRIES;
+	     tries++) {
+		usleep(FIRST_WAIT_US);
+		capture__drain_events(capture);
+	}
+	capture->sweep_records = control->sweep_records;
+}
+
+static bool has_stream(const struct target *target, enum stream stream)
+{
+	return target->wire->streams & 1U << stream;
+}
+
+/* Sweeps the targets for which one is due. */
+static void sweep(struct capture *capture)
+{
+	int64_t began = clock__monotonic();
+	bool any = false;
+	int err;
+
+	for (struct target *target = capture->targets; target; target = target->hh.next) {
+		if (!target->is_sweep_due)
+			continue;
+		target->wire->sweep.number++;
+		target->wire->sweep.missed_some = false;
+		target->wire->sweep.is_open = any = true;
+	}
+	if (!any)
+		return;
+	err = run_passes(capture);
+	take_in_records(capture);
+	for (struct target *target = capture->targets; target; target = target->hh.next) {
+		if (!target->is_sweep_due)
+			continue;
+		target->is_sweep_due = false;
+		target->wire->sweep.is_open = false;
+		if (err)
+			target__lost(target, "thread", UNKNOWN, began, strerror(-err));
+		else
+			thread_table__end_sweep(target, began, target->live & SUBJECT_THREADS);
+	}
+}
+
+static void make_due(struct capture *capture, enum stream stream)
+{
+	for (struct target *target = capture->targets; target; target = target->hh.next)
+		target->is_sweep_due |= has_stream(target, stream);
+}
+
+static void poll_sweeps(struct capture *capture)
+{
+	int64_t now = clock__monotonic();
+
+	if (now - capture->swept_at >= NS_PER_SEC) {
+		capture->swept_at = now;
+		make_due(capture, STREAM_THREADS);
+	}
+	sweep(capture);
+}
+
+static void threads_turned(struct target *target, bool on)
+{
+	target->is_sweep_due = on;
+	thread_table__clear(target);
+	if (on)
+		target__prepare_to_unwind(target);
+}
+
+static void on_thread_record(struct target *target, const struct wire_header *record)
+{
+	target->capture->sweep_records += record->type == RECORD_THREAD;
+	thread_table__update(target, (const void *)record);
+}
+
+const struct tracer thread_tracer = {
+	.subject = SUBJECT_THREADS,
+	.also_serves = SUBJECT_OFF_CPU,
+	.what = "thread",
+	.programs = (const char *const[]){ "sweep_threads", "catch_running_thread", NULL },
+	.problem = sweep_problem,
+	.open = open_sweeps,
+	.close = close_sweeps,
+	.turned = threads_turned,
+	.record = on_thread_record,
+	.poll = poll_sweeps,
+	.forget = thread_table__clear,
+};
+
+/* Either way a sweep follows: one gives the threads their accounts, the other closes them. */
+static void waits_turned(struct target *target, bool on)
+{
+	if (target->wire->ended || target->capture->is_finished)
+		return;
+	target->is_sweep_due = true;
+	if (!on)
+		sweep(target->capture);
+	thread_table__clear(target);
+}
+
+static void finish_waits(struct capture *capture)
+{
+	make_due(capture, STREAM_WAITS);
+	sweep(capture);
+}
+
+const struct tracer wait_tracer = {
+	.subject = SUBJECT_OFF_CPU,
+	.what = "wait",
+	.programs = (const char *const[]){ "on_waiter_switch", "on_waiter_start", "on_waiter_exit",
+					   NULL },
+	.problem = sweep_problem,
+	.turned = waits_turned,
+	.record = on_thread_record,
+	.finish = finish_waits,
+};
