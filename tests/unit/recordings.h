@@ -20,6 +20,6 @@ const char *recordings__replay(const struct replay_options *options);
 const char *recordings__log(void);
 
 /* Runs @sql with the ordinary SQLite, and returns the last value that it gave. */
-const char *recordings__sql(const char *path, const char *sql);
+const char *recordings__sql(const char *file, const char *sql);
 
 size_t recordings__count(const char *text, const char *part);

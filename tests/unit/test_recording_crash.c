@@ -20,6 +20,7 @@ static off_t disk_size;
 static size_t events_promised, checks;
 
 /* Takes the place of the C library's. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
 {
 	struct stat before;

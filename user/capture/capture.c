@@ -238,6 +238,7 @@ static void describe_host(struct capture *capture)
 	event.host.memory_bytes = get_phys_pages() * getpagesize();
 	event.host.subjects = options->interest.subjects;
 	event.host.stacks = options->interest.stacks;
+	event.host.exception_type = options->exception_type;
 	event.host.sample_hz = options->sample_hz
 				       ?: options->interest.subjects & SUBJECT_CPU
 					  ? CAPTURE_SAMPLE_HZ

@@ -38,6 +38,7 @@ struct ps {
 	struct session_options options;
 	VEC(struct row) rows;
 	size_t found;
+	VEC(struct event *) recorded; /* the first event about each process */
 };
 
 static struct row make_row(const struct process *process)
@@ -56,17 +57,51 @@ static struct row make_row(const struct process *process)
 	} };
 }
 
+static void list(struct ps *ps, const struct event *event)
+{
+	ps->found++;
+	if (ps->options.json)
+		event_json__print(stdout, event);
+	else
+		vec__push(&ps->rows, make_row(event->process));
+}
+
 static void add_process(void *context, const struct process *process,
 			struct runtime *runtime UNUSED)
 {
 	struct event event = event__make(EVENT_PROCESS, clock__wall(), process);
+
+	list(context, &event);
+}
+
+static void add_recorded(void *context, const struct event *event)
+{
 	struct ps *ps = context;
 
-	ps->found++;
-	if (ps->options.json)
-		event_json__print(stdout, &event);
-	else
-		vec__push(&ps->rows, make_row(process));
+	if (event->kind != EVENT_PROCESS)
+		return;
+	while (ps->recorded.count < event->process->id)
+		vec__push(&ps->recorded, NULL);
+	if (!ps->recorded.items[event->process->id - 1])
+		ps->recorded.items[event->process->id - 1] = event__clone(event);
+}
+
+/* At the end, when all that was ever learnt about each process is in. */
+static bool list_recorded(struct ps *ps)
+{
+	struct replay_options *replay = &ps->options.replay;
+	bool replayed;
+
+	replay->selector = &ps->options.selector;
+	replay->later_subjects = SUBJECT_USAGE; /* spares reading the events */
+	replayed = replay__all(replay, (struct event_sink){ add_recorded, ps });
+	vec_for_each(event, &ps->recorded) {
+		if (*event)
+			list(ps, *event);
+		event__free(*event);
+	}
+	vec__free(&ps->recorded);
+	return replayed;
 }
 
 static void print_row(const char *const *cells, const int widths[COLUMN_COUNT])
@@ -103,6 +138,7 @@ static error_t parse_ps(int key, char *text UNUSED, struct argp_state *state)
 	if (key != ARGP_KEY_INIT)
 		return ARGP_ERR_UNKNOWN;
 	state->child_inputs[0] = state->child_inputs[1] = state->input;
+	state->child_inputs[2] = &((struct session_options *)state->input)->replay;
 	return 0;
 }
 
@@ -113,7 +149,9 @@ static const struct argp ps_argp = {
 	       "\vExamples:\n"
 	       "  sudo clrbpf ps\n"
 	       "  sudo clrbpf ps --pod 'shop/*' --json",
-	.children = (const struct argp_child[]){ { &json_argp }, { &selector_argp }, { 0 } },
+	.children =
+		(const struct argp_child[]){
+			{ &json_argp }, { &selector_argp }, { &replay_argp }, { 0 } },
 };
 
 static int run_ps(int argc, char **argv)
@@ -122,10 +160,11 @@ static int run_ps(int argc, char **argv)
 	bool looked;
 
 	command__parse(&ps_argp, argc, argv, &ps.options);
-	looked = survey__each(&ps.options.selector, add_process, &ps);
+	looked = ps.options.replay.path ? list_recorded(&ps)
+					: survey__each(&ps.options.selector, add_process, &ps);
 	if (ps.rows.count)
 		print_table(&ps);
-	if (looked && !ps.found)
+	if (looked && !ps.found && !ps.options.replay.path)
 		log__info("no %s.NET process is running",
 			  ps.options.selector.terms.count ? "matching " : "");
 

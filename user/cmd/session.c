@@ -42,14 +42,15 @@ struct source *session__open(struct session_options *options, struct event_sink 
 {
 	catch_signals();
 	options->capture.selector = &options->selector;
-	return capture__open(&options->capture, sink);
+	return recording__open_source(options, sink);
 }
 
 int session__close(struct source *source, int state)
 {
-	int status = state < 0 ? STATUS_FAILED : source->exit_status;
+	int status;
 
 	source->ops->finish(source);
+	status = state < 0 ? STATUS_FAILED : source->exit_status;
 	source->ops->free(source);
 	return status;
 }
@@ -74,7 +75,7 @@ int session__run(struct session_options *options, const struct view *view)
 
 	if (!source)
 		return STATUS_FAILED;
-	if (options->duration_ns)
+	if (options->duration_ns && !options->replay.path) /* replay ends by itself */
 		deadline = source->ops->now(source) + options->duration_ns;
 	do {
 		int64_t left_ms = (deadline - source->ops->now(source)) / NS_PER_MS + 1;

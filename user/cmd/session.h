@@ -3,11 +3,14 @@
 
 #include "user/capture/capture.h"
 #include "user/cmd/command.h"
+#include "user/cmd/recording.h"
 
 struct session_options {
 	struct selector selector;
 	struct capture_options capture; /* a command fills in its interest */
 	int64_t duration_ns;		/* 0 for no limit */
+	struct replay_options replay;	/* its path is NULL without -i */
+	struct recorder_options record; /* its path is NULL without --record */
 	bool all;
 	bool json;
 };

@@ -88,11 +88,14 @@ static error_t parse_session(int key, char *text, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = options;
+		state->child_inputs[1] = &options->replay;
+		state->child_inputs[2] = &options->record;
 		return 0;
 	case 'd':
 		options->duration_ns = option__duration(state, "-d", text, NS_PER_SEC);
 		if (!options->duration_ns)
 			option__refuse(state, "-d", text, "leave -d out to trace until Ctrl-C");
+		options->replay.duration_ns = options->duration_ns;
 		return 0;
 	case KEY_NO_WRITE:
 		options->capture.no_write = true;
@@ -116,13 +119,20 @@ static error_t parse_session(int key, char *text, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (options->capture.command && selector__uses(&options->selector, SELECT_PID))
 			argp_error(state, "give either -p or a command, not both");
+		if (options->capture.command && options->replay.path)
+			argp_error(state, "give either -i or a command, not both");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
 }
 
-static const struct argp_child session_children[] = { { &selector_argp }, { 0 } };
+static const struct argp_child session_children[] = {
+	{ &selector_argp },
+	{ &replay_argp },
+	{ &keep_argp },
+	{ 0 },
+};
 
 const struct argp session_argp = { session_options, parse_session, .children = session_children };
 

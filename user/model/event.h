@@ -35,6 +35,7 @@ struct host_event {
 	int64_t cpus, memory_bytes;
 	int64_t subjects, stacks; /* masks of enum subject */
 	int64_t sample_hz;
+	const char *exception_type;
 };
 
 struct exit_event {

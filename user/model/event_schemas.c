@@ -42,6 +42,7 @@ static const struct field host_fields[] = {
 	F("subjects", INT, host.subjects, "bit mask of what was traced"),
 	F("stacks", INT, host.stacks, "bit mask of the subjects that carry stacks"),
 	F("sample_hz", INT, host.sample_hz, "CPU samples a second"),
+	F("exception_type", TEXT, host.exception_type, "the --type that exceptions had to match"),
 };
 
 static const struct field exit_fields[] = {

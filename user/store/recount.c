@@ -82,7 +82,10 @@ static void count(struct recount *recount, const struct event *event)
 	struct counters_event *seen = &recount->seen;
 
 	if (event->kind == EVENT_GC) {
-		seen->gc_count[MAX(event->gc.generation, 0)]++;
+		if (event->gc.generation == UNKNOWN)
+			seen->gc_unclassified++;
+		else
+			seen->gc_count[event->gc.generation]++;
 		add(&seen->gc_pause_ns, event->gc.pause_ns);
 	} else if (event->kind == EVENT_JIT) {
 		seen->jit_count++;
@@ -105,6 +108,7 @@ static void replace_counts(struct counters_event *counters, const struct counter
 {
 	for (size_t i = 0; i < ARRAY_SIZE(seen->gc_count); i++)
 		replace_known(&counters->gc_count[i], seen->gc_count[i]);
+	replace_known(&counters->gc_unclassified, seen->gc_unclassified);
 	replace_known(&counters->gc_pause_ns, seen->gc_pause_ns);
 	replace_known(&counters->jit_count, seen->jit_count);
 	replace_known(&counters->jit_ns, seen->jit_ns);
@@ -120,6 +124,7 @@ static void shorten(struct counters_event *counters, int64_t interval_ns)
 	int64_t *const amounts[] = {
 		&counters->cpu_ns,	 &counters->major_faults,      &counters->run_queue_ns,
 		&counters->throttled_ns, &counters->throttled_periods, &counters->host_busy_ns,
+		&counters->neighbour_ns,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(amounts) && interval_ns < counters->interval_ns; i++)

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "user/store/reader.h"
 #include "user/store/sieve.h"
@@ -71,6 +72,10 @@ static bool check_subjects(struct replay *replay)
 	if (missing->subjects)
 		log__warn("'%s' was recorded without %s, so nothing is known of that.", path,
 			  list_subjects(missing->subjects).text);
+	if (host->exception_type && (!wanted.subjects || wanted.subjects & SUBJECT_EXCEPTIONS) &&
+	    !text__equal(host->exception_type, replay->options->exception_type))
+		log__warn("'%s' holds only the exceptions that match '%s'.", path,
+			  host->exception_type);
 	if (missing->stacks)
 		log__warn("'%s' was recorded without stacks for %s.", path,
 			  list_subjects(missing->stacks).text);
@@ -122,7 +127,9 @@ static void send_lost(struct replay *replay, const char *what, const char *reaso
 
 static void send_start(struct replay *replay)
 {
-	sieve__send(replay->sieve, replay->host);
+	struct event borrowed = *replay->host;
+
+	sieve__send(replay->sieve, &borrowed);
 	event__free(replay->host);
 	replay->host = NULL;
 	for (int bit = 0; subject_names[bit]; bit++)

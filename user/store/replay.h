@@ -17,6 +17,7 @@ struct replay_options {
 	 * opening fails if it lacks it all.
 	 */
 	struct interest interest;
+	uint32_t later_subjects; /* sent too, with their stacks, if the recording has them */
 	bool no_messages;
 	const char *exception_type; /* a glob: throws of other types are neither sent nor counted */
 };

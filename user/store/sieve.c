@@ -1,7 +1,10 @@
 #include "user/store/sieve.h"
 
 #include "base/text.h"
+#include "user/store/exit_details.h"
 #include "user/store/recount.h"
+
+#define LOST_STACKS " stacks"
 
 enum presence {
 	UNSELECTED,
@@ -32,6 +35,8 @@ struct sieve *sieve__new(const struct replay_options *options, int64_t from, int
 	struct sieve *sieve = xcalloc(1, sizeof(*sieve));
 
 	*sieve = (struct sieve){ options, options->interest, from, to, sink };
+	sieve->interest.subjects |= options->later_subjects;
+	sieve->interest.stacks |= options->later_subjects;
 	if (!sieve->interest.subjects)
 		sieve->interest = (struct interest){ UINT32_MAX, UINT32_MAX };
 	return sieve;
@@ -59,15 +64,15 @@ bool sieve__admits_kind(const struct sieve *sieve, enum event_kind kind)
 	return wants(sieve, event_kind__subjects(kind));
 }
 
-/* The subjects that a loss is about, going by its name; 0 if it concerns every view. */
-static uint32_t subjects_of_loss(const char *what)
+/* The subject that a loss such as "gc" or "locks stacks" is about; 0 if it concerns every view. */
+static uint32_t subject_of_loss(const char *what)
 {
-	int64_t bit = enum__value(subject_names, what);
-
-	for (enum event_kind kind = 0; bit < 0 && kind < EVENT_KIND_COUNT; kind++)
-		if (text__equal(event__schema(kind)->name, what))
-			return event_kind__subjects(kind);
-	return bit < 0 ? 0 : 1u << bit;
+	for (int bit = 0; what && subject_names[bit]; bit++)
+		if (text__starts_with(what, subject_names[bit]) &&
+		    (!what[strlen(subject_names[bit])] ||
+		     text__equal(what + strlen(subject_names[bit]), LOST_STACKS)))
+			return 1u << bit;
+	return 0;
 }
 
 static uint32_t subjects_of(const struct event *event)
@@ -75,7 +80,7 @@ static uint32_t subjects_of(const struct event *event)
 	if (event->kind == EVENT_SAMPLE)
 		return event->sample.on_cpu ? SUBJECT_CPU : SUBJECT_OFF_CPU;
 	if (event->kind == EVENT_LOST)
-		return subjects_of_loss(event->lost.what);
+		return subject_of_loss(event->lost.what);
 	return event_kind__subjects(event->kind);
 }
 
@@ -166,22 +171,42 @@ static void send_host(const struct sieve *sieve, struct event *event)
 	event->time = MAX(event->time, sieve->from);
 	event->host.subjects = MAX(event->host.subjects, 0) & sieve->interest.subjects;
 	event->host.stacks = MAX(event->host.stacks, 0) & sieve->interest.stacks;
+	if (sieve->options->exception_type && !event->host.exception_type)
+		event->host.exception_type = sieve->options->exception_type;
 	sieve__send_as_is(sieve, event);
 }
 
-static void send_without_messages(const struct sieve *sieve, struct event *event)
+/* A live capture leaves the counters of other subjects unknown. */
+static void narrow_counters(const struct sieve *sieve, struct counters_event *counters)
 {
-	const char *unhandled = event->kind == EVENT_EXIT ? event->exit.unhandled : NULL;
-	char *type = unhandled ? xstrndup(unhandled, strcspn(unhandled, ":")) : NULL;
+	if (!wants(sieve, SUBJECT_GC))
+		counters->gc_count[0] = counters->gc_count[1] = counters->gc_count[2] =
+			counters->gc_unclassified = counters->gc_pause_ns = UNKNOWN;
+	if (!wants(sieve, SUBJECT_JIT))
+		counters->jit_count = counters->jit_ns = UNKNOWN;
+	if (!wants(sieve, SUBJECT_EXCEPTIONS))
+		counters->exception_count = UNKNOWN;
+	if (!wants(sieve, SUBJECT_LOCKS))
+		counters->lock_count = counters->lock_wait_ns = UNKNOWN;
+}
 
-	if (event->kind == EVENT_EXCEPTION)
+static void send_narrowed(const struct sieve *sieve, struct event *event)
+{
+	const struct replay_options *options = sieve->options;
+	char *texts = NULL;
+
+	if (!keeps_stack(sieve, event))
+		event->stack = NULL;
+	if (event->kind == EVENT_EXCEPTION && options->no_messages)
 		event->exception.message = NULL;
-	if (event->kind == EVENT_EXIT) {
-		event->exit.unhandled = type;
-		event->exit.last_exceptions = NULL;
+	if (event->kind == EVENT_EXIT && !wants(sieve, SUBJECT_EXCEPTIONS)) {
+		event->exit.unhandled = event->exit.last_exceptions = NULL;
+		event->stack = NULL;
+	} else if (event->kind == EVENT_EXIT && (options->no_messages || options->exception_type)) {
+		texts = exit_details__narrow(&event->exit, options);
 	}
 	sieve__send_as_is(sieve, event);
-	free(type);
+	free(texts);
 }
 
 static void count_matching_throws(struct member *member, struct event *event)
@@ -227,21 +252,19 @@ void sieve__send(struct sieve *sieve, struct event *event)
 	}
 	if (!wants(sieve, subjects_of(event)) || !type_matches(sieve, event))
 		return;
+	if (event->kind == EVENT_LOST && text__ends_with(event->lost.what ?: "", LOST_STACKS) &&
+	    !keeps_stack(sieve, event))
+		return;
 	if (in_range(sieve, event))
 		sieve__finish(sieve);
 	if (member && event->kind == EVENT_PROCESS) {
 		see_process(sieve, member, event->time);
 		return;
 	}
-	if (member ? !see_member_event(sieve, member, event) : !in_range(sieve, event))
-		return;
-
-	if (!keeps_stack(sieve, event))
-		event->stack = NULL;
-	if (sieve->options->no_messages)
-		send_without_messages(sieve, event);
-	else
-		sieve__send_as_is(sieve, event);
+	if (event->kind == EVENT_COUNTERS)
+		narrow_counters(sieve, &event->counters);
+	if (member ? see_member_event(sieve, member, event) : in_range(sieve, event))
+		send_narrowed(sieve, event);
 }
 
 bool sieve__selected_any(const struct sieve *sieve)

@@ -1,0 +1,206 @@
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "user/cmd/session.h"
+
+/* Not a divisor of any common timer's rate, so that samples cannot fall in step with one. */
+#define DEFAULT_SAMPLE_HZ 49
+
+#define OPTIONAL_SUBJECTS                                                                          \
+	(SUBJECT_JIT | SUBJECT_EXCEPTIONS | SUBJECT_LOCKS | SUBJECT_CPU | SUBJECT_PAUSES)
+#define WITH_NAMES "alloc, off-cpu, threads, gc-stacks, jit-stacks or all"
+#define WITHOUT_NAMES "jit, exceptions, locks, cpu or pauses"
+
+enum {
+	KEY_WITH = 0x100,
+	KEY_WITHOUT,
+	KEY_MAX_SIZE,
+	KEY_FORCE,
+};
+
+struct record {
+	struct session_options session;
+	struct interest with, without;
+	char path[64]; /* when it is not the one that was typed */
+};
+
+struct part {
+	const char *name;
+	struct interest interest;
+};
+
+static const struct interest usual = {
+	SUBJECT_GC | SUBJECT_USAGE | OPTIONAL_SUBJECTS,
+	SUBJECT_EXCEPTIONS | SUBJECT_LOCKS | SUBJECT_INDUCED_GC,
+};
+
+static const struct part costly_parts[] = {
+	{ "alloc", { SUBJECT_ALLOC, SUBJECT_ALLOC } },
+	{ "off-cpu", { SUBJECT_OFF_CPU } },
+	{ "threads", { SUBJECT_THREADS } },
+	{ "gc-stacks", { SUBJECT_GC, SUBJECT_GC } },
+	{ "jit-stacks", { SUBJECT_JIT, SUBJECT_JIT } },
+	{ NULL },
+};
+
+static const struct part optional_parts[] = {
+	{ "jit", { SUBJECT_JIT, SUBJECT_JIT } },
+	{ "exceptions", { SUBJECT_EXCEPTIONS, SUBJECT_EXCEPTIONS } },
+	{ "locks", { SUBJECT_LOCKS, SUBJECT_LOCKS } },
+	{ "cpu", { SUBJECT_CPU } },
+	{ "pauses", { SUBJECT_PAUSES } },
+	{ NULL },
+};
+
+static const struct argp_option flags[] = {
+	{ "output", 'o', "FILE", 0,
+	  "Write to FILE (default clrbpf-DATE-TIME.clrbpf); - is stdout, at the end" },
+	{ "force", KEY_FORCE, NULL, 0, "Replace FILE if it exists" },
+	{ "max-size", KEY_MAX_SIZE, "SIZE", 0,
+	  "Stop before the file passes this size, as in 100MB" },
+	{ "with", KEY_WITH, "LIST", 0, "Add what costs more: " WITH_NAMES },
+	{ "without", KEY_WITHOUT, "LIST", 0, "Leave out " WITHOUT_NAMES },
+	{ "frequency", 'F', "HZ", 0, "CPU samples a second (default 49)" },
+	{ 0 },
+};
+
+/* False if a word of @list is none of @parts. */
+static bool add_parts(struct interest *interest, const struct part *parts, const char *list)
+{
+	char *copy = xstrdup(list), *rest = copy;
+	bool known = false;
+
+	for (const char *word; (word = strtok_r(rest, ", ", &rest));) {
+		known = false;
+		for (const struct part *part = parts; part->name; part++) {
+			if (strcasecmp(word, part->name) != 0 && strcasecmp(word, "all") != 0)
+				continue;
+			interest->subjects |= part->interest.subjects;
+			interest->stacks |= part->interest.stacks;
+			known = true;
+		}
+		if (!known)
+			break;
+	}
+	free(copy);
+	return known;
+}
+
+static void settle(struct argp_state *state, struct record *record)
+{
+	struct capture_options *capture = &record->session.capture;
+	time_t now = time(NULL);
+
+	if (record->with.subjects & record->without.subjects)
+		argp_error(state, "--with needs something that --without leaves out");
+	capture->interest = record->with;
+	if (record->session.replay.path) {
+		capture->later_subjects = ~record->without.subjects;
+	} else {
+		capture->interest.subjects |= usual.subjects & ~record->without.subjects;
+		capture->interest.stacks |= usual.stacks & ~record->without.stacks;
+	}
+	if (record->session.record.path)
+		return;
+	strftime(record->path, sizeof(record->path), "clrbpf-%Y%m%d-%H%M%S.clrbpf",
+		 localtime(&now));
+	record->session.record.path = record->path;
+}
+
+static error_t parse(int key, char *text, struct argp_state *state)
+{
+	struct record *record = state->input;
+	struct recorder_options *output = &record->session.record;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &record->session;
+		return 0;
+	case 'o':
+		if (!*text)
+			option__refuse(state, "-o", text, "expected a file name, or - for stdout");
+		if (text__equal(text, "-") && isatty(STDOUT_FILENO))
+			option__refuse(state, "-o", text,
+				       "a recording is binary: redirect stdout, and give kubectl "
+				       "or ssh no -t");
+		output->path = text;
+		return 0;
+	case KEY_FORCE:
+		output->force = true;
+		return 0;
+	case KEY_MAX_SIZE:
+		output->max_bytes = option__bytes(state, "--max-size", text);
+		if (output->max_bytes < RECORDER_SMALLEST_LIMIT)
+			option__refuse(state, "--max-size", text,
+				       "the least is 256K, and a bare number is bytes");
+		return 0;
+	case KEY_WITH:
+		if (!add_parts(&record->with, costly_parts, text))
+			option__refuse(state, "--with", text,
+				       "expected " WITH_NAMES "; the rest is recorded anyway");
+		return 0;
+	case KEY_WITHOUT:
+		if (!add_parts(&record->without, optional_parts, text))
+			option__refuse(state, "--without", text, "expected " WITHOUT_NAMES);
+		return 0;
+	case 'F':
+		record->session.capture.sample_hz = (int)option__int(state, "-F", text, 1, 999);
+		return 0;
+	case ARGP_KEY_END:
+		settle(state, record);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp argp = {
+	flags,
+	parse,
+	"[-- COMMAND...]",
+	"Keep GCs, compiles, exceptions, lock waits, CPU samples, exits and each second's counters "
+	"in one SQLite file. Every view reads it with -i, on any machine and without root. With "
+	"-i, "
+	"copy a part of another recording."
+	"\vExamples:\n"
+	"  sudo clrbpf record -d 60 -o incident.clrbpf\n"
+	"  sudo clrbpf record --pod 'shop/*' --with alloc,off-cpu --max-size 200MB\n"
+	"  ssh web1 sudo clrbpf record -d 30 -o - > web1.clrbpf\n"
+	"  clrbpf record -i all.clrbpf --name shop --no-messages -o shop.clrbpf",
+	(const struct argp_child[]){ { &session_argp }, { 0 } },
+};
+
+/* What a command after "--" prints must not end up inside the recording. */
+static void reserve_stdout(struct record *record)
+{
+	int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+	if (fd < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+		return;
+	snprintf(record->path, sizeof(record->path), "/dev/fd/%d", fd);
+	record->session.record.path = record->path;
+}
+
+static int run(int argc, char **argv)
+{
+	struct record record = { .session.capture.sample_hz = DEFAULT_SAMPLE_HZ };
+	const char *path;
+	int status;
+
+	command__parse(&argp, argc, argv, &record);
+	path = record.session.record.path;
+	if (record.session.capture.command &&
+	    (text__equal(path, "-") || text__equal(path, "/dev/stdout")))
+		reserve_stdout(&record);
+	status = session__run(&record.session, &(struct view){ 0 });
+	session_options__free(&record.session);
+	return status;
+}
+
+const struct command record_command = { "record", "Keep everything in a file, to look at later",
+					&argp, run };
