@@ -45,6 +45,16 @@ static __always_inline __u64 argument(struct pt_regs *regs, __u32 index)
 	}
 }
 
+/* What a frame pointer points to. */
+struct frame_record {
+	__u64 caller, return_address;
+};
+
+static __always_inline __u64 frame_pointer(struct pt_regs *regs)
+{
+	return REGISTER(regs, bp);
+}
+
 static __always_inline void save_registers(__u64 *out, const struct pt_regs *regs)
 {
 	out[0] = regs->ax;

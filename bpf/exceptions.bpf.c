@@ -3,6 +3,10 @@
 
 /* The first few of a second are read at once, while a crashing process can still be asked. */
 #define URGENT_THROWS 10
+#define NEW_PATHS_PER_SECOND 200
+#define FRAME_LIMIT 40
+#define FNV_BASIS 0xcbf29ce484222325ULL
+#define FNV_PRIME 0x100000001b3ULL
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -21,81 +25,113 @@ struct {
 
 static __attribute__((noinline)) __u64 hash_utf16(const __u16 *text)
 {
-	__u64 hash = 0xcbf29ce484222325ULL;
+	__u64 hash = FNV_BASIS;
 
 	for (int i = 0; i < THROW_TYPE_UNITS && text[i]; i++)
-		hash = (hash ^ text[i]) * 0x100000001b3ULL;
+		hash = (hash ^ text[i]) * FNV_PRIME;
 	return hash;
 }
 
-/* Returns true for the first throw of its type and site. */
-static __always_inline bool count_throw(struct wire_target *target,
-					const struct wire_throw_key *key,
-					const struct wire_throw_count *empty)
+/*
+ * The event's own ExceptionEIP does not tell where the throw was: it is the thrower's caller up to
+ * .NET 8, and not managed code after that. So the chain of frame pointers is hashed as well. This
+ * is a global function so that the verifier checks its loop once.
+ */
+__attribute__((noinline)) __u64 hash_call_path(__u64 hash, __u64 frame, __u64 runtime_start,
+					       __u64 runtime_end)
 {
-	struct wire_throw_count *entry = bpf_map_lookup_elem(&throws, key);
-	bool is_first = false;
+	int outside = 0;
 
-	if (!entry) {
-		is_first = bpf_map_update_elem(&throws, key, empty, BPF_NOEXIST) == 0;
-		entry = bpf_map_lookup_elem(&throws, key);
+	for (int i = 0; i < FRAME_LIMIT && outside < THROW_PATH_FRAMES; i++) {
+		struct frame_record record;
+
+		if (bpf_probe_read_user(&record, sizeof(record), (void *)frame))
+			break;
+		hash = (hash ^ record.return_address) * FNV_PRIME;
+		outside += record.return_address - runtime_start >= runtime_end - runtime_start;
+		frame = record.caller;
 	}
-	if (entry)
-		count(entry->count, 1);
-	else
-		count(target->totals.throws_unsorted, 1);
-	return is_first;
+	return hash | 1;
 }
 
-/* ExceptionThrown_V1(type, message, site, hresult, flags). */
+/* Finds or makes the entry for @key, whose path it may have to give up. */
+static __always_inline struct wire_throw_count *entry_for(struct wire_target *target,
+							  struct wire_throw_key *key,
+							  const struct wire_throw_count *empty,
+							  __u64 now)
+{
+	struct wire_throw_count *entry = bpf_map_lookup_elem(&throws, key);
+
+	if (entry)
+		return entry;
+	if (control.throws_nearly_full ||
+	    window__rank(&target->new_throw_paths, now) >= NEW_PATHS_PER_SECOND)
+		key->path_hash = 0;
+	bpf_map_update_elem(&throws, key, empty, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&throws, key);
+}
+
+static __always_inline bool send_throw(struct pt_regs *regs, struct wire_target *target,
+				       const struct wire_throw_key *key, __u64 now, __u64 rank,
+				       bool is_new)
+{
+	struct wire_throw *record =
+		record__begin(target, STREAM_EXCEPTIONS, RECORD_THROW, sizeof(*record), now,
+			      is_new ? regs : stream__stack(target, STREAM_EXCEPTIONS, rank, regs));
+	bool has_stack;
+
+	if (!record)
+		return false;
+	has_stack = record->header.stack_at;
+	record->key = *key;
+	record->hresult = (__u32)argument(regs, 3);
+	read_utf16(record->type, sizeof(record->type), argument(regs, 0));
+	if (!config.no_messages)
+		read_utf16(record->message, sizeof(record->message), argument(regs, 1));
+	record__send(record, is_new || rank < URGENT_THROWS);
+	return has_stack;
+}
+
+/* ExceptionThrown_V1(type, message, ip, hresult, flags). */
 SEC("uprobe")
 int on_throw(struct pt_regs *regs)
 {
 	struct wire_target *target = target__at_probe(regs, STREAM_EXCEPTIONS);
-	struct wire_throw_count named = { 0 };
+	struct wire_throw_count empty = { 0 }, *entry;
 	struct thread_state *thread;
 	struct wire_throw_key key;
-	struct wire_throw *record;
 	__u64 now, rank;
+	bool is_new;
 
 	if (!target)
 		return 0;
-	read_utf16(named.type, sizeof(named.type), argument(regs, 0));
-	key = (struct wire_throw_key){
-		.serial = target->serial,
-		.slot = target->slot,
-		.rethrown = argument(regs, 4) & THROW_RETHROWN,
-		.site = argument(regs, 2),
-		.type_hash = hash_utf16(named.type),
-	};
 	now = bpf_ktime_get_ns();
 	thread = current_thread();
 	if (thread)
 		thread->last_throw = now;
+	read_utf16(empty.type, sizeof(empty.type), argument(regs, 0));
+	key.type_hash = hash_utf16(empty.type);
 	if (bpf_map_lookup_elem(&unwanted_types, &key.type_hash))
 		return 0;
 
-	/* Something new is shown even in the midst of a storm. */
-	rank = stream__rank(target, STREAM_EXCEPTIONS, now);
-	if (count_throw(target, &key, &named))
-		rank = 0;
-	if (rank >= control.records_per_second) {
-		count(target->totals.losses[STREAM_EXCEPTIONS].thinned, 1);
-		return 0;
-	}
+	key.serial = target->serial;
+	key.slot = target->slot;
+	key.rethrown = argument(regs, 4) & THROW_RETHROWN;
+	key.path_hash = hash_call_path(argument(regs, 2), frame_pointer(regs),
+				       target->runtime_start, target->runtime_end);
+	entry = entry_for(target, &key, &empty, now);
+	if (entry)
+		count(entry->count, 1);
+	else
+		count(target->totals.throws_unsorted, 1);
 
-	record = record__begin(target, STREAM_EXCEPTIONS, RECORD_THROW, sizeof(*record), now,
-			       stream__stack(target, STREAM_EXCEPTIONS, rank, regs));
-	if (!record)
-		return 0;
-	record->site = key.site;
-	record->type_hash = key.type_hash;
-	record->hresult = argument(regs, 3);
-	record->flags = key.rethrown;
-	read_utf16(record->type, sizeof(record->type), argument(regs, 0));
-	if (!config.no_messages)
-		read_utf16(record->message, sizeof(record->message), argument(regs, 1));
-	record__send(record, rank < URGENT_THROWS);
+	/* Something new is shown even in the midst of a storm. */
+	is_new = entry && !entry->was_sent;
+	rank = stream__rank(target, STREAM_EXCEPTIONS, now);
+	if (!is_new && rank >= control.records_per_second)
+		count(target->totals.losses[STREAM_EXCEPTIONS].thinned, 1);
+	else if (send_throw(regs, target, &key, now, rank, is_new) && entry)
+		entry->was_sent = true;
 	return 0;
 }
 

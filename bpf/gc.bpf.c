@@ -3,6 +3,7 @@
 
 /* induced, induced_not_forced, induced_compacting and induced_aggressive. */
 #define INDUCED_REASONS (1 << 1 | 1 << 7 | 1 << 10 | 1 << 17)
+#define URGENT_STACKS 10
 
 #define BEGIN(record, type, regs)                                                                  \
 	record__begin(target, STREAM_GC, type, sizeof(*(record)), now, regs)
@@ -22,7 +23,9 @@ static __always_inline void triggered(struct pt_regs *regs, struct wire_target *
 	if (!record)
 		return;
 	record->reason = reason;
-	record__send(record, false);
+	/* Few, and a program that ends with a GC.Collect() has to be named while it is there. */
+	record__send(record, record->header.stack_at && may_be_induced &&
+				     target->windows[STREAM_GC].count < URGENT_STACKS);
 }
 
 /* Several threads can be waiting to suspend the others, so this is kept with the thread. */
@@ -45,9 +48,9 @@ static __always_inline void suspend_begin(struct pt_regs *regs, struct wire_targ
 	/* The GC notices that its events are on only after it has been triggered once more. */
 	if (!target->saw_gc_trigger)
 		triggered(regs, target, now, GC_REASON_NOT_SEEN);
-	if ((target->flags & TARGET_HOLD_AT_GC) && !target->was_held) {
+	if ((target->flags & TARGET_HOLD) && !target->was_held) {
 		target->was_held = true;
-		lifecycle__send(LIFECYCLE_FIRST_GC, target->pid, 0, true);
+		lifecycle__send(LIFECYCLE_PROGRESS, target->pid, 0, true);
 	}
 }
 

@@ -46,6 +46,17 @@ int on_new_task(__u64 *arguments)
 	return 0;
 }
 
+/* The runtime names its finalizer thread when it has started, just before any managed code. */
+SEC("tp_btf/task_rename")
+int on_rename(__u64 *arguments)
+{
+	struct wire_target *target = target__by_pid(current_pid());
+
+	if (target && (target->flags & TARGET_HOLD) && target->pid == control.child_pid)
+		lifecycle__send(LIFECYCLE_PROGRESS, target->pid, 0, true);
+	return 0;
+}
+
 static __always_inline void end_process(enum lifecycle_type type, __u32 wait_status)
 {
 	__u32 pid = current_pid();

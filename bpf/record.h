@@ -15,16 +15,19 @@ struct {
 	__uint(max_entries, 256 << 10);
 } lifecycle __weak SEC(".maps");
 
-/* Counts one more in the stream's current second, and returns how many came before it. */
-static __always_inline __u64 stream__rank(struct wire_target *target, enum stream stream, __u64 now)
+/* Counts one more in the current second, and returns how many came before it. */
+static __always_inline __u64 window__rank(struct wire_window *window, __u64 now)
 {
-	struct wire_window *window = &target->windows[stream];
-
 	if ((__s64)(now - window->began) >= (__s64)NS_PER_SEC) {
 		window->began = now;
 		window->count = 0;
 	}
 	return __sync_fetch_and_add(&window->count, 1);
+}
+
+static __always_inline __u64 stream__rank(struct wire_target *target, enum stream stream, __u64 now)
+{
+	return window__rank(&target->windows[stream], now);
 }
 
 /* @regs if a stack is wanted and the record of this @rank may have one, else NULL. */

@@ -52,6 +52,7 @@ struct wire_control {
 	__u32 records_per_second; /* for each process, in each stream that may be thinned */
 	__u32 stacks_per_second;  /* for each process, in each stream */
 	__u32 child_pid;	  /* clrbpf's own child, which is held until it is traced */
+	__u32 throws_nearly_full; /* so no more call paths are told apart */
 	__u32 lifecycle_dropped;
 	struct wire_sweep_pass sweep_pass;
 	__u32 sweep_records;
@@ -88,7 +89,7 @@ struct wire_suspension {
 enum target_flag {
 	TARGET_INDUCED_STACKS = 1 << 0, /* stacks for induced GCs, even if not for all */
 	TARGET_GC_BLIND = 1 << 1,	/* GC events are not on yet: only pauses are seen */
-	TARGET_HOLD_AT_GC = 1 << 2,	/* clrbpf's own child: stop it once, at its first GC */
+	TARGET_HOLD = 1 << 2,  /* clrbpf's own child, not switched on yet: stop it at each step */
 	TARGET_MUTED = 1 << 3, /* the capture is ending: totals must not move past the records */
 };
 
@@ -101,6 +102,7 @@ struct wire_target {
 	__u32 streams, stacks; /* a bit for each enum stream */
 	__u32 flags;
 	struct wire_sweep sweep;
+	__u64 runtime_start, runtime_end; /* its code */
 
 	/* Written by the kernel. */
 	__u32 ended;
@@ -111,7 +113,7 @@ struct wire_target {
 	__u32 sender, sender_signal;
 	char sender_name[COMM_SIZE];
 	struct wire_suspension suspension;
-	struct wire_window windows[STREAM_COUNT];
+	struct wire_window windows[STREAM_COUNT], new_throw_paths;
 	__u64 unsampled_bytes[3];
 	struct wire_totals totals;
 };
@@ -148,7 +150,7 @@ enum probe {
 
 enum lifecycle_type {
 	LIFECYCLE_NEW_CODE, /* it started a thread after mapping more code, as a runtime does */
-	LIFECYCLE_FIRST_GC,
+	LIFECYCLE_PROGRESS, /* the held child may now be ready for its switches */
 	LIFECYCLE_EXEC,
 	LIFECYCLE_EXIT,
 };
@@ -269,23 +271,28 @@ struct wire_method_unload {
 
 #define THROW_RETHROWN 0x4
 #define THROW_TYPE_UNITS 128
-#define THROW_KEY_LIMIT 4096
-
-struct wire_throw {
-	struct wire_header header;
-	__u64 site, type_hash;
-	__u32 hresult, flags;
-	__u16 type[THROW_TYPE_UNITS], message[1024];
-};
+#define THROW_KEY_LIMIT 8192
+#define THROW_PATH_FRAMES 16
 
 struct wire_throw_key {
 	__u32 serial;
 	__u16 slot, rethrown;
-	__u64 site, type_hash;
+	__u64 type_hash;
+	__u64 path_hash; /* of the nearest THROW_PATH_FRAMES callers; 0 if there are too many paths
+			  */
+};
+
+/* The first throw of each key comes with its stack, whether or not stacks are wanted. */
+struct wire_throw {
+	struct wire_header header;
+	struct wire_throw_key key;
+	__u64 hresult;
+	__u16 type[THROW_TYPE_UNITS], message[1024];
 };
 
 struct wire_throw_count {
 	__u64 count;
+	__u64 was_sent; /* with its stack */
 	__u16 type[THROW_TYPE_UNITS];
 };
 

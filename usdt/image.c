@@ -3,13 +3,13 @@
 #include <uchar.h>
 
 #define WRITABLE_SIZE_LIMIT (16u << 20)
+#define LOWEST_ADDRESS 0x10000
 #define WORD sizeof(uint64_t)
 
 /* DOTNET_TRACE_CONTEXT: EventPipe's context, which starts with the name, then one pointer. */
 #define OWNER_TO_CONTEXT 24
 
 /* EventPipeConfiguration, and the SList of providers that it points to. */
-#define CONFIG_TO_NAME 24
 #define LIST_TO_FIRST 0
 #define NODE_TO_PROVIDER 8
 #define PROVIDER_TO_NAME 16
@@ -85,12 +85,13 @@ static bool is_context_owner(const struct live *live, const uint64_t words[4])
 		     sizeof(runtime_provider));
 }
 
+/* Its list of providers, its own provider and that provider's event are all on the heap. */
 static bool is_event_pipe_config(const struct live *live, const uint64_t words[4])
 {
-	return words[0] && words[1] && words[2] &&
-	       holds(live, words[CONFIG_TO_NAME / WORD], config_provider,
-		     sizeof(config_provider)) &&
-	       holds(live, memory__u64(live->memory, words[1] + PROVIDER_TO_NAME), config_provider,
+	for (int i = 0; i < 3; i++)
+		if (words[i] < LOWEST_ADDRESS || words[i] % WORD)
+			return false;
+	return holds(live, memory__u64(live->memory, words[1] + PROVIDER_TO_NAME), config_provider,
 		     sizeof(config_provider));
 }
 

@@ -57,7 +57,7 @@ static void attach(struct target *target, const struct tracer *tracer, struct at
 
 static bool wants(const struct target *target, const struct tracer *tracer)
 {
-	return target__interest(target).subjects & (tracer->subject | tracer->also_serves);
+	return target__interest(target).subjects & tracer__purposes(tracer, target->capture);
 }
 
 static void place_probes(struct target *target)
@@ -110,6 +110,17 @@ void target__release_switches(struct target *target)
 	target->switches_hold = 0;
 }
 
+/*
+ * A keyword that is on before EventPipe is set up crashes the runtime as it starts. The GC mode is
+ * known from the threads of the GC and the finalizer, which come later, yet before managed code.
+ */
+static bool has_started(struct target *target)
+{
+	if (target->process->gc_mode == UNKNOWN)
+		target__refresh(target);
+	return target->process->gc_mode != UNKNOWN;
+}
+
 static bool may_set_event_log(struct target *target)
 {
 	if (!target->event_source_started)
@@ -134,6 +145,10 @@ static const char *set_switches(struct target *target)
 	if (!needs.level && !needs.event_log && !target->switches_hold)
 		return NULL;
 
+	if (!has_started(target)) {
+		target->awaits_switches = true;
+		return "its runtime has not finished starting";
+	}
 	if (open_switches(target)) {
 		target->awaits_switches = true;
 		return "its runtime has an unknown layout: its switches were not found";
@@ -192,6 +207,18 @@ static void set_flag(struct target *target, enum target_flag flag, bool on)
 	target->wire->flags = on ? target->wire->flags | flag : target->wire->flags & ~flag;
 }
 
+static void report_start_up(struct target *target)
+{
+	if (target->awaits_switches && !target->is_from_birth && !target->unseen_since)
+		target->unseen_since = target->found_at;
+	if (target->awaits_switches || !target->unseen_since)
+		return;
+	if (target->capture->options->interest.subjects & ~SUBJECT_USAGE)
+		target__lost(target, "start-up", UNKNOWN, target->unseen_since,
+			     "the process ran for a moment before it was switched on");
+	target->unseen_since = 0;
+}
+
 void target__arm(struct target *target)
 {
 	bool is_starting = clock__monotonic() - target->found_at < START_UP_PATIENCE_NS;
@@ -213,9 +240,6 @@ void target__arm(struct target *target)
 			explain(target, tracer, shortfall ?: "its switches did not stay on");
 		if (stream == STREAM_GC) { /* pauses need no switch */
 			set_flag(target, TARGET_GC_BLIND, is_ready && !is_on);
-			set_flag(target, TARGET_HOLD_AT_GC,
-				 target->awaits_switches &&
-					 target->pid == target->capture->child.pid);
 			is_on = is_ready;
 		}
 		if (is_on)
@@ -225,6 +249,8 @@ void target__arm(struct target *target)
 	target->counted_subjects |= target->live;
 	target->ever_live |= target->live;
 	target->awaits_switches &= is_starting;
+	set_flag(target, TARGET_HOLD, target->awaits_switches && target->is_from_birth);
+	report_start_up(target);
 }
 
 void target__check_switches(struct target *target)

@@ -51,7 +51,7 @@ struct wire_target *programs__target(const struct capture *capture, uint32_t slo
 static bool is_needed(const struct capture *capture, const struct tracer *tracer)
 {
 	return (capture->options->interest.subjects | capture->options->later_subjects) &
-	       (tracer->subject | tracer->also_serves);
+	       tracer__purposes(tracer, capture);
 }
 
 static void choose(const struct capture *capture, const char *const *names)
@@ -75,6 +75,8 @@ static void choose_programs(struct capture *capture)
 			uprobes__expect_multi(program);
 	}
 	choose(capture, lifecycle_programs);
+	if (capture->child.pid)
+		choose(capture, (const char *const[]){ "on_rename", NULL });
 	for_each_tracer(tracer, stream)
 	{
 		if (tracer->problem && is_needed(capture, tracer))

@@ -41,13 +41,6 @@ static bool is_gone(const struct target *target)
 	return !memory__read(&target->memory.memory, target->code_address, &byte, sizeof(byte));
 }
 
-static void announce(struct target *target)
-{
-	struct event event = target__event(target, EVENT_PROCESS, clock__monotonic());
-
-	target__send(target, &event);
-}
-
 static struct wire_target *claim_slot(struct capture *capture, struct target *target)
 {
 	/* In rotation, so that a slot rests after use and a late probe finds no new owner there. */
@@ -130,17 +123,17 @@ static void adopt(struct capture *capture, struct process *process,
 		return;
 	}
 
+	target->wire->runtime_start = mapping->start;
+	target->wire->runtime_end = mapping->end;
 	HASH_ADD_INT(capture->targets, pid, target);
-	announce(target);
+	target__announce(target);
 	if (!sighting.time && process->traceable == true && !capture->options->no_write &&
 	    leftovers__restore_switches(process, &target->runtime, target->memory.fd))
 		log__info("%s (%d): restored switches that a killed clrbpf had left on",
 			  process->name, pid);
 	counters__begin(target);
+	target->unseen_since = sighting.is_held ? 0 : sighting.time;
 	target__arm(target);
-	if (sighting.time && !sighting.is_held && target->live)
-		target__lost(target, "start-up", UNKNOWN, sighting.time,
-			     "the process ran for a moment before it was switched on");
 }
 
 static void consider(struct capture *capture, pid_t pid, struct sighting sighting)
@@ -263,7 +256,7 @@ void roster__update(struct capture *capture, const struct wire_lifecycle *record
 			consider(capture, pid,
 				 (struct sighting){ (int64_t)record->time, record->held });
 		break;
-	case LIFECYCLE_FIRST_GC:
+	case LIFECYCLE_PROGRESS:
 		if (target)
 			target__arm(target);
 		break;
@@ -290,8 +283,7 @@ static void review_target(struct target *target)
 	}
 	if (!target->seemed_gone) {
 		target__check_switches(target);
-		if (scanner__refresh(target->capture->scanner, target->process))
-			announce(target);
+		target__refresh(target);
 	}
 	counters__send(target);
 }

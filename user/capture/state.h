@@ -42,6 +42,7 @@ struct target {
 	uint64_t switches_hold;
 	bool event_source_started;
 	bool awaits_switches;
+	int64_t unseen_since; /* the start of a gap that is yet to be reported, or 0 */
 
 	/* As of the last EVENT_COUNTERS. */
 	int64_t counted_at;
@@ -131,6 +132,10 @@ void target__send(const struct target *target, struct event *event);
 /* A gap from @began until now. With a @began of 0, the length is unknown. */
 void target__lost(const struct target *target, const char *what, int64_t count, int64_t began,
 		  const char *reason);
+
+void target__announce(const struct target *target);
+/* Announces it again if more has become known. */
+void target__refresh(struct target *target);
 
 /* All that is asked of @target. */
 struct interest target__interest(const struct target *target);

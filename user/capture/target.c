@@ -51,6 +51,19 @@ void target__lost(const struct target *target, const char *what, int64_t count, 
 	target__send(target, &event);
 }
 
+void target__announce(const struct target *target)
+{
+	struct event event = target__event(target, EVENT_PROCESS, clock__monotonic());
+
+	target__send(target, &event);
+}
+
+void target__refresh(struct target *target)
+{
+	if (scanner__refresh(target->capture->scanner, target->process))
+		target__announce(target);
+}
+
 struct interest target__interest(const struct target *target)
 {
 	const struct interest *common = &target->capture->options->interest;

@@ -3,11 +3,13 @@
 
 #include "user/capture/state.h"
 
-/* One type, thrown at one address, in one process. */
+/* One type, thrown by one path of calls, in one process. */
 struct throw_site {
 	struct wire_throw_key key;
 	char *type;
-	char *method; /* NULL if it has no name */
+	/* Both are NULL until a stack has come, and if the kernel has given up the path. */
+	const struct frame *leaf, *blamed;
+	bool has_waited; /* for that stack */
 	bool is_rethrow;
 	bool is_wanted;
 
@@ -15,9 +17,13 @@ struct throw_site {
 	UT_hash_handle hh;
 };
 
-/* Finds or adds it. @type is as in a record, and @time is when it was thrown. */
+/* Finds or adds it. @type is as in a record. */
 struct throw_site *throw_counts__site(struct target *target, const struct wire_throw_key *key,
-				      const __u16 *type, int64_t time);
+				      const __u16 *type);
+
+/* What the stack of a throw tells, as a site with references to drop. */
+struct throw_site throw_site__read(const struct stack *stack);
+void throw_site__release(struct throw_site *site);
 
 /* Brings every target's counts up to date. */
 void throw_counts__read(struct capture *capture);

@@ -10,9 +10,14 @@
 /* What the runtime gives for an exception that has no message of its own. */
 #define NO_MESSAGE "NULL"
 
+struct kept_throw {
+	struct event *event;
+	const struct frame *leaf;
+};
+
 /* What a process threw last, in case that is why it ends. */
 struct throw_log {
-	struct event *latest[THROWS_KEPT];
+	struct kept_throw latest[THROWS_KEPT];
 	size_t count;
 	struct event *unhandled;
 	const struct stack *abort_stack;
@@ -33,67 +38,79 @@ static struct throw_log *log_of(struct target *target)
 }
 
 /* The one thrown @age throws before the latest, or NULL. */
-static const struct event *recall(const struct throw_log *log, size_t age)
+static const struct kept_throw *recall(const struct throw_log *log, size_t age)
 {
 	return age < MIN(log->count, THROWS_KEPT)
-		       ? log->latest[(log->count - 1 - age) % THROWS_KEPT]
+		       ? &log->latest[(log->count - 1 - age) % THROWS_KEPT]
 		       : NULL;
+}
+
+static void remember(struct throw_log *log, const struct event *event, const struct frame *leaf)
+{
+	struct kept_throw *kept = &log->latest[log->count++ % THROWS_KEPT];
+
+	event__free(kept->event);
+	frame__unref(kept->leaf);
+	*kept = (struct kept_throw){ event__clone(event), frame__ref(leaf) };
 }
 
 static void on_throw(struct target *target, const struct wire_throw *record)
 {
-	const struct wire_throw_key key = {
-		record->header.serial, record->header.slot, record->flags,
-		record->site,	       record->type_hash,
-	};
-	const struct throw_site *site =
-		throw_counts__site(target, &key, record->type, (int64_t)record->header.time);
+	struct throw_site *site = throw_counts__site(target, &record->key, record->type);
 	const char *message =
 		target->capture->options->no_messages ? NULL : RECORD_TEXT(record->message);
-	struct throw_log *log = log_of(target);
-	struct event event, **kept;
+	struct throw_site own = { 0 };
+	const struct throw_site *known;
+	struct event event;
 
 	if (!site->is_wanted)
 		return;
 	event = target__event_of(target, EVENT_EXCEPTION, &record->header);
+	if (event.stack)
+		own = throw_site__read(event.stack);
+	if (own.leaf && !site->leaf && site->key.path_hash) {
+		site->leaf = frame__ref(own.leaf);
+		site->blamed = frame__ref(own.blamed);
+		site->is_rethrow |= own.is_rethrow;
+	}
+
+	known = site->leaf ? site : &own;
 	event.exception = (struct exception_event){
 		.type = site->type,
 		.message = text__equal(message, NO_MESSAGE) ? NULL : message,
-		.rethrow = site->is_rethrow,
-		.hresult = record->hresult,
-		.site = site->method,
+		.rethrow = site->is_rethrow || own.is_rethrow,
+		.hresult = (int64_t)record->hresult,
+		.site = known->blamed ? known->blamed->name : NULL,
 	};
-	kept = &log->latest[log->count++ % THROWS_KEPT];
-	event__free(*kept);
-	*kept = event__clone(&event);
+	remember(log_of(target), &event, known->leaf);
+	if (!(target->wire->stacks & 1u << STREAM_EXCEPTIONS)) {
+		stack__unref(event.stack);
+		event.stack = NULL;
+	}
 	target__send(target, &event);
-}
-
-/* A catch would have unwound the frame that threw, so if that is on top, nothing caught it. */
-static bool is_still_throwing(const struct event *thrown, const struct stack *at_abort)
-{
-	const char *leaf = thrown->stack ? thrown->stack->frames[0]->name : thrown->exception.site;
-
-	/* Without a stack, a rethrow's site is the runtime's own method, which stacks leave out. */
-	if (!thrown->stack && thrown->exception.rethrow)
-		return true;
-	return at_abort && text__equal(at_abort->frames[0]->name, leaf);
+	throw_site__release(&own);
 }
 
 static void on_abort(struct target *target, const struct wire_abort *record)
 {
 	struct throw_log *log = log_of(target);
-	const struct event *thrown;
+	const struct kept_throw *kept;
 
 	/* The runtime's handler raises the signal again, from further inside itself. */
 	if (log->abort_stack)
 		return;
 	managed_names__note_images(target__names(target));
 	log->abort_stack = target__event_of(target, EVENT_EXIT, &record->header).stack;
-	for (size_t age = 0; !log->unhandled && (thrown = recall(log, age)); age++)
-		if (thrown->time == (int64_t)record->last_throw + target->capture->wall_offset &&
-		    is_still_throwing(thrown, log->abort_stack))
-			log->unhandled = event__clone(thrown);
+	/* A catch would have unwound the frame that threw, so if that is on top, nothing caught it.
+	 */
+	for (size_t age = 0; log->abort_stack && (kept = recall(log, age)); age++) {
+		if (kept->event->time !=
+			    (int64_t)record->last_throw + target->capture->wall_offset ||
+		    kept->leaf != log->abort_stack->frames[0])
+			continue;
+		log->unhandled = event__clone(kept->event);
+		break;
+	}
 }
 
 static void on_exception_record(struct target *target, const struct wire_header *record)
@@ -110,7 +127,8 @@ static void write_latest(const struct throw_log *log, FILE *out)
 
 	json__begin_array(&json, NULL);
 	for (size_t age = THROWS_AT_EXIT; log && age--;) {
-		const struct event *thrown = recall(log, age);
+		const struct kept_throw *kept = recall(log, age);
+		const struct event *thrown = kept ? kept->event : NULL;
 
 		if (!thrown)
 			continue;
@@ -129,7 +147,7 @@ char *exceptions__explain_exit(const struct target *target, struct event *exit)
 {
 	const struct throw_log *log = target->throws;
 	const struct event *unhandled = log ? log->unhandled : NULL;
-	const struct event *last = log ? recall(log, 0) : NULL;
+	const struct kept_throw *last = log ? recall(log, 0) : NULL;
 	size_t size = 0, unhandled_at;
 	char *text = NULL;
 	FILE *out;
@@ -153,7 +171,7 @@ char *exceptions__explain_exit(const struct target *target, struct event *exit)
 	if (unhandled && unhandled->stack)
 		exit->stack = stack__ref(unhandled->stack);
 	else if (log)
-		exit->stack = stack__ref(log->abort_stack ?: last ? last->stack : NULL);
+		exit->stack = stack__ref(log->abort_stack ?: last ? last->event->stack : NULL);
 	return text;
 }
 
@@ -177,8 +195,10 @@ static void forget_exceptions(struct target *target)
 	throw_counts__forget(target);
 	if (!log)
 		return;
-	for (size_t i = 0; i < THROWS_KEPT; i++)
-		event__free(log->latest[i]);
+	for (size_t i = 0; i < THROWS_KEPT; i++) {
+		event__free(log->latest[i].event);
+		frame__unref(log->latest[i].leaf);
+	}
 	event__free(log->unhandled);
 	stack__unref(log->abort_stack);
 	free(log);

@@ -84,6 +84,8 @@ static void count_jit(struct target *target, const struct wire_totals *change,
 const struct tracer jit_tracer = {
 	.subject = SUBJECT_JIT,
 	.also_serves = SUBJECT_CPU | SUBJECT_OFF_CPU,
+	/* A command often ends before its last stacks are named, and takes its tables with it. */
+	.serves_command = SUBJECT_EXCEPTIONS | SUBJECT_LOCKS,
 	.what = "jit",
 	.uprobe = "on_jit",
 	.plan = plan_jit,

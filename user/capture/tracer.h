@@ -30,7 +30,8 @@ void probe_plan__enable_gc(struct probe_plan *plan, bool verbose);
 struct tracer {
 	uint32_t subject;     /* what it provides */
 	uint32_t also_serves; /* subjects that are better for its being on, and can do without it */
-	const char *what;     /* its events, as EVENT_LOST names them */
+	uint32_t serves_command; /* the same, but worth its cost only after "--" */
+	const char *what;	 /* its events, as EVENT_LOST names them */
 
 	/* The BPF program to attach at the sites that @plan adds. */
 	const char *uprobe;
@@ -58,6 +59,13 @@ struct tracer {
 		      struct counters_event *counters);
 	void (*forget)(struct target *target);
 };
+
+/* The subjects that call for @tracer. */
+static inline uint32_t tracer__purposes(const struct tracer *tracer, const struct capture *capture)
+{
+	return tracer->subject | tracer->also_serves |
+	       (capture->options->command ? tracer->serves_command : 0);
+}
 
 /* By enum stream. Some may be NULL. */
 extern const struct tracer *const tracers[STREAM_COUNT];

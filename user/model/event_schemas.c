@@ -167,13 +167,13 @@ static const struct field exception_fields[] = {
 	F("message", TEXT, exception.message, "its message"),
 	F("rethrow", BOOL, exception.rethrow, "it had been thrown before"),
 	F("hresult", INT, exception.hresult, "its HResult, unsigned"),
-	F("site", TEXT, exception.site, "the method that threw"),
+	F("site", TEXT, exception.site, "the app's method nearest the throw, else the one that threw"),
 	F("stack", STACK, stack, "where it was thrown"),
 };
 
 static const struct field throws_fields[] = {
 	F("type", TEXT, throws.type, "type of the exceptions"),
-	F("site", TEXT, throws.site, "the method that threw them"),
+	F("site", TEXT, throws.site, "their site, as in exception"),
 	F("count", INT, throws.count, "throws, rethrows included"),
 	F("rethrows", INT, throws.rethrows, "of those, rethrows"),
 };
