@@ -87,3 +87,9 @@ static __always_inline __u64 stack_in_use(struct task_struct *task, __u64 sp)
 
 	return below_control_block < below_first_frame ? below_control_block : below_first_frame;
 }
+
+/* Whether that is how @task came into the kernel, and not by a fault or an interrupt. */
+static __always_inline bool in_system_call(struct task_struct *task)
+{
+	return (long)((struct pt_regs *)bpf_task_pt_regs(task))->orig_ax >= 0;
+}

@@ -1,5 +1,5 @@
 /* Collections and their pauses. Argument numbers follow ClrEtwAll.man. */
-#include "bpf/record.h"
+#include "bpf/pauses.h"
 
 /* induced, induced_not_forced, induced_compacting and induced_aggressive. */
 #define INDUCED_REASONS (1 << 1 | 1 << 7 | 1 << 10 | 1 << 17)
@@ -43,6 +43,7 @@ static __always_inline void suspend_begin(struct pt_regs *regs, struct wire_targ
 		.reason = reason,
 		.gc_count = argument(regs, 1),
 	};
+	pause__open(target, reason, now);
 	if (reason != SUSPEND_FOR_GC)
 		return;
 	/* The GC notices that its events are on only after it has been triggered once more. */
@@ -63,6 +64,7 @@ static __always_inline void suspend_end(struct wire_target *target, __u64 now)
 		return;
 	target->suspension = thread->suspension;
 	target->suspension.stopped = now;
+	target->anatomy.suspended = target->anatomy.began == target->suspension.began;
 	thread->suspension = (struct wire_suspension){ 0 };
 }
 
@@ -70,6 +72,7 @@ static __always_inline void restart_begin(struct wire_target *target, __u64 now)
 {
 	struct wire_suspension suspension = target->suspension;
 	bool blind = (target->flags & TARGET_GC_BLIND) && !suspension.gcs_ended;
+	struct wire_anatomy anatomy;
 	struct wire_gc_pause *record;
 
 	target->suspension = (struct wire_suspension){ 0 };
@@ -80,10 +83,12 @@ static __always_inline void restart_begin(struct wire_target *target, __u64 now)
 		if (blind && suspension.reason == SUSPEND_FOR_GC)
 			count(target->totals.gc_unclassified, 1);
 	}
+	anatomy = pause__close(target);
 	record = BEGIN(record, RECORD_GC_PAUSE, NULL);
 	if (!record)
 		return;
 	record->suspension = suspension;
+	record->anatomy = anatomy;
 	record->blind = blind;
 	record__send(record, false);
 }

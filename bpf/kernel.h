@@ -52,7 +52,20 @@ struct thread_struct {
 	unsigned long fsbase;
 };
 
+struct rq {
+	struct task_struct *curr;
+	int cpu;
+};
+
+struct cfs_rq {
+	struct rq *rq;
+	int throttle_count;
+	__u64 throttled_clock_pelt_time; /* from Linux 5.19 on */
+	__u64 throttled_clock_self_time; /* from 6.6 on */
+};
+
 struct sched_entity {
+	struct cfs_rq *cfs_rq;
 	__u64 sum_exec_runtime;
 };
 

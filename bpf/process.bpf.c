@@ -1,5 +1,5 @@
 /* Processes that come and go, and what ends them. */
-#include "bpf/record.h"
+#include "bpf/pauses.h"
 
 #define SIGNAL_BIT(number) (1ULL << (number))
 /* HUP, INT, QUIT, ILL, ABRT, BUS, FPE, KILL, SEGV and TERM. */
@@ -65,8 +65,10 @@ static __always_inline void end_process(enum lifecycle_type type, __u32 wait_sta
 	/* Two threads can both be last; one of them removes the entry. */
 	if (bpf_map_delete_elem(&slots, &pid))
 		return;
-	if (target)
+	if (target) {
 		target->ended = true;
+		pause__close(target);
+	}
 	lifecycle__send(type, pid, wait_status, false);
 }
 

@@ -86,6 +86,16 @@ struct wire_suspension {
 	__u32 gcs_ended;
 };
 
+/* A pause whose threads are being followed. */
+struct wire_anatomy {
+	__u64 began; /* 0 while there is none */
+	__u64 fault_cpu_ns;
+	__u64 stack_taken_after_ns;
+	__u32 suspender; /* a tid of the host's namespace */
+	__u32 suspended; /* all threads have stopped */
+	__u32 steps, incomplete;
+};
+
 enum target_flag {
 	TARGET_INDUCED_STACKS = 1 << 0, /* stacks for induced GCs, even if not for all */
 	TARGET_GC_BLIND = 1 << 1,	/* GC events are not on yet: only pauses are seen */
@@ -114,6 +124,7 @@ struct wire_target {
 	char sender_name[COMM_SIZE];
 	struct wire_suspension suspension;
 	struct wire_window windows[STREAM_COUNT], new_throw_paths;
+	struct wire_anatomy anatomy;
 	__u64 unsampled_bytes[3];
 	struct wire_totals totals;
 };
@@ -172,6 +183,7 @@ enum record_type {
 	RECORD_GC_END,
 	RECORD_GC_STATS,
 	RECORD_GC_PAUSE,
+	RECORD_PAUSE_STEP,
 	RECORD_METHOD_LOAD,
 	RECORD_METHOD_UNLOAD,
 	RECORD_THROW,
@@ -246,7 +258,33 @@ struct wire_gc_stats {
 struct wire_gc_pause {
 	struct wire_header header;
 	struct wire_suspension suspension;
+	struct wire_anatomy anatomy;
 	__u64 blind;
+};
+
+#define PAUSE_STEP_LIMIT 16384
+#define PAUSE_CPU_LIMIT 1024
+#define SLOW_SUSPENSION_NS 1000000 /* from which the last thread to stop is worth naming */
+
+enum step_kind {
+	STEP_RUNS,
+	STEP_PREEMPTED,
+	STEP_WOKEN,
+	STEP_SLEEPS,
+	STEP_FAULTS, /* it sleeps in a page fault */
+	STEP_STOPPED,
+	STEP_SIGNALLED,		/* the runtime's request to stop has reached it */
+	STEP_CPU_CHANGES_HANDS, /* between other processes; about no thread */
+};
+
+/* Within a pause, the thread of the header changed its state. */
+struct wire_step {
+	struct wire_header header;
+	__u64 throttle_clock; /* of its cgroup on this CPU; 0 if the kernel has none */
+	__u32 cpu;
+	__u32 holder; /* the process that has the CPU now; 0 for none */
+	char holder_name[COMM_SIZE];
+	__u8 kind, does_gc_work, throttled;
 };
 
 #define METHOD_DYNAMIC 0x1

@@ -45,7 +45,6 @@ public static unsafe class Program
         Workload.On("leak", _ => Forever(CacheOrders, 20));
         Workload.On("leak-natively", _ => Forever(DecodeFrame, 50));
         Workload.On("fill", a => { Workload.Spawn("filler", () => Fill(a[0] == "heap")); });
-        Workload.On("write", a => File.WriteAllBytes(a[0], new byte[Megabyte]));
         Workload.On("throw", _ => Forever(Reserve));
         Workload.On("block-pool", _ => Forever(() => Task.Run(FetchPrice), 20));
         Workload.On("contend", _ => Several(UpdateLedger));
@@ -58,6 +57,7 @@ public static unsafe class Program
         Workload.On("crash", _ => Workload.Spawn("loader", LoadSettings));
         Workload.On("give-up", _ => GiveUp());
         Workload.On("collect", a => Collect(a.Int(0), a.Int(1)));
+        Workload.On("collect-in-background", _ => GC.Collect(2, GCCollectionMode.Forced, false));
         Workload.Run();
     }
 

@@ -172,6 +172,7 @@ static void capture__free(struct source *source)
 	programs__unload(capture);
 	symbols__free(capture->symbols);
 	runtimes__free(capture->runtimes);
+	neighbours__free(&capture->neighbours);
 	scanner__free(capture->scanner);
 	close_fd(&capture->timer_fd);
 	close_fd(&source->fd);

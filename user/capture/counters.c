@@ -102,6 +102,7 @@ void counters__send(struct target *target)
 	}
 
 	event.counters.interval_ns = now - target->counted_at;
+	neighbours__blame(&target->capture->neighbours, target->pid, &event.counters);
 	target->counted_at = now;
 	target->counted_subjects = target->live;
 	target__send(target, &event);

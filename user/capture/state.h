@@ -9,6 +9,7 @@
 #include "user/capture/cpu_timers.h"
 #include "user/capture/guardian.h"
 #include "user/capture/runtimes.h"
+#include "user/proc/neighbours.h"
 
 struct clrbpf_bpf;
 
@@ -57,6 +58,7 @@ struct target {
 
 	/* Each tracer's own. */
 	struct gc_pairing *gc;
+	struct pause_log *pauses;
 	struct throw_log *throws;
 	struct throw_site *throw_sites;
 	struct thread_ids *thread_ids;
@@ -94,6 +96,7 @@ struct capture {
 	int64_t reviewed_at;
 	int64_t host_busy_ns, host_busy_at;
 	double host_busy_cores; /* lately; negative if unknown */
+	struct neighbours neighbours;
 
 	struct guardian *guardian;
 	struct child child;

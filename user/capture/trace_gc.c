@@ -1,4 +1,5 @@
 #include "user/capture/gc_pairing.h"
+#include "user/capture/trace_pauses.h"
 #include "user/capture/tracer.h"
 
 static void plan_gc(struct probe_plan *plan)
@@ -23,6 +24,8 @@ static void send_collection(void *context, const struct event *event)
 	if (event->kind == EVENT_GC && (target->wire->flags & TARGET_INDUCED_STACKS) &&
 	    !gc_reason__is_induced(event->gc.reason))
 		trimmed.stack = NULL;
+	if (event->kind == EVENT_GC)
+		pauses__send(target, event);
 	capture__send(target->capture, &trimmed);
 }
 
@@ -48,6 +51,8 @@ static void on_gc_record(struct target *target, const struct wire_header *record
 	const struct stack *stack =
 		record->stack_at ? target__event_of(target, EVENT_GC, record).stack : NULL;
 
+	if (record->type == RECORD_GC_PAUSE)
+		pauses__end(target, (const void *)record);
 	if (target->gc)
 		gc_pairing__feed(target->gc, record, stack);
 	stack__unref(stack);

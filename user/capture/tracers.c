@@ -1,6 +1,7 @@
 #include "user/capture/tracer.h"
 
 extern const struct tracer gc_tracer;
+extern const struct tracer pause_tracer;
 extern const struct tracer jit_tracer;
 extern const struct tracer exception_tracer;
 extern const struct tracer lock_tracer;
@@ -11,6 +12,7 @@ extern const struct tracer thread_tracer, wait_tracer;
 /* clang-format off */
 const struct tracer *const tracers[STREAM_COUNT] = {
 	[STREAM_GC] = &gc_tracer,
+	[STREAM_PAUSES] = &pause_tracer,
 	[STREAM_JIT] = &jit_tracer,
 	[STREAM_EXCEPTIONS] = &exception_tracer,
 	[STREAM_LOCKS] = &lock_tracer,

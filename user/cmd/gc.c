@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "user/analyze/histogram.h"
+#include "user/cmd/gc_explain.h"
 #include "user/cmd/listing.h"
 #include "user/model/event_json.h"
 
@@ -17,17 +18,21 @@ struct gc_options {
 struct gc_tally {
 	struct histogram pauses;
 	int64_t background, induced;
+	struct explanation explanation;
 };
 
 enum {
 	KEY_MIN_PAUSE = 0x100,
-	KEY_GEN
+	KEY_GEN,
+	KEY_EXPLAIN,
 };
 
 static const struct argp_option gc_flags[] = {
 	{ "min-pause", KEY_MIN_PAUSE, "DURATION", 0,
 	  "Show only GCs that paused this long, as in 10ms" },
 	{ "gen", KEY_GEN, "N[,N]", 0, "Show only these generations" },
+	{ "explain", KEY_EXPLAIN, NULL, 0,
+	  "Split each pause: GC work, suspension, waiting for a CPU, throttling, page faults" },
 	{ "wide", 'w', NULL, 0, "Add the size and fragmentation of each generation" },
 	{ 0 },
 };
@@ -66,6 +71,9 @@ static error_t parse_gc(int key, char *text, struct argp_state *state)
 		return 0;
 	case KEY_GEN:
 		options->generations |= parse_generations(state, text);
+		return 0;
+	case KEY_EXPLAIN:
+		options->listing.session.capture.interest.subjects |= SUBJECT_PAUSES;
 		return 0;
 	case 'w':
 		options->wide = true;
@@ -122,11 +130,24 @@ static void print_gc(const struct listing_options *listing, const struct event *
 	putchar('\n');
 }
 
+static void explain_gc(const struct listing_options *listing, const struct listed_process *listed)
+{
+	const struct gc_tally *tally = listed->tally;
+
+	explanation__print(&tally->explanation, listing->session.json, listing->stacks);
+}
+
+static void release_gc(void *tally)
+{
+	explanation__release(&((struct gc_tally *)tally)->explanation);
+}
+
 static void tally_gc(struct listed_process *listed, const struct event *event)
 {
 	struct gc_tally *tally = listed->tally;
 	struct time_span pauses[2];
 
+	explanation__add(&tally->explanation, event);
 	if (event->kind != EVENT_GC)
 		return;
 	for (size_t i = gc_event__pauses(event, pauses); i--;)
@@ -170,6 +191,7 @@ static void summarize_gc(const struct listing_options *listing UNUSED,
 	       units__duration(histogram__percentile(pauses, 90)).text,
 	       units__duration(histogram__percentile(pauses, 99)).text,
 	       units__duration(pauses->max).text);
+	explanation__summarize(&tally->explanation);
 	histogram__print(pauses, stdout);
 }
 
@@ -192,10 +214,12 @@ static const struct listing gc_listing = {
 		   "ALLOC/s PROMOTED PINNED METHOD",
 	.shows = shows_gc,
 	.print = print_gc,
+	.detail = explain_gc,
 	.tally_size = sizeof(struct gc_tally),
 	.tally = tally_gc,
 	.summarize = summarize_gc,
 	.summarize_json = summarize_gc_json,
+	.release = release_gc,
 };
 
 static const struct argp gc_argp = {
@@ -206,7 +230,7 @@ static const struct argp gc_argp = {
 	"Filters choose lines; the summary covers every collection."
 	"\vExamples:\n"
 	"  sudo clrbpf gc --all\n"
-	"  sudo clrbpf gc --pod 'shop/cart-*' --min-pause 50ms\n"
+	"  sudo clrbpf gc --pod 'shop/cart-*' --min-pause 50ms --explain\n"
 	"  sudo clrbpf gc -p 1234 --gen 2 --stacks\n"
 	"  sudo clrbpf gc --json -- dotnet Shop.dll",
 	listing_children,

@@ -184,10 +184,12 @@ static void handle(void *context, const struct event *event)
 	}
 	if (!is_shown(run, event))
 		return;
+	if (!run->options->session.json)
+		print_text(run, event);
+	if (event->kind == run->listing->kind && event->process && run->listing->detail)
+		run->listing->detail(run->options, &entry_of(run, event)->listed);
 	if (run->options->session.json)
 		event_json__print(stdout, event);
-	else
-		print_text(run, event);
 }
 
 static bool was_traced(const struct totals *totals)

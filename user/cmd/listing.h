@@ -31,6 +31,8 @@ struct listing {
 	bool (*shows)(const struct listing_options *options, const struct event *event);
 	/* Prints those columns, and the end of the line. */
 	void (*print)(const struct listing_options *options, const struct event *event);
+	/* Adds to an event that is shown: lines after it in text, and before it in JSON. */
+	void (*detail)(const struct listing_options *options, const struct listed_process *listed);
 
 	size_t tally_size;
 	/* Sees every event of the process, shown or not. */

@@ -18,7 +18,8 @@ static bool pauses_are_starved(const struct observation *seen, const struct thre
 {
 	struct stretch worst = timeline__worst(&seen->timeline, FLOW_PAUSE_NS, TRIAGE_STRETCH_NS);
 
-	return pauses__owed_to(seen, seen->gc.neighbours.total) &&
+	return pauses__owed_to(seen, seen->gc.parts.cpu_wait_ns) &&
+	       seen->gc.neighbours.total > seen->gc.parts.cpu_wait_ns / 5 &&
 	       (stretch__share(&worst, FLOW_PAUSE_NS) > limit->pause_share ||
 		seen->gc.longest.ns > limit->pause_ns);
 }

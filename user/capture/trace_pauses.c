@@ -1,0 +1,158 @@
+#include "user/capture/trace_pauses.h"
+
+#include "base/text.h"
+#include "user/capture/anatomy.h"
+#include "user/capture/tracer.h"
+#include "user/stack/unwinder.h"
+
+/* A background collection's two, and those of collections whose records were lost. */
+#define WAITING_LIMIT 8
+#define STEPS_KEPT 256
+
+/* Where a thread was when the request to stop reached it. */
+struct sighting {
+	struct wire_header header;
+	const struct stack *stack;
+};
+
+struct pause_log {
+	/* Of the pause that is under way. */
+	VEC(struct wire_step) steps;
+	VEC(struct sighting) signalled;
+
+	struct waiting_pause {
+		struct event *event;
+		bool is_second;
+	} waiting[WAITING_LIMIT]; /* for their collections to end */
+};
+
+static void clear_steps(struct pause_log *log)
+{
+	vec_for_each(thread, &log->signalled)
+		stack__unref(thread->stack);
+	vec__free(&log->signalled);
+	if (log->steps.capacity > STEPS_KEPT)
+		vec__free(&log->steps);
+	log->steps.count = 0;
+}
+
+static void forget_pauses(struct target *target)
+{
+	struct pause_log *log = target->pauses;
+
+	if (!log)
+		return;
+	clear_steps(log);
+	vec__free(&log->steps);
+	for (size_t i = 0; i < WAITING_LIMIT; i++)
+		event__free(log->waiting[i].event);
+	free(log);
+	target->pauses = NULL;
+}
+
+static void pauses_turned(struct target *target, bool on)
+{
+	forget_pauses(target);
+	if (on)
+		target->pauses = xcalloc(1, sizeof(*target->pauses));
+}
+
+static void on_step(struct target *target, const struct wire_header *record)
+{
+	struct pause_log *log = target->pauses;
+	struct wire_step step = *(const struct wire_step *)record;
+	struct stack_snapshot snapshot;
+
+	if (!log)
+		return;
+	/* One pause has no more, so these began with one whose end was lost. */
+	if (log->steps.count > 2UL * PAUSE_STEP_LIMIT)
+		clear_steps(log);
+	step.holder_name[COMM_SIZE - 1] = '\0';
+	vec__push(&log->steps, step);
+	if (record__snapshot(record, &snapshot))
+		vec__push(&log->signalled,
+			  (struct sighting){ *record,
+					     unwinder__walk(target__unwinder(target), &snapshot) });
+}
+
+/* The last that was taken of the late thread, which is the nearest to where it stopped. */
+static const struct stack *late_stack(const struct pause_log *log, int64_t tid, uint64_t began)
+{
+	const struct stack *stack = NULL;
+
+	vec_for_each(thread, &log->signalled)
+		if (thread->header.tid == tid && thread->header.time >= began)
+			stack = thread->stack;
+	return stack;
+}
+
+static struct event *take(struct pause_log *log, size_t at)
+{
+	struct event *event = log->waiting[at].event;
+
+	memmove(log->waiting + at, log->waiting + at + 1,
+		(WAITING_LIMIT - 1 - at) * sizeof(*log->waiting));
+	log->waiting[WAITING_LIMIT - 1].event = NULL;
+	return event;
+}
+
+void pauses__end(struct target *target, const struct wire_gc_pause *record)
+{
+	struct event event = target__event(target, EVENT_PAUSE, (int64_t)record->suspension.began);
+	struct pause_log *log = target->pauses;
+	char name[NEIGHBOUR_NAME_SIZE];
+
+	if (!log)
+		return;
+	if (record->anatomy.incomplete || record->anatomy.began != record->suspension.began) {
+		target__lost(target, "pauses", 1, 0,
+			     "its threads could not be followed all the way");
+	} else if (record->anatomy.began) {
+		struct waiting_pause *place = log->waiting;
+
+		anatomy__dissect(&event.pause, record, target->pid, log->steps.items,
+				 log->steps.count);
+		if (text__equal(event.pause.neighbour, "dotnet") &&
+		    neighbour__name((pid_t)event.pause.neighbour_pid, name))
+			event.pause.neighbour = name;
+		event.stack = late_stack(log, event.pause.late_tid, record->anatomy.began);
+		if (log->waiting[WAITING_LIMIT - 1].event)
+			event__free(take(log, 0));
+		while (place->event)
+			place++;
+		*place = (struct waiting_pause){ event__clone(&event),
+						 record->suspension.reason == SUSPEND_FOR_GC_PREP };
+	}
+	clear_steps(log);
+}
+
+void pauses__send(const struct target *target, const struct event *gc)
+{
+	struct pause_log *log = target->pauses;
+
+	for (size_t i = 0; log && i < WAITING_LIMIT && log->waiting[i].event;) {
+		struct event *pause = log->waiting[i].event;
+		bool is_its = log->waiting[i].is_second
+				      ? gc->gc.kind == GC_BACKGROUND
+				      : gc->time >= pause->time && gc->time < event__end(pause);
+
+		if (!is_its) {
+			i++;
+			continue;
+		}
+		pause->pause.gc_index = gc->gc.index;
+		capture__send(target->capture, pause);
+		event__free(take(log, i));
+	}
+}
+
+const struct tracer pause_tracer = {
+	.subject = SUBJECT_PAUSES,
+	.what = "pauses",
+	.programs = (const char *const[]){ "on_pause_switch", "on_pause_wakeup", "on_pause_signal",
+					   "on_pause_fault", "on_pause_page", NULL },
+	.turned = pauses_turned,
+	.record = on_step,
+	.forget = forget_pauses,
+};
