@@ -46,6 +46,18 @@ bool profile_measure__is_idle(const struct event *event)
 	return event->kind == EVENT_SAMPLE && event->sample.idle > 0 && !event->sample.on_cpu;
 }
 
+/* The heaps differ so much in cost that one type is a frame of its own in each. */
+static const struct frame *allocated_type(const struct alloc_event *alloc)
+{
+	const char *heap =
+		alloc->heap == ALLOC_SMALL ? NULL : enum__name(alloc_heap_names, alloc->heap);
+	char *name = heap ? xasprintf("%s (%s heap)", alloc->type, heap) : NULL;
+	const struct frame *frame = frame__intern(FRAME_TYPE, name ?: alloc->type, "");
+
+	free(name);
+	return frame;
+}
+
 const struct stack *profile_measure__stack(const struct event *event)
 {
 	const struct frame *frames[STACK_DEPTH_LIMIT + 1], *leaf = NULL, *missing = NULL;
@@ -53,7 +65,7 @@ const struct stack *profile_measure__stack(const struct event *event)
 	size_t depth = 0;
 
 	if (event->kind == EVENT_ALLOC && event->alloc.type)
-		leaf = frame__intern(FRAME_TYPE, event->alloc.type, "");
+		leaf = allocated_type(&event->alloc);
 	else if (event->kind == EVENT_EXCEPTION && event->exception.type)
 		leaf = frame__intern(FRAME_TYPE, event->exception.type, "");
 	else if (stack)

@@ -1,0 +1,44 @@
+import pytest
+
+MEGABYTE = 1 << 20
+
+
+def test_bytes_agree_with_the_runtime(workload, trace, version):
+    app = workload("waits", version)
+    tracer = trace("alloc", "--json", "-p", app.pid)
+    before = app.ask("collect")
+    after = app.ask("allocate", 400)
+    summary = tracer.stop().summary(app.pid)
+
+    allocated = after["allocated_bytes"] - before["allocated_bytes"]
+    assert summary["allocated_bytes"] == pytest.approx(allocated, rel=0.1)
+    assert summary["small_bytes"] == pytest.approx(300 * MEGABYTE, rel=0.1)
+    assert summary["large_bytes"] == pytest.approx(100 * MEGABYTE, rel=0.1)
+    assert tracer.events("lost", what="alloc"), "the wait for the first GC is a gap"
+
+    for heap, kind, method in [
+        ("small", "Waits.Receipt", "Waits.Program.AllocateSmall(Int32)"),
+        ("large", "System.Byte[]", "Waits.Program.AllocateLarge(Int32)"),
+    ]:
+        samples = tracer.events("alloc", heap=heap, type=kind)
+        assert sum(s["bytes"] for s in samples) > 0.9 * summary[f"{heap}_bytes"]
+        assert all(s["stack"][0] == method for s in samples if s["stack"])
+        assert any(s["stack"] for s in samples)
+
+
+@pytest.mark.sanitize
+def test_a_profile_keeps_the_heaps_apart(workload, trace):
+    app = workload("waits", 10)
+    tracer = trace("alloc", "--format", "folded", "-p", app.pid)
+    app.ask("collect")
+    app.ask("allocate", 20)
+    folded = tracer.stop().stdout
+
+    assert "Waits.Program.AllocateLarge(Int32);System.Byte[] (large heap) " in folded
+    assert "Waits.Program.AllocateSmall(Int32);Waits.Receipt " in folded
+
+
+def test_no_collection_means_nothing_was_seen_and_says_so(workload, trace):
+    app = workload("waits", 8)
+    tracer = trace("alloc", "-p", app.pid).stop()
+    assert "only from its next GC" in tracer.stdout + tracer.stderr

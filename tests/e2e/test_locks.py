@@ -1,0 +1,55 @@
+import pytest
+
+
+def test_monitor_waits_agree_with_the_runtime(workload, trace, version):
+    app = workload("waits", version)
+    app.ask("contend", 1, 1)
+    tracer = trace("locks", "--json", "-p", app.pid)
+    before = app.counters()
+    after = app.ask("contend", 5, 20)
+    tracer.stop()
+
+    summary = tracer.summary(app.pid)
+    assert summary["lock_count"] == after["lock_count"] - before["lock_count"] >= 5
+    waits = [w for w in tracer.events("lock") if "Waits.Program.EnterGate()" in w["stack"]]
+    assert len(waits) == 5
+    assert all(w["wait_ms"] >= 19 and w["tid"] == app.pid for w in waits)
+    # The runtime names the owner from .NET 8 on.
+    owner = None if after["runtime"][0] in "67" else after["result"]["owner"]
+    assert {w["owner_tid"] for w in waits} == {owner}
+    assert summary["monitor_waits"][0]["waiter"] == "Waits.Program.EnterGate()"
+    assert summary["monitor_waits"][0]["count"] == 5
+
+
+@pytest.mark.sanitize
+def test_the_owner_in_a_container_has_the_hosts_tid(image, container, trace):
+    app = container(image("waits", 8))
+    tracer = trace("locks", "--json", "--monitor-only", "-p", app.pid)
+    app.ask("contend", 2, 5)
+    tracer.stop()
+
+    waits = [w for w in tracer.events("lock") if "Waits.Program.EnterGate()" in w["stack"]]
+    (owner,) = {w["owner_tid"] for w in waits}
+    with open(f"/proc/{app.pid}/task/{owner}/comm") as name:
+        assert name.read() == "holder\n"
+
+
+@pytest.mark.parametrize("runtime", [8, 10])
+def test_unreported_waits_come_from_blocked_stacks(workload, trace, runtime):
+    app = workload("waits", runtime)
+    tracer = trace("locks", "--json", "-p", app.pid)
+    app.ask("semaphore", 400)
+    app.ask("task", 200)
+    waits = {w["waiter"]: w for w in tracer.stop().summary(app.pid)["other_waits"]}
+
+    semaphore = waits["Waits.Program.WaitForSemaphore(Int32)"]
+    assert "SemaphoreSlim.Wait" in semaphore["call"] and semaphore["wait_ms"] >= 300
+    task = waits["Waits.Program.WaitForTask(Int32)"]
+    assert "Task.Wait" in task["call"] and task["wait_ms"] >= 100
+
+
+def test_a_wait_for_the_lock_type_is_ranked_in_text(workload, trace):
+    app = workload("lock_type", 10)
+    tracer = trace("locks", "-p", app.pid)
+    app.ask("wait", 300)
+    assert "LockType.Program.WaitForGate(Int32) in System.Threading.Lock." in tracer.stop().stdout

@@ -1,0 +1,263 @@
+#include "base/clock.h"
+#include "base/text.h"
+#include "user/analyze/observe/wait.h"
+#include "user/analyze/profile.h"
+#include "user/cmd/listing.h"
+#include "user/model/event_json.h"
+
+#define RANKING_LENGTH 10
+#define RANKING_STACK_LIMIT 5000
+
+struct lock_options {
+	struct listing_options listing;
+	int64_t min_wait_ns;
+	bool monitor_only;
+};
+
+/* Each is made at its first wait. */
+struct lock_tally {
+	struct profile *monitor; /* as the runtime reported them */
+	struct profile *blocked; /* the rest, from the stacks of blocked threads */
+};
+
+enum {
+	KEY_MIN_WAIT = 0x100,
+	KEY_MONITOR_ONLY
+};
+
+static const struct argp_option lock_flags[] = {
+	{ "min-wait", KEY_MIN_WAIT, "DURATION", 0, "Show only waits this long, as in 5ms" },
+	{ "monitor-only", KEY_MONITOR_ONLY, NULL, 0, "Do not watch the scheduler for other waits" },
+	{ 0 },
+};
+
+static error_t parse_locks(int key, char *text, struct argp_state *state)
+{
+	struct lock_options *options = state->input;
+
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = &options->listing;
+	else if (key == KEY_MIN_WAIT)
+		options->min_wait_ns = option__duration(state, "--min-wait", text, NS_PER_SEC);
+	else if (key == KEY_MONITOR_ONLY)
+		options->monitor_only = true;
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static bool shows_lock(const struct listing_options *listing, const struct event *event)
+{
+	return event->lock.wait_ns >=
+	       container_of(listing, struct lock_options, listing)->min_wait_ns;
+}
+
+static const char *waiter_of(const struct stack *stack)
+{
+	const struct frame *frame = stack__app_frame(stack);
+
+	return frame ? frame->name : "[unknown]";
+}
+
+static void print_lock(const struct listing_options *listing UNUSED, const struct event *event)
+{
+	printf("%7s %8s %7s ", listing__number(event->tid).text,
+	       units__duration(event->lock.wait_ns).text,
+	       listing__number(event->lock.owner_tid).text);
+	text__print(stdout, waiter_of(event->stack));
+	putchar('\n');
+}
+
+/* Waits differ in their callers more than in where they wait, so rank by the nearest frames. */
+static void add_wait(struct profile **ranking, const struct event *event, int64_t wait_ns)
+{
+	const struct frame *waiter = stack__app_frame(event->stack);
+	const struct stack *nearest = NULL;
+
+	for (size_t depth = 1; waiter && !nearest; depth++)
+		if (event->stack->frames[depth - 1] == waiter)
+			nearest = stack__intern(event->stack->frames, depth);
+	if (!*ranking)
+		*ranking = profile__new((struct profile_options){
+			PROFILE_LOCK, .stack_limit = RANKING_STACK_LIMIT });
+	profile__add(*ranking, event->process, nearest, 1, wait_ns);
+	stack__unref(nearest);
+}
+
+/* The runtime raises these from managed code, or not at all. */
+static bool is_unreported_wait(const struct event *event)
+{
+	struct wait wait;
+
+	if (event->kind != EVENT_SAMPLE || event->sample.on_cpu != false ||
+	    event->sample.idle == true)
+		return false;
+	wait = wait__of(event->stack);
+	return wait.kind >= WAIT_TASK && !text__starts_with(wait.call, "System.Threading.Monitor.");
+}
+
+static void tally_lock(struct listed_process *listed, const struct event *event)
+{
+	struct lock_tally *tally = listed->tally;
+
+	if (event->kind == EVENT_LOCK)
+		add_wait(&tally->monitor, event, event->lock.wait_ns);
+	else if (is_unreported_wait(event))
+		add_wait(&tally->blocked, event, event->sample.weight_ns);
+}
+
+/* All the waits of one method in one blocking call. */
+struct place {
+	const char *waiter, *call;
+	int64_t count, wait_ns;
+};
+
+typedef VEC(struct place) places;
+
+static int compare_places(const void *a, const void *b)
+{
+	const struct place *x = a, *y = b;
+
+	return COMPARE(y->wait_ns, x->wait_ns) ?: strcmp(x->waiter, y->waiter);
+}
+
+static void add_place(places *all, struct place place)
+{
+	vec_for_each(known, all) {
+		if (text__equal(known->waiter, place.waiter) &&
+		    text__equal(known->call, place.call)) {
+			total__add(&known->count, place.count);
+			total__add(&known->wait_ns, place.wait_ns);
+			return;
+		}
+	}
+	vec__push(all, place);
+}
+
+static places rank(const struct profile *ranking, bool by_call)
+{
+	profile_rows rows = ranking ? profile__rows(ranking) : (profile_rows){ 0 };
+	places all = { 0 };
+
+	vec_for_each(row, &rows)
+		add_place(&all, (struct place){ waiter_of(row->stack),
+						by_call ? wait__of(row->stack).call : NULL,
+						row->count, row->weight });
+	vec__free(&rows);
+	vec__sort(&all, compare_places);
+	all.count = MIN(all.count, RANKING_LENGTH);
+	return all;
+}
+
+static void summarize_locks(const struct listing_options *listing UNUSED,
+			    const struct listed_process *listed)
+{
+	const struct totals *totals = &listed->totals;
+	const struct lock_tally *tally = listed->tally;
+	places monitor = rank(tally->monitor, false), blocked = rank(tally->blocked, true);
+	int64_t ranked = tally->monitor ? profile__totals(tally->monitor)->count : 0;
+
+	printf("%s Monitor wait%s in %s, %s in all", units__count(totals->lock_count).text,
+	       totals->lock_count == 1 ? "" : "s", units__duration(totals->traced_ns).text,
+	       units__duration(totals->lock_wait_ns).text);
+	if (ranked < totals->lock_count)
+		printf("; %s thinned or still waiting, and not ranked",
+		       units__count(totals->lock_count - ranked).text);
+	putchar('\n');
+
+	if (monitor.count)
+		printf("  %8s %10s %s\n", "WAITED", "WAITS", "WAITER");
+	vec_for_each(place, &monitor) {
+		printf("  %8s %10s ", units__duration(place->wait_ns).text,
+		       units__count(place->count).text);
+		text__print(stdout, place->waiter);
+		putchar('\n');
+	}
+	if (blocked.count)
+		puts("  Other waits, from the stacks of blocked threads:");
+	vec_for_each(place, &blocked) {
+		printf("  %8s ", units__duration(place->wait_ns).text);
+		text__print(stdout, place->waiter);
+		fputs(" in ", stdout);
+		text__print(stdout, place->call);
+		putchar('\n');
+	}
+	vec__free(&monitor);
+	vec__free(&blocked);
+}
+
+static void write_ranking(struct json *json, const char *key, const struct profile *ranking,
+			  bool by_call)
+{
+	places all = rank(ranking, by_call);
+
+	json__begin_array(json, key);
+	vec_for_each(place, &all) {
+		json__begin_object(json, NULL);
+		json__string(json, "waiter", place->waiter);
+		if (by_call)
+			json__string(json, "call", place->call);
+		else
+			json__int(json, "count", place->count);
+		event_json__ms(json, "wait_ms", place->wait_ns);
+		json__end_object(json);
+	}
+	json__end_array(json);
+	vec__free(&all);
+}
+
+static void summarize_locks_json(const struct listed_process *listed, struct json *json)
+{
+	const struct lock_tally *tally = listed->tally;
+
+	write_ranking(json, "monitor_waits", tally->monitor, false);
+	write_ranking(json, "other_waits", tally->blocked, true);
+}
+
+static void release_locks(void *state)
+{
+	struct lock_tally *tally = state;
+
+	profile__free(tally->monitor);
+	profile__free(tally->blocked);
+}
+
+static const struct listing lock_listing = {
+	.kind = EVENT_LOCK,
+	.subject = SUBJECT_LOCKS,
+	.heading = "    TID     WAIT   OWNER WAITER",
+	.shows = shows_lock,
+	.print = print_lock,
+	.tally_size = sizeof(struct lock_tally),
+	.tally = tally_lock,
+	.summarize = summarize_locks,
+	.summarize_json = summarize_locks_json,
+	.release = release_locks,
+};
+
+static const struct argp locks_argp = {
+	lock_flags,
+	parse_locks,
+	"[-- COMMAND...]",
+	"Print a line for each wait for a Monitor (C#'s lock) that another thread held, then rank "
+	"the waiters by total wait. Waits for a Lock, a SemaphoreSlim or a Task, which the runtime "
+	"does not report, are ranked from the stacks of blocked threads."
+	"\vExamples:\n"
+	"  sudo clrbpf locks -p 1234 -d 10s\n"
+	"  sudo clrbpf locks --name Shop --min-wait 5ms --stacks",
+	listing_children,
+};
+
+static int run_locks(int argc, char **argv)
+{
+	struct lock_options options = { 0 };
+	struct interest *interest = &options.listing.session.capture.interest;
+
+	command__parse(&locks_argp, argc, argv, &options);
+	interest->subjects = options.monitor_only ? 0 : SUBJECT_OFF_CPU;
+	interest->stacks = SUBJECT_LOCKS;
+	return listing__run(&lock_listing, &options.listing);
+}
+
+const struct command locks_command = { "locks", "Each wait for a lock, and who held it",
+				       &locks_argp, run_locks };
