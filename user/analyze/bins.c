@@ -1,14 +1,15 @@
 #include "user/analyze/bins.h"
 
-#include <stdlib.h>
-
 #include "base/clock.h"
+#include "base/vec.h"
 
 /* Deep stacks count for more against the limit on keys, which allows this many frames to each. */
 #define FRAMES_PER_KEY 96
 #define NARROWEST_BIN_NS NS_PER_MS
 #define ONE_BIN INT64_MAX
 #define MERGED_NAME "[merged]"
+/* More than the deepest stack needs to lose all that it has. */
+#define MERGE_STEP_LIMIT 16
 
 struct bins bins__make(struct bin_layout layout)
 {
@@ -139,44 +140,34 @@ static struct series *find_or_add(struct bins *bins, struct bin_key key)
 	return series;
 }
 
-/* Empties the table. Returns its series, which are still linked through hh.next. */
-static struct series *take_all(struct bins *bins)
+static void remove_series(struct bins *bins, struct series *series)
 {
-	struct series *first = bins->series;
-
-	HASH_CLEAR(hh, bins->series);
-	bins->cells = bins->frames = 0;
-	return first;
-}
-
-/* Returns the next one. */
-static struct series *free_series(struct series *series)
-{
-	struct series *next = series->hh.next;
-
+	HASH_DEL(bins->series, series);
+	bins->cells -= series->count;
+	bins->frames -= depth_of(&series->key);
 	process__unref(series->key.process);
 	stack__unref(series->key.stack);
 	frame__unref(series->key.label);
 	free(series->cells);
 	free(series);
-	return next;
 }
 
 void bins__free(struct bins *bins)
 {
-	for (struct series *series = take_all(bins); series;)
-		series = free_series(series);
+	while (bins->series)
+		remove_series(bins, bins->series);
 }
 
 /*
- * The leaf, @merged, and the half of the callers that is nearer the root. That keeps self weights
- * and the wide part of a flame graph. With no callers left, only @merged.
+ * The leaf, @merged, and the callers nearest the root: half of them, and later a quarter. That
+ * keeps self weights and the wide part of a flame graph. With no callers left, only @merged.
  */
 static const struct stack *shorten(const struct stack *stack, const struct frame *merged)
 {
 	const struct frame *frames[2 + STACK_DEPTH_LIMIT / 2] = { stack->frames[0], merged };
-	size_t callers = stack->depth - 1 - (stack->depth > 1 && stack->frames[1] == merged);
-	size_t kept = MIN(callers, STACK_DEPTH_LIMIT) / 2;
+	bool again = stack->depth > 1 && stack->frames[1] == merged;
+	size_t callers = stack->depth - 1 - again;
+	size_t kept = MIN(callers, STACK_DEPTH_LIMIT) / (again ? 4 : 2);
 
 	if (!callers)
 		return stack__intern(&merged, 1);
@@ -184,8 +175,8 @@ static const struct stack *shorten(const struct stack *stack, const struct frame
 	return stack__intern(frames, 2 + kept);
 }
 
-/* Puts @from back under a key with one step less of detail. */
-static void put_vaguer(struct bins *bins, const struct series *from, const struct frame *merged)
+/* Moves @from to a key with one step less of detail, if there is one. */
+static void make_vaguer(struct bins *bins, struct series *from, const struct frame *merged)
 {
 	const struct stack *shorter = NULL;
 	struct bin_key key = from->key;
@@ -195,12 +186,15 @@ static void put_vaguer(struct bins *bins, const struct series *from, const struc
 		key.label = NULL;
 	else if (key.stack && key.stack->frames[0] != merged)
 		key.stack = shorter = shorten(key.stack, merged);
-	else
+	else if (key.process)
 		key.process = NULL;
+	else
+		return;
 	series = find_or_add(bins, key);
 	total__add(&series->weight, from->weight);
 	total__add(&series->merged_weight, from->weight);
 	append_all(bins, series, from);
+	remove_series(bins, from);
 	stack__unref(shorter);
 }
 
@@ -209,38 +203,44 @@ static bool has_more_keys_than(const struct bins *bins, size_t keys)
 	return HASH_COUNT(bins->series) > keys || bins->frames > keys * FRAMES_PER_KEY;
 }
 
-static int heaviest_first(const struct series *a, const struct series *b)
+struct rank {
+	int64_t weight;
+	struct series *series;
+};
+
+static int lightest_first(const void *left, const void *right)
 {
-	return COMPARE(b->weight, a->weight);
+	const struct rank *a = left, *b = right;
+
+	return COMPARE(a->weight, b->weight);
 }
 
-static void merge_lightest(struct bins *bins, const struct frame *merged)
+/* Takes a step with the lightest keys until only @goal are left. The heaviest are spared. */
+static void merge_lightest(struct bins *bins, size_t goal, const struct frame *merged)
 {
-	struct series *series, *next;
+	VEC(struct rank) ranks = {};
+	size_t spared = 0, frames = 0;
 
-	HASH_SORT(bins->series, heaviest_first);
-	for (series = take_all(bins);
-	     series && !has_more_keys_than(bins, bins->layout.key_limit / 3); series = next) {
-		next = series->hh.next;
-		bins->cells += series->count;
-		bins->frames += depth_of(&series->key);
-		HASH_ADD(hh, bins->series, key, sizeof(series->key), series);
-	}
-	for (; series; series = free_series(series))
-		put_vaguer(bins, series, merged);
+	bins_for_each(series, bins)
+		vec__push(&ranks, (struct rank){ series->weight, series });
+	vec__sort(&ranks, lightest_first);
+	while (ranks.count && spared++ < goal / 2 && frames < goal / 2 * FRAMES_PER_KEY)
+		frames += depth_of(&ranks.items[--ranks.count].series->key);
+	/* One that has just taken in others may be light no longer. */
+	vec_for_each(rank, &ranks)
+		if (has_more_keys_than(bins, goal) && rank->series->weight == rank->weight)
+			make_vaguer(bins, rank->series, merged);
+	vec__free(&ranks);
 }
 
-/* Frees a third of the limit at least, so that the cost is spread over many new keys. */
+/* Frees a third of the limit, so that the cost is spread over many new keys. */
 static void merge_keys(struct bins *bins)
 {
-	/* Enough for the deepest stack to lose all that it has. */
-	const int step_limit = 16;
 	const struct frame *merged = frame__intern(FRAME_CUT, MERGED_NAME, "");
+	size_t goal = bins->layout.key_limit * 2 / 3;
 
-	for (int step = 0;
-	     step < step_limit && has_more_keys_than(bins, bins->layout.key_limit * 2 / 3); step++)
-		merge_lightest(bins, merged);
-	bins->has_merged_keys = true;
+	for (int step = 0; step < MERGE_STEP_LIMIT && has_more_keys_than(bins, goal); step++)
+		merge_lightest(bins, goal, merged);
 	frame__unref(merged);
 }
 

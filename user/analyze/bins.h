@@ -51,7 +51,6 @@ struct bins {
 	struct bin_layout layout;
 	size_t columns;
 	int64_t width_ns; /* 0 while each event has its cell */
-	bool has_merged_keys;
 	struct series *series;
 	size_t cells, frames;
 };
