@@ -48,7 +48,9 @@ static bool is_late(const struct incident *incident, const struct event *event)
 static const struct stack *make_stack(struct incident *incident, const struct event *event)
 {
 	const struct frame *frames[SHARED_FRAMES + 1 + BRANCHING_FRAMES];
-	size_t depth = SHARED_FRAMES + 2 + roll(incident, BRANCHING_FRAMES), at = depth;
+	/* Code runs in far more places than it throws or waits in. */
+	size_t reach = event->kind == EVENT_SAMPLE ? BRANCHING_FRAMES : BRANCHING_FRAMES / 4;
+	size_t depth = SHARED_FRAMES + 2 + roll(incident, reach), at = depth;
 	const struct stack *stack;
 	uint64_t path = 0;
 	char name[128];

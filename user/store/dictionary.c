@@ -7,6 +7,7 @@
 #include "user/model/schema.h"
 
 #define MEMORY_LIMIT (64 << 20)
+#define RECENT_FRAMES 16384
 
 struct entry {
 	int64_t id;
@@ -27,6 +28,11 @@ struct table {
 struct dictionary {
 	struct table strings, frames, stacks;
 	size_t memory_bytes;
+	/* By the low bits of the id. Each new stack asks for dozens, and hashing them is slow. */
+	struct recent_frame {
+		int64_t id;
+		const struct frame *frame;
+	} recent[RECENT_FRAMES];
 };
 
 static struct entry *look_up(struct dictionary *dictionary, struct table *table, int64_t id)
@@ -71,6 +77,17 @@ static void read_frame(struct dictionary *dictionary, struct entry *entry, sqlit
 					     column_text(dictionary, query, 2));
 }
 
+static const struct frame *find_frame(struct dictionary *dictionary, int64_t id)
+{
+	struct recent_frame *recent = &dictionary->recent[(uint64_t)id % RECENT_FRAMES];
+
+	if (!recent->frame || recent->id != id)
+		*recent = (struct recent_frame){
+			id, look_up(dictionary, &dictionary->frames, id)->frame
+		};
+	return recent->frame;
+}
+
 /* Its text is a list of frame ids: [3,1,2]. */
 static void read_stack(struct dictionary *dictionary, struct entry *entry, sqlite3_stmt *query)
 {
@@ -82,7 +99,7 @@ static void read_stack(struct dictionary *dictionary, struct entry *entry, sqlit
 	while (rest && *rest == (depth ? ',' : '[') && depth < ARRAY_SIZE(frames)) {
 		int64_t id = strtoll(rest + 1, &end, 10);
 
-		frames[depth] = look_up(dictionary, &dictionary->frames, id)->frame;
+		frames[depth] = find_frame(dictionary, id);
 		if (!frames[depth++])
 			return;
 		rest = end;
@@ -148,6 +165,7 @@ static void empty(struct dictionary *dictionary)
 	empty_table(&dictionary->strings);
 	empty_table(&dictionary->frames);
 	empty_table(&dictionary->stacks);
+	memset(dictionary->recent, 0, sizeof(dictionary->recent));
 	dictionary->memory_bytes = 0;
 }
 
