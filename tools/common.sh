@@ -79,6 +79,14 @@ install_packages() {
 		--no-install-recommends -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3 "${chosen[@]}"
 }
 
+# What package.json pins, for the linters and the tests. Any Node.js from 18 on will do.
+install_node_modules() {
+	command -v npm >/dev/null || install_packages node
+	[[ node_modules/.package-lock.json -nt package-lock.json ]] && return
+	say "Installing what package.json lists"
+	quietly npm ci --ignore-scripts --no-audit --no-fund
+}
+
 # configure FOLDER [CMAKE_OPTION...]. A folder that exists keeps its generator.
 configure() {
 	CMAKE_GENERATOR=Ninja quietly cmake -S . -B "$@"

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import CLRBPF, VERSIONS, Process, Tracer, Workload, unique_name
+from harness.browser import Browser
 from harness.cgroup import Cgroup
 from harness.container import Image
 from harness.workload import install
@@ -145,3 +146,16 @@ def clrbpf(own):
         tracer.child.stdin.close()
         return tracer.finish(expect, timeout)
     return run
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with contextlib.closing(Browser()) as started:
+        yield started
+
+
+@pytest.fixture
+def browser(chromium):
+    """Fails the test if a page wrote to the console or asked the network for anything."""
+    yield chromium
+    assert chromium.complaints() == []

@@ -76,7 +76,7 @@ static void append(struct bins *bins, struct series *series, int64_t start, int6
 	cell = bins__cell(bins, series, series->count++);
 	cell->start = start;
 	cell->end = end;
-	memcpy(cell->values, values, bins->columns * sizeof(*values));
+	memmove(cell->values, values, bins->columns * sizeof(*values));
 	bins->cells++;
 }
 
@@ -105,10 +105,9 @@ void bins__settle(struct bins *bins)
 			continue;
 		qsort(old.cells, old.count, cell_size(bins), earliest_first);
 		bins->cells -= old.count;
-		series->cells = NULL;
-		series->count = series->capacity = 0;
-		append_all(bins, series, &old);
-		free(old.cells);
+		series->count = 0;
+		append_all(bins, series,
+			   &old); /* in place: it never writes ahead of where it reads */
 	}
 }
 

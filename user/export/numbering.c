@@ -1,6 +1,6 @@
 #include "user/export/numbering.h"
 
-#include <uthash.h>
+#include "base/hash.h"
 
 struct numbered {
 	UT_hash_handle hh;

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include <uthash.h>
-
+#include "base/hash.h"
 #include "base/util.h"
 
 #define STACK_DEPTH_LIMIT 1024

@@ -92,12 +92,16 @@ export function findingsOf({ data: { findings, verdict }, labels }, chooseProces
 		verdict.result === "nothing_found"
 			? `Nothing found. Checked: ${verdict.checked.map(spaced).join(", ")}.`
 			: "No process was observed, so nothing can be said.";
-	const remarks = [
-		...verdict.unobserved.map((text) => `Not observed: ${text}`),
-		...verdict.notes,
-	];
+	const line = (/** @type {string} */ text) => el("p", { className: "muted" }, text);
+	const gaps = el("summary", {}, `What triage could not see (${verdict.unobserved.length})`);
 	return [
 		...(parts.length ? parts : [el("p", {}, nothing)]),
-		...remarks.map((text) => el("p", { className: "muted" }, text)),
+		...verdict.notes.map(line),
+		el(
+			"details",
+			{ className: "muted", hidden: !verdict.unobserved.length },
+			gaps,
+			...verdict.unobserved.map(line),
+		),
 	];
 }

@@ -115,7 +115,8 @@ export class FlameCanvas {
 		if (width >= NARROWEST_LABEL)
 			pen.fillText(fitLabel(pen, node.frame, width - 10), x + 5, y + ROW_HEIGHT / 2);
 		pen.globalAlpha = 1;
-		if (node === this.selected) pen.strokeRect(x + 0.5, y + 0.5, width - 2, ROW_HEIGHT - 2);
+		if (node === this.selected && node !== this.zoomed)
+			pen.strokeRect(x + 0.5, y + 0.5, width - 2, ROW_HEIGHT - 2);
 	}
 
 	/** @param {MouseEvent} pointer */

@@ -1,4 +1,5 @@
 // A recording as a whole.
+import { printable } from "./dom.js";
 import { formatBytes, formatDate, formatDuration } from "./units.js";
 
 /**
@@ -23,5 +24,5 @@ export function describeRecording({ start, duration, hostname, kernel, cpus, mem
 		cpus && `${cpus} ${cpus === 1 ? "CPU" : "CPUs"}`,
 		memory_bytes && formatBytes(memory_bytes),
 	];
-	return facts.filter(Boolean).join(" · ");
+	return printable(facts.filter(Boolean).join(" · "));
 }

@@ -1,5 +1,5 @@
 // A table that sorts by any column, and puts only the rows asked for into the page.
-import { el } from "./dom.js";
+import { el, printable } from "./dom.js";
 import { formatCount } from "./units.js";
 
 /**
@@ -93,7 +93,14 @@ export class Table {
 		for (const { value, format, mark, wide } of this.#columns) {
 			const text = format ? format(Number(value(row)), row) : String(value(row));
 			const className = wide ? "wide" : format ? "number" : "";
-			line.append(el("td", { className, title: wide ? text : "" }, mark?.(row) ?? "", text));
+			line.append(
+				el(
+					"td",
+					{ className, title: format ? "" : printable(text) },
+					mark?.(row) ?? "",
+					text,
+				),
+			);
 		}
 		if (this.#onChoose) {
 			line.tabIndex = 0;
