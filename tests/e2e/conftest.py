@@ -12,6 +12,7 @@ from harness import CLRBPF, VERSIONS, Process, Tracer, Workload, unique_name
 from harness.browser import Browser
 from harness.cgroup import Cgroup
 from harness.container import Image
+from harness.incident import Incident
 from harness.workload import install
 
 
@@ -159,3 +160,9 @@ def browser(chromium):
     """Fails the test if a page wrote to the console or asked the network for anything."""
     yield chromium
     assert chromium.complaints() == []
+
+
+@pytest.fixture(scope="session")
+def incident(tmp_path_factory):
+    """Ten made-up seconds of three apps. Do not change its file."""
+    return Incident(tmp_path_factory.mktemp("incident") / "incident.clrbpf", 10)

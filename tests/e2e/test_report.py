@@ -1,0 +1,157 @@
+"""`clrbpf report`, in headless Chromium."""
+
+import re
+import time
+from datetime import datetime
+
+import pytest
+from selenium.webdriver import Keys
+
+from harness.incident import HOSTILE, Incident
+
+
+@pytest.fixture
+def report(browser, clrbpf, tmp_path):
+    def show(*arguments):
+        run = clrbpf("report", *arguments, "-o", tmp_path / "report.html")
+        browser.open(tmp_path / "report.html")
+        return run
+    return show
+
+
+def tiles(browser):
+    return dict(zip(browser.texts(".tiles h3"), browser.texts(".tiles strong")))
+
+
+def column(browser, table, title):
+    return [row[title] for row in browser.rows(table)]
+
+
+def matched(browser, query):
+    box = browser.find("#flame input")
+    box.clear()
+    box.send_keys(query)
+    return browser.text(".matched")
+
+
+def type_into(browser, selector, text):
+    browser.find(selector).send_keys(Keys.CONTROL, "a", Keys.NULL, text, Keys.ENTER)
+
+
+def test_a_span_of_a_real_recording_narrows_everything(browser, report, workload, trace, tmp_path):
+    app, path = workload("phases"), tmp_path / "real.clrbpf"
+    recorder = trace("record", "-p", app.pid, "-o", path)
+    app.ask("early")
+    time.sleep(0.3)  # a gap on either side, wide enough to aim the mouse at
+    between = time.time()
+    time.sleep(0.3)
+    app.ask("late")
+    recorder.stop()
+    report(path)
+
+    assert app.name in browser.text(".lane")
+    assert tiles(browser)["Exceptions"] == "8" and tiles(browser)["Collections"] == "3"
+    assert {(row["Type"], row["Throws"]) for row in browser.rows("#exceptions")} == {
+        ("Phases.EarlyException", "5"), ("Phases.LateException", "3")}
+    assert sorted(column(browser, "#gc", "Gen")) == ["0", "0", "2"]
+    assert "GC work" in browser.text("#anatomy")
+    assert "Phases.Program.WaitAtGate()" in column(browser, "#locks", "Waited in")
+    assert matched(browser, "Program.Early(").startswith("Matched")
+    compiled, flames = browser.text("#jit .count"), browser.picture("#flame canvas")
+
+    overview = browser.run("return JSON.parse(document.getElementById('data').text).overview")
+    start = datetime.fromisoformat(overview["start"].replace("Z", "+00:00")).timestamp()
+    browser.drag(".surface", (between - start) * 1e9 / overview["duration"], 1.005)
+
+    assert browser.picture("#flame canvas") != flames and browser.text(".matched") == "No match"
+    assert matched(browser, "Program.Late(").startswith("Matched")
+    assert column(browser, "#gc", "Gen") == ["2"]
+    assert "Phases.Program.WaitAtGate()" not in column(browser, "#locks", "Waited in")
+    assert browser.text("#jit .count") != compiled
+    [message] = column(browser, "#messages", "Message")
+    assert message == '=HYPERLINK("x")</script><img src=x onerror=alert(1)><!-- & \\u001b[2J'
+    assert not browser.texts("img")
+
+
+def test_it_opens_with_findings_losses_and_exact_totals(browser, report, incident):
+    report(incident.path)
+    assert "checkout (100): exception storm" in browser.text("main > :nth-child(2) summary")
+    assert browser.text("#notes") == "Lost: sample (7): the buffer was full."
+    assert tiles(browser)["Exceptions"] == f"{incident.totals['throws']:,}"
+    assert "details of 2,000 of 20,000" in browser.text("#exceptions")
+    assert "Waiting for a CPU 41.9 ms (30.0%)" in browser.text("#anatomy")
+    assert "Most in the way: backup" in browser.text("#anatomy")
+    assert len(browser.texts("#heap canvas")) == 3
+    assert "Thinned" not in browser.text("main") and "Binned" not in browser.text("main")
+    for place in ("#facts", "#findings", ".lane", "#heap", "#totals", "#messages"):
+        assert HOSTILE in browser.text(place)
+    assert not browser.texts("img") and len(browser.texts("script")) == 3
+    browser.find("#theme").click()
+
+
+def test_scope_by_keyboard_and_by_process_then_sorting(browser, report, incident):
+    report(incident.path)
+    type_into(browser, "#from", "6.5")
+    type_into(browser, "#to", "8")
+    assert "from 6.000 s to 8.000 s" in browser.text("#totals .caveats")
+    assert tiles(browser)["Exceptions"] == "4,000"
+    assert sum(int(count.replace(",", "")) for count in column(browser, "#exceptions", "Throws")) == 4000
+    assert browser.text(".flame-detail") == "all · Total 600 ms (100.0%)"
+
+    browser.press("Zoom to span")
+    assert browser.texts(".axis span")[0] == "6.6 s"
+    browser.find(".lane button[title='search (200)']").click()
+    assert set(column(browser, "#jit", "Process")) == {"search (200)"}
+    assert browser.texts("#heap h3") == ["search (200)"]
+
+    browser.press("Show everything")
+    assert column(browser, "#gc", "Pause")[0] == "400 µs"
+    browser.press("Pause", within="#gc")
+    assert column(browser, "#gc", "Pause")[0] == "100 µs"
+    browser.press("Exceptions", within="#flame")
+    assert browser.text(".flame-detail") == "all · Total 2,000 (100.0%)"
+
+
+def test_a_large_report_says_what_it_thinned_and_keeps_its_totals(browser, report, tmp_path):
+    large = Incident(tmp_path / "large.clrbpf", 160)
+    report(large.path)
+    assert tiles(browser)["Collections"] == f"{large.totals['collections']:,}"
+    assert re.search(r"Thinned: [\d,]+ of 16,000, the longest pause", browser.text("#gc .caveats"))
+    assert column(browser, "#gc", "Pause")[0] == "400 µs"
+    assert "Merged:" in browser.text("#jit .caveats")
+    assert "with rare messages are under [merged]" in browser.text("#exceptions")
+    assert browser.text(".flame-detail") == "all · Total 1.07 min (100.0%)"
+
+
+def test_a_part_of_a_recording_and_a_selection_of_nothing(browser, report, incident):
+    report(incident.path, "--name", "checkout", "--from", "5s")
+    assert browser.texts(".lane strong") == ["checkout (100)"]
+    assert column(browser, "#exceptions", "Type") == ["Shop.LateException"]
+    assert "no process" in report(incident.path, "--name", "nobody").stderr
+    assert "No process was observed" in browser.text("#findings")
+
+
+def test_baseline_compares_rates_by_app(browser, report, incident, tmp_path):
+    slower = Incident(tmp_path / "slower.clrbpf", 20, slower=True)
+    printed = report("--baseline", incident.path, slower.path).stdout
+    checkout = printed[printed.index("\ncheckout"):printed.index("\nsearch (only before)")]
+    assert re.search(r"Exceptions +680/s +1,360/s +x2\.0", checkout)
+    assert re.search(r"CPU time +136ms/s +136ms/s +same", checkout)
+    assert "mailer (only after)" in printed and "\x1b" not in printed
+
+    assert matched(browser, "mailer").startswith("Matched 132 ms/s")
+    browser.choose("checkout")
+    assert {"checkout": "GC pause time", "Before": "4.75ms/s", "After": "9.50ms/s",
+            "Change": "x2.0"} in browser.rows("#apps")
+    browser.choose("search")
+    assert browser.text(".flame-detail") == "all · 132 ms/s → 0/s (gone)"
+    assert not browser.texts("img")
+
+
+@pytest.mark.sanitize
+def test_the_page_is_named_after_the_recording_and_holds_no_path(clrbpf, incident, tmp_path):
+    clrbpf("report", incident.path, cwd=tmp_path)
+    clrbpf("report", "--baseline", incident.path, incident.path, cwd=tmp_path)
+    for name in ("incident.html", "incident-changes.html"):
+        assert str(incident.path.parent) not in (tmp_path / name).read_text()
+    assert "Copyright (c) 2022 Leon Sorokin" in (tmp_path / "incident.html").read_text()
