@@ -5,10 +5,17 @@
 #include "base/clock.h"
 #include "tests/unit/unit.h"
 
-enum { WEIGHT, LONGEST, TAG };
+enum {
+	WEIGHT,
+	LONGEST,
+	TAG
+};
 
 static const struct bin_column columns[] = {
-	{ "weight" }, { "longest", BIN_MAX }, { "tag", BIN_OF_PEAK }, {},
+	{ "weight" },
+	{ "longest", BIN_MAX },
+	{ "tag", BIN_OF_PEAK },
+	{},
 };
 
 static void add(struct bins *bins, struct bin_key key, int64_t time, int64_t weight)

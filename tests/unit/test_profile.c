@@ -68,7 +68,8 @@ static void each_kind_takes_its_samples_and_idle_ones_are_owned_up_to(UNUSED voi
 		{ { PROFILE_CPU }, "a:b (7);m;c 1\n" },
 		{ { PROFILE_OFF_CPU }, "a:b (7);m;w 20\n", true },
 		{ { PROFILE_WALL }, "a:b (7);m;w 20\na:b (7);m;c 1\n", true },
-		{ { PROFILE_OFF_CPU, .idle = true }, "a:b (7);[unknown: no stack] 300\na:b (7);m;w 20\n" },
+		{ { PROFILE_OFF_CPU, .idle = true },
+		  "a:b (7);[unknown: no stack] 300\na:b (7);m;w 20\n" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -78,7 +79,8 @@ static void each_kind_takes_its_samples_and_idle_ones_are_owned_up_to(UNUSED voi
 		sample(profile, "wm", (struct sample_event){ false, 20000 });
 		sample(profile, "", (struct sample_event){ false, 300000, true });
 		assert_string_equal(written(profile, "folded"), cases[i].folded);
-		assert_int_equal(!!strstr(written(profile, "text"), "Hidden: 300us"), cases[i].hides);
+		assert_int_equal(!!strstr(written(profile, "text"), "Hidden: 300us"),
+				 cases[i].hides);
 		profile__free(profile);
 	}
 }

@@ -17,7 +17,7 @@ enum {
 };
 
 struct export_options {
-	struct recording_input input;
+	struct session_options input;
 	struct destination destination;
 	const struct event_format *event_format; /* NULL for a profile */
 	struct profile_options profile;
@@ -213,7 +213,7 @@ static int run(int argc, char **argv)
 	command__parse(&export_argp, argc, argv, &options);
 	if (destination__check(&options.destination, options.input.replay.path))
 		status = options.event_format ? export_events(&options) : export_profile(&options);
-	selector__free(&options.input.session.selector);
+	session_options__free(&options.input);
 	return status;
 }
 

@@ -2,12 +2,6 @@
 #pragma once
 
 #include "user/cmd/session.h"
-#include "user/store/replay.h"
 
-struct recording_input {
-	struct session_options session; /* only for its selector */
-	struct replay_options replay;
-};
-
-/* FILE or -i, the selectors, --from, --to and --no-messages. */
+/* FILE or -i, the selectors, --from, --to and --no-messages, into a struct session_options. */
 extern const struct argp recording_input_argp;

@@ -12,7 +12,7 @@ enum {
 };
 
 struct report_options {
-	struct recording_input input;
+	struct session_options input;
 	struct destination destination;
 	const char *baseline;
 };
@@ -130,7 +130,7 @@ static int run(int argc, char **argv)
 	done = destination__check(destination, options.input.replay.path) &&
 	       destination__check(destination, options.baseline) &&
 	       (options.baseline ? write_comparison(&options) : write_report(&options));
-	selector__free(&options.input.session.selector);
+	session_options__free(&options.input);
 	free(fallback);
 	return done ? STATUS_DONE : STATUS_FAILED;
 }
