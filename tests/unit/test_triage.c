@@ -221,7 +221,7 @@ static void unrelated_troubles_stay_apart(void **state UNUSED)
 static void deadlocked(struct story *story, int64_t second)
 {
 	sleeps(story, 1, 5, FROM_GUILTY(LOCK_WAIT));
-	sleeps(story, 2, 5, LOCK_WAIT " < Shop.Stock.Reserve()");
+	sleeps(story, 2, 5, "pthread_cond_wait < libcoreclr.so+0x1 < Shop.Stock.Reserve()");
 	for (int64_t tid = 10; tid < 12 + second; tid++)
 		sleeps(story, tid, 1, LOCK_WAIT " < " GUILTY WORKER);
 }
@@ -345,6 +345,7 @@ static void an_end_is_explained(void **state UNUSED)
 
 static void idling(struct story *story, int64_t second UNUSED)
 {
+	sleeps(story, 5, 5, "pthread_cond_wait < ObjectNative::WaitTimeout < Shop.Queue.Take()");
 	sleeps(story, 1, 5, TASK_WAIT " < Shop.Program.Main(String[])");
 	sleeps(story, 2, 5,
 	       TASK_WAIT

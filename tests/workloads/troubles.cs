@@ -51,7 +51,7 @@ public static unsafe class Program
         Workload.On("contend-slim", _ => Several(UpdatePrices));
         Workload.On("deadlock", _ => Deadlock());
         Workload.On("hang", _ => Workload.Spawn("waiter", AwaitReply));
-        Workload.On("rest", _ => Workload.Spawn("sleeper", Rest));
+        Workload.On("rest", _ => { Workload.Spawn("sleeper", Rest); Workload.Spawn("consumer", Consume); });
         Workload.On("compile", _ => Forever(BuildFilter, 2));
         Workload.On("spin", _ => Forever(Rank));
         Workload.On("crash", _ => Workload.Spawn("loader", LoadSettings));
@@ -179,7 +179,10 @@ public static unsafe class Program
     static void AwaitReply() => number += new TaskCompletionSource<int>().Task.Result;
 
     [MethodImpl(Apart | MethodImplOptions.AggressiveOptimization)]
-    static void Rest() { Thread.Sleep(Timeout.Infinite); number++; }
+    static void Rest() { Thread.CurrentThread.Join(); number++; }
+
+    [MethodImpl(Apart | MethodImplOptions.AggressiveOptimization)]
+    static void Consume() { lock (kept) while (kept.Count == 0) Monitor.Wait(kept); }
 
     [MethodImpl(Apart)]
     static void BuildFilter()

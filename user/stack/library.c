@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "user/stack/blocking_calls.h"
 #include "user/stack/symbol_table.h"
 #include "user/stack/unwind_table.h"
 #include "user/stack/unwinder.h"
@@ -30,6 +31,7 @@ struct library {
 	/* Both are read when first needed: most libraries never appear in a stack. */
 	struct unwind_table *unwind_table;
 	struct symbol_table names;
+	struct blocking_calls blocking_calls;
 	bool has_read_names;
 	UT_hash_handle hh;
 };
@@ -217,9 +219,13 @@ static const char *find_name(struct library *library, uint64_t address)
 			symbol_table__add_elf(&library->names, library->debug_file);
 		elf_file__close(library->debug_file);
 		library->debug_file = NULL;
+		blocking_calls__find(&library->blocking_calls, library->file);
 		library->has_read_names = true;
 	}
-	return symbol_table__find(&library->names, address);
+	return symbol_table__find(&library->names, address)
+		       ?: blocking_calls__name(
+				  &library->blocking_calls,
+				  unwind_table__function(unwind_table_of(library), address));
 }
 
 const struct frame *library__frame(struct library *library, uint64_t address, bool *is_named)

@@ -168,20 +168,12 @@ static void add_alloc(struct observation *seen, const struct event *event)
 			   alloc->bytes);
 }
 
-static bool is_collecting(const struct stack *stack)
-{
-	for (size_t i = 0; stack && i < stack->depth; i++)
-		if (stack->frames[i]->kind == FRAME_GC)
-			return true;
-	return false;
-}
-
 static void add_sample(struct observation *seen, const struct event *event)
 {
 	if (event->sample.on_cpu <= 0)
 		return;
 	timeline__add(&seen->timeline, FLOW_SAMPLED_NS, event->sample.weight_ns);
-	if (is_collecting(event->stack))
+	if (stack__is_collecting(event->stack))
 		amount__add(&seen->gc_cpu_ns, event->sample.weight_ns);
 	else
 		tally__add(&seen->cpu, NULL, UNKNOWN, event->stack, event->sample.weight_ns);

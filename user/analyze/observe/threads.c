@@ -112,12 +112,14 @@ void threads__add(struct threads *threads, const struct event *event)
 		HASH_ADD(hh, threads->all, tid, sizeof(thread->tid), thread);
 	}
 	update(thread, event, census->time);
+	census->collecting |= stack__is_collecting(thread->stack);
 	census->workers += thread->pool_worker;
 	if (thread->pool_worker && thread->wait.kind >= WAIT_FOR_WORK) {
 		census->blocked++;
+		census->maybe_for_gc += thread->wait.may_be_gc;
 		tally__add(&threads->blocked_workers, thread->wait.call, UNKNOWN, thread->stack, 1);
 	}
-	if (thread->wait.kind == WAIT_LOCK) {
+	if (thread->wait.kind == WAIT_LOCK && !thread->wait.may_be_gc) {
 		census->at_locks++;
 		tally__add(&threads->at_locks, thread->wait.call, UNKNOWN, thread->stack, 1);
 	}

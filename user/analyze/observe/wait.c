@@ -39,6 +39,31 @@ static bool is_entry_point(const struct frame *frame)
 	       strstr(frame->name, ".main@");
 }
 
+/*
+ * Up to .NET 8 the lock statement has no managed frame: the method at @caller just blocks within
+ * the runtime, and not in one of the other calls that do.
+ */
+static bool enters_monitor(const struct stack *stack, size_t caller)
+{
+	const struct frame *callee = stack->frames[caller - (caller > 0)];
+	bool on_condition = false;
+
+	/* A single-file app is its own runtime. */
+	if (callee->kind != FRAME_NATIVE ||
+	    text__starts_with(stack->frames[caller]->name, "System.Threading.") ||
+	    (strstr(callee->module, ".so") && !text__equal(callee->module, "libcoreclr.so")))
+		return false;
+	for (size_t i = 0; i < caller; i++) {
+		const char *name = stack->frames[i]->name;
+
+		if (text__starts_with(name, "ObjectNative::") ||
+		    text__starts_with(name, "ThreadNative::"))
+			return false;
+		on_condition |= strstr(name, "pthread_cond_") != NULL;
+	}
+	return on_condition;
+}
+
 struct wait wait__of(const struct stack *stack)
 {
 	struct wait wait = { WAIT_NONE };
@@ -50,6 +75,8 @@ struct wait wait__of(const struct stack *stack)
 			return (struct wait){ WAIT_RUNTIME };
 		if (frame->kind != FRAME_MANAGED)
 			continue;
+		if (!wait.kind && enters_monitor(stack, i))
+			wait = (struct wait){ WAIT_LOCK, "System.Threading.Monitor.Enter", true };
 		if (!frame__is_app(frame)) {
 			wait.kind = kind_of_call(frame->name, wait.kind ?: WAIT_OTHER);
 			wait.call = frame->name;
@@ -61,4 +88,12 @@ struct wait wait__of(const struct stack *stack)
 		break;
 	}
 	return wait;
+}
+
+bool stack__is_collecting(const struct stack *stack)
+{
+	for (size_t i = 0; stack && i < stack->depth; i++)
+		if (stack->frames[i]->kind == FRAME_GC)
+			return true;
+	return false;
 }

@@ -16,6 +16,8 @@ enum wait_kind {
 struct wait {
 	enum wait_kind kind;
 	const char *call; /* the method that the app blocks in; lives as long as the stack */
+	bool may_be_gc;	  /* the wait for a GC to end looks the same */
 };
 
 struct wait wait__of(const struct stack *stack);
+bool stack__is_collecting(const struct stack *stack);

@@ -34,6 +34,8 @@ static struct episode worst_episode(const struct observation *seen, const struct
 	vec_for_each(census, &seen->threads.censuses) {
 		const struct pool_census *before = census - (census > seen->threads.censuses.items);
 
+		if (census->collecting && census->maybe_for_gc)
+			continue;
 		if (census->blocked < 2 || census->blocked * 4 < census->workers * 3) {
 			episode.first = NULL;
 			continue;
