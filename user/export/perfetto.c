@@ -196,10 +196,6 @@ static void handle(void *writer, const struct event *event)
 	case EVENT_LOCK:
 		write_on_thread(trace, event, "Lock wait", event->lock.wait_ns);
 		break;
-	case EVENT_SAMPLE:
-		if (!event->sample.on_cpu && !profile_measure__is_idle(event))
-			write_on_thread(trace, event, "Off CPU", event->sample.weight_ns);
-		break;
 	case EVENT_EXCEPTION:
 		write_instant(trace, event, event->exception.type);
 		break;
@@ -211,7 +207,7 @@ static void handle(void *writer, const struct event *event)
 	case EVENT_EXIT:
 		write_instant(trace, event, event__schema(event->kind)->name);
 		break;
-	default:
+	default: /* Off-CPU samples too: each sums many waits, so it is no slice of time. */
 		break;
 	}
 }

@@ -2,7 +2,7 @@
 import { el, swatch } from "./dom.js";
 import { spaced } from "./findings.js";
 import { cellColumn, panel, processColumn } from "./panel.js";
-import { collectionCount, formatTime } from "./recording.js";
+import { collectionCount, formatTime, isPartial } from "./recording.js";
 import { Table } from "./table.js";
 import { formatBytes, formatCount, formatDuration, formatShare } from "./units.js";
 
@@ -49,7 +49,7 @@ function mainPart(cell) {
  * @param {Recording} recording
  * @param {Scope} scope
  */
-function anatomySummary({ tables: { pauses } }, scope) {
+function anatomySummary({ tables: { pauses, counters } }, scope) {
 	const total = pauses.total(scope);
 	const legend = partsOf(total).map(({ key, title, ns }) =>
 		el(
@@ -69,6 +69,15 @@ function anatomySummary({ tables: { pauses } }, scope) {
 				"span",
 				{},
 				`Most in the way: ${neighbour.label}, ${formatDuration(neighbour.total.neighbour)}`,
+			),
+		);
+	const paused = counters.total(scope).pause;
+	if (!isPartial(scope) && total.pause > 0 && total.pause < paused * 0.99)
+		legend.push(
+			el(
+				"span",
+				{},
+				`This explains ${formatDuration(total.pause)} of ${formatDuration(paused)}.`,
 			),
 		);
 	return legend.length ? [anatomyBar(total), el("div", { className: "legend" }, ...legend)] : [];

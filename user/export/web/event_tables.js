@@ -2,7 +2,7 @@
 import { el } from "./dom.js";
 import { spaced } from "./findings.js";
 import { cellColumn, panel, processColumn } from "./panel.js";
-import { formatTime } from "./recording.js";
+import { formatTime, isPartial } from "./recording.js";
 import { Table } from "./table.js";
 import { formatBytes, formatCount, formatDuration } from "./units.js";
 
@@ -87,7 +87,7 @@ export function exceptionsPanel(recording) {
 	const update = (scope) => {
 		// Throws are counted by interval, and carry only the time at which theirs began.
 		const { start, end } = counters.total(scope);
-		const isPart = Number.isFinite(scope.to - scope.from);
+		const isPart = isPartial(scope);
 		bySite.show(throws.totals(isPart ? { ...scope, from: start, to: end } : scope));
 		byMessage.show(messages.totals(scope));
 		sampling.textContent = [

@@ -1,4 +1,4 @@
-// The lane of one process in the timeline: a track each for CPU, pauses, JIT and exceptions.
+// The lane of one process in the timeline: a track each for CPU, pauses, JIT, throws and locks.
 import { collectionCount } from "./recording.js";
 import { colour, freshCanvas } from "./theme.js";
 import { formatCount, formatDuration, formatShare } from "./units.js";
@@ -16,7 +16,7 @@ import { formatCount, formatDuration, formatShare } from "./units.js";
  * @property {string} [ticks] the table whose events are marked along its base
  */
 
-const TRACK_HEIGHT = 17;
+const TRACK_HEIGHT = 15;
 const TICK_HEIGHT = 3;
 
 /** @param {string} column of the counters, to be drawn as an amount a second */
@@ -52,7 +52,7 @@ export const TRACKS = [
 		subject: "usage",
 		bars: rateOf("cpu"),
 		format: (ns) => `${Math.round(ns / 1e7)}% of a CPU`,
-		least: 1e9,
+		least: 1e8,
 	},
 	{
 		title: "GC pauses",
@@ -78,6 +78,13 @@ export const TRACKS = [
 		least: 10,
 		ticks: "exceptions",
 	},
+	{
+		title: "Lock wait",
+		subject: "locks",
+		bars: rateOf("waitTime"),
+		format: (ns) => `${formatDuration(ns)}/s`,
+		least: 1e7,
+	},
 ];
 
 /**
@@ -101,7 +108,7 @@ export function trackScales(recording, view) {
  * @param {number[]} scales
  */
 export function paintLane(canvas, recording, scope, scales) {
-	const height = TRACKS.length * TRACK_HEIGHT + 2;
+	const height = TRACKS.length * TRACK_HEIGHT + 2 * TICK_HEIGHT;
 	const pen = freshCanvas(canvas, height);
 	const width = canvas.clientWidth;
 	const pixels = width / (scope.to - scope.from);
@@ -113,7 +120,7 @@ export function paintLane(canvas, recording, scope, scales) {
 	};
 
 	TRACKS.forEach(({ subject, bars, ticks }, index) => {
-		const bottom = (index + 1) * TRACK_HEIGHT;
+		const bottom = TICK_HEIGHT + (index + 1) * TRACK_HEIGHT;
 		pen.fillStyle = colour(`track-${subject}`);
 		pen.globalAlpha = subject === "gc" ? 1 : 0.55;
 		for (const { start, end, value } of bars(recording, scope))
@@ -131,8 +138,8 @@ export function paintLane(canvas, recording, scope, scales) {
 	for (const { cells } of marksOf(recording, scope))
 		for (const { start, end, exit } of cells) {
 			pen.fillStyle = colour(exit ? "text" : "warn");
-			pen.globalAlpha = exit || (end - start) * pixels < 4 ? 0.8 : 0.25;
-			fill(start, end, height, height);
+			if (exit) fill(start, end, height, height);
+			else fill(start, end, TICK_HEIGHT, TICK_HEIGHT);
 		}
 }
 

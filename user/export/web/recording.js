@@ -36,6 +36,11 @@ import { formatDuration } from "./units.js";
 /** @type {Scope} */
 export const EVERYTHING = { from: -Infinity, to: Infinity, process: -1 };
 
+/** @param {Span} span */
+export function isPartial({ from, to }) {
+	return Number.isFinite(to - from);
+}
+
 /**
  * @param {Cell} cell
  * @param {Span} span

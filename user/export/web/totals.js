@@ -1,7 +1,7 @@
 // The exact counters: for the whole scope, and for each process.
 import { el } from "./dom.js";
 import { cellColumn, panel, processColumn } from "./panel.js";
-import { collectionCount, EVERYTHING, formatTime } from "./recording.js";
+import { collectionCount, EVERYTHING, formatTime, isPartial } from "./recording.js";
 import { Table } from "./table.js";
 import { formatBytes, formatCount, formatDuration, formatShare } from "./units.js";
 
@@ -123,7 +123,7 @@ export function totalsPanel(recording, chooseProcess) {
 			}),
 		);
 		table.show(counters.totals(scope));
-		const isPart = total.interval > 0 && Number.isFinite(scope.to - scope.from);
+		const isPart = total.interval > 0 && isPartial(scope);
 		return [
 			isPart
 				? `Exact counts from ${formatTime(total.start)} to ${formatTime(total.end)}: the whole intervals that the span touches.`
