@@ -26,6 +26,7 @@ void losses__add(struct losses *losses, const struct lost_event *lost)
 {
 	struct loss *loss = find_or_add(losses, lost->what ?: "events", lost->reason ?: "");
 
+	loss->gaps++;
 	total__add(&loss->count, lost->count);
 	total__add(&loss->duration_ns, lost->duration_ns);
 }
@@ -46,8 +47,8 @@ char *loss__describe(const struct loss *loss)
 	if (loss->count)
 		snprintf(amount, sizeof(amount), " (%s)", units__count(loss->count).text);
 	else if (loss->duration_ns)
-		snprintf(amount, sizeof(amount), " (for %s)",
-			 units__duration(loss->duration_ns).text);
+		snprintf(amount, sizeof(amount), " (for %s%s)",
+			 units__duration(loss->duration_ns).text, loss->gaps > 1 ? " in all" : "");
 	return xasprintf("Lost: %s%s%s%s.", loss->what, amount, loss->reason[0] ? ": " : "",
 			 loss->reason);
 }

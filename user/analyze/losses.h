@@ -6,6 +6,7 @@
 
 struct loss {
 	char *what, *reason;
+	int64_t gaps;
 	int64_t count, duration_ns; /* 0 if never known */
 };
 

@@ -19,6 +19,7 @@ static const enum profile_kind graphs[] = {
 struct run {
 	char *title;
 	struct overview overview;
+	struct numbering processes; /* by id */
 	struct profile *profiles[ARRAY_SIZE(graphs)];
 };
 
@@ -51,11 +52,19 @@ void comparison__free(struct comparison *comparison)
 		for (size_t i = 0; i < ARRAY_SIZE(graphs); i++)
 			profile__free(run->profiles[i]);
 		overview__free(&run->overview);
+		numbering__free(&run->processes);
 		free(run->title);
 	}
 	numbering__free(&comparison->names);
 	vec__free(&comparison->apps);
 	free(comparison);
+}
+
+static bool is_new(struct run *run, const struct process *process)
+{
+	size_t known = run->processes.keys.count;
+
+	return numbering__of(&run->processes, &process->id, sizeof(process->id)) == known;
 }
 
 void comparison__handle(struct comparison *comparison, enum side side, const struct event *event)
@@ -73,7 +82,9 @@ void comparison__handle(struct comparison *comparison, enum side side, const str
 	if (app == comparison->apps.count)
 		vec__push(&comparison->apps,
 			  (struct app){ { app_totals__make(), app_totals__make() } });
-	app_totals__add(&comparison->apps.items[app].sides[side], event);
+	/* A process is announced again when more is learnt about it. */
+	if (event->kind != EVENT_PROCESS || is_new(run, event->process))
+		app_totals__add(&comparison->apps.items[app].sides[side], event);
 }
 
 /* One line of the table. */
@@ -193,13 +204,12 @@ static void write_rates(struct json *json, const struct comparison *comparison, 
 	json__end_array(json);
 	json__begin_array(json, "rows");
 	vec_for_each(row, &rows) {
-		int64_t app, observed;
+		const char *name = row->process ? row->process->name : "";
+		int64_t app = numbering__find(&comparison->names, name, strlen(name));
+		int64_t observed =
+			app < 0 ? 0
+				: comparison->apps.items[app].sides[side].amounts[FIGURE_OBSERVED];
 
-		if (!row->process)
-			continue;
-		app = numbering__find(&comparison->names, row->process->name,
-				      strlen(row->process->name));
-		observed = comparison->apps.items[app].sides[side].amounts[FIGURE_OBSERVED];
 		if (observed <= 0)
 			continue;
 		json__int(json, NULL, app);
