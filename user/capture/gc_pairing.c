@@ -3,9 +3,10 @@
  *
  *   trigger, global history, a heap history for each heap, end, stats, pause
  *
- * A background collection has a pause that the background thread ends in place of the thread that
- * began it, a second pause, and then its histories, end and stats, outside any pause. Younger
- * collections can come between any of those, and one can share its first pause.
+ * A background collection has a pause in which nothing ends, a second pause, and then its
+ * histories, end and stats, outside any pause; under server GC the histories come last. Younger
+ * collections can come between any of those, and one can share its first pause, taking the number
+ * after its own.
  */
 #include "user/capture/gc_pairing.h"
 
@@ -49,6 +50,8 @@ struct gc_pairing {
 	size_t ended_count;
 	struct collection background;
 	bool background_running;
+	int64_t highest_index; /* of those sent; 0 before the first */
+	uint32_t suspender;    /* the thread that last began a collection's first pause */
 
 	/* What the last collection left, from which the next works out what was allocated. */
 	int64_t last_index, last_end;
@@ -147,6 +150,7 @@ static void send_collection(struct gc_pairing *pairing, struct collection *colle
 		       sizeof(collection->free_after));
 	}
 	work_out_allocation(pairing, collection);
+	pairing->highest_index = MAX(pairing->highest_index, event->gc.index);
 	event->time += pairing->wall_offset;
 	event_sink__send(&pairing->sink, event);
 	reset(pairing, collection);
@@ -158,6 +162,13 @@ static void send_background(struct gc_pairing *pairing)
 	pairing->background.event.gc.generation = OLDEST_GENERATION;
 	pairing->background_running = false;
 	send_collection(pairing, &pairing->background);
+}
+
+static void send_background_if_complete(struct gc_pairing *pairing)
+{
+	if (has_every_heap(&pairing->background) &&
+	    pairing->background.event.gc.heap_after_bytes != UNKNOWN)
+		send_background(pairing);
 }
 
 static void send_ended(struct gc_pairing *pairing, size_t count)
@@ -238,6 +249,7 @@ static void on_heap_history(struct gc_pairing *pairing, const struct wire_gc_hea
 			   size_of(data->size_before) - free_before);
 		total__add(&collection->objects_after[i], size_of(data->size_after) - free_after);
 	}
+	send_background_if_complete(pairing);
 }
 
 static void on_end(struct gc_pairing *pairing, const struct wire_gc_end *record)
@@ -257,8 +269,10 @@ static void on_end(struct gc_pairing *pairing, const struct wire_gc_end *record)
 	collection->reporter = record->header.tid;
 	collection->event.gc.index = record->index;
 	collection->event.gc.generation = record->generation;
-	if (collection != current)
+	if (collection != current) {
+		pairing->background_running = false;
 		return;
+	}
 
 	current->event.gc.kind = pairing->background_running ? GC_FOREGROUND : GC_BLOCKING;
 	if (pairing->ended_count == GCS_PER_PAUSE_LIMIT)
@@ -292,7 +306,7 @@ static void on_stats(struct gc_pairing *pairing, const struct wire_gc_stats *rec
 		return;
 	if (collection->event.time && collection->event.gc.duration_ns != UNKNOWN)
 		gc->duration_ns = collection->ended - collection->event.time;
-	send_background(pairing);
+	send_background_if_complete(pairing);
 }
 
 /* Gives @collection the part of a pause from @from to @to, and the trigger that led to it. */
@@ -310,21 +324,50 @@ static void take_pause(struct gc_pairing *pairing, struct collection *collection
 	event->stack = stack__ref(pairing->trigger.stack);
 }
 
+/* @index is that of the first collection to begin in the pause. */
+static bool begins_background(const struct gc_pairing *pairing, const struct wire_gc_pause *record,
+			      int64_t index)
+{
+	if (record->blind)
+		return false;
+	return !pairing->ended_count || (pairing->highest_index && !pairing->background_running &&
+					 pairing->ended[0].event.gc.index == index + 1);
+}
+
+/* The start of a no-GC region looks like that of a background collection, until the next pause. */
+static void drop_false_background(struct gc_pairing *pairing,
+				  const struct wire_suspension *suspension)
+{
+	int64_t index = pairing->background.event.gc.index;
+
+	if (!pairing->background_running || suspension->gc_count >= index)
+		return;
+	abandon_background(pairing);
+	pairing->highest_index = MAX(pairing->highest_index, index);
+	for (size_t i = 0; i < pairing->ended_count; i++)
+		pairing->ended[i].event.gc.kind = GC_BLOCKING;
+}
+
 static void on_first_pause(struct gc_pairing *pairing, const struct wire_gc_pause *record)
 {
 	const struct wire_suspension *suspension = &record->suspension;
-	bool starts_background = record->header.tid != suspension->tid;
-	int64_t from = (int64_t)suspension->began, to = (int64_t)record->header.time;
+	int64_t from = (int64_t)suspension->began, to = (int64_t)record->header.time, index;
+	bool starts_background;
 
 	while (pairing->ended_count && pairing->ended[0].ended < from)
 		send_ended(pairing, 1); /* the record of its own pause was dropped */
-	if (record->blind && !starts_background && !pairing->ended_count) {
+	drop_false_background(pairing, suspension);
+	/* After a background collection the runtime's count falls back to that one's number. */
+	index = MAX((int64_t)suspension->gc_count, pairing->highest_index) + 1;
+	starts_background = begins_background(pairing, record, index);
+	pairing->suspender = suspension->tid;
+	if (record->blind && !pairing->ended_count) {
 		struct collection *unseen = &pairing->ended[pairing->ended_count++];
 
 		*unseen =
 			(struct collection){ .event = event__make(EVENT_GC, 0, pairing->process) };
 		unseen->ended = to;
-		unseen->event.gc.index = MAX(suspension->gc_count, pairing->last_index) + 1;
+		unseen->event.gc.index = index;
 	}
 
 	for (size_t i = 0; i < pairing->ended_count; i++) {
@@ -337,7 +380,7 @@ static void on_first_pause(struct gc_pairing *pairing, const struct wire_gc_paus
 	if (starts_background) {
 		abandon_background(pairing);
 		take_pause(pairing, &pairing->background, suspension, from, to);
-		pairing->background.event.gc.index = (int64_t)suspension->gc_count + 1;
+		pairing->background.event.gc.index = index;
 		pairing->background_running = true;
 	}
 	send_ended(pairing, pairing->ended_count);
@@ -350,6 +393,12 @@ static void on_second_pause(struct gc_pairing *pairing, const struct wire_gc_pau
 	struct event *event = &pairing->background.event;
 	int64_t began = (int64_t)suspension->began, length = (int64_t)record->header.time - began;
 
+	/*
+	 * The server GC's own thread pauses for the same reason to change the number of heaps. And
+	 * where only pauses are seen, the first one has already stood for this collection.
+	 */
+	if (suspension->tid == pairing->suspender || (record->blind && pairing->suspender))
+		return;
 	pairing->background_running = true;
 	event->time = event->time ?: began;
 	if (event->gc.second_pause_time == UNKNOWN)
