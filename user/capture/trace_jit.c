@@ -30,7 +30,7 @@ static void send_method(struct target *target, const struct wire_method_load *re
 	event.jit.native_bytes = record->size;
 	if (record->began) {
 		event.jit.duration_ns = (int64_t)(record->header.time - record->began);
-		event.jit.il_bytes = record->il_size;
+		event.jit.il_bytes = (int64_t)record->il_size ?: UNKNOWN; /* 0 if dynamic */
 		event.time -= event.jit.duration_ns;
 	}
 	target__send(target, &event);
