@@ -5,6 +5,7 @@
 
 #define PROLOGUE_INSTRUCTION_LIMIT 32
 #define STACK_USED_LIMIT 8184 /* what a probe's cookie can carry */
+#define MEMBER_READ_REACH 32
 #define HELPER_SIZE 32
 #define INITIALISED_AFTER_VALUE 4
 
@@ -12,7 +13,22 @@ const int code_machine = EM_X86_64;
 const uint32_t code_relative_relocation = R_X86_64_RELATIVE;
 const uint8_t code_breakpoint = 0xcc;
 
+/* True if the next few instructions compare or load [register + @member]. */
+static bool reads_member_soon(struct cursor code, uint64_t member)
+{
+	for (size_t i = 0; i + 4 <= MIN(code.size, MEMBER_READ_REACH); i++) {
+		const uint8_t *at = code.data + i;
+		bool has_index_byte = (at[1] & 7) == 4;
+
+		if ((at[0] == 0x83 || at[0] == 0x8b) && at[1] >> 6 == 1 &&
+		    at[2 + has_index_byte] == member)
+			return true;
+	}
+	return false;
+}
+
 void code__each_global_read(const struct elf_section *text, uint64_t low, uint64_t high,
+			    uint64_t member,
 			    void (*visit)(void *context, uint64_t instruction, uint64_t global),
 			    void *context)
 {
@@ -20,7 +36,7 @@ void code__each_global_read(const struct elf_section *text, uint64_t low, uint64
 
 	/* Matching bytes is many times faster than decoding megabytes of instructions. */
 	for (size_t i = 0; i + 7 <= text->bytes.size; i++) {
-		bool is_compare, is_load;
+		bool is_compare, is_load, is_address;
 		int32_t displacement;
 		uint64_t global;
 
@@ -28,11 +44,17 @@ void code__each_global_read(const struct elf_section *text, uint64_t low, uint64
 			continue;
 		is_compare = code[i] == 0x83 && code[i + 1] == 0x3d && code[i + 6] == 0; /* clang */
 		is_load = code[i] == 0x8b;						 /* gcc */
-		if (!is_compare && !is_load)
+		is_address =
+			code[i] == 0x8d; /* lea, which the linker makes of a load from the GOT */
+		if (!is_compare && !is_load && !is_address)
 			continue;
 		memcpy(&displacement, code + i + 2, sizeof(displacement));
 		global = text->address + i + (is_compare ? 7 : 6) + displacement;
-		if (global >= low && global <= high)
+		global += is_address ? member : 0;
+		if (global < low || global > high)
+			continue;
+		if (!is_address ||
+		    reads_member_soon(cursor__over(code + i + 6, text->bytes.size - i - 6), member))
 			visit(context, text->address + i, global);
 	}
 }

@@ -5,6 +5,8 @@
 
 #define USDT_PROVIDER "DotNETRuntime"
 #define USDT_SITE_LIMIT 4096
+/* lttng-ust 2.13 exports its tracepoints, so code reaches a state through its struct's address. */
+#define LTTNG_2_13_STATE 24
 
 /* Adds a site with a name and a state for each LTTng tracepoint, in either section layout. */
 void tracepoints__collect(struct usdt_sites *sites, struct elf_file *file);
@@ -31,8 +33,12 @@ extern const int code_machine;
 extern const uint32_t code_relative_relocation;
 extern const uint8_t code_breakpoint;
 
-/* Calls @visit for what looks like a 32-bit read of a global from @low up to @high. */
+/*
+ * Calls @visit for what looks like a 32-bit read of a global from @low up to @high. That may be
+ * the one at offset @member of a struct whose address has just been taken.
+ */
 void code__each_global_read(const struct elf_section *text, uint64_t low, uint64_t high,
+			    uint64_t member,
 			    void (*visit)(void *context, uint64_t instruction, uint64_t global),
 			    void *context);
 

@@ -61,7 +61,8 @@ static void locate_by_state(struct search *search)
 		return;
 	vec__sort(&sites->all, compare_states);
 	code__each_global_read(&search->text, sites->all.items[0].state,
-			       sites->all.items[sites->all.count - 1].state, add_candidate, search);
+			       sites->all.items[sites->all.count - 1].state, LTTNG_2_13_STATE,
+			       add_candidate, search);
 
 	for (size_t i = 0; i < search->candidates.count; i = next) {
 		const struct candidate *all = search->candidates.items;

@@ -15,7 +15,7 @@ struct layout {
 static const struct layout layouts[] = {
 	/* Up to lttng-ust 2.12, as in Microsoft's builds. The name is "provider:event". */
 	{ "__tracepoints_ptrs", NO_FIELD, 0, 8, 16 },
-	{ "lttng_ust_tracepoints_ptrs", 8, 16, 24, 32 },
+	{ "lttng_ust_tracepoints_ptrs", 8, 16, LTTNG_2_13_STATE, 32 },
 };
 
 struct relocation {
