@@ -15,6 +15,8 @@ from harness.container import Image
 from harness.incident import Incident
 from harness.workload import install
 
+pytest.register_assert_rewrite("oracles")
+
 
 def pytest_sessionstart():
     if os.geteuid() != 0:

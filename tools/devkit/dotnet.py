@@ -59,7 +59,7 @@ def _conda() -> Optional[str]:
 
 
 def _conda_create(conda: str, prefix: Path, *arguments: str) -> None:
-    cache.run(conda, "create", "--quiet", "--yes", "--prefix", prefix, "--override-channels",
+    cache.run(conda, "create", "--yes", "--prefix", prefix, "--override-channels",
               "--channel", "conda-forge", *arguments)
 
 

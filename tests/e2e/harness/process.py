@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any, Callable, Dict, List, Mapping, Optional, Sequence, TypeVar
 
 # Only a failing test waits this long, so it is sized for a very busy machine.
-TIMEOUT = 60.0
+TIMEOUT = float(os.environ.get("CLRBPF_TEST_TIMEOUT", 60))
 
 T = TypeVar("T")
 

@@ -1,0 +1,56 @@
+"""Comparisons of what clrbpf printed with what a workload says of itself."""
+
+from collections import Counter
+
+import pytest
+
+from harness import wait_until
+
+EXCEPTION = "Basic.OrderException"
+
+each_attach_path = pytest.mark.parametrize("attach", [[], ["--perf-uprobes"]],
+                                           ids=["multi", "perf"])
+
+
+def collections_between(before, after):
+    """By generation. GC.CollectionCount counts one under each generation that it covers."""
+    covering = [new - old for old, new in zip(before["collections"], after["collections"])] + [0]
+    return [covering[generation] - covering[generation + 1] for generation in range(3)]
+
+
+def assert_collections(tracer, pid, before, after):
+    """The lines and the summary of a finished `gc --json` hold exactly these collections."""
+    expected = collections_between(before, after)
+    assert sum(expected) > 0
+    lines = tracer.events("gc", pid=pid)
+    generations = Counter(line["generation"] for line in lines)
+    summary = tracer.summary(pid)
+    assert [generations[generation] for generation in range(3)] == expected
+    assert [summary[f"gen{generation}_count"] for generation in range(3)] == expected
+    assert summary["gc_count"] == len(lines) == sum(expected)
+
+
+def check_gc(tracer, *apps, pids=None):
+    """Makes each `basic` workload collect a different number of times, and ends the run."""
+    counters = []
+    for extra, app in enumerate(apps):
+        before = app.counters()
+        app.ask("collect", 2 + extra, 0)
+        counters.append((before, app.ask("collect", 3, 2)))
+    tracer.stop()
+    for pid, (before, after) in zip(pids or [app.pid for app in apps], counters):
+        assert_collections(tracer, pid, before, after)
+
+
+def check_throws(tracer, app, count=7):
+    """Makes a `basic` workload throw, and ends the run, which must have seen no earlier throw."""
+    app.ask("throw", count)
+    assert tracer.stop().summary(app.pid)["exceptions_by_type"] == {EXCEPTION: count}
+
+
+def wait_until_seen(tracer, app, command, event, **fields):
+    """Repeats a command until its event shows, for a process that clrbpf finds by itself."""
+    def seen():
+        app.ask(command)
+        return tracer.events(event, pid=app.pid, **fields)
+    return wait_until(seen, f"a {event} event from {app.pid}")
