@@ -1,13 +1,13 @@
 /*
- * Up to .NET 8, optimised code enters Monitor.Wait, Thread.Join and Thread.Sleep with no managed
- * frame between, so in a stripped runtime they look just like the wait for a lock. The runtime's
- * table of FCalls tells them apart.
+ * Optimised code enters Monitor.Wait, Thread.Join and Thread.Sleep with no managed frame between,
+ * so in a stripped runtime they look just like the wait for a lock. The tables through which
+ * managed code calls the runtime tell them apart.
  */
 #pragma once
 
 #include "base/elf_file.h"
 
-#define BLOCKING_CALL_COUNT 3
+#define BLOCKING_CALL_COUNT 6
 
 /* All zeroes has none. */
 struct blocking_calls {

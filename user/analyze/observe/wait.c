@@ -40,7 +40,7 @@ static bool is_entry_point(const struct frame *frame)
 }
 
 /*
- * Up to .NET 8 the lock statement has no managed frame: the method at @caller just blocks within
+ * Before .NET 10 the lock statement has no managed frame: the method at @caller just blocks within
  * the runtime, and not in one of the other calls that do.
  */
 static bool enters_monitor(const struct stack *stack, size_t caller)
@@ -57,7 +57,7 @@ static bool enters_monitor(const struct stack *stack, size_t caller)
 		const char *name = stack->frames[i]->name;
 
 		if (text__starts_with(name, "ObjectNative::") ||
-		    text__starts_with(name, "ThreadNative::"))
+		    text__starts_with(name, "ThreadNative") || text__equal(name, "Monitor_Wait"))
 			return false;
 		on_condition |= strstr(name, "pthread_cond_") != NULL;
 	}
