@@ -63,7 +63,8 @@ static __always_inline void loaded(struct pt_regs *regs, struct wire_target *tar
 	read_utf16(record->type, sizeof(record->type), argument(regs, 6));
 	read_utf16(record->name, sizeof(record->name), argument(regs, 7));
 	read_utf16(record->signature, sizeof(record->signature), argument(regs, 8));
-	record__send(record, false);
+	/* A breakpoint may have to follow it. */
+	record__send(record, target__wants(target, STREAM_CALLS));
 }
 
 static __always_inline void unloaded(struct pt_regs *regs, struct wire_target *target, __u64 now)

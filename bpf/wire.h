@@ -54,6 +54,8 @@ struct wire_control {
 	__u32 child_pid;	  /* clrbpf's own child, which is held until it is traced */
 	__u32 throws_nearly_full; /* so no more call paths are told apart */
 	__u32 lifecycle_dropped;
+	__u64 breakpoint_hits;
+	__u32 budget_state; /* an enum budget_state, from the process that watches those hits */
 	struct wire_sweep_pass sweep_pass;
 	__u32 sweep_records;
 };
@@ -69,6 +71,7 @@ struct wire_totals {
 	__u64 jit_count, jit_ns;
 	__u64 throws_unsorted; /* the rest are counted in the map of throws */
 	__u64 lock_count, lock_wait_ns;
+	__u64 calls_unsent;
 	struct wire_losses losses[STREAM_COUNT];
 };
 
@@ -193,6 +196,7 @@ enum record_type {
 	RECORD_SAMPLE,
 	RECORD_THREAD,
 	RECORD_WAIT,
+	RECORD_CALL,
 };
 
 struct wire_header {
@@ -401,4 +405,24 @@ struct wire_thread {
 	__u64 kernel_state;
 	__u64 cpu_ns, switches;
 	struct wire_waits waits;
+};
+
+enum breakpoint_role {
+	ROLE_ENTRY = 1 << 0,	/* a method's first instruction */
+	ROLE_EXIT = 1 << 1,	/* one of its returns */
+	ROLE_RETURNED = 1 << 2, /* the instruction after a call to it */
+};
+
+struct wire_breakpoint_key {
+	__u64 serial, address;
+};
+
+struct wire_breakpoint {
+	__u64 roles, hits;
+};
+
+struct wire_call {
+	struct wire_header header;
+	__u64 address, roles;
+	__u64 stack_pointer, return_address;
 };

@@ -114,6 +114,8 @@ static bool find_function(const struct code_ranges *ranges, uint64_t header, uin
 			found_code__set(found, MANAGED_JITTED, base + functions[next - 1].begin,
 					base + functions[next - 1].end);
 			found->code.funclet = next > 1;
+			if (unwind_info__is_osr(ranges->memory, base + functions[0].unwind_info))
+				found->code.tier = "tier1_osr";
 			found->code.method_id =
 				memory__u64(ranges->memory, header + layout->header_method);
 		}

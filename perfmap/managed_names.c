@@ -78,6 +78,16 @@ void managed_names__note_images(struct managed_names *names)
 	mapped_files__note(&names->files, clock__monotonic() - NOTE_IMAGES_NS);
 }
 
+size_t managed_names__image_count(struct managed_names *names)
+{
+	size_t count = 0;
+
+	managed_names__note_images(names);
+	vec_for_each(part, &names->files.parts)
+		count += part->executable;
+	return count;
+}
+
 const struct memory *managed_names__memory(const struct managed_names *names)
 {
 	return &names->files.memory;

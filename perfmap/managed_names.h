@@ -60,6 +60,9 @@ void managed_names__loads_missed(struct managed_names *names);
  */
 void managed_names__note_images(struct managed_names *names);
 
+/* How many executable images are mapped now. */
+size_t managed_names__image_count(struct managed_names *names);
+
 /* The process's memory; once it is gone, what the files of its assemblies can tell of that. */
 const struct memory *managed_names__memory(const struct managed_names *names);
 

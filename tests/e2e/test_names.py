@@ -136,6 +136,8 @@ def test_names_agree_with_the_runtimes_own(version, workload, oracle, names):
     assert sum(code.kind == "ready_to_run" and "<" in code.name for code in found) > 300
     # This type is defined by an assembly that was loaded from bytes and can be unloaded.
     assert any(code.name == "System.Collections.Generic.List<Token>..cctor()" for code in found)
+    assert ([code.name for code in found if code.tier == "tier1_osr" and code.module == "names"]
+            == ["Shop.Orders.Total()"] * (version > 6))
     assert {code.module for code in found if code.name.startswith("Shop.")} == {"names"}
 
 

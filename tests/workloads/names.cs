@@ -59,6 +59,15 @@ namespace Shop
             catch (InvalidOperationException) when (count > 0) { return 1; }
         }
 
+        // Long enough for on-stack replacement.
+        public static long Total()
+        {
+            long sum = 0;
+            for (int i = 0; i < 500_000; i++)
+                sum += i;
+            return sum;
+        }
+
         public static unsafe void Raw(void* data, delegate*<int, void> callback, in Guid id) { }
     }
 
@@ -87,6 +96,7 @@ public static class Names
         Shop.Orders.Lines().ToList();
         Shop.Orders.Discount(1);
         Shop.Orders.Guarded(1);
+        Shop.Orders.Total();
         Shop.Orders.Raw(null, null, default);
         new Shop.Shelf<int>().Put(1, null);
         new Shop.Shelf<string>().Put("", null);

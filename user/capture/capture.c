@@ -110,6 +110,8 @@ static int capture__poll(struct source *source, int timeout_ms)
 	capture->may_send = false;
 
 	source->exit_status = capture->child.status;
+	if (capture->has_failed)
+		return -ECANCELED;
 	if (command_ended ||
 	    (selector__uses(capture->options->selector, SELECT_PID) && !capture->targets))
 		return SOURCE_ENDED;
@@ -304,7 +306,7 @@ static bool start(struct capture *capture)
 		capture->options->stacks_per_second ?: RECORDS_PER_SECOND;
 	describe_host(capture);
 	counters__prepare(capture);
-	if (!roster__scan(capture) || !can_see_anything(capture))
+	if (!roster__scan(capture) || capture->has_failed || !can_see_anything(capture))
 		return false;
 
 	capture->reviewed_at = clock__monotonic();

@@ -20,9 +20,12 @@ struct capture_options {
 	const char *exception_type; /* a glob: throws of other types are neither sent nor counted */
 
 	int stacks_per_second; /* of each subject in each process; 0 for as many as are sent */
-	int sample_hz;	       /* 0 for the default */
-	bool native_frames;    /* keep apart the frames of a stripped library */
-	bool tier_frames;      /* keep apart the tiers of a method */
+	const char *method;    /* whose calls to watch */
+	double max_cost;       /* of that, as a share of one core */
+
+	int sample_hz;	    /* 0 for the default */
+	bool native_frames; /* keep apart the frames of a stripped library */
+	bool tier_frames;   /* keep apart the tiers of a method */
 };
 
 /*

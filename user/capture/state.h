@@ -62,6 +62,7 @@ struct target {
 	struct throw_log *throws;
 	struct throw_site *throw_sites;
 	struct thread_ids *thread_ids;
+	struct call_watch *calls;
 	struct known_thread *threads;
 	bool is_sweep_due;
 	int64_t awaits_allocation_since;
@@ -110,9 +111,11 @@ struct capture {
 	uint32_t last_serial;
 	uint32_t lifecycle_dropped;
 	bool is_finished;
+	bool has_failed; /* a tracer has logged why the run cannot go on */
 
 	/* Each tracer's own. */
 	size_t throw_keys;
+	struct call_budget *call_budget;
 	struct cpu_timers sample_timers, catch_timers;
 	size_t sampled_targets;
 	struct bpf_link *sweep_link;

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "perfmap/managed_names.h"
 #include "user/capture/throw_counts.h"
+#include "user/capture/trace_calls.h"
 #include "user/capture/tracer.h"
 
 #define THROWS_KEPT 16
@@ -115,10 +116,12 @@ static void on_abort(struct target *target, const struct wire_abort *record)
 
 static void on_exception_record(struct target *target, const struct wire_header *record)
 {
-	if (record->type == RECORD_THROW)
+	if (record->type == RECORD_THROW) {
+		calls__thrown(target, record);
 		on_throw(target, (const void *)record);
-	else
+	} else {
 		on_abort(target, (const void *)record);
+	}
 }
 
 static void write_latest(const struct throw_log *log, FILE *out)
@@ -206,6 +209,7 @@ static void forget_exceptions(struct target *target)
 
 const struct tracer exception_tracer = {
 	.subject = SUBJECT_EXCEPTIONS,
+	.also_serves = SUBJECT_CALLS,
 	.what = "exceptions",
 	.uprobe = "on_throw",
 	.plan = plan_exceptions,

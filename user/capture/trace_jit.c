@@ -1,6 +1,7 @@
 /* Compiled methods: as events, and as the names of code that may be gone before it is looked up. */
 #include "base/text.h"
 #include "perfmap/managed_names.h"
+#include "user/capture/trace_calls.h"
 #include "user/capture/tracer.h"
 
 #define METHOD_NAME_SIZE 2048
@@ -52,6 +53,7 @@ static void on_load(struct target *target, const struct wire_method_load *record
 
 	if (target__needs_names(target))
 		managed_names__loaded(target__names(target), &load);
+	calls__loaded(target, &load);
 	if (target->counted_subjects & SUBJECT_JIT)
 		send_method(target, record, &load);
 }
@@ -60,10 +62,12 @@ static void on_jit_record(struct target *target, const struct wire_header *recor
 {
 	const struct wire_method_unload *unload = (const void *)record;
 
-	if (record->type == RECORD_METHOD_LOAD)
+	if (record->type == RECORD_METHOD_LOAD) {
 		on_load(target, (const void *)record);
-	else if (target->names)
+	} else if (target->names) {
 		managed_names__unloaded(target->names, unload->start, (int64_t)record->time);
+		calls__unloaded(target, unload->start);
+	}
 }
 
 static void jit_turned(struct target *target, bool on)
@@ -83,7 +87,7 @@ static void count_jit(struct target *target, const struct wire_totals *change,
 
 const struct tracer jit_tracer = {
 	.subject = SUBJECT_JIT,
-	.also_serves = SUBJECT_CPU | SUBJECT_OFF_CPU,
+	.also_serves = SUBJECT_CPU | SUBJECT_OFF_CPU | SUBJECT_CALLS,
 	/* A command often ends before its last stacks are named, and takes its tables with it. */
 	.serves_command = SUBJECT_EXCEPTIONS | SUBJECT_LOCKS,
 	.what = "jit",

@@ -88,7 +88,7 @@ static void begin_line(struct run *run, const struct event *event)
 	putchar(' ');
 }
 
-static void print_lost(const struct lost_event *lost)
+void listing__print_lost(const struct lost_event *lost)
 {
 	fputs("[not shown: ", stdout);
 	if (lost->count != UNKNOWN)
@@ -129,7 +129,7 @@ static void print_text(struct run *run, const struct event *event)
 {
 	begin_line(run, event);
 	if (event->kind == EVENT_LOST) {
-		print_lost(&event->lost);
+		listing__print_lost(&event->lost);
 	} else if (event->kind == EVENT_EXIT) {
 		print_exit(&event->exit);
 	} else {

@@ -50,5 +50,7 @@ int listing__run(const struct listing *listing, struct listing_options *options)
 
 /* One frame a line, below whatever it belongs to. Accepts NULL. */
 void listing__print_stack(const struct stack *stack, int indent);
+/* What was not seen and why, in brackets, and the end of the line. */
+void listing__print_lost(const struct lost_event *lost);
 /* "-" for UNKNOWN. */
 struct short_text listing__number(int64_t number);

@@ -215,10 +215,11 @@ struct runtime_event {
 	const char *fields;
 };
 
+/* A call began, with its callers as the stack, or one ended, with a duration and a count of 0. */
 struct calls_event {
 	const char *method;
-	int64_t count, p50_ns, p99_ns;
-	int64_t duration_ns;
+	int64_t count;
+	int64_t duration_ns, threw;
 };
 
 struct event {

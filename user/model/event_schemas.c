@@ -222,10 +222,9 @@ static const struct field runtime_fields[] = {
 
 static const struct field calls_fields[] = {
 	F("method", TEXT, calls.method, "the method"),
-	F("count", INT, calls.count, "calls"),
-	F("p50_us", US, calls.p50_ns, "median duration"),
-	F("p99_us", US, calls.p99_ns, "99th percentile"),
-	F("duration_ms", MS, calls.duration_ns, "duration of a single call"),
+	F("count", INT, calls.count, "calls that began"),
+	F("duration_ms", MS, calls.duration_ns, "duration of a call that ended"),
+	F("threw", BOOL, calls.threw, "an exception ended it"),
 	F("tid", INT, tid, "the thread that made it"),
 	F("stack", STACK, stack, "its caller"),
 };
@@ -247,7 +246,7 @@ static const struct schema schemas[EVENT_KIND_COUNT] = {
 	[EVENT_SAMPLE] = SCHEMA(sample, "A sample of a thread's time."),
 	[EVENT_THREAD] = SCHEMA(thread, "One thread, in a snapshot of all of them."),
 	[EVENT_RUNTIME] = SCHEMA(runtime, "An event as the runtime raised it."),
-	[EVENT_CALLS] = SCHEMA(calls, "Calls of one method."),
+	[EVENT_CALLS] = SCHEMA(calls, "A call began or ended. clrbpf calls prints only their sum."),
 };
 /* clang-format on */
 

@@ -1,0 +1,203 @@
+"""`clrbpf calls`, against the workload's own count."""
+
+import signal
+import time
+from datetime import datetime
+
+import pytest
+
+from harness import wait_until
+
+# So that bursts are counted whatever a breakpoint costs on this machine.
+ANY_COST = ("--max-cost", 1000)
+CLOCK_SLACK = 0.0002
+
+
+@pytest.fixture
+def watch(workload, trace):
+    """Starts the workload, calls the method once so that it is compiled, and watches it."""
+    def start(method, command, version=8, *options):
+        app = workload("calls", version)
+        app.ask("run", command, 1)
+        return app, trace("calls", method, "-p", app.pid, "--json", *(options or ANY_COST))
+    return start
+
+
+def run(app, command, count):
+    return app.ask("run", command, count)["result"]
+
+
+def total(tracer, expect=0):
+    (calls,) = (tracer.stop() if expect == 0 else tracer.finish(expect)).events("calls")
+    return calls
+
+
+def callers(calls):
+    return {caller["stack"][0]: caller["count"] for caller in calls["callers"]}
+
+
+@pytest.mark.sanitize
+def test_counts_and_callers_are_exact(version, watch):
+    app, tracer = watch("Till.Plain", "plain", version)
+    assert run(app, "plain", 4000) == 4000
+    calls = total(tracer)
+    assert calls["method"] == "Shop.Till.Plain(Int32)"
+    assert calls["count"] == calls["timed"] == 4000
+    assert callers(calls) == {"Shop.Lanes.Normal(Int32)": 3000, "Shop.Lanes.Express(Int32)": 1000}
+    assert not tracer.events("lost")
+    assert run(app, "plain", 10) == 10
+
+
+def test_durations_and_the_text_report(workload, trace):
+    app = workload("calls", 10)
+    run(app, "slow", 1)
+    text = trace("calls", "Slow", "-p", app.pid, "--stacks")
+    run(app, "slow", 3)
+    assert "3 calls" in text.stop().stdout and "Calls.Main()" in text.stdout
+    assert "inlined" in text.stderr
+
+    tracer = trace("calls", "Slow", "-p", app.pid, "--json")
+    run(app, "slow", 20)
+    calls = total(tracer)
+    assert calls["timed"] == 20
+    assert 1950 <= calls["p50_us"] < calls["p99_us"] and calls["p99_us"] >= 39000
+
+
+def test_a_tail_call_is_timed_to_its_return(watch):
+    app, tracer = watch("Till.Tail", "tail")
+    run(app, "tail", 40)
+    calls = total(tracer)
+    assert calls["count"] == 40 and calls["timed"] and calls["p50_us"] >= 4900
+
+
+def test_recursion(watch):
+    app, tracer = watch("Fibonacci", "fibonacci", 9)
+    count = run(app, "fibonacci", 5)
+    calls = total(tracer)
+    assert calls["count"] == calls["timed"] == count == 5 * 177
+    assert callers(calls)["Shop.Till.Fibonacci(Int32)"] == count - 5
+
+
+@pytest.mark.parametrize("version", [8, 10])
+def test_exits_by_exception(version, watch):
+    app, tracer = watch("Risky", "risky", version)
+    assert run(app, "risky", 100) == 300
+    calls = total(tracer)
+    assert (calls["count"], calls["timed"], calls["threw"]) == (300, 300, 150)
+
+
+def test_threads_that_start_later(watch):
+    app, tracer = watch("Till.Plain", "threads")
+    run(app, "threads", 200)
+    assert total(tracer)["count"] == 200
+
+
+def gaps(tracer):
+    """From and to, in seconds since 1970."""
+    spans = []
+    for gap in tracer.events("lost", what="calls"):
+        began = datetime.fromisoformat(gap["time"].replace("Z", "+00:00")).timestamp()
+        spans.append((began, began + gap["duration_ms"] / 1000))
+    return spans
+
+
+@pytest.mark.parametrize("version", [6, 10])
+def test_through_tiering_only_calls_in_a_reported_gap_are_missed(version, watch):
+    app, tracer = watch("Till.Tiered", "tiered", version)
+    made = []
+
+    def call():
+        began = time.time()
+        run(app, "tiered", 1)
+        made.append((began - CLOCK_SLACK, time.time() + CLOCK_SLACK))
+        return True
+
+    wait_until(lambda: all(call() for _ in range(10)) and gaps(tracer), "the next tier")
+    time_of_move = gaps(tracer)[0][1]
+    wait_until(lambda: call() and sum(began > time_of_move for began, _ in made) >= 20)
+    calls = total(tracer)
+    certain = [(began, ended) for began, ended in made
+               if all(ended < start or end < began for start, end in gaps(tracer))]
+    assert 20 <= len(certain) <= calls["count"] <= len(made)
+    assert calls["gaps"] == len(gaps(tracer))
+
+
+def test_a_method_that_has_tiered_already(workload, trace):
+    app = workload("calls", 10)
+    jit = trace("jit", "-p", app.pid, "--json")
+    wait_until(lambda: run(app, "tiered", 50) and run(app, "long", 40) and all(
+        jit.events("jit", method=f"Shop.Till.{name}(Int32)", tier="tier1")
+        for name in ("Tiered", "Long")), "tier 1")
+    jit.stop()
+    for name in ("Tiered", "Long"):
+        tracer = trace("calls", f"Till.{name}", "-p", app.pid, "--json", *ANY_COST)
+        run(app, name.lower(), 500)
+        assert total(tracer)["count"] == 500
+
+
+def test_on_stack_replacement_is_not_a_call(watch):
+    app, tracer = watch("Till.Long", "long")
+    run(app, "long", 10)
+    calls = total(tracer)
+    assert calls["count"] == calls["timed"] == 10
+
+
+def test_precompiled_code_that_has_never_run(workload, trace):
+    app = workload("calls")
+    tracer = trace("calls", "System.IO.Path::GetRandomFileName", "-p", app.pid, "--json")
+    run(app, "library", 20)
+    assert total(tracer)["count"] == 20
+
+
+def test_a_method_that_is_compiled_later(workload, trace):
+    app = workload("calls")
+    tracer = trace("calls", "Till.Plain", "-p", app.pid, "--json", *ANY_COST)
+    assert "waiting" in tracer.stderr
+    run(app, "plain", 1)
+    tracer.wait_for("lost", what="calls")
+    run(app, "plain", 100)
+    assert total(tracer)["count"] in (100, 101)
+
+
+def test_an_ambiguous_name_lists_the_candidates(workload, trace, clrbpf):
+    app = workload("calls")
+    run(app, "price", 1)
+    run(app, "later", 1)
+    refusal = clrbpf("calls", "Price", "-p", app.pid, expect=1).stderr
+    assert "Shop.Till.Price(Int32)" in refusal and "Shop.Till.Price(String)" in refusal
+
+    chosen = trace("calls", "Price(string)", "-p", app.pid, "--json")
+    kick_off = trace("calls", "Till.Later", "-p", app.pid, "--json")
+    run(app, "price", 10)
+    run(app, "later", 10)
+    assert (total(chosen)["count"], total(kick_off)["count"]) == (20, 10)
+
+    missing = clrbpf("calls", "Till.Pric", "-p", app.pid, "-d", "10ms", expect=1).stderr
+    assert "similar" in missing and "No compiled method matched" in missing
+
+
+@pytest.mark.parametrize("suspended", [False, True], ids=["running", "suspended"])
+def test_it_stops_before_the_cost_limit(suspended, watch):
+    app, tracer = watch("Till.Plain", "plain", 8, "--max-cost", "5%")
+    if suspended:
+        tracer.signal(signal.SIGSTOP)
+    try:
+        # With a breakpoint left on, this would take minutes.
+        assert run(app, "plain", 10_000_000) == 10_000_000
+    finally:
+        tracer.signal(signal.SIGCONT)
+    assert 0 < total(tracer, expect=1)["count"] < 1_000_000
+    assert "--max-cost" in tracer.stderr
+
+
+def test_a_killed_clrbpf_leaves_no_breakpoint(watch, trace):
+    app, tracer = watch("Till.Plain", "plain")
+    second = trace("calls", "Till.Plain", "-p", app.pid, *ANY_COST)
+    third = trace("calls", "Till.Plain", "-p", app.pid, wait=False).finish(1)
+    assert "no hardware breakpoint free" in third.stderr
+    for holder in (tracer, second):
+        holder.signal(signal.SIGKILL)
+        holder.wait()
+    again = trace("calls", "Till.Plain", "-p", app.pid, "--json")
+    run(app, "plain", 10)
+    assert total(again)["count"] == 10
