@@ -13,9 +13,15 @@ from harness.browser import Browser
 from harness.cgroup import Cgroup
 from harness.container import Image
 from harness.incident import Incident
+from harness.serving import Pyroscope, Serve
 from harness.workload import install
 
 pytest.register_assert_rewrite("oracles")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--soak", type=float, default=0, metavar="SECONDS",
+                     help="go on with the soak of serve for this long")
 
 
 def pytest_sessionstart():
@@ -168,3 +174,22 @@ def browser(chromium):
 def incident(tmp_path_factory):
     """Ten made-up seconds of three apps. Do not change its file."""
     return Incident(tmp_path_factory.mktemp("incident") / "incident.clrbpf", 10)
+
+
+@pytest.fixture
+def serve(own, scratch):
+    """Starts `clrbpf serve` on a free port and in a folder of its own, and waits for it."""
+    def start(*arguments, wait=True, **options):
+        server = own(Serve(scratch() / "recordings", *arguments, **options))
+        if wait:
+            server.wait_for_stderr("clrbpf: serving")
+        return server
+    return start
+
+
+@pytest.fixture
+def pyroscope(cleanup):
+    """A stand-in for Pyroscope, which is down until it is opened."""
+    server = Pyroscope()
+    cleanup.callback(server.close)
+    return server

@@ -147,7 +147,8 @@ static void settle(struct argp_state *state, struct serve *serve)
 	if (!server->push.target.host && server->push.target.headers.count)
 		argp_error(state, "--push-header needs --push");
 
-	if (serve->no_recorder)
+	if (serve->no_recorder ||
+	    (serve->session.replay.path && server->flight_need != FLIGHT_REQUIRED))
 		server->flight_need = FLIGHT_OFF;
 	if (!serve->trigger_given)
 		trigger__add(&server->flight.trigger, DEFAULT_TRIGGER);

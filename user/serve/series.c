@@ -75,7 +75,8 @@ static void add_counters(struct series *series, const struct counters_event *cou
 	/* rate() sees a counter's first rise only if it was there, at zero, before. */
 	if (counters->gc_pause_ns < 0)
 		return;
-	series->allocated_bytes = MAX(series->allocated_bytes, 0);
+	if (series->counters.gc_unclassified <= 0)
+		series->allocated_bytes = MAX(series->allocated_bytes, 0);
 	if (subjects & SUBJECT_PAUSES)
 		add_causes(series, &(struct pause_event){ 0 });
 }

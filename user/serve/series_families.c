@@ -32,6 +32,14 @@ static void numbers(const struct column *column, const struct series *series, FI
 		family__write(&column->family, out, series->labels, column->labels[i], values[i]);
 }
 
+static void collections(const struct column *column, const struct series *series, FILE *out)
+{
+	numbers(column, series, out);
+	if (series->counters.gc_unclassified > 0)
+		family__write(&column->family, out, series->labels, GENERATION("unknown"),
+			      series->counters.gc_unclassified);
+}
+
 static void pauses(const struct column *column, const struct series *series, FILE *out)
 {
 	if (series->counters.gc_pause_ns != UNKNOWN)
@@ -86,7 +94,7 @@ static const struct column columns[] = {
 	/* Named by OpenTelemetry's conventions for .NET. */
 	{ { "dotnet_gc_collections_total", METRIC_COUNTER,
 	    "Collections, each under the oldest generation that it collected." },
-	  numbers, AT(counters.gc_count), LABELS(YOUNG_TO_OLD) },
+	  collections, AT(counters.gc_count), LABELS(YOUNG_TO_OLD) },
 	{ { "dotnet_gc_pause_time_seconds_total", METRIC_COUNTER, "Time paused for GC." },
 	  numbers, AT(counters.gc_pause_ns) },
 	{ { "dotnet_gc_heap_total_allocated_bytes_total", METRIC_COUNTER,

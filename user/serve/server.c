@@ -1,5 +1,7 @@
 #include "user/serve/server.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "user/serve/healthz.h"
 #include "user/serve/metrics_page.h"
@@ -96,10 +98,22 @@ void server__close(struct server *server)
 	free(server);
 }
 
+/* A passing loss is left to /metrics. One that lasts needs someone to read why. */
+static void log_blind_spot(const struct event *event)
+{
+	const struct lost_event *lost = &event->lost;
+
+	if (event->process && lost->count == UNKNOWN && lost->duration_ns == UNKNOWN)
+		log__warn("cannot see %s in %s (%" PRId64 "): %s", lost->what, event->process->name,
+			  event->process->pid, lost->reason ?: "no reason is known");
+}
+
 static void handle(void *context, const struct event *event)
 {
 	struct server *server = context;
 
+	if (event->kind == EVENT_LOST)
+		log_blind_spot(event);
 	metrics__handle(server->metrics, event);
 	pulls__handle(server->pulls, event);
 	if (server->push)

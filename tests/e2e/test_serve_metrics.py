@@ -1,0 +1,197 @@
+"""/metrics, as a real Prometheus sees it, with the dashboard and the alert rules."""
+
+import json
+import math
+import re
+import select
+import subprocess
+
+import pytest
+
+from harness import REPOSITORY, VERSIONS, unique_name, wait_until
+from harness.serving import Prometheus, connect, get, prometheus_tool
+
+ALERTS = REPOSITORY / "packaging/prometheus/alerts.yml"
+DASHBOARD = json.loads((REPOSITORY / "packaging/grafana/dashboard.json").read_text())
+
+
+def promtool(*arguments, **options):
+    done = subprocess.run([prometheus_tool("promtool"), *arguments], text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
+    assert done.returncode == 0, done.stdout
+
+
+def exercise(app):
+    for command in ("collect 3 0", "collect 2 1", "allocate 20", "throw 250", "contend 4", "pool",
+                    "collect 1 2"):
+        after = app.ask(command)
+    return after
+
+
+def expand(query):
+    """As Grafana would, with "All" chosen."""
+    return re.sub(r"\$(instance|app)\b", ".*", query).replace("$__rate_interval", "1m")
+
+
+def check_counts(prometheus, app, before, after):
+    def value(name, labels=""):
+        return sum(prometheus.query(f'{name}{{pid="{app.pid}",app="{app.name}",{labels}}}'))
+
+    def rise(key):
+        return after[key] - before[key]
+
+    # The runtime counts a collection under each generation up to its own.
+    collections = [a - b for a, b in zip(after["collections"], before["collections"])] + [0]
+    expected = [collections[n] - collections[n + 1] for n in range(3)]
+    wait_until(lambda: value("dotnet_gc_pause_duration_seconds_count") >= sum(expected)
+               and value("dotnet_gc_collections_total") >= sum(expected), "the last collection")
+
+    assert expected == [value("dotnet_gc_collections_total", f'gc_heap_generation="gen{n}"')
+                        for n in range(3)]
+    assert value("dotnet_exceptions_total", 'error_type="Served.LateException"') == 250
+    assert value("dotnet_exceptions_total") == 250
+    assert value("dotnet_monitor_lock_contentions_total") == rise("lock_count") >= 4
+    assert value("dotnet_monitor_lock_wait_duration_seconds_count") == rise("lock_count")
+    assert value("dotnet_jit_compiled_methods_total") == rise("jit_count") > 0
+    assert value("dotnet_jit_compilation_time_seconds_total") > 0
+    assert value("dotnet_gc_heap_total_allocated_bytes_total") == pytest.approx(
+        rise("allocated_bytes"), rel=0.1)
+    assert value("dotnet_gc_last_collection_heap_size_bytes") > 0
+    assert value("dotnet_gc_pause_time_seconds_total") == pytest.approx(
+        value("dotnet_gc_pause_duration_seconds_sum"), rel=0.01)
+    if after["pause_ms"] is not None:  # ours includes waking the app's threads
+        assert value("dotnet_gc_pause_time_seconds_total") * 1000 > 0.9 * rise("pause_ms")
+
+
+def test_prometheus_gets_the_runtimes_own_counts(workload, serve, cgroup, own, scratch):
+    family, group = unique_name("fam"), cgroup("shop.service", cpus=1.5, memory=2 << 30)
+    # Without tiering, nothing is compiled behind the back of the last answer.
+    apps = [workload("served", version, name=f"{family}-{version}", wrapper=group.wrapper,
+                     env={"DOTNET_TieredCompilation": 0}) for version in VERSIONS]
+    before = [app.counters() for app in apps]
+    server = serve("--name", f"{family}-*")
+    prometheus = own(Prometheus(scratch(), server.port, ALERTS))
+    prometheus.expect(lambda: len(prometheus.query("dotnet_exceptions_total")) == len(apps),
+                      "a first scrape")
+
+    for app, first, last in zip(apps, before, [exercise(app) for app in apps]):
+        check_counts(prometheus, app, first, last)
+    assert len(prometheus.query('dotnet_process_info{unit="shop.service"}')) == len(apps)
+    promtool("check", "metrics", input=server.page())
+
+    for query in (target["expr"] for panel in DASHBOARD["panels"]
+                  for target in panel.get("targets", [])):
+        wait_until(lambda: any(map(math.isfinite, prometheus.query(expand(query)))), query)
+    for variable in DASHBOARD["templating"]["list"][1:]:
+        series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
+        assert prometheus.api(f"label/{label}/values", **{"match[]": expand(series)})
+
+    apps[0].send("crash")
+    wait_until(lambda: prometheus.query('ALERTS{alertname="DotnetCrashed",reason="exception"}'),
+               "the alert")
+    assert {rule["health"] for group in prometheus.api("rules")["groups"]
+            for rule in group["rules"]} == {"ok"}
+
+
+# For each alert: its series, and what they do each minute when it should and should not fire.
+SCENARIOS = {
+    "DotnetTimeInGC": [("dotnet_gc_pause_time_seconds_total", "0+6x30", "0+1x30")],
+    "DotnetLongGCPause": [
+        ("dotnet_gc_pause_duration_seconds_count", "0+5x30", "0+5x30"),
+        ('dotnet_gc_pause_duration_seconds_bucket{le="1"}', "0+4x30", "0+5x30")],
+    "DotnetPausesStretchedByCPU": [
+        ('dotnet_gc_pause_cause_seconds_total{cause="throttled"}', "0+1x30", "0+0x30"),
+        ('dotnet_gc_pause_cause_seconds_total{cause="work"}', "0+1x30", "0+2x30")],
+    "DotnetExceptionStorm": [("dotnet_exceptions_total", "0+9000x30", "0+600x30")],
+    "DotnetLockContention": [("dotnet_monitor_lock_wait_time_seconds_total", "0+90x30", "0+9x30")],
+    "DotnetNearMemoryLimit": [("dotnet_cgroup_memory_working_set_bytes", "95+0x30", "50+0x30"),
+                              ("dotnet_cgroup_memory_limit_bytes", "100+0x30", "100+0x30")],
+    "DotnetCrashed": [('dotnet_process_exits_total{reason="oom_kill"}', "_x28 1 1 1", "1+0x30"),
+                      ('dotnet_process_exits_total{reason="normal"}', "0+1x30", "0+1x30")],
+    "ClrbpfDown": [("up", "1+0x10 0+0x19", "1+0x30"), ("clrbpf_build_info", "1+0x10", "1+0x30")],
+    "ClrbpfLosingEvents": [("clrbpf_lost_events_total", "0+1x30", "7+0x30")],
+    "ClrbpfPushFailing": [("clrbpf_push_failures_total", "0+1x30", "7+0x30"),
+                          ('clrbpf_push_profiles_total{result="sent"}', "0+0x30", "0+4x30")],
+    "ClrbpfRecordingFailed": [('clrbpf_recordings_total{result="failed"}', "0+1x30", "1+0x30")],
+}
+
+
+def test_each_alert_fires_when_it_should_and_only_then(tmp_path):
+    def case(alert, fires):
+        return {"interval": "1m",
+                "input_series": [{"series": series, "values": bad if fires else good}
+                                 for series, bad, good in SCENARIOS[alert]],
+                "promql_expr_test": [{
+                    "expr": f'count(ALERTS{{alertname="{alert}",alertstate="firing"}})',
+                    "eval_time": "30m", "exp_samples": [{"labels": "{}", "value": 1}] * fires}]}
+
+    promtool("check", "rules", ALERTS)
+    assert set(re.findall(r"alert: (\w+)", ALERTS.read_text())) == set(SCENARIOS)
+    cases = tmp_path / "cases.json"
+    cases.write_text(json.dumps({
+        "rule_files": [str(ALERTS)],
+        "tests": [case(alert, fires) for alert in SCENARIOS for fires in (True, False)]}))
+    promtool("test", "rules", cases)
+
+
+def test_the_manual_lists_the_metrics_that_there_are(serve, pyroscope):
+    server = serve("--name", unique_name(), "--push", f"127.0.0.1:{pyroscope.port}")
+    families = set(re.findall(r"# TYPE (\w+)", server.page()))
+    families.add("clrbpf_bpf_run_time_seconds_total")  # only while the kernel measures it
+    manual = (REPOSITORY / "docs/serve.md").read_text()
+    assert set(re.findall(r"^\| `((?:dotnet|clrbpf)_\w+)`", manual, re.M)) == families
+    for user in (ALERTS.read_text(), json.dumps(DASHBOARD)):
+        assert {re.sub("_(bucket|count)$", "", name)
+                for name in re.findall(r"\b(?:dotnet|clrbpf)_\w+", user)} <= families
+
+
+@pytest.mark.sanitize
+def test_slow_and_broken_clients_hold_nothing_up(workload, serve, cleanup):
+    app = workload("served")
+    server = serve("-p", app.pid)
+
+    def client(sent):
+        connection = cleanup.enter_context(connect(server.port))
+        connection.sendall(sent)
+        return connection
+
+    silent = [client(b"GET /metr") for _ in range(100)]
+    for _ in range(12):
+        client(b"GET /metrics HTTP/1.1\r\nHost: a\r\n\r\n" * 500)
+    for _ in range(20):
+        client(b"GET /debug/pprof/profile?seconds=600 HTTP/1.1\r\nHost: a\r\n\r\n").close()
+        client(b"GET /metrics HTTP/1.1\r\nHost: a\r\n\r\n").close()
+    assert b" 400 " in client(b"\x16\x03\x01 not http\r\n\r\n").recv(100)
+
+    app.ask("throw", 1000)
+    server.wait_for_metric("dotnet_exceptions_total", 1000)
+    assert get(server.port, "/healthz") == (200, b"ok\n")
+    assert get(server.port, "/metrics", "HEAD") == (200, b"")
+    assert get(server.port, "/metrics", "POST")[0] == 501
+    assert get(server.port, "/nothing")[0] == 404
+    assert get(server.port, "/debug/pprof/profile?seconds=1")[0] == 200
+    wait_until(lambda: len(select.select(silent, [], [], 0)[0]) >= 100 - 64, "the surplus to go")
+    server.stop()
+
+
+@pytest.mark.parametrize("arguments, complaint", [
+    (["--listen", "web-1:80"], "not a name"),
+    (["--push", "https://localhost:1"], "no TLS"),
+    (["--push", "http://me:hunter2@localhost:1"], "password"),
+    (["--push", "localhost:1", "--without", "cpu"], "leaves out"),
+    (["--trigger", "pause>200"], "with its unit"),
+    (["--trigger", "lock>1s", "--without", "locks"], "leaves out"),
+    (["--without", "gc"], "expected some of"),
+    (["--max-disk", "100"], "the least is"),
+    (["--no-recorder"], "nothing for --trigger or --dir"),
+])
+def test_mistakes_are_explained(serve, arguments, complaint):
+    run = serve(*arguments, wait=False).finish(expect=2)
+    assert complaint in run.stderr and "hunter2" not in run.stderr
+
+
+def test_a_port_or_folder_in_use_is_explained(serve):
+    first = serve("--name", unique_name())
+    for arguments, complaint in ((["--listen", first.port], "another port"),
+                                 (["--dir", first.folder], "is using it")):
+        assert complaint in serve(*arguments, wait=False).finish(expect=1).stderr
