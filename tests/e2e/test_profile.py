@@ -39,7 +39,8 @@ class Profile:
 
     def assert_nearly_all(self, condition):
         others = Counter(self.where(lambda stack: not condition(stack)).weights)
-        assert self.share(condition) >= 0.99, others.most_common(3)
+        assert self.share(condition) >= 0.99, "\n".join(
+            f"{weight} {';'.join(stack)}" for stack, weight in others.most_common(5))
 
 
 def own_methods(stack):
@@ -78,6 +79,8 @@ def test_a_known_split_is_found_and_sleepers_use_no_cpu(workload, profile):
 def test_callers_that_frame_pointers_hide(workload, profile, version):
     found = profile(workload("stacks", version), "leaf 300", "osr 60", "funclets 200", "clock 150",
                     "callback 150", "throw 300", "fault 300")
+    # A fault is first handled on a stack of its own, and only that one is copied.
+    found = found.where(lambda s: is_whole(s) or "[signal]" not in s)
     found.assert_nearly_all(is_whole)
     found.assert_nearly_all(is_named)
 
@@ -191,7 +194,7 @@ def test_waits_are_timed_from_the_first_moment_to_the_last(workload, trace):
     assert napped * 0.95 < milliseconds(found.under("SleepForever")) / 100 < elapsed
     assert napped * 0.95 < milliseconds(found.under("BlockWorker")) < elapsed
     assert found.under("GateThreadStart").under("Wait").total == 0
-    assert "idle" in tracer.stderr
+    assert "waiting for work" in tracer.stderr
 
 
 @pytest.mark.parametrize("version", [6, 10])

@@ -64,9 +64,9 @@ public static class Program
 
     static long CpuNs()
     {
-        const int ThreadCpuClock = 3;
+        const int ProcessCpuClock = 2;
         var time = new long[2];
-        clock_gettime(ThreadCpuClock, time);
+        clock_gettime(ProcessCpuClock, time);
         return time[0] * 1_000_000_000 + time[1];
     }
 

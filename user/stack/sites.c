@@ -110,12 +110,14 @@ static struct site describe_native(const struct sites *sites, const struct site_
 	struct site site = { .is_code = true, .is_library = true };
 	uint8_t code[EPILOGUE_BYTES];
 
-	site.frame = library__frame(region->library, address, &site.is_named);
 	site.rule = library__rule(region->library, address);
 	/* musl has no table for its signal trampoline. */
 	if (site.rule.kind == RULE_UNKNOWN &&
 	    machine_code__returns_from_signal(read_code(sites, key->pc, code, sizeof(code))))
 		site.rule.kind = RULE_SIGNAL;
+	site.is_named = site.rule.kind == RULE_SIGNAL;
+	site.frame = site.is_named ? frame__intern(FRAME_NATIVE, "[signal]", "")
+				   : library__frame(region->library, address, &site.is_named);
 	return site;
 }
 
