@@ -245,6 +245,13 @@ const struct managed_code *managed_names__find(struct managed_names *names, uint
 	return found ? &found->code : NULL;
 }
 
+bool managed_names__rules_out(struct managed_names *names, uint64_t address)
+{
+	const struct miss *miss = miss_slot(names, address);
+
+	return miss->address == address && miss->certain;
+}
+
 void managed_names__loaded(struct managed_names *names, const struct method_load *load)
 {
 	char name[METHOD_NAME_SIZE];

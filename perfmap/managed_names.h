@@ -47,6 +47,9 @@ void managed_names__free(struct managed_names *names);
 const struct managed_code *managed_names__find(struct managed_names *names, uint64_t address,
 					       int64_t monotonic_ns);
 
+/* After a find that gave NULL: whether the runtime's tables said that no method is there. */
+bool managed_names__rules_out(struct managed_names *names, uint64_t address);
+
 void managed_names__loaded(struct managed_names *names, const struct method_load *load);
 void managed_names__unloaded(struct managed_names *names, uint64_t start, int64_t monotonic_ns);
 

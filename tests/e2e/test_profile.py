@@ -1,5 +1,6 @@
 """`profile`: samples on the CPU and waits off it, against workloads whose answer is known."""
 
+import json
 import os
 import re
 import time
@@ -7,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from harness import wait_until
+from harness import BUILD, wait_until
 
 HZ = 997
 
@@ -228,3 +229,46 @@ def test_formats_and_replay(workload, trace, clrbpf, tmp_path):
 ])
 def test_mistakes_are_explained(clrbpf, arguments, message):
     assert message in clrbpf("profile", *arguments, expect=2).stderr
+
+
+def test_a_command_is_profiled_from_its_start(app_command, trace):
+    tracer = trace("profile", "--wall", "--format", "folded", "--", *app_command("stacks", 10))
+    for line in "nap 1 300", "split 300", "exit 0":
+        tracer.write(line)
+    tracer.finish()
+    tracer.lines[:] = [line for line in tracer.lines if not line.startswith("{")]
+    found = Profile.of(tracer)
+    assert milliseconds(found.under(".Nap(")) >= 295
+    assert found.under(".Seventy(").total and found.under("[JIT]").total
+
+
+def test_focus_turns_sampling_on_and_off(workload, spawn):
+    cpu, off_cpu, threads = 1 << 5, 1 << 6, 1 << 7
+
+    def focus(subjects):
+        """Returns the events that came since the last change."""
+        start = len(driver.lines)
+        driver.write(subjects)
+        driver.expect(lambda: '{"event":"focus"}\n' in driver.lines[start:], "a change of focus")
+        end = driver.lines.index('{"event":"focus"}\n', start)
+        events = [json.loads(line) for line in driver.lines[marks[-1]:end]]
+        marks.append(end)
+        return events
+
+    def weight(events, method):
+        return sum(event["weight_ms"] for event in events
+                   if event["event"] == "sample" and any(method in f for f in event["stack"] or ()))
+
+    app = workload("stacks", 8)
+    driver, marks = spawn(BUILD / "tests/focus", "-p", app.pid), [0]
+    for _ in range(2):
+        app.ask("split", 100)
+        app.ask("nap", 1, 100)
+        before = focus(cpu | off_cpu | threads)
+        assert weight(before, ".Split(") == weight(before, ".Nap(") == 0
+        assert any(event["event"] == "thread" and event["tid"] == app.pid for event in before)
+        app.ask("split", 200)
+        napped = app.ask("nap", 1, 300)["result"]
+        during = focus(0)
+        assert weight(during, ".Split(") > 100
+        assert weight(during, ".Nap(") == pytest.approx(napped, rel=0.1)

@@ -1,6 +1,7 @@
 /* Prologues and epilogues, as the JIT writes them for x86-64. */
 #include "tests/unit/unit.h"
 #include "user/stack/machine_code.h"
+#include "user/stack/way_out.h"
 
 #define CODE(bytes) cursor__over(bytes, sizeof(bytes) - 1)
 
@@ -94,6 +95,51 @@ static void a_return_address_follows_a_call(UNUSED void **state)
 	assert_false(machine_code__ends_in_call((const uint8_t *)"\x90\x90\x90\xff\xd0\x90\x90"));
 }
 
+struct function {
+	struct memory memory;
+	struct cursor code;
+};
+
+static size_t read_function(const struct memory *memory, uint64_t address, void *buffer,
+			    size_t size)
+{
+	struct cursor code = container_of(memory, struct function, memory)->code;
+
+	cursor__seek(&code, address);
+	size = MIN(size, cursor__left(&code));
+	memcpy(buffer, code.data + code.at, size);
+	return size;
+}
+
+static struct unwind_rule way_out(struct cursor code, uint64_t pc)
+{
+	return way_out__rule(&(struct function){ { read_function }, code }.memory, pc);
+}
+
+static void native_code_without_a_table_is_followed_to_its_return(UNUSED void **state)
+{
+	/* push rbp; push rbx; sub rsp, 0x18; syscall; jne back; add rsp, 0x18; pop rbx; pop rbp;
+	 * ret */
+	struct cursor plain =
+		CODE("\x55\x53\x48\x83\xec\x18\x0f\x05\x75\xfc\x48\x83\xc4\x18\x5b\x5d\xc3");
+	/* push rbp; mov rbp, rsp; sub rsp, rax; leave; ret */
+	struct cursor growing = CODE("\x55\x48\x89\xe5\x48\x29\xc4\xc9\xc3");
+
+	assert_cfa(way_out(plain, 8), REGISTER_SP, 48);
+	assert_int_equal(way_out(plain, 8).frame_pointer.offset, 32);
+	assert_cfa(way_out(plain, 0), REGISTER_SP, 8);
+	assert_int_equal(way_out(plain, 0).frame_pointer.base, BASE_NONE);
+	assert_cfa(way_out(growing, 1), REGISTER_SP, 16);
+	assert_cfa(way_out(growing, 7), REGISTER_FP, 16);
+}
+
+static void a_call_that_may_not_return_is_avoided(UNUSED void **state)
+{
+	/* je good; call abort; ret, of the next function; good: pop rbx; ret */
+	assert_cfa(way_out(CODE("\x74\x06\xe8\0\0\0\0\xc3\x5b\xc3"), 0), REGISTER_SP, 16);
+	assert_int_equal(way_out(CODE("\xeb\xfe"), 0).kind, RULE_UNKNOWN); /* an endless loop */
+}
+
 static void nonsense_gives_no_rule(UNUSED void **state)
 {
 	struct unwind_rule rule;
@@ -115,6 +161,8 @@ int main(void)
 		cmocka_unit_test(an_epilogue_is_run_to_its_end),
 		cmocka_unit_test(only_a_jump_out_of_the_method_is_a_tail_call),
 		cmocka_unit_test(a_return_address_follows_a_call),
+		cmocka_unit_test(native_code_without_a_table_is_followed_to_its_return),
+		cmocka_unit_test(a_call_that_may_not_return_is_avoided),
 		cmocka_unit_test(nonsense_gives_no_rule),
 	};
 

@@ -62,8 +62,7 @@ static bool wants(const struct target *target, const struct tracer *tracer)
 
 static void place_probes(struct target *target)
 {
-	for_each_tracer(tracer, stream)
-	{
+	for_each_tracer(tracer, stream) {
 		struct attachment *attached = &target->attached[stream];
 
 		if (!wants(target, tracer)) {
@@ -193,7 +192,8 @@ static void tell_kernel_of_stacks(struct target *target)
 {
 	uint32_t stacks = target__interest(target).stacks, streams = 0;
 
-	for_each_tracer(tracer, stream) streams |= stacks & tracer->subject ? 1u << stream : 0;
+	for_each_tracer(tracer, stream)
+		streams |= stacks & tracer->subject ? 1u << stream : 0;
 	target->wire->flags &= ~TARGET_INDUCED_STACKS;
 	if ((stacks & SUBJECT_INDUCED_GC) && !(stacks & SUBJECT_GC)) {
 		target->wire->flags |= TARGET_INDUCED_STACKS;
@@ -229,8 +229,7 @@ void target__arm(struct target *target)
 	shortfall = set_switches(target);
 
 	target->live = 0;
-	for_each_tracer(tracer, stream)
-	{
+	for_each_tracer(tracer, stream) {
 		const struct attachment *attached = &target->attached[stream];
 		bool is_ready = wants(target, tracer) && (!tracer->plan || attached->hold) &&
 				!target->capture->problems[stream];
@@ -257,8 +256,7 @@ void target__check_switches(struct target *target)
 {
 	bool needs_arming = false;
 
-	for_each_tracer(tracer, stream)
-	{
+	for_each_tracer(tracer, stream) {
 		const struct attachment *attached = &target->attached[stream];
 		bool was_on = (target->live & tracer->subject) &&
 			      !(stream == STREAM_GC && (target->wire->flags & TARGET_GC_BLIND));

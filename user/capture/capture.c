@@ -104,7 +104,9 @@ static int capture__poll(struct source *source, int timeout_ms)
 	start_sending(capture);
 	drain(capture);
 	nurse(capture);
-	for_each_tracer(tracer, stream) if (tracer->poll) tracer->poll(capture);
+	for_each_tracer(tracer, stream)
+		if (tracer->poll)
+			tracer->poll(capture);
 	if (clock__monotonic() - capture->reviewed_at >= NS_PER_SEC)
 		roster__review(capture);
 	capture->may_send = false;
@@ -143,7 +145,9 @@ static void stop_tracing(struct capture *capture)
 {
 	if (capture->is_finished || !capture->lifecycle)
 		return;
-	for_each_tracer(tracer, stream) if (tracer->finish) tracer->finish(capture);
+	for_each_tracer(tracer, stream)
+		if (tracer->finish)
+			tracer->finish(capture);
 	roster__disarm(capture);
 	drain(capture);
 	roster__clear(capture);

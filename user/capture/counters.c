@@ -40,7 +40,9 @@ void counters__prepare(struct capture *capture)
 	if ((capture->options->interest.subjects | capture->options->later_subjects) &
 	    SUBJECT_USAGE)
 		measure_host(capture);
-	for_each_tracer(tracer, stream) if (tracer->second) tracer->second(capture);
+	for_each_tracer(tracer, stream)
+		if (tracer->second)
+			tracer->second(capture);
 }
 
 /* Every member is a 64-bit count that only grows. */
@@ -66,14 +68,16 @@ static void report_losses(const struct target *target, const struct tracer *trac
 
 	if (losses->dropped)
 		target__lost(target, tracer->what, (int64_t)losses->dropped, target->counted_at,
-			     "records came faster than clrbpf read them; totals are still exact");
+			     tracer->count ? "records came faster than clrbpf read them; totals "
+					     "are still exact"
+					   : "records came faster than clrbpf read them");
 	if (losses->thinned)
 		target__lost(target, tracer->what, (int64_t)losses->thinned, target->counted_at,
 			     "thinned to keep the cost down; totals are still exact");
 	if (losses->stackless) {
 		snprintf(stacks, sizeof(stacks), "%s stacks", tracer->what);
 		target__lost(target, stacks, (int64_t)losses->stackless, target->counted_at,
-			     "left out to keep the cost down");
+			     tracer->why_stackless ?: "left out to keep the cost down");
 	}
 }
 
@@ -83,8 +87,7 @@ void counters__send(struct target *target)
 	struct wire_totals change = take_change(target);
 	int64_t now = clock__monotonic();
 
-	for_each_tracer(tracer, stream)
-	{
+	for_each_tracer(tracer, stream) {
 		if (!(target->counted_subjects & tracer->subject))
 			continue;
 		report_losses(target, tracer, &change.losses[stream]);

@@ -77,8 +77,7 @@ static void choose_programs(struct capture *capture)
 	choose(capture, lifecycle_programs);
 	if (capture->child.pid)
 		choose(capture, (const char *const[]){ "on_rename", NULL });
-	for_each_tracer(tracer, stream)
-	{
+	for_each_tracer(tracer, stream) {
 		if (tracer->problem && is_needed(capture, tracer))
 			capture->problems[stream] = tracer->problem(capture);
 		if (!is_needed(capture, tracer) || capture->problems[stream])
@@ -86,6 +85,19 @@ static void choose_programs(struct capture *capture)
 		choose(capture, (const char *const[]){ tracer->uprobe, NULL });
 		choose(capture, tracer->programs);
 	}
+}
+
+/* Where there is more to trace, each problem becomes an EVENT_LOST. */
+static bool can_trace_anything(const struct capture *capture)
+{
+	for_each_tracer(tracer, stream) {
+		if (capture->problems[stream] && !capture->options->later_subjects &&
+		    tracer->subject == capture->options->interest.subjects) {
+			log__error("Cannot trace: %s.", capture->problems[stream]);
+			return false;
+		}
+	}
+	return true;
 }
 
 static void explain_failure(int err)
@@ -121,10 +133,14 @@ bool programs__load(struct capture *capture)
 	};
 	programs__control(capture)->child_pid = capture->child.pid;
 	choose_programs(capture);
+	if (!can_trace_anything(capture))
+		return false;
 
 	err = clrbpf_bpf__load(capture->bpf) ?: clrbpf_bpf__attach(capture->bpf);
-	for_each_tracer(tracer, stream) if (!err && tracer->open && is_needed(capture, tracer) &&
-					    !capture->problems[stream]) err = tracer->open(capture);
+	for_each_tracer(tracer, stream)
+		if (!err && tracer->open && is_needed(capture, tracer) &&
+		    !capture->problems[stream])
+			err = tracer->open(capture);
 	if (err)
 		explain_failure(err);
 	return !err;
@@ -132,8 +148,9 @@ bool programs__load(struct capture *capture)
 
 void programs__unload(struct capture *capture)
 {
-	for_each_tracer(tracer, stream) if (capture->bpf && tracer->close &&
-					    is_needed(capture, tracer)) tracer->close(capture);
+	for_each_tracer(tracer, stream)
+		if (capture->bpf && tracer->close && is_needed(capture, tracer))
+			tracer->close(capture);
 	clrbpf_bpf__destroy(capture->bpf);
 	capture->bpf = NULL;
 }

@@ -117,6 +117,7 @@ bool record__snapshot(const struct wire_header *record, struct stack_snapshot *s
 		return false;
 	snapshot->bytes = (const char *)(stack + 1) + below;
 	snapshot->size = stack->pages * STACK_PAGE - below;
+	snapshot->reaches_top = stack->pages < STACK_PAGE_LIMIT;
 	return true;
 }
 

@@ -52,6 +52,7 @@ static void on_sample(struct target *target, const struct wire_header *record)
 const struct tracer sample_tracer = {
 	.subject = SUBJECT_CPU,
 	.what = "sample",
+	.why_stackless = "they came faster than clrbpf unwound them; a lower rate avoids that",
 	.programs = (const char *const[]){ "on_sample", NULL },
 	.problem = sampling_problem,
 	.open = open_samples,

@@ -164,6 +164,7 @@ const struct tracer thread_tracer = {
 	.subject = SUBJECT_THREADS,
 	.also_serves = SUBJECT_OFF_CPU,
 	.what = "thread",
+	.why_stackless = "the thread kept running where no timer could interrupt it",
 	.programs = (const char *const[]){ "sweep_threads", "catch_running_thread", NULL },
 	.problem = sweep_problem,
 	.open = open_sweeps,

@@ -30,8 +30,9 @@ void probe_plan__enable_gc(struct probe_plan *plan, bool verbose);
 struct tracer {
 	uint32_t subject;     /* what it provides */
 	uint32_t also_serves; /* subjects that are better for its being on, and can do without it */
-	uint32_t serves_command; /* the same, but worth its cost only after "--" */
-	const char *what;	 /* its events, as EVENT_LOST names them */
+	uint32_t serves_command;   /* the same, but worth its cost only after "--" */
+	const char *what;	   /* its events, as EVENT_LOST names them */
+	const char *why_stackless; /* if not for the limit on their rate */
 
 	/* The BPF program to attach at the sites that @plan adds. */
 	const char *uprobe;

@@ -136,7 +136,7 @@ static int run_profile(int argc, char **argv)
 	if (!format)
 		goto out;
 	status = STATUS_FAILED;
-	if (!destination__check(&run.destination, NULL))
+	if (!destination__check(&run.destination, run.session.replay.path))
 		goto out;
 
 	run.session.capture.interest.subjects = subjects[run.options.kind];

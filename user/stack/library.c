@@ -28,6 +28,7 @@ struct library {
 	size_t references;
 	char *name;
 	struct elf_file *file, *debug_file;
+	struct memory code;
 	/* Both are read when first needed: most libraries never appear in a stack. */
 	struct unwind_table *unwind_table;
 	struct symbol_table names;
@@ -134,6 +135,12 @@ static struct elf_file *open_debug_file(const struct elf_file *file, pid_t pid, 
 	return found;
 }
 
+static size_t read_code(const struct memory *code, uint64_t address, void *buffer, size_t size)
+{
+	return elf_file__read(container_of(code, struct library, code)->file, address, buffer,
+			      size);
+}
+
 /* Owns @fd. */
 static struct library *add_library(struct symbols *symbols, struct file_identity identity, int fd,
 				   pid_t pid, const char *path)
@@ -148,6 +155,7 @@ static struct library *add_library(struct symbols *symbols, struct file_identity
 	library->owner = symbols;
 	library->name = xstrdup(basename(path));
 	library->file = file;
+	library->code.read = read_code;
 	library->debug_file = open_debug_file(file, pid, path);
 	HASH_ADD(hh, symbols->libraries, identity, sizeof(identity), library);
 	return library;
@@ -245,7 +253,7 @@ const struct frame *library__frame(struct library *library, uint64_t address, bo
 	return frame;
 }
 
-size_t library__read(const struct library *library, uint64_t address, void *buffer, size_t size)
+const struct memory *library__code(const struct library *library)
 {
-	return elf_file__read(library->file, address, buffer, size);
+	return &library->code;
 }

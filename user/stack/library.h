@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/maps.h"
+#include "base/memory.h"
 #include "user/model/stack.h"
 #include "user/stack/rule.h"
 
@@ -20,7 +21,8 @@ void library__unref(struct library *library);
 struct unwind_rule library__rule(struct library *library, uint64_t address);
 /* Returns a reference. Without a symbol, *@is_named is false and the name is "FILE+0xFUNCTION". */
 const struct frame *library__frame(struct library *library, uint64_t address, bool *is_named);
-size_t library__read(const struct library *library, uint64_t address, void *buffer, size_t size);
+/* The file by its own addresses. */
+const struct memory *library__code(const struct library *library);
 
 /* Borrowed from @symbols, and good until the next call. */
 const struct frame *symbols__kernel_frame(struct symbols *symbols, uint64_t address);

@@ -43,10 +43,11 @@ const struct region *regions__find(const struct regions *regions, uint64_t addre
 	return find(regions, address);
 }
 
-/* The runtime's code heaps are shared mappings of a memfd, and there can be thousands. */
-static bool may_be_library(const struct mapping *mapping)
+/* A code heap, with or without W^X, or an assembly. There can be thousands. */
+static bool is_runtimes(const struct mapping *mapping)
 {
-	return mapping->path[0] && !mapping->shared && !text__ends_with(mapping->path, ".dll");
+	return text__starts_with(mapping->path, "/memfd:doublemapper") ||
+	       (!mapping->path[0] && mapping->writable) || text__ends_with(mapping->path, ".dll");
 }
 
 /* Moves the library over from the old list, if that has the same mapping. */
@@ -71,11 +72,11 @@ static bool replace_all(struct regions *regions, const struct maps *maps)
 
 	vec_for_each(mapping, &maps->all) {
 		struct region region = { mapping->start, mapping->end, mapping->offset,
-					 mapping->inode };
+					 mapping->inode, .is_runtimes = is_runtimes(mapping) };
 
 		if (!mapping->executable)
 			continue;
-		if (!inherit(regions, &region) && may_be_library(mapping) &&
+		if (!inherit(regions, &region) && !region.is_runtimes &&
 		    libraries < LIBRARY_COUNT_LIMIT) {
 			region.library = symbols__open_library(regions->symbols, regions->pid,
 							       mapping, &region.bias);

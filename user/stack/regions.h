@@ -8,6 +8,7 @@ struct region {
 	ino_t inode;
 	struct library *library; /* NULL for managed and other generated code */
 	uint64_t bias;
+	bool is_runtimes; /* the kind of mapping that the runtime keeps code in */
 };
 
 struct regions {

@@ -24,6 +24,7 @@ struct place {
 
 struct unwind_rule {
 	enum rule_kind kind;
+	bool is_inferred; /* from the code, so it may be wrong */
 	struct place cfa;
 	/* Code that realigns its stack stores the CFA: it is what @cfa holds, plus @cfa_addend. */
 	bool cfa_is_stored;

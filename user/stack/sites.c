@@ -6,6 +6,7 @@
 #include "perfmap/managed_names.h"
 #include "user/stack/machine_code.h"
 #include "user/stack/regions.h"
+#include "user/stack/way_out.h"
 
 /* Past this many, all are forgotten: those in use come back at a few microseconds each. */
 #define SITE_COUNT_LIMIT 32768
@@ -34,7 +35,7 @@ struct sites {
 
 	struct cached_site *cache;
 	bool cache_is_stale;
-	struct site unknown_code, not_code;
+	struct site stub, unknown_code, not_code;
 };
 
 struct sites *sites__new(struct symbols *symbols, pid_t pid, struct managed_names *names,
@@ -46,6 +47,7 @@ struct sites *sites__new(struct symbols *symbols, pid_t pid, struct managed_name
 	sites->tier_frames = tier_frames;
 	sites->not_code.frame = frame__intern(FRAME_UNKNOWN, "[unknown]", "");
 	sites->unknown_code = (struct site){ sites->not_code.frame, .is_code = true };
+	sites->stub = (struct site){ frame__intern(FRAME_STUB, "[stub]", ""), .is_code = true };
 	process_memory__open(&sites->process, pid, O_RDONLY);
 	regions__init(&sites->regions, symbols, pid);
 	return sites;
@@ -70,6 +72,7 @@ void sites__free(struct sites *sites)
 		return;
 	forget_all(sites);
 	frame__unref(sites->not_code.frame);
+	frame__unref(sites->stub.frame);
 	regions__free(&sites->regions);
 	process_memory__close(&sites->process);
 	free(sites);
@@ -90,11 +93,11 @@ static struct cursor read_code(const struct sites *sites, uint64_t address, void
 	const struct memory *memory =
 		sites->names ? managed_names__memory(sites->names) : &sites->process.memory;
 
-	if (region && region->library)
-		size = library__read(region->library, address - region->bias, buffer, size);
-	else
-		size = memory->read(memory, address, buffer, size);
-	return cursor__over(buffer, size);
+	if (region && region->library) {
+		memory = library__code(region->library);
+		address -= region->bias;
+	}
+	return cursor__over(buffer, memory->read(memory, address, buffer, size));
 }
 
 /* A call may be the last instruction of its function, so look at the call, not past it. */
@@ -115,6 +118,8 @@ static struct site describe_native(const struct sites *sites, const struct site_
 	if (site.rule.kind == RULE_UNKNOWN &&
 	    machine_code__returns_from_signal(read_code(sites, key->pc, code, sizeof(code))))
 		site.rule.kind = RULE_SIGNAL;
+	else if (site.rule.kind == RULE_UNKNOWN)
+		site.rule = way_out__rule(library__code(region->library), key->pc - region->bias);
 	site.is_named = site.rule.kind == RULE_SIGNAL;
 	site.frame = site.is_named ? frame__intern(FRAME_NATIVE, "[signal]", "")
 				   : library__frame(region->library, address, &site.is_named);
@@ -235,7 +240,12 @@ const struct site *sites__find(struct sites *sites, uint64_t pc, enum site_role 
 	}
 	if (code || (region && region->library))
 		return cached_site(sites, key, region, code);
-	return region ? &sites->unknown_code : &sites->not_code;
+	if (!region)
+		return &sites->not_code;
+	/* The runtime keeps no record of its write barriers, call counters and other helpers. */
+	if (region->is_runtimes && sites->names && managed_names__rules_out(sites->names, address))
+		return &sites->stub;
+	return &sites->unknown_code;
 }
 
 bool sites__follows_call(struct sites *sites, uint64_t address)

@@ -2,9 +2,12 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <malloc.h>
 #include <stdlib.h>
 
 #define INDEX_ENTRY_SIZE 8
+/* libdw makes room for every register up to the highest that a table names. */
+#define ROW_SIZE_LIMIT (64 << 10)
 
 struct unwind_table {
 	Dwarf_CFI *cfi;
@@ -160,8 +163,15 @@ struct unwind_rule unwind_table__rule(struct unwind_table *table, uint64_t addre
 	Dwarf_Frame *row;
 
 	if (table->cfi && dwarf_cfi_addrframe(table->cfi, address, &row) == 0) {
-		rule.kind = read_row(row, address, &rule);
+		bool is_absurd = malloc_usable_size(row) > ROW_SIZE_LIMIT;
+
+		if (!is_absurd)
+			rule.kind = read_row(row, address, &rule);
 		free(row);
+		if (is_absurd) {
+			dwarf_cfi_end(table->cfi);
+			table->cfi = NULL;
+		}
 	}
 	return rule;
 }

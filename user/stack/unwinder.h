@@ -22,6 +22,7 @@ struct stack_snapshot {
 	/* The stack from the stack pointer up. A page that could not be read is zeroes. */
 	const void *bytes;
 	size_t size;
+	bool reaches_top;	/* the copy was not cut short by its limit */
 	const uint64_t *kernel; /* addresses, leaf first */
 	size_t kernel_depth;
 	/* Taken at a probe: the runtime's frames above the method that caused it are left out. */

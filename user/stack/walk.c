@@ -3,7 +3,7 @@
 #include "user/stack/machine_code.h"
 
 /* How far to look for a return address above a frame of a library that has no unwind table. */
-#define SCAN_LIMIT 4096
+#define SCAN_LIMIT 8192
 
 /* The state of the thread as it was in one frame. */
 struct position {
@@ -16,6 +16,7 @@ struct walker {
 	struct sites *sites;
 	struct cursor stack;
 	uint64_t stack_start;
+	bool reaches_top;
 };
 
 static bool read_word(const struct walker *walker, uint64_t address, uint64_t *word)
@@ -80,9 +81,12 @@ static bool follow(const struct walker *walker, const struct unwind_rule *rule, 
 	    caller.registers[REGISTER_SP] <= at->registers[REGISTER_SP])
 		return false;
 	caller.site = sites__find(walker->sites, caller.registers[REGISTER_PC], caller.role);
-	if (caller.site->is_code)
-		*at = caller;
-	return caller.site->is_code;
+	if (!caller.site->is_code ||
+	    (rule->is_inferred && caller.site->rule.kind != RULE_SIGNAL &&
+	     !sites__follows_call(walker->sites, caller.registers[REGISTER_PC])))
+		return false;
+	*at = caller;
+	return true;
 }
 
 /* Takes the first word within @size bytes that could be a return address for one. */
@@ -101,11 +105,16 @@ static bool scan(const struct walker *walker, int32_t size, struct position *at)
 	return false;
 }
 
+static bool lacks_table(const struct site *site)
+{
+	return site->is_library && (site->rule.kind == RULE_UNKNOWN || site->rule.is_inferred);
+}
+
 static bool is_past_the_copy(const struct walker *walker, const struct position *at)
 {
 	const struct unwind_rule *rule = &at->site->rule;
 
-	return rule->kind != RULE_UNKNOWN && rule->kind != RULE_SIGNAL &&
+	return !lacks_table(at->site) && rule->kind != RULE_UNKNOWN && rule->kind != RULE_SIGNAL &&
 	       rule->cfa.base == REGISTER_SP &&
 	       address_of(rule->cfa, at, 0) - walker->stack_start > walker->stack.size;
 }
@@ -121,23 +130,23 @@ static bool step(const struct walker *walker, struct position *at)
 		return true;
 	if (follow(walker, &rule_by_frame_pointer, at))
 		return true;
-	return at->site->is_library && at->site->rule.kind == RULE_UNKNOWN &&
-	       scan(walker, SCAN_LIMIT, at);
+	return lacks_table(at->site) && scan(walker, SCAN_LIMIT, at);
 }
 
-/* Without tables, as in musl, a thread's first function is known by its zero frame pointer. */
+/* Without a table to say so, a thread's first function is the one with no caller left above it. */
 static bool is_unmarked_root(const struct walker *walker, const struct position *at)
 {
-	uint64_t left = walker->stack_start + walker->stack.size - at->registers[REGISTER_SP];
+	uint64_t used = at->registers[REGISTER_SP] - walker->stack_start;
+	struct position above = *at;
 
-	return at->site->is_library && at->site->rule.kind == RULE_UNKNOWN &&
-	       at->role == SITE_RETURN && !at->registers[REGISTER_FP] && left < SCAN_LIMIT;
+	return walker->reaches_top && at->site->is_library && at->role == SITE_RETURN &&
+	       walker->stack.size - used < SCAN_LIMIT && !scan(walker, SCAN_LIMIT, &above);
 }
 
 void walk__run(struct walk *walk, struct sites *sites, const struct stack_snapshot *snapshot)
 {
 	const struct walker walker = { sites, cursor__over(snapshot->bytes, snapshot->size),
-				       snapshot->registers[REGISTER_SP] };
+				       snapshot->registers[REGISTER_SP], snapshot->reaches_top };
 	struct position at = { .role = SITE_INTERRUPTED };
 
 	memcpy(at.registers, snapshot->registers, sizeof(at.registers));
