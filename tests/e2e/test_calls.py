@@ -159,6 +159,13 @@ def test_a_method_that_is_compiled_later(workload, trace):
     assert total(tracer)["count"] in (100, 101)
 
 
+def test_no_write_counts_and_says_that_tiering_is_not_followed(watch):
+    app, tracer = watch("Till.Plain", "plain", 8, "--no-write")
+    run(app, "plain", 100)
+    assert total(tracer)["count"] == 100
+    assert "compiled again" in tracer.events("lost", what="calls")[0]["reason"]
+
+
 def test_an_ambiguous_name_lists_the_candidates(workload, trace, clrbpf):
     app = workload("calls")
     run(app, "price", 1)

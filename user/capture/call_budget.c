@@ -55,14 +55,11 @@ static __attribute__((noinline)) void trial_target(void)
 }
 
 /* A hit costs about a microsecond on bare metal, and ten or more in a virtual machine. */
-static int64_t time_hits(int program_fd, volatile struct wire_control *control)
+static int64_t time_hits(volatile struct wire_control *control)
 {
 	void (*volatile call)(void) = trial_target;
-	int fd = breakpoint__open_thread(0, (uintptr_t)trial_target, program_fd);
 	int64_t best = INT64_MAX;
 
-	if (fd < 0)
-		return fd;
 	for (int round = 0; round < TRIAL_ROUNDS; round++) {
 		int64_t began = clock__monotonic(), took;
 
@@ -71,7 +68,6 @@ static int64_t time_hits(int program_fd, volatile struct wire_control *control)
 		took = clock__monotonic() - began;
 		best = MIN(best, took);
 	}
-	close(fd);
 	if (control->breakpoint_hits != (uint64_t)TRIAL_ROUNDS * TRIAL_HITS)
 		return -ENOTSUP;
 	/* These hits wrote no record, and a warm loop flatters them. */
@@ -131,7 +127,9 @@ int call_budget__start(struct call_budget *budget, double share, int program_fd,
 {
 	pid_t self = getpid();
 
-	*budget = (struct call_budget){ time_hits(program_fd, control), share };
+	*budget = (struct call_budget){ .share = share };
+	budget->trial_fd = breakpoint__open_thread(0, (uintptr_t)trial_target, program_fd);
+	budget->hit_ns = budget->trial_fd < 0 ? budget->trial_fd : time_hits(control);
 	if (budget->hit_ns < 0)
 		return (int)budget->hit_ns;
 	call_budget__update(budget, control->breakpoint_hits, clock__monotonic());
@@ -143,6 +141,7 @@ int call_budget__start(struct call_budget *budget, double share, int program_fd,
 
 void call_budget__stop(struct call_budget *budget)
 {
+	close_fd(&budget->trial_fd);
 	if (budget->watcher <= 0)
 		return;
 	kill(budget->watcher, SIGKILL);

@@ -23,6 +23,8 @@ struct call_budget {
 	int64_t credit_ns, checked_ns, began_ns;
 	uint64_t hits;
 	pid_t watcher;
+	/* Kept open: while a host has no per-thread perf event, opening one takes milliseconds. */
+	int trial_fd;
 };
 
 /* Times breakpoints in this process, then starts the watcher. Returns 0 or a negative errno. */

@@ -150,12 +150,27 @@ static void on_call_record(struct target *target, const struct wire_header *head
 	keep_to_budget(watch);
 }
 
+static bool is_on(const struct target *target, enum stream stream)
+{
+	return target->wire->streams & 1u << stream;
+}
+
+static void say_if_blind(struct call_watch *watch)
+{
+	if (is_on(watch->target, STREAM_JIT) || watch->target->awaits_switches || watch->said_blind)
+		return;
+	watch->said_blind = true;
+	target__lost(watch->target, CALLS_WHAT, UNKNOWN, 0,
+		     "JIT events are off, so calls are missed if the method is compiled again");
+}
+
 static void start_watch(struct target *target)
 {
 	struct call_watch *watch = xcalloc(1, sizeof(*watch));
 
 	*watch = (struct call_watch){ target, .open = { send_end, watch }, .is_timing = true };
 	target->calls = watch;
+	say_if_blind(watch);
 	call_watch__search(watch);
 }
 
@@ -181,13 +196,6 @@ static void report_gaps(struct call_watch *watch, const struct wire_totals *chan
 {
 	struct target *target = watch->target;
 
-	if (!(target->wire->streams & 1u << STREAM_JIT) && !target->awaits_switches &&
-	    (target->wire->streams & 1u << STREAM_CALLS) && !watch->said_blind) {
-		watch->said_blind = true;
-		target__lost(
-			target, CALLS_WHAT, UNKNOWN, 0,
-			"JIT events are off, so calls are missed if the method is compiled again");
-	}
 	if (change->losses[STREAM_JIT].dropped)
 		target__lost(target, CALLS_WHAT, UNKNOWN, 0,
 			     "JIT events were dropped, so the method may have moved unseen");
@@ -201,6 +209,17 @@ static void report_gaps(struct call_watch *watch, const struct wire_totals *chan
 	watch->counts_loops = false;
 }
 
+static void keep_up(struct call_watch *watch)
+{
+	say_if_blind(watch);
+	if (watch->method) {
+		call_plan__age(&watch->plan);
+		call_watch__arm(watch);
+	} else if (watch->images_searched != managed_names__image_count(watch->target->names)) {
+		call_watch__search(watch);
+	}
+}
+
 static void review_watch(struct target *target, const struct wire_totals *change,
 			 struct counters_event *counters UNUSED)
 {
@@ -209,13 +228,8 @@ static void review_watch(struct target *target, const struct wire_totals *change
 	if (!watch)
 		return;
 	keep_to_budget(watch);
-	if (watch->method && (target->wire->streams & 1u << STREAM_CALLS)) {
-		call_plan__age(&watch->plan);
-		call_watch__arm(watch);
-	} else if (!target->capture->has_failed && (target->wire->streams & 1u << STREAM_CALLS) &&
-		   watch->images_searched != managed_names__image_count(target__names(target))) {
-		call_watch__search(watch);
-	}
+	if (is_on(target, STREAM_CALLS) && !target->capture->has_failed)
+		keep_up(watch);
 	report_gaps(watch, change);
 	if (change->calls_unsent) {
 		struct event event =
