@@ -16,13 +16,19 @@ struct pt_regs {
 /* Keeps clang from computing an address within a program's context, which is not allowed. */
 #define REGISTER(regs, name) (*(const volatile unsigned long *)&(regs)->name)
 
+/* The arguments that did not fit into registers, which lie above the return address. */
+static __always_inline const __u64 *stack_arguments(struct pt_regs *regs)
+{
+	return (__u64 *)(regs->sp + COOKIE_STACK_USED(bpf_get_attach_cookie(regs))) + 1;
+}
+
 /*
  * Integer argument @index, from 0, of the function that a probe is in. Floating-point arguments
  * are not counted. The bits above the argument's own width are undefined.
  */
 static __always_inline __u64 argument(struct pt_regs *regs, __u32 index)
 {
-	__u64 value = 0, return_address;
+	__u64 value = 0;
 
 	switch (index) {
 	case 0:
@@ -38,9 +44,8 @@ static __always_inline __u64 argument(struct pt_regs *regs, __u32 index)
 	case 5:
 		return REGISTER(regs, r9);
 	default:
-		return_address = regs->sp + COOKIE_STACK_USED(bpf_get_attach_cookie(regs));
 		bpf_probe_read_user(&value, sizeof(value),
-				    (__u64 *)return_address + 1 + (index - REGISTER_ARGUMENTS));
+				    stack_arguments(regs) + (index - REGISTER_ARGUMENTS));
 		return value;
 	}
 }

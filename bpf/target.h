@@ -40,14 +40,20 @@ struct {
 	__type(value, struct thread_state);
 } threads __weak SEC(".maps");
 
+static __always_inline struct upid *pid__number(struct pid *pid, __u32 level)
+{
+	void *first = __builtin_preserve_access_index(&pid->numbers[0]);
+
+	return first + level * bpf_core_type_size(struct upid);
+}
+
 static __attribute__((noinline, unused)) __u32 tid_in_own_namespace(struct task_struct *task)
 {
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	struct upid *numbers = __builtin_preserve_access_index(&pid->numbers[0]);
 	__u32 deepest = BPF_CORE_READ(pid, level);
 
 	for (__u32 level = 1; level <= deepest && level <= PID_NAMESPACE_DEPTH; level++) {
-		struct upid *number = (void *)numbers + level * bpf_core_type_size(struct upid);
+		struct upid *number = pid__number(pid, level);
 
 		if (BPF_CORE_READ(number, ns, ns.inum) == config.pid_namespace)
 			return BPF_CORE_READ(number, nr);
@@ -97,19 +103,27 @@ static __always_inline bool target__wants(const struct wire_target *target, enum
 }
 
 /*
- * The process that a uprobe was attached for, if that is who hit it and @stream is still wanted.
- * A vfork child shares its parent's breakpoints, and a link outlives an exec.
+ * The process that a uprobe was attached for, if that is who hit it. A vfork child shares its
+ * parent's breakpoints, and a link outlives an exec.
  */
-static __always_inline struct wire_target *target__at_probe(struct pt_regs *regs,
-							    enum stream stream)
+static __always_inline struct wire_target *target__of_probe(struct pt_regs *regs)
 {
 	__u64 cookie = bpf_get_attach_cookie(regs);
 	struct wire_target *target = &targets[COOKIE_SLOT(cookie)];
 
 	if (target->serial != COOKIE_SERIAL(cookie) || target->ended ||
-	    !target__wants(target, stream) || target->pid != current_pid())
+	    target->pid != current_pid())
 		return NULL;
 	return target;
+}
+
+/* The same, if @stream is wanted of it. */
+static __always_inline struct wire_target *target__at_probe(struct pt_regs *regs,
+							    enum stream stream)
+{
+	struct wire_target *target = target__of_probe(regs);
+
+	return target && target__wants(target, stream) ? target : NULL;
 }
 
 static __always_inline enum probe current_probe(struct pt_regs *regs)

@@ -120,6 +120,7 @@ struct wire_target {
 	/* Written by the kernel. */
 	__u32 ended;
 	__u32 was_held;
+	__u32 runtime_started; /* far enough for its switches to be set */
 	__u32 saw_gc_trigger;
 	__u32 oom_killed;
 	__u32 collector_tid; /* the thread that has stopped the others for a GC, or 0 */
@@ -141,7 +142,6 @@ struct wire_target {
 #define COOKIE_STACK_USED(cookie) (((cookie)&0x3ff) * 8)
 
 enum probe {
-	PROBE_SEMAPHORE, /* there only to raise one */
 	PROBE_GC_TRIGGERED,
 	PROBE_SUSPEND_BEGIN,
 	PROBE_SUSPEND_END,
@@ -158,6 +158,7 @@ enum probe {
 	PROBE_CONTENTION_START_OWNED,
 	PROBE_CONTENTION_STOP,
 	PROBE_ALLOCATION_TICK,
+	PROBE_SEMAPHORE = 1023, /* there only to raise one */
 };
 
 /* The small ring: processes coming and going. */
@@ -193,6 +194,7 @@ enum record_type {
 	RECORD_ABORT,
 	RECORD_LOCK,
 	RECORD_ALLOC,
+	RECORD_RUNTIME_EVENT,
 	RECORD_SAMPLE,
 	RECORD_THREAD,
 	RECORD_WAIT,
@@ -425,4 +427,24 @@ struct wire_call {
 	struct wire_header header;
 	__u64 address, roles;
 	__u64 stack_pointer, return_address;
+};
+
+/* Any event of the runtime. Its probe number is an index into the table of shapes. */
+#define SHAPE_LIMIT 128
+#define PROBE_RUNTIME_STARTED SHAPE_LIMIT
+#define SHAPE_ARGUMENTS 20
+#define SHAPE_POINTERS 8
+#define POINTED_UNITS 512
+
+struct wire_shape {
+	__u8 arguments; /* how many, without floating-point ones */
+	__u8 pointers;
+	__u8 pointer_at[SHAPE_POINTERS]; /* the arguments that point to a string or a GUID */
+};
+
+/* Followed by __u16[POINTED_UNITS] for each pointer. */
+struct wire_runtime_event {
+	struct wire_header header;
+	__u64 shape;
+	__u64 arguments[SHAPE_ARGUMENTS];
 };

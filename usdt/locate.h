@@ -3,10 +3,12 @@
 
 #include "usdt/sites.h"
 
-#define USDT_PROVIDER "DotNETRuntime"
 #define USDT_SITE_LIMIT 4096
 /* lttng-ust 2.13 exports its tracepoints, so code reaches a state through its struct's address. */
 #define LTTNG_2_13_STATE 24
+
+/* Sets the name of @site. False if the event is of no provider that is used, or too long. */
+bool usdt_site__name(struct usdt_site *site, const char *provider, const char *event);
 
 /* Adds a site with a name and a state for each LTTng tracepoint, in either section layout. */
 void tracepoints__collect(struct usdt_sites *sites, struct elf_file *file);

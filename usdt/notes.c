@@ -24,12 +24,13 @@ void usdt_notes__each(struct cursor notes,
 		struct cursor body = take_padded(&notes, body_size);
 		uint64_t address = cursor__u64(&body);
 		const char *provider, *name;
+		struct usdt_site site;
 
 		cursor__take(&body, 2 * sizeof(uint64_t)); /* the prelink base and the semaphore */
 		provider = cursor__string(&body);
 		name = cursor__string(&body);
 		if (name && type == NT_STAPSDT && text__equal(cursor__string(&owner), "stapsdt") &&
-		    text__equal(provider, USDT_PROVIDER) && strlen(name) < USDT_NAME_SIZE)
-			visit(context, name, address);
+		    usdt_site__name(&site, provider, name))
+			visit(context, site.name, address);
 	}
 }

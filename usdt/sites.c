@@ -1,5 +1,7 @@
 #include "usdt/sites.h"
 
+#include <stdio.h>
+
 #include "usdt/locate.h"
 
 /* A function that tests a tracepoint's state. */
@@ -14,6 +16,15 @@ struct search {
 	struct function_table functions;
 	VEC(struct candidate) candidates;
 };
+
+bool usdt_site__name(struct usdt_site *site, const char *provider, const char *event)
+{
+	bool is_private = strcmp(provider, "DotNETRuntimePrivate") == 0;
+
+	return (is_private || strcmp(provider, "DotNETRuntime") == 0) &&
+	       snprintf(site->name, sizeof(site->name), "%s%s", is_private ? USDT_PRIVATE : "",
+			event) < (int)sizeof(site->name);
+}
 
 static int compare_names(const void *a, const void *b)
 {

@@ -5,6 +5,7 @@
 #include "base/vec.h"
 
 #define USDT_NAME_SIZE 64
+#define USDT_PRIVATE "Private:" /* before the names of the DotNETRuntimePrivate provider */
 
 /* One event of the DotNETRuntime provider. Addresses are the file's own; 0 means none. */
 struct usdt_site {

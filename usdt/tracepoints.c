@@ -1,7 +1,4 @@
 /* The table of LTTng tracepoints, which every runtime from 3.1 on carries even when stripped. */
-#include <stdio.h>
-
-#include "base/text.h"
 #include "usdt/locate.h"
 
 #define NO_FIELD SIZE_MAX
@@ -78,19 +75,23 @@ static bool read_string(const struct reader *reader, uint64_t pointer, char *out
 	return memchr(out, '\0', count) != NULL;
 }
 
-/* The name of the tracepoint's event, within @buffer, or NULL if it has another provider. */
-static const char *read_event_name(const struct reader *reader, const struct layout *layout,
-				   uint64_t tracepoint, char *buffer, size_t size)
+static bool read_name(const struct reader *reader, const struct layout *layout, uint64_t tracepoint,
+		      struct usdt_site *site)
 {
-	if (layout->provider != NO_FIELD &&
-	    (!read_string(reader, tracepoint + layout->provider, buffer, size) ||
-	     !text__equal(buffer, USDT_PROVIDER)))
-		return NULL;
-	if (!read_string(reader, tracepoint + layout->name, buffer, size))
-		return NULL;
+	char provider[2 * USDT_NAME_SIZE], event[USDT_NAME_SIZE], *colon;
+
 	if (layout->provider != NO_FIELD)
-		return buffer;
-	return text__starts_with(buffer, USDT_PROVIDER ":") ? strchr(buffer, ':') + 1 : NULL;
+		return read_string(reader, tracepoint + layout->provider, provider,
+				   sizeof(provider)) &&
+		       read_string(reader, tracepoint + layout->name, event, sizeof(event)) &&
+		       usdt_site__name(site, provider, event);
+
+	if (!read_string(reader, tracepoint + layout->name, provider, sizeof(provider)))
+		return false;
+	colon = strchr(provider, ':');
+	if (colon)
+		*colon = '\0';
+	return colon && usdt_site__name(site, provider, colon + 1);
 }
 
 static void collect_layout(struct usdt_sites *sites, const struct reader *reader,
@@ -106,14 +107,10 @@ static void collect_layout(struct usdt_sites *sites, const struct reader *reader
 			.state = tracepoint + layout->state,
 			.session_probes = tracepoint + layout->probes,
 		};
-		char buffer[sizeof(USDT_PROVIDER) + USDT_NAME_SIZE];
-		const char *name =
-			read_event_name(reader, layout, tracepoint, buffer, sizeof(buffer));
 
-		if (!name || strlen(name) >= USDT_NAME_SIZE || site.state % sizeof(int) ||
+		if (!read_name(reader, layout, tracepoint, &site) || site.state % sizeof(int) ||
 		    !elf_file__offset_of(reader->file, site.state, &site.state_offset))
 			continue;
-		memcpy(site.name, name, strlen(name));
 		vec__push(&sites->all, site);
 	}
 }

@@ -115,6 +115,8 @@ void target__release_switches(struct target *target)
  */
 static bool has_started(struct target *target)
 {
+	if (target->wire->runtime_started)
+		return true;
 	if (target->process->gc_mode == UNKNOWN)
 		target__refresh(target);
 	return target->process->gc_mode != UNKNOWN;

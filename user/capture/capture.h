@@ -18,6 +18,7 @@ struct capture_options {
 	bool perf_uprobes; /* attach the old way even where the kernel has uprobe_multi */
 
 	const char *exception_type; /* a glob: throws of other types are neither sent nor counted */
+	const bool *runtime_events; /* for SUBJECT_RUNTIME: which of usdt/payloads.h to send */
 
 	int stacks_per_second; /* of each subject in each process; 0 for as many as are sent */
 	const char *method;    /* whose calls to watch */

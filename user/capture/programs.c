@@ -43,6 +43,16 @@ struct wire_control *programs__control(const struct capture *capture)
 	return &capture->bpf->bss->control;
 }
 
+struct wire_shape *programs__shapes(const struct capture *capture)
+{
+	return capture->bpf->bss->shapes;
+}
+
+void programs__send_thread_exits(const struct capture *capture, uint32_t shape)
+{
+	capture->bpf->bss->thread_exit_shape = shape;
+}
+
 struct wire_target *programs__target(const struct capture *capture, uint32_t slot)
 {
 	return &capture->bpf->bss->targets[slot];

@@ -11,4 +11,6 @@ struct bpf_program *programs__find(const struct capture *capture, const char *na
 int programs__map_fd(const struct capture *capture, const char *name);
 
 struct wire_control *programs__control(const struct capture *capture);
+struct wire_shape *programs__shapes(const struct capture *capture);
+void programs__send_thread_exits(const struct capture *capture, uint32_t shape);
 struct wire_target *programs__target(const struct capture *capture, uint32_t slot);

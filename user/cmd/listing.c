@@ -192,8 +192,12 @@ static void handle(void *context, const struct event *event)
 		event_json__print(stdout, event);
 }
 
-static bool was_traced(const struct totals *totals)
+static bool was_traced(const struct run *run, const struct listed_process *listed)
 {
+	const struct totals *totals = &listed->totals;
+
+	if (run->listing->subject == SUBJECT_RUNTIME) /* which the kernel keeps no total of */
+		return listed->process->traceable == true;
 	return totals->gc_count != UNKNOWN || totals->jit_count != UNKNOWN ||
 	       totals->exception_count != UNKNOWN || totals->lock_count != UNKNOWN;
 }
@@ -215,7 +219,7 @@ static void summarize(const struct run *run, const struct entry *entry)
 	putchar('\n');
 	text__print(stdout, listed->process->name);
 	printf(" (%" PRId64 "): ", listed->process->pid);
-	if (was_traced(&listed->totals))
+	if (was_traced(run, listed))
 		run->listing->summarize(run->options, listed);
 	else
 		puts("not traced");
