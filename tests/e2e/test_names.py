@@ -1,5 +1,6 @@
 """Managed names against the runtime's own perf map and jitdump, and `clrbpf perfmap`."""
 
+import json
 import os
 import re
 import struct
@@ -139,6 +140,20 @@ def test_names_agree_with_the_runtimes_own(version, workload, oracle, names):
     assert ([code.name for code in found if code.tier == "tier1_osr" and code.module == "names"]
             == ["Shop.Orders.Total()"] * (version > 6))
     assert {code.module for code in found if code.name.startswith("Shop.")} == {"names"}
+
+
+@pytest.mark.parametrize("version", [6, 10])
+def test_events_spell_methods_as_the_tables_do(version, app_command, trace, clrbpf):
+    # Without precompiled code, every method that runs comes as an event.
+    tracer = trace("jit", "--json", "--", *app_command("names", version),
+                   env={"DOTNET_ReadyToRun": 0})
+    tracer.expect(lambda: "Workload.Answer(" in tracer.stdout, "the workload")
+    events = [json.loads(line) for line in tracer.lines[:] if line.startswith('{"event":"jit"')]
+    compiled = {event["method"] for event in events if not event["dynamic"]}
+    listed = names_in(clrbpf("perfmap", events[0]["pid"], "-o", "-").stdout)
+    tracer.write("exit 0")
+    assert len(compiled) > 2000
+    assert len(compiled - listed) <= len(compiled) / 1000, sorted(compiled - listed)[:10]
 
 
 def test_names_agree_in_powershell(spawn, scratch, oracle, names):
