@@ -246,7 +246,9 @@ static const struct schema schemas[EVENT_KIND_COUNT] = {
 	[EVENT_SAMPLE] = SCHEMA(sample, "A sample of a thread's time."),
 	[EVENT_THREAD] = SCHEMA(thread, "One thread, in a snapshot of all of them."),
 	[EVENT_RUNTIME] = SCHEMA(runtime, "An event as the runtime raised it."),
-	[EVENT_CALLS] = SCHEMA(calls, "A call began or ended. clrbpf calls prints only their sum."),
+	[EVENT_CALLS] = SCHEMA(calls, "A call began or ended, as recordings hold it.\n"
+		"`clrbpf calls --json` prints their sum instead, with `p50_us` and `p99_us`: see\n"
+		"[calls](calls.md)."),
 };
 /* clang-format on */
 
