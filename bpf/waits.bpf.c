@@ -44,6 +44,17 @@ static __attribute__((noinline)) __u32 find_site(const struct watched_thread *th
 	return OTHER_WAITS;
 }
 
+static __always_inline __u64 replace_oldest_site(struct watched_thread *thread, __u64 place)
+{
+	__u64 site = thread->newest_site % (WAIT_SITES - 1) + 1;
+
+	/* Older verifiers do not know the range of a remainder. */
+	barrier_var(site);
+	thread->site_places[site % WAIT_SITES] = place;
+	thread->newest_site = site;
+	return site;
+}
+
 static __always_inline void begin_wait(struct task_struct *task, struct watched_thread *thread,
 				       bool was_preempted)
 {
@@ -66,11 +77,8 @@ static __always_inline void begin_wait(struct task_struct *task, struct watched_
 	record = thread__reserve(NULL);
 	if (!record)
 		return;
-	if (is_new) {
-		thread->newest_site = thread->newest_site % (WAIT_SITES - 1) + 1;
-		thread->waits.site = thread->newest_site;
-		thread->site_places[thread->waits.site % WAIT_SITES] = place;
-	}
+	if (is_new)
+		thread->waits.site = replace_oldest_site(thread, place);
 	header__fill(&record->sample.header, target, STREAM_WAITS, RECORD_WAIT, now, current_tid());
 	/* The helper that a sweep uses, so that both give one wait the same frames. */
 	sample__describe(

@@ -41,7 +41,8 @@ public static class Program
         Workload.On("spin", _ => Workload.Spawn("spinner", SpinForever));
         Workload.On("pool", _ => Task.WaitAll(Task.Delay(1), Task.Run(() => Thread.Sleep(1))));
         Workload.On("block-pool", _ => { Task.Run(BlockWorker); });
-        // Both answer with the milliseconds that passed.
+        // These answer with the milliseconds that passed.
+        Workload.On("burn", a => Measure(() => Burn(a.Int(0) * 1_000_000)));
         Workload.On("nap", a => Measure(() => Nap(a.Int(0), a.Int(1))));
         Workload.On("ping-pong", a => Measure(() => PingPong(a.Int(0))));
         Workload.Run();
