@@ -52,7 +52,7 @@ def collect_in_every_way(app):
 
 
 @each_mode
-def test_counts_and_total_pause_equal_the_runtimes(app, trace, version):
+def test_counts_and_total_pause_equal_the_runtimes(app, trace, version, mode):
     tracer = trace("gc", "--json", "-p", app.pid)
     before = app.counters()
     after = collect_in_every_way(app)
@@ -65,6 +65,12 @@ def test_counts_and_total_pause_equal_the_runtimes(app, trace, version):
     assert not tracer.events("lost")
     total = tracer.summary(app.pid)["gc_pause_ms"]
     assert sum(line["pause_ms"] for line in lines) == pytest.approx(total, rel=0.01)
+    if (version, mode) == (7, "server"):
+        # This runtime's own total falls short of its background collections' pauses.
+        assert total > 0.9 * (after["pause_ms"] - before["pause_ms"])
+        tracer, before = trace("gc", "--json", "-p", app.pid), after
+        after = [app.ask("induce", "2 compacting") for _ in range(6)][-1]
+        total = tracer.stop().summary(app.pid)["gc_pause_ms"]
     if version >= 7:
         assert total == pytest.approx(after["pause_ms"] - before["pause_ms"], rel=0.1)
 
