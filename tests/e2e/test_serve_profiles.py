@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+import struct
 import time
 
 import pytest
@@ -88,7 +89,18 @@ def test_a_refusal_is_not_retried_and_silence_costs_only_the_oldest(busy, serve,
     server.stop()
 
 
-def test_a_silent_name_server_holds_nothing_up(busy, serve, cleanup, tmp_path):
+def answer_dns(dns, known):
+    """One question. A known name has one address, loopback."""
+    query, asker = dns.recvfrom(512)
+    assert b"\x09pyroscope\x04test" in query
+    answers = known and query.endswith(b"\0\1\0\1")
+    record = b"\xc0\x0c\0\1\0\1\0\0\0\0\0\4" + socket.inet_aton(LOOPBACK)
+    header = struct.pack(">5H", 0x8180 if known else 0x8183, 1, answers, 0, 0)
+    dns.sendto(query[:2] + header + query[12:] + record * answers, asker)
+
+
+@pytest.mark.sanitize
+def test_looking_up_the_server_holds_nothing_up(busy, serve, pyroscope, cleanup, tmp_path):
     dns = cleanup.enter_context(socket.socket(type=socket.SOCK_DGRAM))
     dns.bind((LOOPBACK, 0))
     dns.settimeout(60)
@@ -96,9 +108,14 @@ def test_a_silent_name_server_holds_nothing_up(busy, serve, cleanup, tmp_path):
     config.write_text(f"nameserver {LOOPBACK}:{dns.getsockname()[1]}\noptions timeout:200\n")
     with_own_dns = ["unshare", "--mount", "sh", "-c",
                     'mount --bind "$0" /etc/resolv.conf && exec "$@"', config]
-    server = pushing(serve, busy, "pyroscope.test", 4040, wrapper=with_own_dns)
+    pyroscope.open()
+    server = pushing(serve, busy, "pyroscope.test", pyroscope.port, wrapper=with_own_dns)
 
-    assert b"\x09pyroscope\x04test" in dns.recv(512)
+    dns.recv(512, socket.MSG_PEEK)
     busy.ask("throw", 10)
     server.wait_for_metric("dotnet_exceptions_total", 10)
-    assert "never reached" in server.stop().stderr
+
+    for known in (False, False, True, True):  # each look-up asks for IPv4 and for IPv6
+        answer_dns(dns, known)
+    wait_until(lambda: pyroscope.profiles, "a profile")
+    assert "neither /etc/hosts nor DNS" in server.stop().stderr

@@ -16,6 +16,7 @@ struct client {
 	void *context;
 
 	struct evdns_base *dns;
+	struct evdns_getaddrinfo_request *lookup;
 	struct evhttp_connection *connection;
 	size_t failures; /* picks among the server's addresses */
 
@@ -111,6 +112,9 @@ static void take_addresses(int err, struct evutil_addrinfo *addresses, void *con
 	struct client *client = context;
 	size_t count = 0;
 
+	client->lookup = NULL;
+	if (err == EVUTIL_EAI_CANCEL)
+		return;
 	if (err || !addresses) {
 		conclude(client, 0, "its name is in neither /etc/hosts nor DNS, or DNS is silent");
 		return;
@@ -137,7 +141,8 @@ void client__post(struct client *client, const char *uri, const void *body, size
 		return;
 	}
 	client->dns = resolver__new(client->loop);
-	evdns_getaddrinfo(client->dns, client->target->host, NULL, &hints, take_addresses, client);
+	client->lookup = evdns_getaddrinfo(client->dns, client->target->host, NULL, &hints,
+					   take_addresses, client);
 }
 
 struct client *client__new(struct event_base *loop, const struct push_target *target,
@@ -152,6 +157,11 @@ struct client *client__new(struct event_base *loop, const struct push_target *ta
 
 void client__free(struct client *client)
 {
+	if (client->lookup) {
+		/* evdns lets go of it only once the loop has run. */
+		evdns_getaddrinfo_cancel(client->lookup);
+		event_base_loop(client->loop, EVLOOP_NONBLOCK);
+	}
 	client__hang_up(client);
 	event_free(client->outcome);
 	free(client);
