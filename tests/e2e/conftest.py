@@ -137,6 +137,15 @@ def cgroup(cleanup):
 
 
 @pytest.fixture
+def undisturbed(cleanup):
+    """A cgroup whose processes hardly wait for a CPU, whatever else the host is doing."""
+    group = Cgroup(unique_name("clrbpf"))
+    cleanup.callback(group.close)
+    group.favour()
+    return group
+
+
+@pytest.fixture
 def trace(own):
     """Starts clrbpf, and waits until it is tracing."""
     def start(*arguments, wait=True, **options):

@@ -57,7 +57,7 @@ public static unsafe class Program
         Workload.On("crash", _ => Workload.Spawn("loader", LoadSettings));
         Workload.On("give-up", _ => GiveUp());
         Workload.On("collect", a => Collect(a.Int(0), a.Int(1)));
-        Workload.On("collect-in-background", _ => GC.Collect(2, GCCollectionMode.Forced, false));
+        Workload.On("collect-in-background", _ => { GC.Collect(2, GCCollectionMode.Forced, false); Thread.Sleep(200); });
         Workload.Run();
     }
 

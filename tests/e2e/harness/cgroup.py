@@ -82,6 +82,10 @@ class Cgroup:
                       {"memory.limit_in_bytes": memory, "memory.memsw.limit_in_bytes": memory},
                       {"memory.max": memory, "memory.swap.max": 0})
 
+    def favour(self) -> None:
+        """Gives it the CPU ahead of its siblings."""
+        self._set("cpu", {"cpu.shares": 102400}, {"cpu.weight": 10000})
+
     def close(self) -> None:
         def remove(folder: Path) -> bool:
             kill_and_wait([int(pid) for pid in (folder / "cgroup.procs").read_text().split()])

@@ -67,6 +67,8 @@ static void add_counters(struct observation *seen, const struct event *event)
 	if (counters->rss_bytes > 0) {
 		seen->usage = *counters;
 		seen->usage.neighbour = NULL;
+	} else if (counters->memory_limit_bytes >= 0) {
+		seen->usage.memory_limit_bytes = counters->memory_limit_bytes;
 	}
 	set_levels(seen);
 	timeline__close(timeline, event->time, counters->interval_ns);

@@ -1,6 +1,7 @@
 /* The process ended, and not because it was done or was asked to. */
 #include <inttypes.h>
 #include <jansson.h>
+#include <signal.h>
 
 #include "user/analyze/ending.h"
 #include "user/analyze/rules/rule.h"
@@ -18,13 +19,22 @@ static char *last_exception(const struct exit_event *exit)
 	return text;
 }
 
-static void describe_signal(const struct exit_event *exit, struct finding *finding)
+static void describe_signal(const struct event *event, struct finding *finding)
 {
+	const struct exit_event *exit = &event->exit;
+
 	finding__say(finding, "killed by %s", signal__name(exit->signal));
+	if (exit->sender < 0 && exit->signal == SIGABRT) {
+		finding__say_where(finding, " in", event->stack);
+		finding->advice = "It aborted, and its stderr says why: a stack overflow, "
+				  "Environment.FailFast, or "
+				  "an exception thrown before tracing began. 'clrbpf triage -- "
+				  "COMMAND' sees all of a start.";
+		return;
+	}
 	if (exit->sender < 0) {
 		finding->advice =
-			"Its stderr may hold the runtime's last words, as for a stack overflow "
-			"or Environment.FailFast. Otherwise suspect native or unsafe code, and "
+			"No other process was seen to send it. Suspect native or unsafe code, and "
 			"set DOTNET_DbgEnableMiniDump=1 to get a dump next time.";
 		return;
 	}
@@ -49,7 +59,7 @@ static void describe(const struct event *event, const char *last, struct finding
 			"or an async void method ends the process.";
 		break;
 	case ENDING_SIGNAL:
-		describe_signal(&event->exit, finding);
+		describe_signal(event, finding);
 		break;
 	default:
 		finding__say(finding, "exited with status %" PRId64, event->exit.code);
