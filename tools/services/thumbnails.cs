@@ -15,13 +15,13 @@ static class Thumbnails
 
     static void Main()
     {
-        for (int id = 0; id < 300_000; id++)
+        for (int id = 0; id < 600_000; id++)
             cache[id] = new Thumbnail($"product-{id}.png", new byte[16]);
         Console.WriteLine("thumbnails  decodes every image into a new large buffer");
         for (int id = 0; ; id = (id + 1) % cache.Count)
         {
             cache[id] = cache[id] with { Pixels = Decode()[..16] };
-            Thread.Sleep(20);
+            Thread.Sleep(5);
         }
     }
 

@@ -17,7 +17,7 @@ FLAGS = ("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
 
 
 def _program(*names: str) -> str:
-    found = next(filter(None, map(shutil.which, names)), None)
+    found = next((path for name in names if (path := shutil.which(name))), None)
     assert found, f"{names[0]} is not on the PATH; tools/test installs it"
     return found
 
