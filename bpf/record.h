@@ -103,6 +103,7 @@ static __always_inline void header__fill(struct wire_header *header,
 	header->tid = tid;
 	header->stream = stream;
 	header->type = type;
+	header->dropped = target->totals.losses[stream].dropped;
 }
 
 /*

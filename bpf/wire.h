@@ -208,7 +208,8 @@ struct wire_header {
 	__u16 slot;
 	__u8 stream;
 	__u8 type;
-	__u32 stack_at; /* offset of a struct wire_stack in the record, or 0 */
+	__u16 stack_at; /* offset of a struct wire_stack in the record, or 0 */
+	__u16 dropped;	/* so far, in this stream: a change marks a gap */
 };
 
 #define STACK_PAGE 4096

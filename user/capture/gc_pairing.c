@@ -50,6 +50,7 @@ struct gc_pairing {
 	size_t ended_count;
 	struct collection background;
 	bool background_running;
+	uint16_t dropped;
 	int64_t highest_index; /* of those sent; 0 before the first */
 	uint32_t suspender;    /* the thread that last began a collection's first pause */
 
@@ -187,6 +188,13 @@ static void abandon_background(struct gc_pairing *pairing)
 		send_background(pairing);
 	pairing->background_running = false;
 	reset(pairing, &pairing->background);
+}
+
+/* Its closing records come together, so some of them without the rest mean that those were lost. */
+static void drop_remains_of_background(struct gc_pairing *pairing)
+{
+	if (pairing->background.has_history || pairing->background.ended)
+		abandon_background(pairing);
 }
 
 static void on_trigger(struct gc_pairing *pairing, const struct wire_gc_trigger *record,
@@ -399,6 +407,7 @@ static void on_second_pause(struct gc_pairing *pairing, const struct wire_gc_pau
 	 */
 	if (suspension->tid == pairing->suspender || (record->blind && pairing->suspender))
 		return;
+	drop_remains_of_background(pairing);
 	pairing->background_running = true;
 	event->time = event->time ?: began;
 	if (event->gc.second_pause_time == UNKNOWN)
@@ -413,10 +422,24 @@ static void on_second_pause(struct gc_pairing *pairing, const struct wire_gc_pau
 	}
 }
 
+/* What has been gathered may be about other collections than the records that follow. */
+static void on_gap(struct gc_pairing *pairing)
+{
+	send_ended(pairing, pairing->ended_count);
+	reset(pairing, &pairing->current);
+	drop_remains_of_background(pairing);
+	forget_trigger(pairing);
+	pairing->knows_objects_left = false;
+}
+
 void gc_pairing__feed(struct gc_pairing *pairing, const struct wire_header *record,
 		      const struct stack *stack)
 {
 	const struct wire_gc_pause *pause = (const void *)record;
+
+	if (record->dropped != pairing->dropped)
+		on_gap(pairing);
+	pairing->dropped = record->dropped;
 
 	switch (record->type) {
 	case RECORD_GC_TRIGGER:
