@@ -20,7 +20,6 @@
 #include "user/capture/tracer.h"
 #include "user/stack/unwinder.h"
 
-#define RECORDS_PER_SECOND 1000
 #define NURSE_INTERVAL_NS (2 * NS_PER_MS)
 #define CAUGHT_UP (-ETIME) /* what stops libbpf from reading on */
 
@@ -107,8 +106,10 @@ static int capture__poll(struct source *source, int timeout_ms)
 	for_each_tracer(tracer, stream)
 		if (tracer->poll)
 			tracer->poll(capture);
-	if (clock__monotonic() - capture->reviewed_at >= NS_PER_SEC)
+	if (clock__monotonic() - capture->reviewed_at >= NS_PER_SEC) {
 		roster__review(capture);
+		budget__enforce(capture);
+	}
 	capture->may_send = false;
 
 	source->exit_status = capture->child.status;
@@ -305,9 +306,7 @@ static bool start(struct capture *capture)
 	if (!capture->guardian || !programs__load(capture) || !open_rings(capture))
 		return false;
 
-	programs__control(capture)->records_per_second = RECORDS_PER_SECOND;
-	programs__control(capture)->stacks_per_second =
-		capture->options->stacks_per_second ?: RECORDS_PER_SECOND;
+	budget__enforce(capture);
 	describe_host(capture);
 	counters__prepare(capture);
 	if (!roster__scan(capture) || capture->has_failed || !can_see_anything(capture))

@@ -5,6 +5,7 @@
 #include "user/model/source.h"
 
 #define CAPTURE_SAMPLE_HZ 99
+#define CAPTURE_BUDGET_PERCENT 30
 
 struct capture_options {
 	const struct selector *selector;
@@ -20,6 +21,7 @@ struct capture_options {
 	const char *exception_type; /* a glob: throws of other types are neither sent nor counted */
 	const bool *runtime_events; /* for SUBJECT_RUNTIME: which of usdt/payloads.h to send */
 
+	double budget_percent; /* of a core, past which detail is given up; 0 for the default */
 	int stacks_per_second; /* of each subject in each process; 0 for as many as are sent */
 	const char *method;    /* whose calls to watch */
 	double max_cost;       /* of that, as a share of one core */

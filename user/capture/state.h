@@ -4,6 +4,7 @@
 #include <uthash.h>
 
 #include "bpf/wire.h"
+#include "user/capture/budget.h"
 #include "user/capture/capture.h"
 #include "user/capture/child.h"
 #include "user/capture/cpu_timers.h"
@@ -95,6 +96,8 @@ struct capture {
 	int timer_fd;
 	bool is_nursing;
 	int64_t reviewed_at;
+	struct budget budget;
+	int64_t budget_at, budget_cpu_ns;
 	int64_t host_busy_ns, host_busy_at;
 	double host_busy_cores; /* lately; negative if unknown */
 	struct neighbours neighbours;

@@ -44,17 +44,6 @@ static const struct argp_option calls_flags[] = {
 	{ 0 },
 };
 
-static double parse_share(struct argp_state *state, const char *text)
-{
-	char *rest;
-	double percent = strtod(text, &rest);
-
-	if (!(percent > 0 && percent <= 10000) || (*rest && !text__equal(rest, "%")))
-		option__refuse(state, "--max-cost", text,
-			       "give a percentage of one core, such as 10");
-	return percent / 100;
-}
-
 static error_t parse_calls(int key, char *text, struct argp_state *state)
 {
 	struct session_options *session = state->input;
@@ -67,7 +56,7 @@ static error_t parse_calls(int key, char *text, struct argp_state *state)
 		session->capture.interest.stacks |= SUBJECT_CALLS;
 		return 0;
 	case KEY_MAX_COST:
-		session->capture.max_cost = parse_share(state, text);
+		session->capture.max_cost = option__percent(state, "--max-cost", text) / 100;
 		return 0;
 	case ARGP_KEY_ARG:
 		if (session->capture.method || state->quoted)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -53,4 +54,17 @@ int64_t option__int(struct argp_state *state, const char *name, const char *text
 	if (units__parse_int(text, min, max, &value))
 		option__refuse(state, name, text, problem);
 	return value;
+}
+
+double option__percent(struct argp_state *state, const char *name, const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	end += strspn(end, " ");
+	end += *end == '%';
+	if (end == text || *end || !(percent > 0 && percent <= 10000))
+		option__refuse(state, name, text,
+			       "expected a percentage of one core, such as 5 or 0.5%");
+	return percent;
 }

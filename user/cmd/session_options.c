@@ -10,6 +10,7 @@ enum {
 	KEY_NO_WRITE = KEY_SELECTOR + SELECTOR_KEY_COUNT,
 	KEY_NO_MESSAGES,
 	KEY_PERF_UPROBES,
+	KEY_BUDGET,
 	KEY_JSON,
 	KEY_ALL,
 	KEY_VERBOSE,
@@ -77,6 +78,8 @@ static const struct argp_option session_options[] = {
 	{ "no-write", KEY_NO_WRITE, NULL, 0,
 	  "Write nothing to any target, and say what that hides" },
 	{ "no-messages", KEY_NO_MESSAGES, NULL, 0, "Leave out exception messages" },
+	{ "budget", KEY_BUDGET, "PERCENT", 0,
+	  "Give up detail when clrbpf uses more of a core (default 30)" },
 	{ "perf-uprobes", KEY_PERF_UPROBES, NULL, 0, "Attach as on kernels without uprobe_multi" },
 	{ 0 },
 };
@@ -102,6 +105,9 @@ static error_t parse_session(int key, char *text, struct argp_state *state)
 		return 0;
 	case KEY_NO_MESSAGES:
 		options->capture.no_messages = true;
+		return 0;
+	case KEY_BUDGET:
+		options->capture.budget_percent = option__percent(state, "--budget", text);
 		return 0;
 	case KEY_PERF_UPROBES:
 		options->capture.perf_uprobes = true;
