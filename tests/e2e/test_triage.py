@@ -229,6 +229,13 @@ def test_healthy_services(undisturbed, workload, trace, cleanup, version):
     assert len(served) > 100 and set(served) == {200}
 
 
+def test_what_no_write_hides_is_not_called_checked(troubled, clrbpf):
+    app = troubled(8, "counters")
+    verdict, = clrbpf("triage", "--json", "--no-write", "-p", app.pid, "-d", "200ms").events()
+    assert "stalled" in verdict["checked"] and "exception_storm" not in verdict["checked"]
+    assert any("--no-write" in sentence for sentence in verdict["unobserved"])
+
+
 def test_no_process_is_not_healthy(clrbpf):
     tracer = clrbpf("triage", "--name", unique_name(), "-d", "200ms", expect=1)
     assert "Nothing found" not in tracer.stdout

@@ -12,6 +12,7 @@ static void start_second(struct story *story)
 	story->second = story__event(story, EVENT_COUNTERS);
 	counters->interval_ns = NS_PER_SEC;
 	counters->gc_pause_ns = counters->exception_count = counters->lock_wait_ns = 0;
+	counters->jit_count = 0;
 	counters->cpu_ns = counters->run_queue_ns = counters->host_busy_ns = 0;
 	counters->rss_bytes = 100 << 20;
 	counters->anon_bytes = 60 << 20;

@@ -226,6 +226,16 @@ static void deadlocked(struct story *story, int64_t second)
 		sleeps(story, tid, 1, LOCK_WAIT " < " GUILTY WORKER);
 }
 
+static void deadlocking(struct story *story, int64_t second)
+{
+	struct event lock = story__event(story, EVENT_LOCK);
+
+	/* Other threads still get other locks in the same method. */
+	lock.lock.wait_ns = NS_PER_MS;
+	story__send(story, lock, FROM_GUILTY(LOCK_WAIT));
+	sleeps(story, 1, MIN(second, 3), FROM_GUILTY(LOCK_WAIT));
+}
+
 static void blocking_the_pool(struct story *story, int64_t second)
 {
 	for (int64_t tid = 10; tid < 14 + second; tid++)
@@ -253,6 +263,7 @@ static void blocked_threads_are_told_apart(void **state UNUSED)
 {
 	expect_only(deadlocked, FINDING_STALLED,
 		    GUILTY " and Shop.Stock.Reserve(): likely a deadlock");
+	expect_only(deadlocking, FINDING_STALLED, "a lock for 6.00s or more");
 	expect_only(blocking_the_pool, FINDING_THREADPOOL_STARVATION,
 		    "Task.Wait(), called by " GUILTY "; the pool grew from 4");
 	expect_only(contending, FINDING_LOCK_CONTENTION,
@@ -345,6 +356,8 @@ static void an_end_is_explained(void **state UNUSED)
 
 static void idling(struct story *story, int64_t second UNUSED)
 {
+	for (int64_t tid = 10; tid < 10 + STORY_CPUS; tid++)
+		sleeps(story, tid, 5, "poll < Shop.Bus.Consume()" WORKER);
 	sleeps(story, 5, 5, "pthread_cond_wait < ObjectNative::WaitTimeout < Shop.Queue.Take()");
 	sleeps(story, 1, 5, TASK_WAIT " < Shop.Program.Main(String[])");
 	sleeps(story, 2, 5,

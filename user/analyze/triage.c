@@ -23,6 +23,7 @@ struct triage {
 	struct thresholds thresholds;
 	struct host_event host; /* without its text */
 	int64_t start, end;
+	uint32_t never_live; /* subjects that were asked for, and not seen in any process */
 	struct patient *patients;
 	size_t discharged; /* processes that ended with nothing to report */
 	struct losses losses;
@@ -46,6 +47,7 @@ struct triage *triage__new(const struct thresholds *thresholds)
 	struct triage *triage = xcalloc(1, sizeof(*triage));
 
 	triage->thresholds = *(thresholds ?: &thresholds_default);
+	triage->never_live = SUBJECT_JIT | SUBJECT_EXCEPTIONS | SUBJECT_LOCKS | SUBJECT_GC;
 	return triage;
 }
 
@@ -130,6 +132,15 @@ static void discharge_if_well(struct triage *triage, struct patient *patient)
 	verdict__free(&verdict);
 }
 
+/* A count is known only while its subject is really being traced. */
+static uint32_t live_subjects(const struct counters_event *counters)
+{
+	return (counters->gc_pause_ns >= 0 ? SUBJECT_GC : 0) |
+	       (counters->jit_count >= 0 ? SUBJECT_JIT : 0) |
+	       (counters->exception_count >= 0 ? SUBJECT_EXCEPTIONS : 0) |
+	       (counters->lock_wait_ns >= 0 ? SUBJECT_LOCKS : 0);
+}
+
 void triage__add(struct triage *triage, const struct event *event)
 {
 	struct patient *patient = event->process ? patient_for(triage, event) : NULL;
@@ -140,6 +151,8 @@ void triage__add(struct triage *triage, const struct event *event)
 		triage->host = (struct host_event){ .cpus = event->host.cpus,
 						    .memory_bytes = event->host.memory_bytes,
 						    .subjects = MAX(event->host.subjects, 0) };
+	} else if (event->kind == EVENT_COUNTERS) {
+		triage->never_live &= ~live_subjects(&event->counters);
 	} else if (event->kind == EVENT_LOST) {
 		losses__add(&triage->losses, &event->lost);
 	}
@@ -214,7 +227,8 @@ static void list_checks(const struct triage *triage, struct verdict *verdict)
 	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
 		uint32_t missing = judge__missing(kind, traced);
 
-		verdict->checked[kind] = !missing && verdict->processes;
+		verdict->checked[kind] =
+			verdict->processes && !judge__missing(kind, traced & ~triage->never_live);
 		if (missing)
 			vec__push(&verdict->unobserved,
 				  xasprintf("%s was not checked: '%s' was not recorded.",

@@ -107,17 +107,21 @@ static void print_suspects(const struct finding *finding, FILE *out)
 static void print_stack(const struct stack *stack, FILE *out)
 {
 	const struct frame *method = stack__app_frame(stack);
-	size_t at = 0, end;
+	size_t at = 0, depth = stack->depth, end;
 
 	while (method && stack->frames[at] != method)
 		at++;
-	end = MIN(stack->depth, at + 1 + CALLERS_SHOWN);
+	/* The native frames that start a thread are the same in every stack. */
+	while (method && stack->frames[depth - 1]->kind == FRAME_NATIVE)
+		depth--;
+	end = MIN(depth, at + 1 + CALLERS_SHOWN);
 	print_line(out, "stack", "", stack->frames[at]->name);
 	for (size_t i = at + 1; i < end; i++)
 		print_line(out, "", "  from ", stack->frames[i]->name);
-	if (end < stack->depth)
-		fprintf(out, "%*s  and %zu more\n", INDENT, "", stack->depth - end);
-	for (size_t i = 1; i <= MIN(at, CALLEES_SHOWN); i++)
+	if (end < depth)
+		fprintf(out, "%*s  and %zu more\n", INDENT, "", depth - end);
+	for (size_t i = 1;
+	     i <= MIN(at, CALLEES_SHOWN) && stack->frames[at - i]->kind != FRAME_KERNEL; i++)
 		print_line(out, i == 1 ? "calling" : "", "", stack->frames[at - i]->name);
 }
 

@@ -17,11 +17,11 @@ void observation__init(struct observation *seen, const struct process *process,
 void observation__release(struct observation *seen)
 {
 	struct tally *tallies[] = {
-		&seen->gc.induced, &seen->gc.neighbours, &seen->gc.late_threads,
-		&seen->neighbours, &seen->allocations,	 &seen->large_allocations,
-		&seen->throws,	   &seen->throw_sites,	 &seen->throw_stacks,
-		&seen->lock_waits, &seen->lock_owners,	 &seen->dynamic_methods,
-		&seen->cpu,
+		&seen->gc.induced, &seen->gc.neighbours,   &seen->gc.late_threads,
+		&seen->neighbours, &seen->allocations,	   &seen->large_allocations,
+		&seen->throws,	   &seen->throw_sites,	   &seen->throw_stacks,
+		&seen->lock_waits, &seen->lock_owners,	   &seen->dynamic_methods,
+		&seen->cpu,	   &seen->long_lock_waits,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tallies); i++)
@@ -160,6 +160,19 @@ static void add_jit(struct observation *seen, const struct event *event)
 	tally__add(&seen->dynamic_methods, NULL, UNKNOWN, event->stack, 1);
 }
 
+static void add_lock(struct observation *seen, const struct event *event)
+{
+	const struct lock_event *lock = &event->lock;
+
+	tally__add(&seen->lock_waits, NULL, UNKNOWN, event->stack, lock->wait_ns);
+	if (lock->owner_tid > 0)
+		tally__add(&seen->lock_owners, NULL, lock->owner_tid, event->stack, lock->wait_ns);
+	if (lock->wait_ns >= NS_PER_SEC) {
+		tally__add(&seen->long_lock_waits, NULL, UNKNOWN, event->stack, lock->wait_ns);
+		seen->long_lock_wait_ended = event__end(event);
+	}
+}
+
 static void add_alloc(struct observation *seen, const struct event *event)
 {
 	const struct alloc_event *alloc = &event->alloc;
@@ -211,10 +224,7 @@ void observation__add(struct observation *seen, const struct event *event)
 		add_throws(seen, &event->throws);
 		break;
 	case EVENT_LOCK:
-		tally__add(&seen->lock_waits, NULL, UNKNOWN, event->stack, event->lock.wait_ns);
-		if (event->lock.owner_tid > 0)
-			tally__add(&seen->lock_owners, NULL, event->lock.owner_tid, event->stack,
-				   event->lock.wait_ns);
+		add_lock(seen, event);
 		break;
 	case EVENT_ALLOC:
 		add_alloc(seen, event);

@@ -44,6 +44,8 @@ struct observation {
 	struct tally dynamic_methods; /* by who asked for them */
 	struct tally lock_waits;      /* time, by waiter's stack */
 	struct tally lock_owners;     /* the same, by owner's tid */
+	struct tally long_lock_waits; /* those of a second or more */
+	int64_t long_lock_wait_ended; /* the latest of those */
 	struct tally cpu;	      /* time, outside the GC */
 	int64_t gc_cpu_ns;
 	struct event *exit; /* or NULL */

@@ -116,6 +116,7 @@ void threads__add(struct threads *threads, const struct event *event)
 	census->workers += thread->pool_worker;
 	if (thread->pool_worker && thread->wait.kind >= WAIT_FOR_WORK) {
 		census->blocked++;
+		census->on_tasks_or_locks += thread->wait.kind >= WAIT_TASK;
 		census->maybe_for_gc += thread->wait.may_be_gc;
 		tally__add(&threads->blocked_workers, thread->wait.call, UNKNOWN, thread->stack, 1);
 	}

@@ -21,7 +21,7 @@ struct watched_thread {
 struct pool_census {
 	int64_t time;
 	int64_t workers, blocked;
-	int64_t maybe_for_gc; /* of those blocked */
+	int64_t on_tasks_or_locks, maybe_for_gc; /* of those blocked */
 	bool collecting;
 	int64_t at_locks; /* threads of any kind */
 };

@@ -35,8 +35,11 @@ static enum wait_kind kind_of_call(const char *name, enum wait_kind otherwise)
 /* An async Main waits for its own task for as long as the program runs. */
 static bool is_entry_point(const struct frame *frame)
 {
-	return strstr(frame->name, ".Main(") || strstr(frame->name, "<Main>") ||
-	       strstr(frame->name, ".main@");
+	const char *name = frame->name;
+
+	/* With top-level statements, every lambda and local function is named after Main. */
+	return !strchr(name, '{') &&
+	       (strstr(name, ".Main(") || strstr(name, "<Main>") || strstr(name, ".main@"));
 }
 
 /*

@@ -19,8 +19,9 @@ static bool is_stalled(const struct observation *seen, const struct thresholds *
 	if (thread->wait.kind < WAIT_TASK || !threads__is_current(&seen->threads, thread) ||
 	    !method || !frame__is_app(method))
 		return false;
-	/* A lock that others get, in the same place, is contended and not stuck. */
-	if (tally__under(&seen->lock_waits, method))
+	/* If others in the same place got their turn after long waits, the queue is only slow. */
+	if (seen->long_lock_wait_ended > thread->still_since &&
+	    tally__under(&seen->long_lock_waits, method))
 		return false;
 	return still_ns >= limit->stall_ns || (from_the_start && still_ns >= SHORTEST_STALL_NS);
 }

@@ -6,6 +6,9 @@
 #define SNAPSHOTS_NEEDED 2
 /* A pool that cannot grow shows no other sign, so it has to be full for longer. */
 #define SNAPSHOTS_NEEDED_WHEN_FULL 3
+/* From Microsoft's tutorial. */
+#define WORKERS_PER_CORE_IF_BLOCKING 3
+#define POLLING_LOOP_LIMIT 16
 
 /* Consecutive snapshots in which nearly all workers were blocked. */
 struct episode {
@@ -18,12 +21,17 @@ static bool is_starved(const struct episode *episode, const struct observation *
 		       const struct thresholds *limit)
 {
 	int64_t snapshots = episode->last - episode->first + 1;
+	int64_t full = observation__cores(seen) / PERMILLE;
 
 	if (snapshots >= SNAPSHOTS_NEEDED &&
 	    episode->last->workers - episode->workers_before >= limit->pool_growth)
 		return true;
+	/* An idle pool shrinks until all that is left is a few loops that poll or sleep by design.
+	 */
+	if (episode->last->on_tasks_or_locks < episode->last->blocked / 2 + 1)
+		full = MAX(full * WORKERS_PER_CORE_IF_BLOCKING, POLLING_LOOP_LIMIT);
 	return snapshots >= SNAPSHOTS_NEEDED_WHEN_FULL && episode->none_free &&
-	       episode->last->workers * PERMILLE >= observation__cores(seen);
+	       episode->last->workers >= full;
 }
 
 /* The one with the most blocked workers, or one without snapshots. */
