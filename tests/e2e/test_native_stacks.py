@@ -41,9 +41,10 @@ EXPECTED = [["in_handler", "in_raise", "in_thread"], ["in_poll", "in_thread"],
 
 
 def build(compiler, folder):
-    subprocess.run([compiler, "-O0", "-pthread", "-Wl,--build-id", "-xc", "-", "-o", folder / "app"],
+    app = folder / "app"
+    subprocess.run([compiler, "-O0", "-pthread", "-Wl,--build-id", "-xc", "-", "-o", app],
                    input=PROGRAM, text=True, check=True)
-    return folder / "app"
+    return app
 
 
 def stacks_of(process):

@@ -29,7 +29,7 @@ class Profile:
         return cls(weights)
 
     def where(self, condition):
-        return Profile({stack: weight for stack, weight in self.weights.items() if condition(stack)})
+        return Profile({stack: count for stack, count in self.weights.items() if condition(stack)})
 
     def under(self, method):
         return self.where(lambda stack: any(method in frame for frame in stack))
@@ -86,7 +86,8 @@ def test_callers_that_frame_pointers_hide(workload, profile, version):
     found.assert_nearly_all(is_named)
 
     chain = ["Outer", "Framed", "Middle", "Leaf"]
-    found.under(".Framed(").assert_nearly_all(lambda s: own_methods(s) in (chain[:2], chain[:3], chain))
+    found.under(".Framed(").assert_nearly_all(
+        lambda s: own_methods(s) in (chain[:2], chain[:3], chain))
     found.under(".Leaf(").assert_nearly_all(
         lambda s: own_methods(s) in (chain, ["CallLongLoop", "LongLoop", "Leaf"]))
     found.under(".LongLoop(").assert_nearly_all(
@@ -97,6 +98,22 @@ def test_callers_that_frame_pointers_hide(workload, profile, version):
     found.under(".Compare(").assert_nearly_all(
         lambda s: own_methods(s) == ["SortNatively", "Compare"])
     found.under(".Length(").assert_nearly_all(lambda s: own_methods(s) == ["CatchFault", "Length"])
+
+
+def test_a_throw_starts_at_the_method_that_threw(workload, trace, version):
+    app = workload("stacks", version)
+    tracer = trace("exceptions", "--json", "-p", app.pid)
+    for command, kind, methods in [("throw", "InvalidOperation", ["CatchThrown", "Throw"]),
+                                   ("fault", "NullReference", ["CatchFault", "Length"])]:
+        app.ask(command, 1)
+        stack = tracer.wait_for("exception", type=f"System.{kind}Exception")[0]["stack"][::-1]
+        assert is_whole(stack) and own_methods(stack[-2:]) == methods, stack
+
+
+def test_without_writes_methods_still_have_names(workload, profile):
+    found = profile(workload("stacks", 9), "split 300", "collect 200", options=["--no-write"])
+    assert found.share(is_named) > 0.95
+    assert found.under(".Seventy(").total and found.under("[GC]").total
 
 
 def test_tiers_and_native_frames_on_request(workload, profile):
@@ -220,6 +237,9 @@ def test_formats_and_replay(workload, trace, clrbpf, tmp_path):
     assert re.search(r"BY SELF\n.*Stacks.Program.Burn\(Int32\)", table), table
     clrbpf("profile", "-i", tmp_path / "run.db", "-o", tmp_path / "cpu.html")
     assert "Stacks.Program.Seventy(Int32)" in (tmp_path / "cpu.html").read_text()
+    refusal = clrbpf("profile", "-i", tmp_path / "run.db", "--format", "text", "--force",
+                     "-o", tmp_path / "run.db", expect=1)
+    assert "being read" in refusal.stderr
 
 
 @pytest.mark.parametrize("arguments, message", [

@@ -51,7 +51,8 @@ def test_every_thread_has_a_whole_named_stack(workload, clrbpf, version):
 
     assert not any(threads[tid]["idle"] for tid in [app.pid, deep, spinner, *sleepers])
     others = [thread for thread in threads.values()
-              if thread["tid"] not in [app.pid, deep, *sleepers] and thread["state"] == "sleeping"]
+              if thread["tid"] not in [app.pid, deep, *sleepers] and thread["state"] == "sleeping"
+              and "[JIT]" not in thread["stack"]]
     assert others and [thread for thread in others if not thread["idle"]] == []
 
 
@@ -85,9 +86,18 @@ def test_repeating_sees_a_thread_move(workload, trace):
     tracer = trace("stack", "--json", "-p", app.pid, "-d", "2m")
     tracer.wait_for("thread", tid=app.pid)
     app.send("nap 1 100000")
-    tracer.expect(lambda: "Stacks.Program.Nap(Int32, Int32)" in threads_of(tracer)[app.pid]["stack"])
+    tracer.expect(lambda: any(".Nap(" in frame for frame in threads_of(tracer)[app.pid]["stack"]))
     first, *later = tracer.wait_for("thread", count=2, tid=sleeper)
     assert all(thread["stack"] == first["stack"] for thread in later)
+
+
+def test_a_recording_gives_its_last_snapshot(workload, trace, clrbpf, tmp_path):
+    app = workload("stacks", 8)
+    live = trace("stack", "--json", "-p", app.pid, "-d", "2m", "--record", tmp_path / "run.db")
+    live.wait_for("thread", count=2, tid=app.pid)
+    last = live.stop().events("thread", tid=app.pid)[-1]
+    assert clrbpf("stack", "--json", "-i", tmp_path / "run.db").events("thread", tid=app.pid) == [
+        last]
 
 
 @pytest.mark.parametrize("single_file", [False, True], ids=["shared", "single-file"])

@@ -102,13 +102,13 @@ static void a_short_copy_is_marked(UNUSED void **state)
 
 static void handle_signal(UNUSED int number)
 {
-	descend(2); // NOLINT(bugprone-signal-handler,cert-sig30-c): raised, not asynchronous
+	descend(2);
 	calls++;
 }
 
 static void a_signal_frame_is_crossed(UNUSED void **state)
 {
-	signal(SIGUSR1, handle_signal);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handle_signal }, NULL);
 	raise(SIGUSR1);
 	assert_whole_with(__func__, 1);
 }

@@ -157,7 +157,12 @@ public static class Program
 
     delegate int Comparer(ref int left, ref int right);
 
-    static int Compare(ref int left, ref int right) => left.CompareTo(right);
+    static int Compare(ref int left, ref int right)
+    {
+        for (int i = 0; i < 100; i++)
+            sink += i;
+        return left.CompareTo(right);
+    }
 
     [MethodImpl(Apart)]
     static void SortNatively()

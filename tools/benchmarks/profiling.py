@@ -8,9 +8,9 @@ from harness.process import status
 
 from .framework import Bench
 
-MODES = ([], ["-F", "997"], ["--off-cpu"])
+MODES: Sequence[Sequence[str]] = ([], ["-F", "997"], ["--off-cpu"])
 ROUND_TRIPS = 50_000
-CHURN_MS = 15_000
+CHURN_MS = 8000
 
 
 def timed(bench: Bench, app: Workload, command: str, traced: Optional[Workload],
@@ -24,7 +24,7 @@ def timed(bench: Bench, app: Workload, command: str, traced: Optional[Workload],
 
 def run(bench: Bench) -> None:
     app, neighbour = bench.workload("stacks"), bench.workload("stacks")
-    for what, command in (("ms to compute", "burn 1000"),
+    for what, command in (("ms to compute", "burn 300"),
                           (f"ms for {ROUND_TRIPS:,} round trips", f"ping-pong {ROUND_TRIPS}")):
         measure = functools.partial(timed, bench, app, command)
         bench.compare(what, {

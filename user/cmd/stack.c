@@ -108,7 +108,7 @@ static void print_stack(const struct stack *stack)
 			repeats = 1;
 		fputs("    ", stdout);
 		text__print(stdout, frame->name);
-		if (frame->kind == FRAME_KERNEL)
+		if (frame->kind == FRAME_KERNEL && frame->name[0] != '[')
 			fputs(" [kernel]", stdout);
 		if (repeats > 1)
 			printf(" (%zu times)", repeats);

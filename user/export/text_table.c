@@ -41,7 +41,10 @@ static void print_methods(const struct table *table, const char *heading, size_t
 		print_weight(table, method->self);
 		print_weight(table, method->total);
 		text__print(table->out, method->frame->name);
-		fputs(method->frame->kind == FRAME_KERNEL ? " [kernel]\n" : "\n", table->out);
+		fputs(method->frame->kind == FRAME_KERNEL && method->frame->name[0] != '['
+			      ? " [kernel]\n"
+			      : "\n",
+		      table->out);
 	}
 	if (count > limit)
 		fprintf(table->out, "%36s(%s more)\n", "",
