@@ -8,9 +8,6 @@
 #include "base/units.h"
 #include "user/cmd/session.h"
 
-/* Not a divisor of any common timer's rate, so that samples cannot fall in step with one. */
-#define DEFAULT_SAMPLE_HZ 49
-
 #define OPTIONAL_SUBJECTS                                                                          \
 	(SUBJECT_JIT | SUBJECT_EXCEPTIONS | SUBJECT_LOCKS | SUBJECT_CPU | SUBJECT_PAUSES)
 #define WITH_NAMES "alloc, off-cpu, threads, gc-stacks, jit-stacks or all"
@@ -65,7 +62,7 @@ static const struct argp_option flags[] = {
 	  "Stop before the file passes this size, as in 100MB" },
 	{ "with", KEY_WITH, "LIST", 0, "Add what costs more: " WITH_NAMES },
 	{ "without", KEY_WITHOUT, "LIST", 0, "Leave out " WITHOUT_NAMES },
-	{ "frequency", 'F', "HZ", 0, "CPU samples a second (default 49)" },
+	{ "frequency", 'F', "HZ", 0, "CPU samples a second (default 99)" },
 	{ 0 },
 };
 
@@ -188,7 +185,7 @@ static void reserve_stdout(struct record *record)
 
 static int run(int argc, char **argv)
 {
-	struct record record = { .session.capture.sample_hz = DEFAULT_SAMPLE_HZ };
+	struct record record = { 0 };
 	const char *path;
 	int status;
 
