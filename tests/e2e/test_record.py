@@ -1,5 +1,6 @@
 """`record`, and what the views make of its file."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -35,6 +36,11 @@ def query(path, sql):
         database.close()
 
 
+def has_counters(path):
+    with contextlib.suppress(sqlite3.DatabaseError):  # the file is growing
+        return query(path, "SELECT 1 FROM counters WHERE rss_bytes > 0")
+
+
 @pytest.mark.sanitize
 def test_replay_prints_what_was_printed_live(workload, trace, clrbpf, scratch):
     app, folder = workload("recorded"), scratch()
@@ -57,6 +63,7 @@ def test_record_holds_the_process_own_counts(workload, trace, clrbpf, scratch):
     recorder = trace("record", "-p", app.pid, "-o", path, "--with", "alloc,off-cpu",
                      env={"SUDO_UID": NOBODY, "SUDO_GID": NOBODY})
     before, after = app.counters(), app.ask("work")
+    recorder.expect(lambda: has_counters(path), "a second's counters")
     app.send("crash")
     recorder.finish()
 
@@ -66,7 +73,6 @@ def test_record_holds_the_process_own_counts(workload, trace, clrbpf, scratch):
     assert query(path, "PRAGMA integrity_check") == [("ok",)]
     assert query(path, "SELECT hostname FROM host") == [(os.uname().nodename,)]
     assert query(path, "SELECT signal FROM exit") == [(signal.SIGABRT,)]
-    assert query(path, "SELECT max(rss_bytes) > 0 FROM counters") == [(1,)]
     for view in ("jit", "alloc", "pause", "sample WHERE on_cpu", "sample WHERE NOT on_cpu"):
         assert query(path, f"SELECT count(*) > 0 FROM {view}") == [(1,)], view
 

@@ -1,7 +1,7 @@
 // A little of everything that a recording holds.
 using System;
-using System.Diagnostics;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 using System.Threading;
 
 namespace Recorded;
@@ -63,9 +63,11 @@ public static class Program
     [MethodImpl(MethodImplOptions.NoInlining)]
     static void Spin()
     {
-        TimeSpan Used() => Process.GetCurrentProcess().TotalProcessorTime;
-
-        for (TimeSpan until = Used() + TimeSpan.FromMilliseconds(150); Used() < until;)
+        for (long until = clock() + 150_000; clock() < until;)
             Thread.SpinWait(20000);
     }
+
+    // Microseconds of CPU time.
+    [DllImport("libc")]
+    static extern long clock();
 }

@@ -167,7 +167,7 @@ static void consider(struct capture *capture, pid_t pid, struct sighting sightin
 	*bystander = (struct bystander){ .pid = pid, .process = process, .seen_at = sighting.time };
 	HASH_ADD_INT(capture->bystanders, pid, bystander);
 	set_slot(capture, pid, NOT_A_TARGET);
-	if (kill(pid, 0)) /* too late for the kernel to tell of its exit */
+	if (kill(pid, 0) && errno == ESRCH) /* too late for the kernel to tell of its exit */
 		bystander->is_stale = true;
 }
 

@@ -95,4 +95,5 @@ class Cgroup:
 
         while self._made:
             folder = self._made.pop()
-            wait_until(lambda: remove(folder), f"{folder} to empty")
+            for below in sorted(folder.glob("**/"), reverse=True):  # systemd makes its own
+                wait_until(lambda: remove(below), f"{below} to empty")
