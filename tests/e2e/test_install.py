@@ -126,7 +126,8 @@ def test_deb_and_its_service(packages, spawn, scratch, cgroup, workload, clrbpf)
     assert machine.run("sh", "-c", "systemd-analyze verify --man=no clrbpf.service 2>&1") == ""
 
     app = workload("recorded", private_runtime=True,
-                   wrapper=["nsenter", "--target", machine.pid, "--pid", *AS_NOBODY])
+                   wrapper=["nsenter", "--target", machine.pid, "--pid", "unshare", "--mount-proc",
+                            *AS_NOBODY])
     runtime = Runtime(app.pid)
 
     def is_traced():
