@@ -2,6 +2,7 @@
 // build: net8
 using System;
 using System.Collections.Generic;
+using System.Runtime;
 using System.Runtime.CompilerServices;
 using System.Threading;
 
@@ -15,6 +16,7 @@ static class Thumbnails
 
     static void Main()
     {
+        GCSettings.LatencyMode = GCLatencyMode.Batch; // no background collections
         for (int id = 0; id < 600_000; id++)
             cache[id] = new Thumbnail($"product-{id}.png", new byte[16]);
         Console.WriteLine("thumbnails  decodes every image into a new large buffer");
