@@ -62,8 +62,7 @@ static bool cut_suffix(char *name, const char *suffix)
 
 static char *file_name(const char *path)
 {
-	const char *slash = strrchr(path, '/');
-	char *name = xstrndup(slash ? slash + 1 : path, NAME_LENGTH_LIMIT);
+	char *name = xstrndup(basename(path), NAME_LENGTH_LIMIT);
 
 	cut_suffix(name, DELETED_SUFFIX);
 	return name;
@@ -91,19 +90,25 @@ static char *launched_app(const char *launcher, struct arguments *arguments)
 	return command;
 }
 
-/* The kernel ran these, and they the real program. */
-static bool is_interpreter(const char *name)
+bool app_name__is_emulator(const char *executable)
 {
-	return text__starts_with(name, "qemu-") || text__starts_with(name, "ld-linux") ||
-	       text__starts_with(name, "ld-musl") || strcmp(name, "rosetta") == 0;
+	return text__starts_with(basename(executable), "qemu-") ||
+	       strcmp(basename(executable), "rosetta") == 0;
+}
+
+/* The kernel ran these, and they the real program. */
+static bool is_interpreter(const char *path)
+{
+	return app_name__is_emulator(path) || text__starts_with(basename(path), "ld-linux") ||
+	       text__starts_with(basename(path), "ld-musl");
 }
 
 /* Skips an interpreter and its options. Under binfmt_misc the command line may not show it. */
 static const char *interpreted_program(const char *first, struct arguments *arguments)
 {
-	const char *slash = strrchr(first, '/'), *argument;
+	const char *argument;
 
-	if (!is_interpreter(slash ? slash + 1 : first))
+	if (!is_interpreter(first))
 		return first;
 	while ((argument = next_argument(arguments)) && argument[0] == '-')
 		if (strcmp(argument, "--") != 0 && !strchr(argument, '='))

@@ -8,3 +8,5 @@
  * after its @length bytes. Returns NULL if they name nothing. Free the result.
  */
 char *app_name__find(const char *executable, const char *arguments, size_t length);
+
+bool app_name__is_emulator(const char *executable);

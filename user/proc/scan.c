@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/maps.h"
+#include "user/proc/app_name.h"
 #include "user/proc/procfs.h"
 #include "user/proc/scanner.h"
 
@@ -110,8 +112,8 @@ static bool is_same_file(const struct mapping *a, const struct mapping *b)
 
 /*
  * Of a run of mappings of one file, the one that shows it to be loaded, or NULL. That is its code,
- * but an emulator maps no guest code executable: there it is the data segment, which a debugger or
- * a copy of the file, mapped in one piece, does not have.
+ * but an emulator need not map guest code executable: there it is the data segment, which a
+ * debugger or a copy of the file, mapped in one piece, does not have.
  */
 static const struct mapping *find_loaded(const struct mapping *first, const struct mapping *end)
 {
@@ -140,6 +142,16 @@ static void version_from_folder(const struct mapping *mapping, char version[RUNT
 		snprintf(version, RUNTIME_VERSION_SIZE, "%.*s", (int)strcspn(folder, "/"), folder);
 }
 
+/* QEMU 7 leaves its guest's code executable, and then only its own name gives it away. */
+static bool runs_emulator(pid_t pid)
+{
+	char path[32], executable[PATH_MAX] = "";
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	return readlink(path, executable, sizeof(executable) - 1) > 0 &&
+	       app_name__is_emulator(executable);
+}
+
 static int fill_in(struct runtime_mapping *runtime, pid_t pid, const struct mapping *mapping,
 		   const struct runtime_file *file)
 {
@@ -158,7 +170,7 @@ static int fill_in(struct runtime_mapping *runtime, pid_t pid, const struct mapp
 	memcpy(runtime->version, file->version, sizeof(runtime->version));
 	if (!runtime->version[0])
 		version_from_folder(mapping, runtime->version);
-	if (!mapping->executable) {
+	if (!mapping->executable || runs_emulator(pid)) {
 		if (file->flavor == RUNTIME_CORECLR)
 			runtime->flavor = RUNTIME_FOREIGN;
 		return 0;
