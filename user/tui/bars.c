@@ -90,20 +90,23 @@ static void draw_status(struct ui *ui, struct pen pen)
 		pen__write(&pen, STYLE_DIM, "Some events were lost: m lists them.");
 }
 
-static void draw_key_bar(struct pen pen, const char *const *hints)
+static void draw_key_bar(struct pen pen, const struct key_hint *hints)
 {
-	for (; hints[0]; hints += 2) {
-		if (canvas__measure(hints[0]) + canvas__measure(hints[1]) + 3 > pen.right - pen.x)
+	for (; hints->key; hints++) {
+		if (canvas__measure(hints->key) + canvas__measure(hints->action) + 3 >
+		    pen.right - pen.x)
 			continue;
-		pen__printf(&pen, STYLE_BOLD, pen.x ? " %s " : "%s ", hints[0]);
-		pen__printf(&pen, STYLE_SELECTED, "%s ", hints[1]);
+		pen__printf(&pen, STYLE_BOLD, pen.x ? " %s " : "%s ", hints->key);
+		pen__printf(&pen, STYLE_SELECTED, "%s ", hints->action);
 	}
 	pen__fill(&pen, STYLE_SELECTED, ' ');
 }
 
-void bars__draw(struct ui *ui, struct canvas *canvas, const char *const *hints)
+void bars__draw(struct ui *ui, struct canvas *canvas, const struct key_hint *hints)
 {
-	static const char *const filter_hints[] = { "Enter", "Keep", "Esc", "Clear", NULL };
+	static const struct key_hint filter_hints[] = { { "Enter", "Keep" },
+							{ "Esc", "Clear" },
+							{ 0 } };
 
 	draw_status(ui, canvas__pen(canvas, canvas->height - 2));
 	draw_key_bar(canvas__pen(canvas, canvas->height - 1),

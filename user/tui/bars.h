@@ -3,7 +3,7 @@
 
 #include "user/tui/ui.h"
 
-void bars__draw(struct ui *ui, struct canvas *canvas, const char *const *hints);
+void bars__draw(struct ui *ui, struct canvas *canvas, const struct key_hint *hints);
 
 /* "3 processes, 1 in trouble". */
 void bars__draw_census(struct pen *pen, const struct board *board);

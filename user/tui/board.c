@@ -155,10 +155,9 @@ static void note_counters(struct board *board, const struct event *event, int64_
 {
 	const struct counters_event *counters = &event->counters;
 	struct event host = event__make(EVENT_COUNTERS, event->time, NULL);
-	int64_t end;
+	int64_t end = event->time + counters->interval_ns;
 
-	if (__builtin_add_overflow(event->time, counters->interval_ns, &end) ||
-	    end - NS_PER_SEC / 2 < board->counted_until)
+	if (end - NS_PER_SEC / 2 < board->counted_until)
 		return;
 	board->counted_until = end;
 	host.counters.interval_ns = counters->interval_ns;
@@ -199,6 +198,9 @@ void board__advance(struct board *board, int64_t now)
 	size_t lingering = 0;
 
 	board->now = MAX(board->now, now);
+	/* What was logged before the first event had no clock to go by. */
+	vec_for_each(message, &board->messages)
+		message->time = message->time ?: board->now;
 	board_for_each(each, board) lingering += each->exit != NULL;
 	HASH_ITER(hh, board->processes, watched, next) {
 		if (!watched->exit || watched->id == board->kept_id ||

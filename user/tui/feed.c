@@ -15,11 +15,18 @@ bool feed__is_recording(const struct feed *feed)
 static void take_event(void *context, const struct event *event)
 {
 	struct feed *feed = context;
+	struct event *copy;
 
-	if (feed__is_recording(feed))
-		vec__push(&feed->ahead, event__clone(event));
-	else
+	if (!feed__is_recording(feed)) {
 		event_sink__send(&feed->sink, event);
+		return;
+	}
+	copy = event__clone(event);
+	copy->time = MIN(MAX(copy->time, 1), LATEST_TIME);
+	if (copy->kind == EVENT_COUNTERS)
+		copy->counters.interval_ns =
+			MIN(copy->counters.interval_ns, LATEST_TIME - copy->time);
+	vec__push(&feed->ahead, copy);
 }
 
 struct event_sink feed__input(struct feed *feed)
@@ -36,11 +43,8 @@ void feed__free(struct feed *feed)
 
 static int64_t due_time(const struct event *event)
 {
-	int64_t time = MIN(MAX(event->time, 1), LATEST_TIME);
-
-	if (event->kind == EVENT_COUNTERS)
-		time += MIN(MAX(event->counters.interval_ns, 0), LATEST_TIME - time);
-	return time;
+	return event->time +
+	       (event->kind == EVENT_COUNTERS ? MAX(event->counters.interval_ns, 0) : 0);
 }
 
 static struct event *peek(struct feed *feed)

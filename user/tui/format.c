@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 #define LOWEST_BLOCK 0x2581 /* the first of eight, each an eighth taller */
-#define BLOCK_HEIGHTS 8
+#define BLOCK_HEIGHTS 7	    /* without the full block, which would run into the line above */
 #define BAR_FILLED 0x25a0
 #define BAR_EMPTY 0xb7
 #define LARGEST_NUMBER 9e18
@@ -83,8 +83,6 @@ char *format__sparkline(const double *series, size_t count, double full)
 {
 	char *line = xcalloc(count + 1, 4), *at = line;
 
-	for (size_t i = 0; i < count; i++)
-		full = MAX(full, series[i]);
 	for (size_t i = 0; i < count; i++) {
 		double height = series[i] > 0 ? round(series[i] / full * (BLOCK_HEIGHTS - 1)) : 0;
 

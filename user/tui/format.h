@@ -22,7 +22,7 @@ struct short_text format__clock(int64_t time);
 
 /*
  * One character for each of @count values, blank for an unknown one. The tallest stands for
- * @full, or for the largest value if that is more. Free the result.
+ * @full, which none may pass. Free the result.
  */
 char *format__sparkline(const double *series, size_t count, double full);
 /* @width characters, filled to @share of 1. Free the result. */

@@ -65,6 +65,7 @@ static struct ledger_entry *find_or_add(struct ledger *ledger, uint64_t key, con
 	}
 	if (entry)
 		return entry;
+	ledger->has_new_entry = true;
 	return add_copy(ledger, &(struct ledger_entry){ .key = key,
 							.name = (char *)name,
 							.detail = (char *)detail,
@@ -111,24 +112,26 @@ void ledger__close_interval(struct ledger *ledger, int64_t interval_ns)
 
 	ledger->seconds.recent[0] = (double)interval_ns / NS_PER_SEC;
 	sum__close_interval(&ledger->seconds);
+	ledger->rate_intervals = MIN(ledger->rate_intervals + 1, RATE_INTERVALS);
+	/* Rates never reach back before an entry was made: its probe may have been off then. */
+	if (ledger->has_new_entry)
+		ledger->rate_intervals = 1;
+	ledger->has_new_entry = false;
 	HASH_ITER(hh, ledger->entries, entry, next) {
 		sum__close_interval(&entry->count);
 		sum__close_interval(&entry->amount);
-		entry->age++;
+
 		if (ledger->forgets &&
 		    sum__recent(&entry->count) + sum__recent(&entry->amount) == 0)
 			remove_entry(ledger, entry);
 	}
 }
 
-double ledger__rate(const struct ledger *ledger, const struct ledger_entry *entry,
-		    const struct sum *sum)
+double ledger__rate(const struct ledger *ledger, const struct sum *sum)
 {
-	/* Not from before the entry was made: its probe may have been off until then. */
-	size_t intervals = MIN(entry->age, RATE_INTERVALS);
-	double seconds = sum_between(&ledger->seconds, 1, intervals);
+	double seconds = sum_between(&ledger->seconds, 1, ledger->rate_intervals);
 
-	return seconds > 0 ? sum_between(sum, 1, intervals) / seconds : UNKNOWN;
+	return seconds > 0 ? sum_between(sum, 1, ledger->rate_intervals) / seconds : UNKNOWN;
 }
 
 void ledger__copy(struct ledger *copy, const struct ledger *ledger)

@@ -18,7 +18,6 @@ struct ledger_entry {
 	uint64_t key;
 	char *name, *detail; /* either may be NULL */
 	struct sum count, amount;
-	size_t age; /* in closed intervals */
 
 	/* For the user of the ledger to set. The text and the stack go with the entry. */
 	int64_t largest, last_tid;
@@ -33,6 +32,8 @@ struct ledger_entry {
 struct ledger {
 	struct ledger_entry *entries;
 	struct sum seconds;
+	size_t rate_intervals;
+	bool has_new_entry;
 	bool forgets; /* entries in which nothing happened lately */
 };
 
@@ -47,9 +48,8 @@ struct ledger_entry *ledger__frame_entry(struct ledger *ledger, const struct fra
 void ledger_entry__set_stack(struct ledger_entry *entry, const struct stack *stack);
 
 void ledger__close_interval(struct ledger *ledger, int64_t interval_ns);
-/* Of one of @entry's sums, a second, over the last three intervals. UNKNOWN before the first. */
-double ledger__rate(const struct ledger *ledger, const struct ledger_entry *entry,
-		    const struct sum *sum);
+/* Of an entry's sum, a second, over the last three intervals at most. UNKNOWN before the first. */
+double ledger__rate(const struct ledger *ledger, const struct sum *sum);
 
 void ledger__copy(struct ledger *copy, const struct ledger *ledger);
 void ledger__free(struct ledger *ledger);

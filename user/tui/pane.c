@@ -7,6 +7,11 @@ const struct pane *const panes[PANE_COUNT] = {
 	&threads_pane, &allocations_pane, &jit_pane,
 };
 
+struct cell pane__site_cell(const char *site)
+{
+	return (struct cell){ UNKNOWN, site ?: "[site not known]", site ? STYLE_PLAIN : STYLE_DIM };
+}
+
 void pane__draw_field(struct pen *pen, const char *label, const char *text)
 {
 	if (!text)

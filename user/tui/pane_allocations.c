@@ -26,11 +26,11 @@ static void fill(struct table *table, const struct watched *watched)
 	{
 		struct cell *cells = table__add_row(table, entry->key, entry)->cells;
 
-		cells[RATE].number = ledger__rate(ledger, entry, &entry->amount);
+		cells[RATE].number = ledger__rate(ledger, &entry->amount);
 		cells[BYTES].number = entry->amount.total;
 		cells[SAMPLES].number = entry->count.total;
 		cells[TYPE].text = entry->name;
-		cells[SITE].text = entry->detail;
+		cells[SITE] = pane__site_cell(entry->detail);
 	}
 }
 

@@ -30,11 +30,11 @@ static void fill(struct table *table, const struct watched *watched)
 		if (!entry->count.total) /* its count comes at the end of the second */
 			continue;
 		cells = table__add_row(table, entry->key, entry)->cells;
-		cells[RATE].number = ledger__rate(ledger, entry, &entry->count);
+		cells[RATE].number = ledger__rate(ledger, &entry->count);
 		cells[RATE].style = figure__style(FIGURE_EXCEPTIONS, cells[RATE].number);
 		cells[COUNT].number = entry->count.total;
 		cells[TYPE].text = entry->name;
-		cells[SITE].text = entry->detail;
+		cells[SITE] = pane__site_cell(entry->detail);
 		cells[MESSAGE].text = entry->last_text;
 	}
 }
@@ -47,7 +47,7 @@ static const struct stack *explain(struct pen *pen, const struct watched *watche
 	pane__draw_field(pen, "type", entry->name);
 	pane__draw_field(pen, "message", entry->last_text);
 	if (!entry->last_stack)
-		pane__draw_field(pen, "site", entry->detail ?: "not known: no stack was taken");
+		pane__draw_field(pen, "site", entry->detail);
 	return entry->last_stack;
 }
 

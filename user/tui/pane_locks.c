@@ -31,14 +31,14 @@ static void fill(struct table *table, const struct watched *watched)
 	{
 		struct cell *cells = table__add_row(table, entry->key, entry)->cells;
 
-		cells[WAIT_RATE].number = ledger__rate(ledger, entry, &entry->amount);
+		cells[WAIT_RATE].number = ledger__rate(ledger, &entry->amount);
 		cells[WAIT_RATE].style = figure__style(FIGURE_LOCK_WAIT, cells[WAIT_RATE].number);
-		cells[RATE].number = ledger__rate(ledger, entry, &entry->count);
+		cells[RATE].number = ledger__rate(ledger, &entry->count);
 		cells[WAIT].number = entry->amount.total;
 		cells[COUNT].number = entry->count.total;
 		cells[LONGEST].number = (double)entry->largest;
 		cells[OWNER].number = (double)entry->last_tid;
-		cells[SITE].text = entry->detail ?: entry->name;
+		cells[SITE] = pane__site_cell(entry->detail ?: entry->name);
 	}
 }
 
@@ -48,7 +48,7 @@ static const struct stack *explain(struct pen *pen, const struct watched *watche
 	const struct ledger_entry *entry = row->item;
 
 	if (!entry->last_stack)
-		pane__draw_field(pen, "site", "not known: no stack was taken");
+		pane__draw_field(pen, "site", "not known: no stack was taken for these waits");
 	return entry->last_stack;
 }
 

@@ -42,10 +42,10 @@ enum {
 static const struct column columns[PROCESS_COLUMNS] = {
 	[PID] = { "PID", UNIT_ID, 5, 0, "process id, as clrbpf sees it", COLUMN_RISING, "pid", 'N' },
 	[FLAG] = { "!", UNIT_COUNT, 1, 0, "trouble: * a warning, ! an alarm; x exited, ? not traced", 0, "severity", 'T' },
-	[APP] = { "APP", UNIT_TEXT, 13, 0, "name of the app", 0, "process" },
+	[APP] = { "APP", UNIT_TEXT, 15, 0, "name of the app", COLUMN_NAME, "process" },
 	[USER] = { "USER", UNIT_TEXT, 8, 9, "its user", 0, "user" },
 	[CONTAINER] = { "CONTAINER", UNIT_TEXT, 12, 4, "its container", COLUMN_OPTIONAL, "container" },
-	[POD] = { "POD", UNIT_TEXT, 16, 7, "its Kubernetes pod", COLUMN_OPTIONAL, "pod" },
+	[POD] = { "POD", UNIT_TEXT, 14, 4, "its Kubernetes pod", COLUMN_OPTIONAL | COLUMN_NAME, "pod" },
 	[RUNTIME] = { ".NET", UNIT_TEXT, 9, 4, "version of the runtime", 0, "runtime" },
 	[CPU] = { "CPU%", UNIT_PERCENT, 4, 0, "CPU time; 100 is one core", 0, "cpu_percent", 'P' },
 	[CPU_GRAPH] = { "CPU 10s", UNIT_GRAPH, 0, 6, "the same, second by second" },
@@ -120,16 +120,30 @@ enum style figure__style(enum figure figure, double value)
 	return trouble_styles[trouble__level(figure, value)];
 }
 
-char *figure__sparkline(const struct history *history, enum figure figure, size_t width)
+/* What the tallest bar stands for, unless the series goes higher. Negative if nothing is natural.
+ */
+static double natural_top(const struct history *history, enum figure figure)
 {
-	double series[HISTORY_LENGTH], full = figure == FIGURE_CPU ? 100 : 0;
-
+	if (figure == FIGURE_CPU || figure == FIGURE_CPU_SHARE)
+		return 100;
+	if (figure == FIGURE_RSS)
+		return history__figure(history, FIGURE_MEMORY_LIMIT, 0);
 	for (const struct trouble *trouble = troubles; trouble->word; trouble++)
 		if (trouble->figure == figure)
-			full = trouble->warning;
+			return trouble->alarm;
+	return UNKNOWN;
+}
+
+char *figure__sparkline(const struct history *history, enum figure figure, size_t width)
+{
+	double series[HISTORY_LENGTH], top = natural_top(history, figure), largest = 0;
+
 	width = MIN(width, HISTORY_LENGTH);
 	history__series(history, figure, series, width);
-	return format__sparkline(series, width, full);
+	for (size_t i = 0; i < width; i++)
+		largest = MAX(largest, series[i]);
+	/* With headroom, so that a steady figure does not look as if it had hit a limit. */
+	return format__sparkline(series, width, top < 0 ? largest * 1.5 : MAX(top, largest));
 }
 
 static enum trouble_level level_of(const struct watched *watched, const struct board *board,

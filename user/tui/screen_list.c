@@ -91,9 +91,9 @@ static bool press(struct ui *ui, int key)
 	return true;
 }
 
-static const char *const hints[] = {
-	"?",	 "Help",   "Enter", "Open",	"/", "Filter", "s",  "Sort",
-	"Space", "Freeze", "m",	    "Messages", "q", "Quit",   NULL,
+static const struct key_hint hints[] = {
+	{ "?", "Help" },       { "Enter", "Open" }, { "/", "Filter" }, { "s", "Sort" },
+	{ "Space", "Freeze" }, { "m", "Messages" }, { "q", "Quit" },   { 0 },
 };
 
 const struct screen list_screen = { draw, press, hints };

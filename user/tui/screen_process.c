@@ -134,9 +134,12 @@ static bool press(struct ui *ui, int key)
 	return true;
 }
 
-static const char *const hints[] = {
-	"?",	 "Help",   "Esc", "Back", "Tab",   "Pane",    "/", "Filter",   "s",  "Sort",
-	"Space", "Freeze", "q",	  "Quit", "Enter", "Details", "m", "Messages", NULL,
+static const struct key_hint hints[] = {
+	{ "?", "Help" },     { "Esc", "Back" },
+	{ "Tab", "Pane" },   { "Enter", "Details" },
+	{ "/", "Filter" },   { "Space", "Freeze" },
+	{ "q", "Quit" },     { "s", "Sort" },
+	{ "m", "Messages" }, { 0 },
 };
 
 const struct screen process_screen = { draw, press, hints };

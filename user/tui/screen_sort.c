@@ -47,6 +47,6 @@ static bool press(struct ui *ui, int key)
 	return distance || key == PRESS_ENTER;
 }
 
-static const char *const hints[] = { "Enter", "Sort", "Esc", "Cancel", NULL };
+static const struct key_hint hints[] = { { "Enter", "Sort" }, { "Esc", "Cancel" }, { 0 } };
 
 const struct screen sort_screen = { draw, press, hints };

@@ -192,7 +192,7 @@ void terminal__prepare(struct canvas *canvas)
 
 static wchar_t in_ascii(uint32_t character)
 {
-	static const wchar_t drawn[] = L"▁▂▃▄▅▆▇█■·─…▲▼", stand_ins[] = L"_.:-=+*##.-~^v";
+	static const wchar_t drawn[] = L"▁▂▃▄▅▆▇■·─…▲▼", stand_ins[] = L"_.-=+*##.-~^v";
 	const wchar_t *found = wcschr(drawn, (wchar_t)character);
 
 	if (character < 0x80)

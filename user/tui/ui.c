@@ -7,7 +7,12 @@
 #define FAR (1 << 24)
 #define FASTEST_SPEED 64
 
-const char *const page_hints[] = { "Esc", "Back", "Up Down", "Scroll", "q", "Quit", NULL };
+const struct key_hint page_hints[] = {
+	{ "Esc", "Back" },
+	{ "Up Down", "Scroll" },
+	{ "q", "Quit" },
+	{ 0 },
+};
 
 void ui__init(struct ui *ui, struct board *board, size_t sort)
 {

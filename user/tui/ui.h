@@ -12,17 +12,21 @@ struct area {
 	int top, height;
 };
 
+struct key_hint {
+	const char *key, *action;
+};
+
 struct screen {
 	void (*draw)(struct ui *ui, struct area area);
 	/* False if the key means nothing here. */
 	bool (*press)(struct ui *ui, int key);
-	const char *const *hints; /* for the key bar: a key, what it does, and so on, then NULL */
+	const struct key_hint *hints; /* for the key bar; ends in one without a key */
 };
 
 extern const struct screen list_screen, process_screen;
 /* These lie over one of the two. */
 extern const struct screen help_screen, messages_screen, row_screen, sort_screen;
-extern const char *const page_hints[];
+extern const struct key_hint page_hints[];
 
 struct ui {
 	struct board *live;
