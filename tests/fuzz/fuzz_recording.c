@@ -16,7 +16,8 @@ static void fill(struct event *event, const struct stack *stack)
 		else if (field->type == FIELD_STACK)
 			*field__stack(field, event) = stack;
 		else
-			*field__text(field, event) = "[{\"type\":\"text\"}]";
+			*field__text(field, event) =
+				"[{\"type\":\"text\",\"ExceptionMessage\":\"a\"}]";
 	}
 }
 

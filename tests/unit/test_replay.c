@@ -57,6 +57,9 @@ static int record(void **state UNUSED)
 			event = event__make(EVENT_PROCESS, AT(2000), job);
 			recordings__add(recorder, &event);
 		} else if (second == 3) {
+			event = event__make(EVENT_RUNTIME, AT(1999), shop);
+			event.runtime.fields = "{\"ExceptionMessage\":\"\\\"secret\",\"n\":1}";
+			recordings__add(recorder, &event);
 			event = event__make(EVENT_EXIT, AT(3000), job);
 			event.exit.unhandled = "Job.Failure: secret";
 			event.exit.last_exceptions = "[{\"message\":\"secret\"}]";
@@ -147,6 +150,7 @@ static void filters_exceptions(void **state UNUSED)
 	lines = replay((struct replay_options){ .no_messages = true });
 	assert_null(strstr(lines, "secret"));
 	assert_non_null(strstr(lines, "Job.Failure"));
+	assert_non_null(strstr(lines, "{\"ExceptionMessage\":null,\"n\":1}"));
 }
 
 static void totals_follow_the_range(void **state UNUSED)

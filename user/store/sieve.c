@@ -1,8 +1,8 @@
 #include "user/store/sieve.h"
 
 #include "base/text.h"
-#include "user/store/exit_details.h"
 #include "user/store/recount.h"
+#include "user/store/redact.h"
 
 #define LOST_STACKS " stacks"
 
@@ -199,11 +199,13 @@ static void send_narrowed(const struct sieve *sieve, struct event *event)
 		event->stack = NULL;
 	if (event->kind == EVENT_EXCEPTION && options->no_messages)
 		event->exception.message = NULL;
-	if (event->kind == EVENT_EXIT && !wants(sieve, SUBJECT_EXCEPTIONS)) {
+	if (event->kind == EVENT_RUNTIME && options->no_messages) {
+		texts = redact__runtime(&event->runtime);
+	} else if (event->kind == EVENT_EXIT && !wants(sieve, SUBJECT_EXCEPTIONS)) {
 		event->exit.unhandled = event->exit.last_exceptions = NULL;
 		event->stack = NULL;
 	} else if (event->kind == EVENT_EXIT && (options->no_messages || options->exception_type)) {
-		texts = exit_details__narrow(&event->exit, options);
+		texts = redact__exit(&event->exit, options);
 	}
 	sieve__send_as_is(sieve, event);
 	free(texts);

@@ -1,4 +1,4 @@
-#include "user/store/exit_details.h"
+#include "user/store/redact.h"
 
 #include <jansson.h>
 
@@ -11,8 +11,7 @@ static void write_exception(struct json *json, json_t *exception, bool no_messag
 	json_t *value;
 
 	json__begin_object(json, NULL);
-	json_object_foreach(exception, key, value)
-	{
+	json_object_foreach(exception, key, value) {
 		if (json_is_integer(value))
 			json__int(json, key, json_integer_value(value));
 		else if (no_messages && text__equal(key, "message"))
@@ -40,7 +39,7 @@ static void write_exceptions(FILE *out, const char *encoded, const struct replay
 	json_decref(list);
 }
 
-char *exit_details__narrow(struct exit_event *exit, const struct replay_options *options)
+char *redact__exit(struct exit_event *exit, const struct replay_options *options)
 {
 	const char *unhandled = exit->unhandled;
 	char *texts = NULL;
@@ -63,4 +62,21 @@ char *exit_details__narrow(struct exit_event *exit, const struct replay_options 
 	if (unhandled && options->no_messages)
 		exit->unhandled = texts + type_at;
 	return texts;
+}
+
+/* The payload is valid JSON, so a string that starts also ends. */
+char *redact__runtime(struct runtime_event *runtime)
+{
+	static const char key[] = "\"ExceptionMessage\":";
+	const char *value = runtime->fields ? strstr(runtime->fields, key) : NULL, *end;
+	char *fields;
+
+	if (!value || value[strlen(key)] != '"')
+		return NULL;
+	value += strlen(key);
+	for (end = value + 1; *end != '"';)
+		end += *end == '\\' ? 2 : 1;
+	fields = xasprintf("%.*snull%s", (int)(value - runtime->fields), runtime->fields, end + 1);
+	runtime->fields = fields;
+	return fields;
 }
