@@ -1,94 +1,90 @@
 """
-What default `serve`, scraped every 15 s, costs an ASP.NET Core service under wrk. Since noise can
-hide a percent, the parts are also added up: clrbpf's CPU, its BPF programs, and entering them.
+What `record`, `serve` and `profile` cost an ASP.NET Core service under wrk, against EventPipe with
+the same events and samples. Since noise can hide a percent, the parts are also added up: clrbpf's
+CPU, its BPF programs, and entering them.
 """
 
 import contextlib
-import ctypes
-import os
+import functools
 import statistics
 import subprocess
-import time
-from pathlib import Path
-from typing import Iterator, List, Tuple
+from typing import Callable, ContextManager, Dict, Iterator, List, Optional, Tuple
 
 from harness import Workload
 from harness.serving import Serve
 
+from ._costs import bpf_statistics, cpu_seconds, event_pipe, probe_seconds, runtime_provider
 from .framework import Bench, spread
 
-SECONDS = 15
-# A uprobe's breakpoint or a sample's interrupt, which the kernel's own figure leaves out.
-ENTRY_SECONDS = 2e-6
-SYS_BPF, BPF_ENABLE_STATS = 321, 32
-TRAPPING_PROGRAM_TYPES = ("2", "7")  # kprobe, which uprobes are, and perf_event
+SECONDS = 5
+WARM_UP_SECONDS = 2
+# GC, JIT, contention and exceptions, and the sampler.
+SAME_EVENTS = event_pipe(runtime_provider(0xC011, 4), "Microsoft-DotNETCore-SampleProfiler:0:5")
+
+Tracing = Callable[[], ContextManager[int]]  # gives the tracer's pid
 
 
-def cpu_seconds(pid: int) -> float:
-    clock = ~pid << 3 | 2  # what clock_getcpuclockid(3) gives
-    return time.clock_gettime(clock)
+class Service:
+    def __init__(self, app: Workload):
+        self.app = app
+        self.url = app.ask("start")["result"] + "/orders"
 
+    def load(self, seconds: int) -> Tuple[float, int]:
+        """Its CPU seconds, and its requests."""
+        cpu, requests = cpu_seconds(self.app.pid), self.app.ask("requests")["result"]
+        subprocess.run(["wrk", "-t1", "-c16", f"-d{seconds}s", self.url], check=True,
+                       capture_output=True)
+        return cpu_seconds(self.app.pid) - cpu, self.app.ask("requests")["result"] - requests
 
-@contextlib.contextmanager
-def bpf_statistics() -> Iterator[None]:
-    """The kernel keeps them for as long as a descriptor is open."""
-    fd = ctypes.CDLL(None).syscall(SYS_BPF, BPF_ENABLE_STATS, bytes(4), 4)
-    assert fd >= 0, "the kernel would not time BPF programs"
-    try:
-        yield
-    finally:
-        os.close(fd)
+    def microseconds(self, tracing: Optional[Tracing] = None,
+                     shares: Optional[List[float]] = None) -> float:
+        with tracing() if tracing else contextlib.nullcontext(0) as pid:
+            self.load(WARM_UP_SECONDS)  # the first stacks load tables and names
+            start = cpu_seconds(pid) if pid else 0
+            cpu, requests = self.load(SECONDS)
+            spent = cpu_seconds(pid) - start if pid else 0
+        if shares is not None:
+            shares.append(spent / cpu * 100)
+        return (cpu + spent) / requests * 1e6
 
-
-def probe_seconds(pid: int) -> float:
-    programs = {}
-    for file in Path(f"/proc/{pid}/fdinfo").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            info = dict(line.split(":\t", 1) for line in file.read_text().splitlines()
-                        if ":\t" in line)
-            if "run_time_ns" in info:
-                traps = int(info["run_cnt"]) * (info["prog_type"] in TRAPPING_PROGRAM_TYPES)
-                programs[info["prog_id"]] = int(info["run_time_ns"]) / 1e9 + traps * ENTRY_SECONDS
-    return sum(programs.values())
-
-
-def load(app: Workload, url: str) -> Tuple[float, int]:
-    """The service's CPU seconds, and its requests."""
-    cpu, requests = cpu_seconds(app.pid), app.ask("requests")["result"]
-    subprocess.run(["wrk", "-t1", "-c16", f"-d{SECONDS}s", url], check=True, capture_output=True)
-    return cpu_seconds(app.pid) - cpu, app.ask("requests")["result"] - requests
+    def probe_share(self, tracing: Tracing) -> float:
+        with tracing() as pid, bpf_statistics():
+            start = probe_seconds(pid)
+            cpu, _ = self.load(SECONDS)
+            return (probe_seconds(pid) - start) / cpu * 100
 
 
 def run(bench: Bench) -> None:
-    app = bench.workload("web")
-    url = app.ask("start")["result"] + "/orders"
-    own: List[float] = []
-    probes: List[float] = []
+    service = Service(bench.workload("web"))
+    piped = Service(bench.workload("web", env=SAME_EVENTS))
 
-    def untraced() -> float:
-        cpu, requests = load(app, url)
-        return cpu / requests * 1e6
+    @contextlib.contextmanager
+    def command(name: str) -> Iterator[int]:
+        tracer = bench.trace(name, "-p", service.app.pid, "-o", bench.scratch() / "out.txt")
+        yield tracer.pid
+        tracer.stop()
 
-    def served() -> float:
-        with contextlib.closing(Serve(bench.scratch(), "-p", app.pid)) as server:
-            server.page()
-            start = cpu_seconds(server.pid)
-            cpu, requests = load(app, url)
-            server.page()
-            spent = cpu_seconds(server.pid) - start
-        own.append(spent / cpu * 100)
-        return (cpu + spent) / requests * 1e6
+    @contextlib.contextmanager
+    def serve() -> Iterator[int]:
+        with contextlib.closing(Serve(bench.scratch(), "-p", service.app.pid)) as server:
+            yield server.pid
 
-    bench.compare("CPU µs a request", {"no tracer": untraced, "`serve`": served})
+    tracers: Dict[str, Tracing] = {"`record`": functools.partial(command, "record"),
+                                   "`serve`": serve,
+                                   "`profile`": functools.partial(command, "profile")}
+    own: Dict[str, List[float]] = {name: [] for name in tracers}
+    bench.compare("CPU µs a request", {
+        "no tracer": service.microseconds,
+        **{name: functools.partial(service.microseconds, tracing, own[name])
+           for name, tracing in tracers.items()},
+        "EventPipe": piped.microseconds})
 
     # Apart from the rest, since timing the programs slows them.
-    with contextlib.closing(Serve(bench.scratch(), "-p", app.pid)) as server, bpf_statistics():
-        server.page()
-        for _ in range(min(bench.rounds, 3)):
-            start = probe_seconds(server.pid)
-            cpu, _ = load(app, url)
-            probes.append((probe_seconds(server.pid) - start) / cpu * 100)
-
-    print(f"\nAs a percentage of the service's CPU: clrbpf {spread(own)}, probes {spread(probes)}")
-    bench.goal("`serve` adds under 1% to a busy service",
-               statistics.median(own) + statistics.median(probes) < 1)
+    probes = {name: [service.probe_share(tracing) for _ in range(min(bench.rounds, 3))]
+              for name, tracing in tracers.items()}
+    print("\n| % of the service's CPU | clrbpf | probes |\n| --- | --- | --- |")
+    for name in tracers:
+        print(f"| {name} | {spread(own[name])} | {spread(probes[name])} |")
+    for name in tracers:
+        total = statistics.median(own[name]) + statistics.median(probes[name])
+        bench.goal(f"{name} adds under 1% to a busy service: {total:.2f}%", total < 1)

@@ -1,0 +1,48 @@
+"""Two processes that are not .NET pass a byte back and forth on one CPU, with and without `top`."""
+
+import functools
+import os
+import statistics
+import time
+
+from .framework import Bench
+
+ROUND_TRIPS = 300_000
+
+
+def microseconds_a_round_trip() -> float:
+    there, back = os.pipe(), os.pipe()
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    child = os.fork()
+    if child == 0:
+        for _ in range(ROUND_TRIPS):
+            os.write(back[1], os.read(there[0], 1))
+        os._exit(0)
+    began = time.perf_counter()
+    for _ in range(ROUND_TRIPS):
+        os.write(there[1], b"x")
+        os.read(back[0], 1)
+    elapsed = time.perf_counter() - began
+    os.waitpid(child, 0)
+    os.sched_setaffinity(0, allowed)
+    for fd in there + back:
+        os.close(fd)
+    return elapsed / ROUND_TRIPS * 1e6
+
+
+def beside(bench: Bench, *command: object) -> float:
+    tracer = bench.trace(*command)
+    result = microseconds_a_round_trip()
+    tracer.stop()
+    return result
+
+
+def run(bench: Bench) -> None:
+    app = bench.workload("basic", 10)
+    samples = bench.compare("µs a round trip", {
+        "no tracer": microseconds_a_round_trip,
+        "`top`": functools.partial(beside, bench, "top", "--batch", "-p", app.pid),
+        "`gc --explain`": functools.partial(beside, bench, "gc", "--explain", "-p", app.pid)})
+    ratio = statistics.median(b / a for a, b in zip(samples["no tracer"], samples["`top`"]))
+    bench.goal("`top` slows them by under 1%", ratio < 1.01)
