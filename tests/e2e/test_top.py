@@ -147,6 +147,7 @@ def test_panes(troubled, top):
 
     terminal.press("Enter", "1")
     terminal.see(r"0 blocking +induced (.*\n)+ +at Troubled.Program.Churn\(\)")
+    terminal.see(r"induced .* (GC work|suspend|no CPU|quota|faults|other) \d+%")
     terminal.press("Tab")
     terminal.see(r"Troubled.PaymentException +Troubled.Program.Charge\(\) +card .\[2J declined")
     terminal.see("at Troubled.Program.Pay")

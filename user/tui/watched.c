@@ -176,6 +176,8 @@ static void note_thread(struct watched *watched, const struct event *event)
 	}
 	before = &thread->seen->thread;
 	ns = (double)event->time - (double)thread->seen->time;
+	if (event->time - SAME_SNAPSHOT_NS <= thread->seen->time) /* too short for a rate */
+		return;
 	thread->cpu_percent = growth_per_ns(event->thread.cpu_ns, before->cpu_ns, ns / 100);
 	thread->switch_rate =
 		growth_per_ns(event->thread.switches, before->switches, ns / NS_PER_SEC);
