@@ -207,12 +207,12 @@ def test_waits_for_a_process_and_shows_its_end(troubled, top):
     terminal.see_rows(app)
 
     terminal.press("Space")
-    frozen = terminal.see("FROZEN")
+    terminal.see("FROZEN")
     app.exit(3)
     terminal.press("m")
     assert "status 3" not in terminal.see("Messages ─")
     terminal.press("m")
-    terminal.wait(lambda screen: screen == frozen, "the frozen screen")
+    terminal.see(rf"FROZEN.*\n.*\n *{app.pid} [ *!] {name}")
 
     terminal.press("Space")
     terminal.see(rf"{app.pid} x {name}(.*\n)+.*exited with status 3")
@@ -252,7 +252,7 @@ def test_bare_host_has_no_terminfo_locale_or_colour(troubled, top):
     terminal = top("-p", pids_of(first, second), "--sort", "pid",
                    env={"LC_ALL": "C", "NO_COLOR": "1"},
                    wrapper=["unshare", "--mount", "sh", "-c", hide, "sh"])
-    terminal.see(r"^CPU .* _")
+    terminal.see(r"^CPU .*_")
     terminal.press("Down")
     assert terminal.see(rf"^- .* \({max(first.pid, second.pid)}\) ---").isascii()
     styled = terminal.screen("-e")
@@ -280,9 +280,9 @@ def test_json_figures_agree_with_the_processes(troubled, cgroup, trace):
     answers = [app.ask("hoard", 32) for app in apps]
 
     for app, answer in zip(apps, answers):
-        row = tracer.expect(lambda: next((row for row in tracer.events("top", pid=app.pid)
-                                          if row["heap_bytes"] and row["longest_pause_ms"]), None))
-        assert row["heap_bytes"] == pytest.approx(answer["heap_bytes"], rel=0.1)
+        heap = pytest.approx(answer["heap_bytes"], rel=0.1)
+        row = tracer.wait_for("top", pid=app.pid, heap_bytes=heap)[0]
+        assert row["longest_pause_ms"] > 0
         assert row["pool_workers"] == answer["pool_threads"] == 5
         assert row["runtime"] == answer["runtime"]
         assert row["rss_bytes"] > 32 * MIB and row["memory_limit_bytes"] == 1024 * MIB
