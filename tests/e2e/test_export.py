@@ -148,7 +148,7 @@ def test_no_recording_is_overwritten(clrbpf, incident, tmp_path, command):
         run = clrbpf(*command, "a", "-o", name, "--force", expect=1, cwd=tmp_path)
         assert "it is the recording that is being read" in run.stderr
     with open(source, "ab") as appended:
-        assert subprocess.run([CLRBPF, *command, source, "-o", "-"], stdout=appended).returncode == 1
+        assert subprocess.call([CLRBPF, *command, source, "-o", "-"], stdout=appended) == 1
     assert "--force" in clrbpf(*command, source, "-o", other, expect=1).stderr
     assert source.read_bytes() == other.read_bytes() == incident.path.read_bytes()
 

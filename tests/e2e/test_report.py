@@ -95,7 +95,7 @@ def test_scope_by_keyboard_and_by_process_then_sorting(browser, report, incident
     type_into(browser, "#to", "8")
     assert "from 6.000 s to 8.000 s" in browser.text("#totals .caveats")
     assert tiles(browser)["Exceptions"] == "4,000"
-    assert sum(int(count.replace(",", "")) for count in column(browser, "#exceptions", "Throws")) == 4000
+    assert column(browser, "#exceptions", "Throws") == ["1,360", "1,320", "1,320"]
     assert browser.text(".flame-detail") == "all · Total 600 ms (100.0%)"
 
     browser.press("Zoom to span")

@@ -91,8 +91,9 @@ static void past_its_limit_it_merges_and_says_so(UNUSED void **state)
 	profile_rows rows;
 	int64_t sum = 0;
 
-	for (char caller = 'A'; caller <= 'Z'; caller++)
-		sample(profile, (char[]){ 'x', caller, 'm', 0 }, (struct sample_event){ true, 10 });
+	for (int caller = 'A'; caller <= 'Z'; caller++)
+		sample(profile, (char[]){ 'x', (char)caller, 'm', 0 },
+		       (struct sample_event){ true, 10 });
 	rows = profile__rows(profile);
 	assert_in_range(rows.count, 1, 12);
 	vec_for_each(row, &rows)
