@@ -23,12 +23,13 @@ struct {
 	__type(value, __u8);
 } unwanted_types SEC(".maps");
 
-static __attribute__((noinline)) __u64 hash_utf16(const __u16 *text)
+/* Global, or the verifier of Linux 6.1 would check all that follows once for each length. */
+__attribute__((noinline)) __u64 hash_type(const struct wire_throw_count *entry)
 {
 	__u64 hash = FNV_BASIS;
 
-	for (int i = 0; i < THROW_TYPE_UNITS && text[i]; i++)
-		hash = (hash ^ text[i]) * FNV_PRIME;
+	for (int i = 0; entry && i < THROW_TYPE_UNITS && entry->type[i]; i++)
+		hash = (hash ^ entry->type[i]) * FNV_PRIME;
 	return hash;
 }
 
@@ -110,7 +111,7 @@ int on_throw(struct pt_regs *regs)
 	if (thread)
 		thread->last_throw = now;
 	read_utf16(empty.type, sizeof(empty.type), argument(regs, 0));
-	key.type_hash = hash_utf16(empty.type);
+	key.type_hash = hash_type(&empty);
 	if (bpf_map_lookup_elem(&unwanted_types, &key.type_hash))
 		return 0;
 
