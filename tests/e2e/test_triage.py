@@ -245,7 +245,7 @@ def test_no_process_is_not_healthy(clrbpf):
 @pytest.mark.sanitize
 def test_until_keeps_the_moments_around_a_trigger(troubled, trace, clrbpf, tmp_path):
     app, path = troubled(10, "counters"), tmp_path / "incident.clrbpf"
-    tracer = trace("triage", "-p", app.pid, "--until", "oom|finding", "--after", "500ms", "-o", path)
+    tracer = trace("triage", "-p", app.pid, "--until", "oom|finding", "--after", "0.5", "-o", path)
     app.ask("induce")
     text = tracer.finish(FOUND).stdout
     assert "induced_gc" in text.splitlines()[0] and "'finding' was met by" in text

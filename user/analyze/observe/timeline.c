@@ -53,7 +53,13 @@ struct stretch timeline__worst(const struct timeline *timeline, enum flow flow, 
 	const struct interval *items = timeline->intervals.items;
 	size_t count = timeline->intervals.count;
 	struct stretch worst = { 0 };
+	int64_t all_ns = 0;
 
+	/* A run that is only a little longer is taken whole, so that its figures agree. */
+	vec_for_each(interval, &timeline->intervals)
+		amount__add(&all_ns, interval->ns);
+	if (all_ns < ns + ns / 5)
+		ns = INT64_MAX;
 	for (size_t first = 0; first < count; first++) {
 		struct stretch stretch = { items[first], &items[first], 1 };
 
