@@ -205,7 +205,8 @@ def test_zsh_completes(unpacked, scratch, cleanup):
 
     wait_until(lambda: "ready>" in run(*tmux, "capture-pane", "-p"), "a prompt")
     run(*tmux, "send-keys", "clrbpf reco", "Tab", "--max-s", "Tab", "1G -o ", f"{folder}/.z", "Tab")
-    wait_until(lambda: f"record --max-size=1G -o {folder}/.zshrc" in run(*tmux, "capture-pane", "-p"))
+    completed = f"record --max-size=1G -o {folder}/.zshrc"
+    wait_until(lambda: completed in run(*tmux, "capture-pane", "-p"))
 
 
 def test_daemon_set_runs_its_own_command(unpacked, workload, spawn, scratch):

@@ -148,7 +148,8 @@ def test_replay_needs_no_root_and_writes_nothing(spawn, clrbpf, scratch):
     folder = scratch()
     for file in (CLRBPF, SAMPLE):
         os.chmod(shutil.copy(file, folder), 0o755)
-    read_only = ["unshare", "--mount", "sh", "-c", 'mount -o bind,ro "$0" "$0" && exec "$@"', folder]
+    read_only = ["unshare", "--mount", "sh", "-c", 'mount -o bind,ro "$0" "$0" && exec "$@"',
+                 folder]
 
     replay = spawn(*read_only, *AS_NOBODY, folder / CLRBPF.name, "gc", "-i", folder / SAMPLE.name)
     assert replay.wait() == 0 and replay.lines == clrbpf("gc", "-i", SAMPLE).lines
@@ -198,7 +199,8 @@ def test_a_recording_of_every_version_opens_whole(clrbpf, scratch):
         assert clrbpf("record", "-i", kept, "-o", copy).stderr.count("\n") == 1
         # Every view and column that it was written with, and every value in them, must survive.
         for view, in query(kept, "SELECT name FROM sqlite_schema WHERE type = 'view'"):
-            columns = ", ".join(f'v."{row[1]}"' for row in query(kept, f"PRAGMA table_info({view})"))
+            names = [row[1] for row in query(kept, f"PRAGMA table_info({view})")]
+            columns = ", ".join(f'v."{name}"' for name in names)
             sql = f"SELECT {columns} FROM {view} v"
             assert query(copy, sql) == query(kept, sql), view
         for view in VIEWS + [["ps"], ["top", "--batch"], ["stack"]]:
@@ -209,7 +211,8 @@ def test_a_recording_of_every_version_opens_whole(clrbpf, scratch):
 def test_queries_in_the_manual_give_answers(clrbpf, scratch):
     path = scratch() / "current.clrbpf"
     clrbpf("record", "-i", SAMPLE, "-o", path)
-    examples = re.findall(r"```sql\n(.*?)```", (REPOSITORY / "docs/recordings.md").read_text(), re.S)
+    manual = (REPOSITORY / "docs/recordings.md").read_text()
+    examples = re.findall(r"```sql\n(.*?)```", manual, re.S)
 
     assert len(examples) >= 5
     for sql in examples:
