@@ -1,6 +1,7 @@
 #include "user/serve/control.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -70,7 +71,10 @@ int control__connect(int folder_fd)
 
 int control__accept(int listener_fd)
 {
-	for (int i = 0; i < BACKLOG; i++) {
+	struct pollfd listener = { listener_fd, POLLIN };
+
+	/* An accept that finds nobody still makes a socket, and this runs at every tick. */
+	for (int i = 0; i < BACKLOG && poll(&listener, 1, 0) > 0; i++) {
 		int fd = accept4(listener_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
 		if (fd < 0)
