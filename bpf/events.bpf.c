@@ -20,13 +20,7 @@ static __always_inline void send_event(struct pt_regs *regs, struct wire_target 
 	if (!record)
 		return;
 	record->shape = index;
-#pragma unroll
-	for (__u32 i = 0; i < REGISTER_ARGUMENTS; i++)
-		record->arguments[i] = argument(regs, i);
-	if (shape->arguments > REGISTER_ARGUMENTS)
-		bpf_probe_read_user(&record->arguments[REGISTER_ARGUMENTS],
-				    (SHAPE_ARGUMENTS - REGISTER_ARGUMENTS) * sizeof(__u64),
-				    stack_arguments(regs));
+	read_arguments(regs, record->arguments, SHAPE_ARGUMENTS);
 
 	for (__u32 i = 0; i < room_for && i < shape->pointers; i++) {
 		__u64 at = shape->pointer_at[i];

@@ -23,6 +23,20 @@ struct {
 	__type(value, __u8);
 } unwanted_types SEC(".maps");
 
+/* Part of a stack. A read costs the same for one frame as for the many small ones after it. */
+struct stack_window {
+	__u64 in_use; /* a uprobe program can be preempted by another */
+	__u64 address, size;
+	__u8 bytes[STACK_PAGE];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct stack_window);
+} stack_windows SEC(".maps");
+
 /* Global, or the verifier of Linux 6.1 would check all that follows once for each length. */
 __attribute__((noinline)) __u64 hash_type(const struct wire_throw_count *entry)
 {
@@ -33,26 +47,63 @@ __attribute__((noinline)) __u64 hash_type(const struct wire_throw_count *entry)
 	return hash;
 }
 
-/*
- * The event's own ExceptionEIP does not tell where the throw was: it is the thrower's caller up to
- * .NET 8, and not managed code after that. So the chain of frame pointers is hashed as well. This
- * is a global function so that the verifier checks its loop once.
- */
-__attribute__((noinline)) __u64 hash_call_path(__u64 hash, __u64 frame, __u64 runtime_start,
-					       __u64 runtime_end)
+/* Without a @window, or across the end of a page, it reads just the one frame. */
+static __always_inline bool read_frame(struct stack_window *window, __u64 address,
+				       struct frame_record *record)
 {
+	__u64 rest_of_page = STACK_PAGE - address % STACK_PAGE, at;
+
+	if (!window || rest_of_page < sizeof(*record))
+		return bpf_probe_read_user(record, sizeof(*record), (void *)address) == 0;
+	if (address - window->address >= window->size) {
+		barrier_var(rest_of_page);
+		if (rest_of_page > STACK_PAGE ||
+		    bpf_probe_read_user(window->bytes, rest_of_page, (void *)address))
+			return false;
+		window->address = address;
+		window->size = rest_of_page;
+	}
+	at = address - window->address;
+	barrier_var(at);
+	if (at > STACK_PAGE - sizeof(*record))
+		return false;
+	*record = *(struct frame_record *)(window->bytes + at);
+	return true;
+}
+
+static __always_inline __u64 walk(struct stack_window *window, const struct wire_target *target,
+				  __u64 hash, __u64 frame)
+{
+	__u64 runtime_size = target->runtime_end - target->runtime_start;
+	struct frame_record record;
 	int outside = 0;
 
 	for (int i = 0; i < FRAME_LIMIT && outside < THROW_PATH_FRAMES; i++) {
-		struct frame_record record;
-
-		if (bpf_probe_read_user(&record, sizeof(record), (void *)frame))
+		if (!frame || !read_frame(window, frame, &record))
 			break;
 		hash = (hash ^ record.return_address) * FNV_PRIME;
-		outside += record.return_address - runtime_start >= runtime_end - runtime_start;
+		outside += record.return_address - target->runtime_start >= runtime_size;
 		frame = record.caller;
 	}
 	return hash | 1;
+}
+
+/*
+ * The event's own ExceptionEIP does not tell where the throw was: it is the thrower's caller up to
+ * .NET 8, and not managed code after that. So the chain of frame pointers is hashed as well. This
+ * is a global function so that the verifier checks its loops once.
+ */
+__attribute__((noinline)) __u64 hash_call_path(__u64 hash, __u64 frame, __u64 slot)
+{
+	struct stack_window *window = bpf_map_lookup_elem(&stack_windows, &(__u32){ 0 });
+	const struct wire_target *target = &targets[slot % TARGET_LIMIT];
+
+	if (!window || __sync_lock_test_and_set(&window->in_use, 1))
+		return walk(NULL, target, hash, frame);
+	window->size = 0;
+	hash = walk(window, target, hash, frame);
+	window->in_use = 0;
+	return hash;
 }
 
 /* Finds or makes the entry for @key, whose path it may have to give up. */
@@ -118,8 +169,7 @@ int on_throw(struct pt_regs *regs)
 	key.serial = target->serial;
 	key.slot = target->slot;
 	key.rethrown = argument(regs, 4) & THROW_RETHROWN;
-	key.path_hash = hash_call_path(argument(regs, 2), frame_pointer(regs),
-				       target->runtime_start, target->runtime_end);
+	key.path_hash = hash_call_path(argument(regs, 2), frame_pointer(regs), target->slot);
 	entry = entry_for(target, &key, &empty, now);
 	if (entry)
 		count(entry->count, 1);

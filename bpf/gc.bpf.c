@@ -111,16 +111,19 @@ static __always_inline void global_history(struct pt_regs *regs, struct wire_tar
 static __always_inline void heap_history(struct pt_regs *regs, struct wire_target *target,
 					 __u64 now)
 {
-	__u32 generations = argument(regs, 14), size_of_each = argument(regs, 15);
 	struct wire_gc_heap_history *record;
+	__u64 arguments[17];
 
-	if (generations != WIRE_GENERATIONS || size_of_each != sizeof(struct wire_generation))
+	/* The last three are an array's length, the size of an element, and its address. */
+	read_arguments(regs, arguments, 17);
+	if ((__u32)arguments[14] != WIRE_GENERATIONS ||
+	    (__u32)arguments[15] != sizeof(struct wire_generation))
 		return;
 	record = BEGIN(record, RECORD_GC_HEAP_HISTORY, NULL);
 	if (!record)
 		return;
 	if (bpf_probe_read_user(record->generations, sizeof(record->generations),
-				(void *)argument(regs, 16)))
+				(void *)arguments[16]))
 		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
 	else
 		record__send(record, false);
@@ -147,19 +150,21 @@ static __always_inline void gc_end(struct pt_regs *regs, struct wire_target *tar
 static __always_inline void heap_stats(struct pt_regs *regs, struct wire_target *target, __u64 now)
 {
 	struct wire_gc_stats *record = BEGIN(record, RECORD_GC_STATS, NULL);
+	__u64 arguments[16];
 
 	if (!record)
 		return;
+	read_arguments(regs, arguments, 16);
 #pragma unroll
 	for (int generation = 0; generation < WIRE_GENERATIONS; generation++) {
 		/* The pinned object heap was added at the end. */
 		int first = generation < 4 ? 2 * generation : 14;
 
-		record->size[generation] = argument(regs, first);
-		record->promoted[generation] = argument(regs, first + 1);
+		record->size[generation] = arguments[first];
+		record->promoted[generation] = arguments[first + 1];
 	}
-	record->pinned_objects = argument(regs, 10);
-	record->handles = argument(regs, 12);
+	record->pinned_objects = arguments[10];
+	record->handles = arguments[12];
 	record__send(record, false);
 }
 

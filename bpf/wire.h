@@ -438,7 +438,6 @@ struct wire_call {
 #define POINTED_UNITS 512
 
 struct wire_shape {
-	__u8 arguments; /* how many, without floating-point ones */
 	__u8 pointers;
 	__u8 pointer_at[SHAPE_POINTERS]; /* the arguments that point to a string or a GUID */
 };

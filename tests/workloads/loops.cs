@@ -8,9 +8,19 @@ public static class Program
 {
     static void Main()
     {
-        Workload.On("throw", a => Repeat(a.Int(0), Catch));
+        // throw COUNT [DEPTH]: below that many more frames
+        Workload.On("throw", a => Descend(a.Int(1, 0), () => Repeat(a.Int(0), Catch)));
         Workload.On("collect", a => Repeat(a.Int(0), () => GC.Collect(0)));
         Workload.Run();
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.NoOptimization)]
+    static void Descend(int depth, Action action)
+    {
+        if (depth == 0)
+            action();
+        else
+            Descend(depth - 1, action);
     }
 
     static void Repeat(int count, Action action)

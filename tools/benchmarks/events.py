@@ -14,25 +14,29 @@ from .framework import Bench
 
 
 class Loop(NamedTuple):
+    what: str
     command: str
     count: int
+    depth: int
     view: Sequence[str]
     provider: str
     allowed: float  # of what EventPipe adds
 
 
+THROWS = (("exceptions", "--stacks"), runtime_provider(0x8000, 2), 0.5)
 LOOPS = (
-    Loop("throw", 200_000, ("exceptions", "--stacks"), runtime_provider(0x8000, 2), 0.5),
-    Loop("collect", 20_000, ("gc",), runtime_provider(0x1, 4), 1),
+    Loop("a throw, 8 frames deep", "throw", 200_000, 0, *THROWS),
+    Loop("a throw, 38 frames deep", "throw", 100_000, 30, *THROWS),
+    Loop("a GC", "collect", 20_000, 0, ("gc",), runtime_provider(0x1, 4), 1),
 )
 
 
 def microseconds(bench: Bench, app: Workload, loop: Loop, traced: bool) -> float:
     tracer = bench.trace(*loop.view, "-p", app.pid) if traced else None
     pids = [app.pid, tracer.pid] if tracer else [app.pid]
-    app.ask(loop.command, 100)  # the first stacks load the libraries' tables
+    app.ask(loop.command, 100, loop.depth)  # the first stacks load the libraries' tables
     before = sum(map(cpu_seconds, pids))
-    app.ask(loop.command, loop.count)
+    app.ask(loop.command, loop.count, loop.depth)
     spent = sum(map(cpu_seconds, pids)) - before
     if tracer:
         tracer.stop()
@@ -45,11 +49,11 @@ def run(bench: Bench) -> None:
             app = bench.workload("loops", version)
             piped = bench.workload("loops", version, env=event_pipe(loop.provider))
             measure = functools.partial(microseconds, bench)
-            samples = bench.compare(f"µs a {loop.command}, .NET {version}", {
+            samples = bench.compare(f"µs for {loop.what}, .NET {version}", {
                 "no tracer": functools.partial(measure, app, loop, False),
                 "clrbpf": functools.partial(measure, app, loop, True),
                 "EventPipe": functools.partial(measure, piped, loop, False)})
             base, ours, theirs = map(statistics.median, samples.values())
             share = (ours - base) / (theirs - base)
-            bench.goal(f"a {loop.command} on .NET {version} adds at most {loop.allowed} of what "
+            bench.goal(f"{loop.what} on .NET {version} adds at most {loop.allowed} of what "
                        f"EventPipe adds: {share:.2f}", share <= loop.allowed)

@@ -4,8 +4,13 @@
 
 static void plan_gc(struct probe_plan *plan)
 {
+	const struct capture_options *options = plan->target->capture->options;
+
 	probe_plan__enable_gc(plan, false);
-	probe_plan__add(plan, "GCTriggered", PROBE_GC_TRIGGERED);
+	/* Only the stack is to be had from this one, and each probe lengthens a GC. */
+	if (options->later_subjects ||
+	    (options->interest.stacks & (SUBJECT_GC | SUBJECT_INDUCED_GC)))
+		probe_plan__add(plan, "GCTriggered", PROBE_GC_TRIGGERED);
 	probe_plan__add(plan, "GCSuspendEEBegin_V1", PROBE_SUSPEND_BEGIN);
 	probe_plan__add(plan, "GCSuspendEEEnd_V1", PROBE_SUSPEND_END);
 	probe_plan__add(plan, "GCRestartEEBegin_V1", PROBE_RESTART_BEGIN);

@@ -27,11 +27,11 @@ static int describe_shapes(struct capture *capture)
 
 		if ((payloads[i].gates & GATE_KERNEL) && capture->options->runtime_events[i])
 			programs__send_thread_exits(capture, i);
-		for (size_t field = 0; field < count; field++) {
+		for (size_t field = 0, argument = 0; field < count; field++) {
 			if (is_pointer(capture, fields[field].type) &&
 			    shape->pointers < SHAPE_POINTERS)
-				shape->pointer_at[shape->pointers++] = shape->arguments;
-			shape->arguments += fields[field].type != PAYLOAD_F64;
+				shape->pointer_at[shape->pointers++] = argument;
+			argument += fields[field].type != PAYLOAD_F64;
 		}
 	}
 	return 0;
