@@ -17,6 +17,9 @@
 #define MISS_NS NS_PER_SEC
 #define LOOK_FOR_FILES_NS NS_PER_SEC
 #define NOTE_IMAGES_NS (20 * NS_PER_MS)
+/* After this much else, a mapping is another compiler's. */
+#define UNMANAGED_LIMIT (32u << 20)
+#define LISTING_LIMIT_NS (60 * NS_PER_SEC)
 #define STUB_NAME "[stub]"
 
 struct managed_names {
@@ -299,16 +302,20 @@ static uint64_t skip_unmanaged(struct managed_names *names, uint64_t address, in
 	return last + 1;
 }
 
-static void visit_mapping(struct managed_names *names, const struct mapping *mapping,
-			  managed_visit_fn visit, void *context)
+/* False if @deadline came first, as it does only if the tables lie. */
+static bool visit_mapping(struct managed_names *names, const struct mapping *mapping,
+			  int64_t deadline, managed_visit_fn visit, void *context)
 {
+	uint64_t address = mapping->start, last_managed = address;
 	int64_t now = clock__monotonic();
 	char name[METHOD_NAME_SIZE];
 	struct found_code found;
 
-	for (uint64_t address = mapping->start; address < mapping->end;) {
+	while (address < mapping->end && address - last_managed < UNMANAGED_LIMIT) {
 		const struct code_range *listed;
 
+		if (clock__monotonic() > deadline)
+			return false;
 		if (!read_code(names, address, now, &found)) {
 			address = skip_unmanaged(names, address, now);
 			continue;
@@ -319,21 +326,24 @@ static void visit_mapping(struct managed_names *names, const struct mapping *map
 			found.code.name = listed->code.name;
 		if (found.code.kind != MANAGED_STUB && found.low >= mapping->start)
 			visit(context, &found.code);
-		address = MAX(found.high, address + 1);
+		last_managed = address = MAX(found.high, address + 1);
 	}
+	return true;
 }
 
 int managed_names__each(struct managed_names *names, managed_visit_fn visit, void *context)
 {
 	int err = managed_names__check(names);
+	int64_t deadline = clock__monotonic() + LISTING_LIMIT_NS;
 	struct maps maps = { 0 };
 
 	if (!err)
 		err = maps__read(&maps, names->files.pid);
 	open_files(names, clock__monotonic());
 	vec_for_each(mapping, &maps.all) {
-		if (mapping->executable && !text__ends_with(mapping->path, ".so"))
-			visit_mapping(names, mapping, visit, context);
+		if (!err && mapping->executable && !text__ends_with(mapping->path, ".so") &&
+		    !visit_mapping(names, mapping, deadline, visit, context))
+			err = -ETIME;
 	}
 	maps__free(&maps);
 	return err ?: managed_names__check(names);

@@ -72,7 +72,8 @@ const struct memory *managed_names__memory(const struct managed_names *names);
 /* 0 if the runtime's tables can be read; else -EAGAIN while it starts, -ENOTSUP, -ESRCH... */
 int managed_names__check(struct managed_names *names);
 
-/* Visits each method and funclet that has code now, without ids. Returns what a check would. */
+/* Visits each method and funclet that has code now, without ids. Fails as a check would, or with
+ * -ETIME. */
 typedef void (*managed_visit_fn)(void *context, const struct managed_code *code);
 int managed_names__each(struct managed_names *names, managed_visit_fn visit, void *context);
 

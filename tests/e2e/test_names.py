@@ -319,7 +319,8 @@ def test_perfmap_explains_bad_targets(clrbpf):
 
 def test_perf_names_a_containers_frames_from_the_map(image, container, clrbpf, usual_map, scratch):
     app, data = container(image("names")), scratch() / "perf.data"
-    usual_map(app)
+    outside = usual_map(app)
+    outside.unlink(missing_ok=True)
 
     def perf(*arguments):
         return subprocess.run(["perf", *map(str, arguments)], check=True, text=True,
@@ -330,5 +331,12 @@ def test_perf_names_a_containers_frames_from_the_map(image, container, clrbpf, u
     app.ask("emit", "Stop")
     clrbpf("perfmap", app.pid, "--perf-data", data)
     assert "Names.Spin()" in perf("script", "-i", data, "-F", "ip,sym")
-    assert "perf record" in clrbpf("perfmap", app.pid, "--perf-data", usual_map(app),
-                                   expect=1).stderr
+    inside = Path(f"/proc/{app.pid}/root/tmp/perf-1.map")
+    assert SHAPES <= names_in(inside.read_text()) and not outside.exists()
+    assert "perf record" in clrbpf("perfmap", app.pid, "--perf-data", inside, expect=1).stderr
+
+    # A link in place of its /tmp must not lead the map to a folder of the host's.
+    inside.parent.rename(inside.parent.with_name("moved"))
+    inside.parent.symlink_to(data.parent)
+    clrbpf("perfmap", app.pid)
+    assert outside.exists() and not (data.parent / "perf-1.map").exists()

@@ -28,6 +28,12 @@ struct options {
 	bool force;
 };
 
+/* Where the map goes. A container's folder is held open, so that no link can lead out of it. */
+struct place {
+	char *path, *shown;
+	int folder_fd;
+};
+
 struct listing {
 	FILE *out;
 	int64_t methods, unnamed;
@@ -65,7 +71,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 static const struct argp_option option_table[] = {
 	{ "process-id", 'p', "PID", 0, "The same as the argument" },
 	{ "output", 'o', "FILE", 0,
-	  "Write here, or to stdout for '-' (default /tmp/perf-PID.map)" },
+	  "Write here, or to stdout for '-' (default: perf-PID.map in the process's /tmp)" },
 	{ "force", OPTION_FORCE, NULL, 0, "Replace a file that is not an earlier map of clrbpf's" },
 	{ "perf-data", OPTION_PERF_DATA, "FILE", 0,
 	  "Also edit this recording of perf's in place, so that perf uses the map for all of the "
@@ -139,6 +145,39 @@ static bool has_open(pid_t pid, const char *path)
 	return found;
 }
 
+/* The process's own /tmp, if it has one that can be written to; else -1. */
+static int open_private_tmp(pid_t pid)
+{
+	int root_fd = file__open_proc(pid, "root", O_PATH | O_DIRECTORY);
+	int fd = openat(root_fd, "tmp", O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct stat theirs, ours;
+
+	if (fstat(fd, &theirs) || faccessat(fd, ".", W_OK, AT_EACCESS) ||
+	    (!stat("/tmp", &ours) && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino))
+		close_fd(&fd);
+	close_fd(&root_fd);
+	return fd;
+}
+
+/* bpftrace looks only in the process's /tmp. perf looks there, and then in its own. */
+static struct place choose_place(const struct options *options)
+{
+	struct place place = { .folder_fd = options->output ? -1 : open_private_tmp(options->pid) };
+	struct symbol_folder own;
+
+	if (place.folder_fd < 0) {
+		place.path =
+			xstrdup(options->output) ?: xasprintf("/tmp/perf-%d.map", options->pid);
+		place.shown = xstrdup(output__is_stream(place.path) ? "the output" : place.path);
+		return place;
+	}
+	symbol_folder__read(&own, options->pid, -1);
+	place.path = xasprintf("/proc/self/fd/%d/perf-%d.map", place.folder_fd, own.own_pid);
+	place.shown = xasprintf("/proc/%d/root/tmp/perf-%d.map", options->pid, own.own_pid);
+	symbol_folder__free(&own);
+	return place;
+}
+
 static bool is_earlier_map(const char *path)
 {
 	int fd = file__open_regular(path);
@@ -162,8 +201,10 @@ static void add_line(void *context, const struct managed_code *code)
 	fputc('\n', listing->out);
 }
 
-static bool write_map(struct managed_names *names, const struct options *options, const char *path)
+static bool write_map(struct managed_names *names, const struct options *options,
+		      const struct place *place)
 {
+	const char *path = place->path;
 	struct listing listing = { output__open(path, options->force || is_earlier_map(path)) };
 	int err;
 
@@ -174,12 +215,12 @@ static bool write_map(struct managed_names *names, const struct options *options
 	if (!output__close(listing.out, path))
 		return false;
 	if (err) {
-		log__error("process %d ended while it was read, so '%s' is incomplete.",
-			   options->pid, path);
+		log__error("'%s' is incomplete: process %d %s.", place->shown, options->pid,
+			   err == -ETIME ? "took over a minute to read"
+					 : "ended while it was read");
 		return false;
 	}
-	log__info("wrote %s methods to %s.", units__count(listing.methods).text,
-		  output__is_stream(path) ? "the output" : path);
+	log__info("wrote %s methods to %s.", units__count(listing.methods).text, place->shown);
 	if (listing.unnamed)
 		log__warn("left out %s that have no name, such as those made with an "
 			  "AssemblyBuilder.",
@@ -207,15 +248,16 @@ static bool mark_recording(const struct options *options)
 	return !problem;
 }
 
-static bool make_map(struct managed_names *names, const struct options *options, const char *path)
+static bool make_map(struct managed_names *names, const struct options *options,
+		     const struct place *place)
 {
-	if (!output__is_stream(path) && has_open(options->pid, path)) {
+	if (!output__is_stream(place->path) && has_open(options->pid, place->path)) {
 		log__error("process %d is writing '%s' itself, so it stays as it is. For a map of "
 			   "clrbpf's, name another file with -o.",
-			   options->pid, path);
+			   options->pid, place->shown);
 		return false;
 	}
-	if (!write_map(names, options, path))
+	if (!write_map(names, options, place))
 		return false;
 	if (options->perf_data)
 		return mark_recording(options);
@@ -229,17 +271,19 @@ static int run(int argc, char **argv)
 {
 	struct managed_names *names = NULL;
 	struct options options = { 0 };
-	char usual[32];
+	struct place place;
 	bool done;
 	int err;
 
 	command__parse(&perfmap_argp, argc, argv, &options);
-	/* Both tools look here for a process in a container too, so its files need no touching. */
-	snprintf(usual, sizeof(usual), "/tmp/perf-%d.map", options.pid);
+	place = choose_place(&options);
 	err = open_names(options.pid, &names) ?: managed_names__check(names);
 	if (err)
 		explain(options.pid, err);
-	done = !err && make_map(names, &options, options.output ?: usual);
+	done = !err && make_map(names, &options, &place);
+	close_fd(&place.folder_fd);
+	free(place.path);
+	free(place.shown);
 	managed_names__free(names);
 	return done ? STATUS_DONE : STATUS_FAILED;
 }
