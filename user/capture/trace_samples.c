@@ -3,6 +3,7 @@
 #include "user/capture/programs.h"
 #include "user/capture/sample.h"
 #include "user/capture/tracer.h"
+#include "user/stack/unwinder.h"
 
 static int sample_hz(const struct capture *capture)
 {
@@ -30,8 +31,10 @@ static void samples_turned(struct target *target, bool on)
 {
 	struct capture *capture = target->capture;
 
-	if (on)
+	if (on) {
 		target__prepare_to_unwind(target);
+		symbols__read_kernel_names(capture->symbols);
+	}
 	if (on ? capture->sampled_targets++ == 0 : --capture->sampled_targets == 0)
 		cpu_timers__turn(&capture->sample_timers, on);
 }

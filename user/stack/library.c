@@ -62,11 +62,14 @@ void symbols__free(struct symbols *symbols)
 	free(symbols);
 }
 
-static void read_kernel_names(struct symbols *symbols)
+void symbols__read_kernel_names(struct symbols *symbols)
 {
-	int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
 	char *text = NULL;
+	int fd;
 
+	if (symbols->has_read_kernel_names)
+		return;
+	fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
 	if (fd >= 0 && file__read_all(fd, KALLSYMS_SIZE_LIMIT, &text) > 0)
 		symbol_table__add_kallsyms(&symbols->kernel_names, text);
 	symbols->has_read_kernel_names = true;
@@ -79,8 +82,7 @@ const struct frame *symbols__kernel_frame(struct symbols *symbols, uint64_t addr
 	typeof(*symbols->kernel_frames) *slot =
 		&symbols->kernel_frames[address % KERNEL_FRAME_SLOTS];
 
-	if (!symbols->has_read_kernel_names)
-		read_kernel_names(symbols);
+	symbols__read_kernel_names(symbols);
 	if (!slot->frame || slot->address != address) {
 		const char *name = symbol_table__find(&symbols->kernel_names, address);
 

@@ -43,6 +43,8 @@ struct symbols;
 struct symbols *symbols__new(void);
 /* After every unwinder that borrows it. */
 void symbols__free(struct symbols *symbols);
+/* Happens by itself when first needed, but takes long enough for samples to pile up. */
+void symbols__read_kernel_names(struct symbols *symbols);
 
 /* For one process. What it has learnt stays usable after the process has exited. */
 struct unwinder;
