@@ -85,8 +85,9 @@ def test_quiet_troubles_side_by_side(troubled, triage, version):
         "block-pool": ("threadpool_starvation", "FetchPrice"),
     }
     apps = {command: troubled(version, command) for command in expected}
-    resting = troubled(version, "rest")
-    tracer = triage(resting, *apps.values(), seconds=6)
+    resting, stopped = troubled(version, "rest"), troubled(version, "rest")
+    stopped.signal(signal.SIGSTOP)
+    tracer = triage(resting, stopped, *apps.values(), seconds=6)
     found = {command: first_finding(tracer, app, *expected[command])
              for command, app in apps.items()}
 
@@ -97,6 +98,7 @@ def test_quiet_troubles_side_by_side(troubled, triage, version):
     assert "Credit(" in found["deadlock"]["summary"]
     assert "Task.Wait" in found["block-pool"]["evidence"]["blocking_call"]
     assert not tracer.events("finding", pid=resting.pid)
+    assert "SIGSTOP" in first_finding(tracer, stopped, "stalled")["summary"]
     severities = [finding["severity"] for finding in tracer.events("finding")]
     assert severities == sorted(severities), "critical comes before warning"
 

@@ -53,6 +53,18 @@ static struct event take_event(struct cursor *input, const struct process *proce
 	return event;
 }
 
+/* Any bytes are a stream, but it takes a long one to get to a finding. */
+void fuzz__seeds(void)
+{
+	uint8_t bytes[1024];
+
+	for (uint64_t seed = 0; seed < 16; seed++) {
+		for (size_t i = 0; i < sizeof(bytes); i++)
+			bytes[i] = hash_bytes(HASH_SEED + seed, &i, sizeof(i)) >> 32;
+		fuzz__add_seed(bytes, sizeof(bytes));
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct vigil_options options = { .before_ns = INT64_MAX / 2 };

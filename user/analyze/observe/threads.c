@@ -112,6 +112,8 @@ void threads__add(struct threads *threads, const struct event *event)
 		HASH_ADD(hh, threads->all, tid, sizeof(thread->tid), thread);
 	}
 	update(thread, event, census->time);
+	if (event->thread.state != THREAD_STOPPED)
+		threads->last_not_stopped = census->time;
 	census->collecting |= stack__is_collecting(thread->stack);
 	census->workers += thread->pool_worker;
 	if (thread->pool_worker && thread->wait.kind >= WAIT_FOR_WORK) {

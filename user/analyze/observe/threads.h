@@ -30,6 +30,7 @@ struct threads {
 	struct watched_thread *all;
 	int64_t first_snapshot;
 	int64_t snapshots;
+	int64_t last_not_stopped; /* the latest snapshot with a thread that was not stopped */
 	VEC(struct pool_census) censuses; /* the latest ones */
 	struct tally blocked_workers;	  /* sightings, by blocking call */
 	struct tally at_locks;		  /* sightings, by blocking call */

@@ -77,11 +77,34 @@ static void describe(const struct stalls *stalls, struct finding *finding)
 		finding__say(finding, ": likely a deadlock");
 }
 
+/* Where its threads happen to stand then means nothing. */
+static bool say_stopped(const struct threads *threads, struct finding *finding)
+{
+	int64_t since = threads->last_not_stopped ?: threads->first_snapshot;
+	int64_t stopped_ns =
+		threads->snapshots
+			? threads->censuses.items[threads->censuses.count - 1].time - since
+			: 0;
+
+	if (stopped_ns < SHORTEST_STALL_NS)
+		return false;
+	finding__say(finding, "all its threads are stopped, by SIGSTOP or a debugger");
+	finding->time = since;
+	finding->severity = SEVERITY_CRITICAL;
+	finding->advice = "TracerPid in /proc/PID/status names a debugger or a tool that is taking "
+			  "a dump. If there is none, send SIGCONT.";
+	finding__number(finding, "stopped", MEASURE_NS, stopped_ns);
+	return true;
+}
+
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
-	struct stalls stalls = find_stalls(seen, limit);
+	struct stalls stalls;
 
+	if (say_stopped(&seen->threads, finding))
+		return;
+	stalls = find_stalls(seen, limit);
 	if (!stalls.threads.total)
 		return;
 	describe(&stalls, finding);
