@@ -152,10 +152,16 @@ def test_tmpfs_near_the_limit(workload, triage, cgroup, spawn, cleanup):
 
 
 @both_versions
-def test_an_unhandled_exception_in_pid_1(image, container, trace, version):
-    app = container(image("troubles", version))
-    finding = first_finding(until_the_end(trace, app, "crash"), app, "crash", "LoadSettings")
-    assert finding["evidence"]["unhandled"] == "Troubles.StockException: no warehouse is set"
+def test_crashes_of_pid_1(image, container, trace, version):
+    """The kernel spares PID 1 its own SIGABRT, so each of these ends in SIGSEGV."""
+    troubles = image("troubles", version)
+    for command, method, words in (
+            ("crash", "LoadSettings", "unhandled Troubles.StockException: no warehouse is set"),
+            ("crash-async", "LoadSettings", "unhandled Troubles.StockException"),
+            ("fail-fast", "FailFast", "aborted")):
+        app = container(troubles)
+        finding = first_finding(until_the_end(trace, app, command), app, "crash", method)
+        assert words in finding["summary"]
 
 
 @both_versions

@@ -19,7 +19,7 @@ public class Order
 
 public class StockException(string message) : Exception(message);
 
-public static unsafe class Program
+public static class Program
 {
     const MethodImplOptions Apart = MethodImplOptions.NoInlining;
     const int Megabyte = 1 << 20;
@@ -35,8 +35,6 @@ public static unsafe class Program
     {
         if (args is ["crash"])
             LoadSettings();
-        if (args is ["give-up"])
-            GiveUp();
 
         Workload.On("allocate", _ => Forever(BuildOrders));
         Workload.On("induce", _ => Forever(TrimMemory, 100));
@@ -55,6 +53,8 @@ public static unsafe class Program
         Workload.On("compile", _ => Forever(BuildFilter, 2));
         Workload.On("spin", _ => Forever(Rank));
         Workload.On("crash", _ => Workload.Spawn("loader", LoadSettings));
+        Workload.On("crash-async", _ => Reload());
+        Workload.On("fail-fast", _ => FailFast());
         Workload.On("give-up", _ => GiveUp());
         Workload.On("collect", a => Collect(a.Int(0), a.Int(1)));
         Workload.On("collect-in-background", _ => { GC.Collect(2, GCCollectionMode.Forced, false); Thread.Sleep(200); });
@@ -94,14 +94,16 @@ public static unsafe class Program
     }
 
     [DllImport("libc"), SuppressGCTransition]
-    static extern void* memchr(void* bytes, int value, nuint count);
+    static extern unsafe void* memchr(void* bytes, int value, nuint count);
 
     // Untouched memory is all one page of zeroes, so this is long to read and cheap to have.
     const int BlankSize = 1 << 30;
-    static readonly Lazy<nint> blank = new(() => (nint)NativeMemory.AllocZeroed(BlankSize));
+    static readonly Lazy<nint> blank = new(AllocateBlank);
+
+    static unsafe nint AllocateBlank() => (nint)NativeMemory.AllocZeroed(BlankSize);
 
     [MethodImpl(Apart | MethodImplOptions.AggressiveOptimization)]
-    static void Checksum()
+    static unsafe void Checksum()
     {
         void* bytes = (void*)blank.Value;
         number += (long)memchr(bytes, 1, BlankSize) + (long)memchr(bytes, 2, BlankSize);
@@ -115,7 +117,7 @@ public static unsafe class Program
     }
 
     [MethodImpl(Apart)]
-    static void DecodeFrame()
+    static unsafe void DecodeFrame()
     {
         byte* frame = (byte*)NativeMemory.Alloc(Megabyte);
         for (int i = 0; i < Megabyte; i++)
@@ -201,6 +203,11 @@ public static unsafe class Program
     [MethodImpl(Apart)]
     static void LoadSettings() => throw new StockException("no warehouse is set");
 
+    static async void Reload() => await Task.Run(LoadSettings);
+
+    [MethodImpl(Apart)]
+    static void FailFast() { Environment.FailFast("corrupt"); number++; }
+
     static void GiveUp()
     {
         try { LoadSettings(); }
@@ -208,10 +215,10 @@ public static unsafe class Program
     }
 
     [DllImport("libc")]
-    static extern int clock_gettime(int clock, long* time);
+    static extern unsafe int clock_gettime(int clock, long* time);
 
     // What this thread has had of a CPU and has waited for one, by the kernel's own accounts.
-    static (double Ran, double Waited) ThreadTimes()
+    static unsafe (double Ran, double Waited) ThreadTimes()
     {
         const int ThreadCpuClock = 3;
         long* time = stackalloc long[2];

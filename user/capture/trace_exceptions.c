@@ -146,6 +146,22 @@ static void write_latest(const struct throw_log *log, FILE *out)
 	json__end_array(&json);
 }
 
+/* An await throws an exception again from where it is, which says little about the cause. */
+static const struct stack *first_stack_of(const struct throw_log *log, const struct event *thrown)
+{
+	const struct kept_throw *kept;
+
+	for (size_t age = 0; thrown->exception.rethrow && (kept = recall(log, age)); age++) {
+		const struct event *earlier = kept->event;
+
+		if (!earlier->exception.rethrow && earlier->stack && earlier->time < thrown->time &&
+		    text__equal(earlier->exception.type, thrown->exception.type) &&
+		    text__equal(earlier->exception.message, thrown->exception.message))
+			return earlier->stack;
+	}
+	return thrown->stack;
+}
+
 char *exceptions__explain_exit(const struct target *target, struct event *exit)
 {
 	const struct throw_log *log = target->throws;
@@ -171,10 +187,13 @@ char *exceptions__explain_exit(const struct target *target, struct event *exit)
 
 	exit->exit.last_exceptions = text;
 	exit->exit.unhandled = unhandled ? text + unhandled_at : NULL;
-	if (unhandled && unhandled->stack)
-		exit->stack = stack__ref(unhandled->stack);
+	exit->exit.aborted = log && log->abort_stack;
+	if (unhandled)
+		exit->stack = stack__ref(first_stack_of(log, unhandled) ?: log->abort_stack);
 	else if (log)
-		exit->stack = stack__ref(log->abort_stack ?: last ? last->event->stack : NULL);
+		exit->stack = stack__ref(log->abort_stack
+						 ?: last ? first_stack_of(log, last->event)
+							 : NULL);
 	return text;
 }
 

@@ -46,6 +46,7 @@ struct exit_event {
 	int64_t lifetime_ns;
 	const char *unhandled;
 	const char *last_exceptions;
+	int64_t aborted;
 };
 
 struct lost_event {

@@ -51,6 +51,7 @@ static const struct field exit_fields[] = {
 	F("sender", INT, exit.sender, "pid of another process that sent it a signal to end"),
 	F("sender_name", TEXT, exit.sender_name, "name of that process"),
 	F("oom_killed", BOOL, exit.oom_killed, "the kernel killed it for memory"),
+	F("aborted", BOOL, exit.aborted, "it called abort, which ends PID 1 with SIGSEGV"),
 	F("exec", BOOL, exit.exec, "it became another program"),
 	F("lifetime_ms", MS, exit.lifetime_ns, "how long it ran"),
 	F("unhandled", TEXT, exit.unhandled, "type and message of the exception that ended it"),

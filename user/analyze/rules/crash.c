@@ -23,15 +23,16 @@ static void describe_signal(const struct event *event, struct finding *finding)
 {
 	const struct exit_event *exit = &event->exit;
 
-	finding__say(finding, "killed by %s", signal__name(exit->signal));
-	if (exit->sender < 0 && exit->signal == SIGABRT) {
-		finding__say_where(finding, " in", event->stack);
-		finding->advice = "It aborted, and its stderr says why: a stack overflow, "
+	if (exit->sender < 0 && (exit->signal == SIGABRT || exit->aborted > 0)) {
+		finding__say(finding, "aborted, with %s", signal__name(exit->signal));
+		finding__say_where(finding, ", in", exit->aborted > 0 ? event->stack : NULL);
+		finding->advice = "Its stderr says why: a stack overflow, "
 				  "Environment.FailFast, or "
 				  "an exception thrown before tracing began. 'clrbpf triage -- "
 				  "COMMAND' sees all of a start.";
 		return;
 	}
+	finding__say(finding, "killed by %s", signal__name(exit->signal));
 	if (exit->sender < 0) {
 		finding->advice =
 			"No other process was seen to send it. Suspect native or unsafe code, and "
