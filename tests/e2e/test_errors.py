@@ -85,6 +85,7 @@ def test_a_runtime_of_unknown_layout_gets_a_reason(spawn, scratch, clrbpf, trace
     app.expect(lambda: app.lines)
     (line,) = clrbpf("ps", "--json").events("process", pid=app.pid)
     assert line["traceable"] is False and "tracepoints" in line["reason"]
+    assert f"no: {line['reason']}" in clrbpf("ps", "-p", app.pid).stdout
     tracer = trace("gc", "--name", "strange").stop()
     assert "tracepoints" in tracer.stdout + tracer.stderr
 

@@ -5,6 +5,7 @@ import secrets
 import shutil
 import signal
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -84,6 +85,15 @@ def test_diagnostics_switched_off(workload, check_both, version):
 
 def test_a_single_file_app(workload, check_both):
     check_both(workload(single_file=True))
+
+
+@pytest.mark.parametrize("version", [6, 10])
+def test_a_self_contained_app(workload, clrbpf, check_both, version):
+    app = workload("basic", version, self_contained=True)
+    assert f"{app.folder}/libcoreclr.so" in Path(f"/proc/{app.pid}/maps").read_text()
+    (line,) = clrbpf("ps", "--json", "--name", app.name).events("process")
+    assert (line["pid"], line["runtime"]) == (app.pid, app.ready["runtime"])
+    check_both(app)
 
 
 def test_another_users_app_two_pid_namespaces_down(workload, check_both):

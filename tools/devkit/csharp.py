@@ -19,6 +19,8 @@ WORKLOADS = REPOSITORY / "tests/workloads"
 SHARED_SOURCE = WORKLOADS / "Workload.cs"
 CSC_OPTIONS = ("-nologo", "-nostdlib", "-optimize", "-unsafe", "-deterministic",
                "-langversion:preview", "-debug:embedded")
+# Where the SDK writes the name of the app's assembly.
+APPHOST_PLACEHOLDER = hashlib.sha256(b"foobar").hexdigest().encode()
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,26 @@ class Assembly:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"{name}.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": options}))
         return Path(shutil.copy(self.path, folder / f"{name}.dll"))
+
+    def install_self_contained(self, folder: Path, name: str, version: dotnet.Version) -> Path:
+        """As `dotnet publish --self-contained` does: the runtime's files, and an apphost, NAME."""
+        root, framework = dotnet.runtime(version), dotnet.framework(version)
+        shutil.copytree(framework, folder, dirs_exist_ok=True)
+        shutil.copy(next(root.glob("host/fxr/*/libhostfxr.so")), folder)
+        shutil.copy(self.path, folder / f"{name}.dll")
+        included = [{"name": "Microsoft.NETCore.App", "version": framework.name}]
+        (folder / f"{name}.runtimeconfig.json").write_text(
+            json.dumps({"runtimeOptions": {"includedFrameworks": included}}))
+
+        assembly = f"{name}.dll".encode().ljust(len(APPHOST_PLACEHOLDER), b"\0")
+        host = folder / name
+        host.write_bytes(_host("apphost").read_bytes().replace(APPHOST_PLACEHOLDER, assembly))
+        host.chmod(0o755)
+        return host
+
+
+def _host(name: str) -> Path:
+    return next(dotnet.sdk().glob(f"packs/Microsoft.NETCore.App.Host.*/8.*/**/{name}"))
 
 
 def _digest(*inputs: Union[str, Path]) -> str:
@@ -83,7 +105,7 @@ def single_file(workload: Union[str, Path]) -> Path:
         host_model = dotnet.sdk() / f"sdk/{dotnet.SDK}/Microsoft.NET.HostModel.dll"
         bundler = build(source, [host_model]).install(folder / "bundler", "bundle")
         shutil.copy(host_model, bundler.parent)
-        host = next(dotnet.sdk().glob("packs/Microsoft.NETCore.App.Host.*/8.*/**/singlefilehost"))
+        host = _host("singlefilehost")
         frameworks = {dotnet.framework(dotnet.SDK_RUNTIME),
                       dotnet.framework(dotnet.SDK_RUNTIME, assembly.aspnetcore)}
         cache.run(dotnet.sdk() / "dotnet", bundler, host, assembly.path, folder, *frameworks,
