@@ -19,6 +19,7 @@ def test_monitor_waits_agree_with_the_runtime(workload, trace, version):
     assert {w["owner_tid"] for w in waits} == {owner}
     assert summary["monitor_waits"][0]["waiter"] == "Waits.Program.EnterGate()"
     assert summary["monitor_waits"][0]["count"] == 5
+    assert summary["open_monitor_waits"] == []
 
 
 @pytest.mark.sanitize
@@ -53,3 +54,15 @@ def test_a_wait_for_the_lock_type_is_ranked_in_text(workload, trace):
     tracer = trace("locks", "-p", app.pid)
     app.ask("wait", 300)
     assert "LockType.Program.WaitForGate(Int32) in System.Threading.Lock." in tracer.stop().stdout
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("runtime", [8, 10])
+def test_a_deadlock_from_before_the_run_is_not_silence(workload, clrbpf, runtime):
+    app = workload("troubles", runtime)
+    app.ask("deadlock")
+    app.expect(lambda: app.counters()["lock_count"] >= 2, "both threads to wait")
+    summary = clrbpf("locks", "--json", "-p", app.pid, "-d", "1s").summary(app.pid)
+    assert summary["lock_count"] == 0
+    waiters = sorted(wait["waiter"] for wait in summary["open_monitor_waits"])
+    assert len(waiters) == 2 and "Credit" in waiters[0] and "Debit" in waiters[1]

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -31,6 +33,15 @@ int64_t option__duration(struct argp_state *state, const char *name, const char 
 
 	if (units__parse_duration(text, bare_ns, &ns))
 		option__refuse(state, name, text, "expected a duration, such as 500ms, 1.5s or 2m");
+	return ns;
+}
+
+int64_t option__threshold(struct argp_state *state, const char *name, const char *text)
+{
+	int64_t ns = option__duration(state, name, text, NS_PER_SEC);
+
+	if (ns >= NS_PER_SEC && !text[strspn(text, "0123456789. ")])
+		log__warn("%s %s means seconds; for milliseconds write %sms", name, text, text);
 	return ns;
 }
 

@@ -30,6 +30,8 @@ void command__parse(const struct argp *argp, int argc, char **argv, void *input)
 /* The value of an option, or a usage error that names it. A bare number counts @bare_ns. */
 int64_t option__duration(struct argp_state *state, const char *name, const char *text,
 			 int64_t bare_ns);
+/* A duration below which lines are hidden. Warns of a bare number, which would hide them all. */
+int64_t option__threshold(struct argp_state *state, const char *name, const char *text);
 int64_t option__bytes(struct argp_state *state, const char *name, const char *text);
 int64_t option__int(struct argp_state *state, const char *name, const char *text, int64_t min,
 		    int64_t max);

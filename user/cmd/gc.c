@@ -1,8 +1,6 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "base/clock.h"
-#include "base/log.h"
 #include "user/analyze/histogram.h"
 #include "user/cmd/gc_explain.h"
 #include "user/cmd/listing.h"
@@ -64,10 +62,7 @@ static error_t parse_gc(int key, char *text, struct argp_state *state)
 		state->child_inputs[0] = &options->listing;
 		return 0;
 	case KEY_MIN_PAUSE:
-		options->min_pause_ns = option__duration(state, "--min-pause", text, NS_PER_SEC);
-		if (options->min_pause_ns >= NS_PER_SEC && !text[strspn(text, "0123456789. ")])
-			log__warn("--min-pause %s means seconds; for milliseconds write %sms", text,
-				  text);
+		options->min_pause_ns = option__threshold(state, "--min-pause", text);
 		return 0;
 	case KEY_GEN:
 		options->generations |= parse_generations(state, text);

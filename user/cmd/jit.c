@@ -1,4 +1,3 @@
-#include "base/clock.h"
 #include "base/text.h"
 #include "user/cmd/listing.h"
 #include "user/model/event_json.h"
@@ -38,7 +37,7 @@ static error_t parse_jit(int key, char *text, struct argp_state *state)
 	if (key == ARGP_KEY_INIT)
 		state->child_inputs[0] = &options->listing;
 	else if (key == KEY_MIN_TIME)
-		options->min_time_ns = option__duration(state, "--min-time", text, NS_PER_SEC);
+		options->min_time_ns = option__threshold(state, "--min-time", text);
 	else
 		return ARGP_ERR_UNKNOWN;
 	return 0;

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "user/analyze/observe/wait.h"
+#include "user/analyze/open_waits.h"
 #include "user/analyze/profile.h"
 #include "user/cmd/listing.h"
 #include "user/model/event_json.h"
@@ -18,6 +19,7 @@ struct lock_options {
 struct lock_tally {
 	struct profile *monitor; /* as the runtime reported them */
 	struct profile *blocked; /* the rest, from the stacks of blocked threads */
+	struct open_wait *open;
 };
 
 enum {
@@ -38,7 +40,7 @@ static error_t parse_locks(int key, char *text, struct argp_state *state)
 	if (key == ARGP_KEY_INIT)
 		state->child_inputs[0] = &options->listing;
 	else if (key == KEY_MIN_WAIT)
-		options->min_wait_ns = option__duration(state, "--min-wait", text, NS_PER_SEC);
+		options->min_wait_ns = option__threshold(state, "--min-wait", text);
 	else if (key == KEY_MONITOR_ONLY)
 		options->monitor_only = true;
 	else
@@ -69,18 +71,19 @@ static void print_lock(const struct listing_options *listing UNUSED, const struc
 }
 
 /* Waits differ in their callers more than in where they wait, so rank by the nearest frames. */
-static void add_wait(struct profile **ranking, const struct event *event, int64_t wait_ns)
+static void add_wait(struct profile **ranking, const struct process *process,
+		     const struct stack *stack, int64_t wait_ns)
 {
-	const struct frame *waiter = stack__app_frame(event->stack);
+	const struct frame *waiter = stack__app_frame(stack);
 	const struct stack *nearest = NULL;
 
 	for (size_t depth = 1; waiter && !nearest; depth++)
-		if (event->stack->frames[depth - 1] == waiter)
-			nearest = stack__intern(event->stack->frames, depth);
+		if (stack->frames[depth - 1] == waiter)
+			nearest = stack__intern(stack->frames, depth);
 	if (!*ranking)
 		*ranking = profile__new((struct profile_options){
 			PROFILE_LOCK, .stack_limit = RANKING_STACK_LIMIT });
-	profile__add(*ranking, event->process, nearest, 1, wait_ns);
+	profile__add(*ranking, process, nearest, 1, wait_ns);
 	stack__unref(nearest);
 }
 
@@ -100,10 +103,23 @@ static void tally_lock(struct listed_process *listed, const struct event *event)
 {
 	struct lock_tally *tally = listed->tally;
 
+	open_waits__handle(&tally->open, event);
 	if (event->kind == EVENT_LOCK)
-		add_wait(&tally->monitor, event, event->lock.wait_ns);
+		add_wait(&tally->monitor, event->process, event->stack, event->lock.wait_ns);
 	else if (is_unreported_wait(event))
-		add_wait(&tally->blocked, event, event->sample.weight_ns);
+		add_wait(&tally->blocked, event->process, event->stack, event->sample.weight_ns);
+}
+
+/* NULL if there are none. Short ones are left out: a wait for a GC can look the same. */
+static struct profile *rank_open_waits(const struct listed_process *listed)
+{
+	const struct lock_tally *tally = listed->tally;
+	struct profile *ranking = NULL;
+
+	for (const struct open_wait *wait = tally->open; wait; wait = wait->hh.next)
+		if (wait->wait_ns > MIN(NS_PER_SEC, listed->totals.traced_ns / 2))
+			add_wait(&ranking, listed->process, wait->stack, wait->wait_ns);
+	return ranking;
 }
 
 /* All the waits of one method in one blocking call. */
@@ -149,12 +165,28 @@ static places rank(const struct profile *ranking, bool by_call)
 	return all;
 }
 
+static void print_waiters(const struct profile *ranking)
+{
+	places all = rank(ranking, false);
+
+	if (all.count)
+		printf("  %8s %10s %s\n", "WAITED", "WAITS", "WAITER");
+	vec_for_each(place, &all) {
+		printf("  %8s %10s ", units__duration(place->wait_ns).text,
+		       units__count(place->count).text);
+		text__print(stdout, place->waiter);
+		putchar('\n');
+	}
+	vec__free(&all);
+}
+
 static void summarize_locks(const struct listing_options *listing UNUSED,
 			    const struct listed_process *listed)
 {
 	const struct totals *totals = &listed->totals;
 	const struct lock_tally *tally = listed->tally;
-	places monitor = rank(tally->monitor, false), blocked = rank(tally->blocked, true);
+	struct profile *open = rank_open_waits(listed);
+	places blocked = rank(tally->blocked, true);
 	int64_t ranked = tally->monitor ? profile__totals(tally->monitor)->count : 0;
 
 	printf("%s Monitor wait%s in %s, %s in all", units__count(totals->lock_count).text,
@@ -165,14 +197,11 @@ static void summarize_locks(const struct listing_options *listing UNUSED,
 		       units__count(totals->lock_count - ranked).text);
 	putchar('\n');
 
-	if (monitor.count)
-		printf("  %8s %10s %s\n", "WAITED", "WAITS", "WAITER");
-	vec_for_each(place, &monitor) {
-		printf("  %8s %10s ", units__duration(place->wait_ns).text,
-		       units__count(place->count).text);
-		text__print(stdout, place->waiter);
-		putchar('\n');
-	}
+	print_waiters(tally->monitor);
+	if (open)
+		puts("  Monitor waits that began before tracing or have not ended, as in a "
+		     "deadlock:");
+	print_waiters(open);
 	if (blocked.count)
 		puts("  Other waits, from the stacks of blocked threads:");
 	vec_for_each(place, &blocked) {
@@ -182,7 +211,7 @@ static void summarize_locks(const struct listing_options *listing UNUSED,
 		text__print(stdout, place->call);
 		putchar('\n');
 	}
-	vec__free(&monitor);
+	profile__free(open);
 	vec__free(&blocked);
 }
 
@@ -209,9 +238,12 @@ static void write_ranking(struct json *json, const char *key, const struct profi
 static void summarize_locks_json(const struct listed_process *listed, struct json *json)
 {
 	const struct lock_tally *tally = listed->tally;
+	struct profile *open = rank_open_waits(listed);
 
 	write_ranking(json, "monitor_waits", tally->monitor, false);
+	write_ranking(json, "open_monitor_waits", open, false);
 	write_ranking(json, "other_waits", tally->blocked, true);
+	profile__free(open);
 }
 
 static void release_locks(void *state)
@@ -220,6 +252,7 @@ static void release_locks(void *state)
 
 	profile__free(tally->monitor);
 	profile__free(tally->blocked);
+	open_waits__free(&tally->open);
 }
 
 static const struct listing lock_listing = {
