@@ -1,5 +1,11 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -30,16 +36,47 @@ static int run(const char *name, int argc, char **argv)
 			continue;
 		snprintf(title, sizeof(title), "clrbpf %s", name);
 		argv[0] = title;
+		if (argc > 1 && text__equal(argv[1], "-h"))
+			argv[1] = "--help";
 		return (*command)->run(argc, argv);
 	}
 	log__error("'%s' is not a command. 'clrbpf --help' lists them.", name);
 	return STATUS_BAD_USAGE;
 }
 
+/*
+ * After "2>&-", messages would go to whatever took descriptor 2, such as the guardian's socket.
+ * With SIGCHLD ignored, the end of a command could not be waited for.
+ */
+static void mend_inherited_state(void)
+{
+	int fd;
+
+	while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
+		continue;
+	close_fd(&fd);
+	signal(SIGCHLD, SIG_DFL);
+}
+
+/* A reader that leaves early, as head does, is no failure. */
+static bool finish_output(void)
+{
+	int err = fflush(stdout) ? errno : 0;
+	struct stat out;
+
+	if (!ferror(stdout) ||
+	    (fstat(STDOUT_FILENO, &out) == 0 && (S_ISFIFO(out.st_mode) || S_ISSOCK(out.st_mode))))
+		return true;
+	log__error("The output is incomplete: %s.", err ? strerror(err) : "a write failed");
+	return false;
+}
+
 int main(int argc, char **argv)
 {
 	const char *word = argc > 1 ? argv[1] : NULL;
+	int status;
 
+	mend_inherited_state();
 	if (!word) {
 		print_help(stderr);
 		return STATUS_BAD_USAGE;
@@ -55,5 +92,6 @@ int main(int argc, char **argv)
 		print_help(stdout);
 		return STATUS_DONE;
 	}
-	return run(word, argc - 1, argv + 1);
+	status = run(word, argc - 1, argv + 1);
+	return status == STATUS_FAILED || finish_output() ? status : STATUS_FAILED;
 }

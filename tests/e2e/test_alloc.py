@@ -42,3 +42,13 @@ def test_no_collection_means_nothing_was_seen_and_says_so(workload, trace):
     app = workload("waits", 8)
     tracer = trace("alloc", "-p", app.pid).stop()
     assert "only from its next GC" in tracer.stdout + tracer.stderr
+
+
+def test_bytes_that_were_not_seen_are_null(workload, trace):
+    app = workload("waits", 8)
+    assert trace("alloc", "--json", "-p", app.pid).stop().summary(app.pid)["small_bytes"] is None
+    tracer = trace("alloc", "--json", "--heap", "large", "-p", app.pid)
+    app.ask("collect")
+    app.ask("allocate", 20)
+    summary = tracer.stop().summary(app.pid)
+    assert summary["small_bytes"] is None and summary["large_bytes"] > 0

@@ -62,7 +62,9 @@ static void free_target(struct target *target)
 {
 	struct capture *capture = target->capture;
 
-	for_each_tracer(tracer, stream) if (tracer->forget) tracer->forget(target);
+	for_each_tracer(tracer, stream)
+		if (tracer->forget)
+			tracer->forget(target);
 	target__release_switches(target);
 	if (target->wire) {
 		capture->by_slot[target->wire->slot] = NULL;
@@ -210,9 +212,11 @@ static void describe_end(const struct target *target, const struct wire_lifecycl
 		exit->signal = WTERMSIG(status);
 	else
 		exit->code = WEXITSTATUS(status);
-	/* A signal that is handled, as SIGTERM is, leads to an exit code. */
-	if (wire->sender_signal &&
-	    (exit->signal == UNKNOWN || exit->signal == wire->sender_signal)) {
+	/* A handled SIGTERM leads to an exit code. A handled SIGHUP is a reload, and ends nothing.
+	 */
+	if (wire->sender_signal && (exit->signal == wire->sender_signal ||
+				    (exit->signal == UNKNOWN && (wire->sender_signal != SIGHUP ||
+								 exit->code == 128 + SIGHUP)))) {
 		exit->sender = (int64_t)wire->sender ?: UNKNOWN;
 		exit->sender_name = wire->sender_name;
 	}

@@ -10,6 +10,7 @@ struct allocator {
 	const struct process *process;
 	int64_t bytes[HEAP_COUNT];
 	int64_t latest;
+	bool has_reported; /* until it does, no bytes does not mean that none were allocated */
 };
 
 struct alloc_run {
@@ -81,6 +82,8 @@ static void handle(void *context, const struct event *event)
 	struct allocator *allocator;
 
 	run->has_started = true;
+	if (is_sample && event->process)
+		allocator_of(run, event->process)->has_reported = true;
 	if (is_sample && run->heap != UNKNOWN && event->alloc.heap != run->heap)
 		return;
 	profile__handle(run->profile, event);
@@ -96,7 +99,15 @@ static void handle(void *context, const struct event *event)
 		total__add(&allocator->bytes[event->alloc.heap], event->alloc.bytes);
 }
 
-static void summarize(const struct allocator *allocator, bool as_json)
+static void write_bytes(struct json *json, const char *key, int64_t bytes, bool is_known)
+{
+	if (is_known)
+		json__int(json, key, bytes);
+	else
+		json__null(json, key);
+}
+
+static void summarize(const struct alloc_run *run, const struct allocator *allocator)
 {
 	static const char *const keys[HEAP_COUNT] = { "small_bytes", "large_bytes",
 						      "pinned_bytes" };
@@ -107,8 +118,12 @@ static void summarize(const struct allocator *allocator, bool as_json)
 
 	for (int heap = 0; heap < HEAP_COUNT; heap++)
 		total__add(&total, bytes[heap]);
-	if (!as_json) {
-		if (total)
+	if (!run->session.json) {
+		if (total && run->heap != UNKNOWN)
+			log__info("%s allocated %s on the %s heap",
+				  profile__process_label(label, allocator->process),
+				  units__bytes(total).text, alloc_heap_names[run->heap]);
+		else if (total)
 			log__info("%s allocated %s: %s small, %s large, %s pinned",
 				  profile__process_label(label, allocator->process),
 				  units__bytes(total).text, units__bytes(bytes[ALLOC_SMALL]).text,
@@ -117,9 +132,10 @@ static void summarize(const struct allocator *allocator, bool as_json)
 		return;
 	}
 	event_json__begin(&json, "summary", allocator->latest, allocator->process);
-	json__int(&json, "allocated_bytes", total);
+	write_bytes(&json, "allocated_bytes", total, allocator->has_reported);
 	for (int heap = 0; heap < HEAP_COUNT; heap++)
-		json__int(&json, keys[heap], bytes[heap]);
+		write_bytes(&json, keys[heap], bytes[heap],
+			    allocator->has_reported && (run->heap == UNKNOWN || run->heap == heap));
 	json__end_line(&json);
 }
 
@@ -132,7 +148,7 @@ static int trace(struct alloc_run *run, const struct profile_format *format)
 	run->profile = profile__new((struct profile_options){ PROFILE_ALLOC });
 	status = session__run(&run->session, &(struct view){ handle, NULL, run });
 	vec_for_each(allocator, &run->allocators) {
-		summarize(allocator, run->session.json);
+		summarize(run, allocator);
 		process__unref(allocator->process);
 	}
 	if (run->has_started && wants_profile &&

@@ -22,6 +22,8 @@ static error_t parse_exceptions(int key, char *text, struct argp_state *state)
 	else if (key == KEY_TYPE && options->session.capture.exception_type)
 		argp_error(state,
 			   "--type can be given once; a glob such as '*Timeout*' matches several");
+	else if (key == KEY_TYPE && !*text)
+		option__refuse(state, "--type", text, "expected a name or a glob");
 	else if (key == KEY_TYPE)
 		options->session.capture.exception_type = text;
 	else
@@ -70,6 +72,8 @@ static void summarize_exceptions(const struct listing_options *options,
 
 	printf("%s throw%s in %s", units__count(totals->exception_count).text,
 	       totals->exception_count == 1 ? "" : "s", units__duration(totals->traced_ns).text);
+	if (options->session.capture.exception_type)
+		printf(" of types that match '%s'", options->session.capture.exception_type);
 	if (totals->rethrow_count)
 		printf(", from %s failures; the rest are rethrows",
 		       units__count(totals->exception_count - totals->rethrow_count).text);

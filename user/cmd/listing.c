@@ -160,8 +160,11 @@ static bool is_shown(const struct run *run, const struct event *event)
 {
 	const struct listing *listing = run->listing;
 
+	/* Lines that were left out matter to a summary only where the kernel keeps no total. */
 	if (run->options->summary_only)
-		return event->kind == EVENT_LOST && event->lost.count == UNKNOWN;
+		return event->kind == EVENT_LOST &&
+		       (event->lost.count == UNKNOWN || !event->process ||
+			listing->subject == SUBJECT_RUNTIME);
 	if (event->kind == listing->kind)
 		return !listing->shows || listing->shows(run->options, event);
 	return event->kind == EVENT_LOST || event->kind == EVENT_EXIT;

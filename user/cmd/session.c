@@ -9,14 +9,22 @@
 #include "base/clock.h"
 #include "base/log.h"
 
+/* timeout(1) signals its child and then the child's group, which is one request. */
+#define SAME_REQUEST_NS (200 * NS_PER_MS)
+
 static volatile sig_atomic_t stop_requested;
 
 static void request_stop(int signal)
 {
+	static int64_t first_interrupt;
+
+	stop_requested = true;
+	if (signal != SIGINT)
+		return;
+	first_interrupt = first_interrupt ?: clock__monotonic();
 	/* Asked twice, as when stdout is blocked: the guardian restores the targets anyway. */
-	if (stop_requested == signal && signal == SIGINT)
+	if (clock__monotonic() - first_interrupt > SAME_REQUEST_NS)
 		quick_exit(STATUS_FAILED);
-	stop_requested = signal;
 }
 
 static void catch_signals(void)
