@@ -24,8 +24,8 @@ enum stream {
 	STREAM_LOCKS,
 	STREAM_ALLOC,
 	STREAM_SAMPLES,
+	STREAM_WAITS, /* goes off first, as it ends with a sweep of the threads */
 	STREAM_THREADS,
-	STREAM_WAITS,
 	STREAM_COLLECTOR,
 	STREAM_PAUSES,
 	STREAM_RUNTIME,

@@ -280,6 +280,7 @@ def test_focus_turns_sampling_on_and_off(workload, spawn):
                    if event["event"] == "sample" and any(method in f for f in event["stack"] or ()))
 
     app = workload("stacks", 8)
+    app.ask("sleepers", 1)
     driver, marks = spawn(BUILD / "tests/focus", "-p", app.pid), [0]
     for _ in range(2):
         app.ask("split", 100)
@@ -291,4 +292,5 @@ def test_focus_turns_sampling_on_and_off(workload, spawn):
         napped = app.ask("nap", 1, 300)["result"]
         during = focus(0)
         assert weight(during, ".Split(") > 100
+        assert weight(during, "SleepForever") > napped
         assert weight(during, ".Nap(") == pytest.approx(napped, rel=0.1)

@@ -22,8 +22,8 @@ const struct tracer *const tracers[STREAM_COUNT] = {
 	[STREAM_CALLS] = &calls_tracer,
 	[STREAM_RUNTIME] = &runtime_event_tracer,
 	[STREAM_SAMPLES] = &sample_tracer,
-	[STREAM_THREADS] = &thread_tracer,
 	[STREAM_WAITS] = &wait_tracer,
+	[STREAM_THREADS] = &thread_tracer,
 	[STREAM_COLLECTOR] = &collector_tracer,
 };
 /* clang-format on */
