@@ -14,7 +14,8 @@ WARM_UP_ROUNDS, LEAST_ROUNDS = 3, 5
 # However long the run. With samples, a cache of kernel frames fills as well.
 HEAP_NOISE, HEAP_NOISE_WITH_SAMPLES = 100 << 10, 1 << 20
 # So small that all that is allowed to fill up has done so before the first reading.
-LIMITS = ("--linger", 1, "--max-memory", "64K", "--max-disk", "1M", "--after", 0, "--cooldown", 0)
+LIMITS = ("--linger", 1, "--max-memory", "64K", "--max-disk", "1M", "--before", 3, "--after", 0,
+          "--cooldown", 0)
 # glibc counts what is in its thread cache as in use.
 EXACT_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 

@@ -7,6 +7,7 @@
 
 #define MALLOC_OVERHEAD 16
 #define STANDING_LOSS_LIMIT 16
+#define GAP_LIMIT 200 /* of each kind */
 
 /* A process, or the host, with what must outlive the span for a replay to make sense. */
 struct member {
@@ -29,7 +30,7 @@ struct entry {
 	struct entry *prev, *next;
 };
 
-/* Up to a second's worth of events that there was no room for. */
+/* Events that there was no room for: a second's worth, or more in a long window. */
 struct gap {
 	int64_t from, to, count;
 	struct gap *prev, *next;
@@ -195,7 +196,7 @@ static bool drop_one(struct window *window)
 		return false;
 	time = bulkiest->entries->arrived;
 	gap = bulkiest->gaps ? bulkiest->gaps->prev : NULL;
-	if (!gap || time - gap->from > NS_PER_SEC) {
+	if (!gap || time - gap->from > MAX(NS_PER_SEC, window->span_ns / GAP_LIMIT)) {
 		gap = xcalloc(1, sizeof(*gap));
 		gap->from = time;
 		DL_APPEND(bulkiest->gaps, gap);
