@@ -34,13 +34,6 @@ static void clear_slot(const struct capture *capture, pid_t pid)
 	bpf_map_delete_elem(programs__map_fd(capture, "slots"), &pid);
 }
 
-static bool is_gone(const struct target *target)
-{
-	uint8_t byte;
-
-	return !memory__read(&target->memory.memory, target->code_address, &byte, sizeof(byte));
-}
-
 static struct wire_target *claim_slot(struct capture *capture, struct target *target)
 {
 	/* In rotation, so that a slot rests after use and a late probe finds no new owner there. */
@@ -112,7 +105,7 @@ static void adopt(struct capture *capture, struct process *process,
 	target->found_at = clock__monotonic();
 	target->is_from_birth = sighting.is_held;
 	runtimes__judge(capture->runtimes, process, mapping, &target->runtime);
-	if (!err && is_gone(target))
+	if (!err && target__is_gone(target))
 		err = -ESRCH;
 	if (!err)
 		target->wire = claim_slot(capture, target);
@@ -138,6 +131,15 @@ static void adopt(struct capture *capture, struct process *process,
 	target__arm(target);
 }
 
+/* -p names a process, not whatever gets its pid later. */
+static bool is_pid_spent(const struct capture *capture, pid_t pid)
+{
+	vec_for_each(spent, &capture->spent_pids)
+		if (*spent == pid)
+			return true;
+	return false;
+}
+
 static void consider(struct capture *capture, pid_t pid, struct sighting sighting)
 {
 	struct runtime_mapping mapping;
@@ -149,6 +151,7 @@ static void consider(struct capture *capture, pid_t pid, struct sighting sightin
 	HASH_FIND_INT(capture->targets, &pid, target);
 	HASH_FIND_INT(capture->bystanders, &pid, bystander);
 	if (target || bystander || !selector__admits_pid(capture->options->selector, pid) ||
+	    is_pid_spent(capture, pid) ||
 	    (capture->options->command && !child__is_ancestor_of(&capture->child, pid)))
 		return;
 	err = survey__find_runtime(capture->scanner, pid, &mapping);
@@ -232,6 +235,9 @@ static void retire(struct target *target, const struct wire_lifecycle *record)
 	if (!target->wire->ended)
 		clear_slot(target->capture, target->pid);
 	target->wire->ended = true;
+	if (selector__uses(target->capture->options->selector, SELECT_PID) &&
+	    !(record && record->type == LIFECYCLE_EXEC))
+		vec__push(&target->capture->spent_pids, target->pid);
 	target__arm(target);
 	counters__prepare(target->capture);
 	counters__send(target);
@@ -280,7 +286,7 @@ static void review_target(struct target *target)
 	bool seemed_gone = target->seemed_gone;
 
 	/* Give the kernel's own word, which has the exit status, a second to arrive. */
-	target->seemed_gone = target->wire->ended || is_gone(target);
+	target->seemed_gone = target->wire->ended || target__is_gone(target);
 	if (seemed_gone && target->seemed_gone) {
 		retire(target, NULL);
 		return;
@@ -376,4 +382,5 @@ void roster__clear(struct capture *capture)
 		free_target(target);
 	}
 	review_bystanders(capture, true);
+	vec__free(&capture->spent_pids);
 }

@@ -111,6 +111,7 @@ struct capture {
 	struct target *targets; /* by pid */
 	struct target *by_slot[TARGET_LIMIT];
 	struct bystander *bystanders;
+	VEC(pid_t) spent_pids; /* given with -p, and ended */
 	uint32_t last_serial;
 	uint32_t lifecycle_dropped;
 	bool is_finished;
@@ -145,6 +146,9 @@ void target__lost(const struct target *target, const char *what, int64_t count, 
 void target__announce(const struct target *target);
 /* Announces it again if more has become known. */
 void target__refresh(struct target *target);
+
+/* Whether it has ended or become another program, which the kernel may not have said yet. */
+bool target__is_gone(const struct target *target);
 
 /* All that is asked of @target. */
 struct interest target__interest(const struct target *target);

@@ -64,6 +64,13 @@ void target__refresh(struct target *target)
 		target__announce(target);
 }
 
+bool target__is_gone(const struct target *target)
+{
+	uint8_t byte;
+
+	return !memory__read(&target->memory.memory, target->code_address, &byte, sizeof(byte));
+}
+
 struct interest target__interest(const struct target *target)
 {
 	const struct interest *common = &target->capture->options->interest;
@@ -84,11 +91,17 @@ bool target__needs_names(const struct target *target)
 		((options->interest.subjects | options->later_subjects) & ~nameless));
 }
 
+/* Once it is gone, its pid may lead to a program whose names are not its own. */
+static pid_t pid_for_names(const struct target *target)
+{
+	return target__is_gone(target) ? 0 : target->pid;
+}
+
 struct managed_names *target__names(struct target *target)
 {
 	if (!target->names && target->runtime.image)
-		target->names =
-			managed_names__new(target->pid, target->runtime.fd, target->runtime.bias);
+		target->names = managed_names__new(pid_for_names(target), target->runtime.fd,
+						   target->runtime.bias);
 	return target->names;
 }
 
@@ -98,7 +111,7 @@ struct unwinder *target__unwinder(struct target *target)
 
 	if (!target->unwinder)
 		target->unwinder = unwinder__new(
-			target->capture->symbols, target->pid, target__names(target),
+			target->capture->symbols, pid_for_names(target), target__names(target),
 			(struct unwind_options){ options->native_frames, options->tier_frames });
 	return target->unwinder;
 }
