@@ -39,8 +39,7 @@ static bool holds(const struct range_section *section, uint64_t address)
 }
 
 /* Five levels of 256 pointers lead to the fragments of one 128 KiB chunk. Bit 0 is a flag. */
-static bool find_in_map(const struct code_ranges *ranges, uint64_t address,
-			struct range_section *section)
+static bool find_in_map(struct code_ranges *ranges, uint64_t address, struct range_section *section)
 {
 	const struct runtime_layout *layout = ranges->layout;
 	const struct memory *memory = ranges->memory;
@@ -59,24 +58,8 @@ static bool find_in_map(const struct code_ranges *ranges, uint64_t address,
 			       holds(section, address);
 		at = memory__u64(memory, at + layout->fragment_next) & ~1ULL;
 	}
+	ranges->has_cycle |= at != 0;
 	return false;
-}
-
-/* The list is sorted, highest first, so a step that does not descend is a cycle or a lie. */
-static void copy_list(struct code_ranges *ranges)
-{
-	uint64_t at = memory__u64(ranges->memory, ranges->layout->code_ranges);
-	uint64_t previous = UINT64_MAX;
-	struct range_section section;
-
-	ranges->list.count = 0;
-	ranges->list_read_ns = clock__monotonic();
-	while (at && ranges->list.count < LIST_LIMIT && read_section(ranges, at, &section) &&
-	       section.begin < previous) {
-		vec__push(&ranges->list, section);
-		previous = section.begin;
-		at = memory__u64(ranges->memory, at + ranges->layout->section_next);
-	}
 }
 
 static bool find_in_list(const struct code_ranges *ranges, uint64_t address,
@@ -89,6 +72,26 @@ static bool find_in_list(const struct code_ranges *ranges, uint64_t address,
 		}
 	}
 	return false;
+}
+
+/* The list is sorted, highest first, so a step that does not descend is a cycle or a lie. */
+static void copy_list(struct code_ranges *ranges)
+{
+	uint64_t at = memory__u64(ranges->memory, ranges->layout->code_ranges);
+	uint64_t previous = UINT64_MAX;
+	struct range_section section;
+
+	ranges->list.count = 0;
+	ranges->list_read_ns = clock__monotonic();
+	while (at && ranges->list.count < LIST_LIMIT && read_section(ranges, at, &section)) {
+		if (section.begin >= previous) {
+			ranges->has_cycle |= find_in_list(ranges, section.begin, &section);
+			return;
+		}
+		vec__push(&ranges->list, section);
+		previous = section.begin;
+		at = memory__u64(ranges->memory, at + ranges->layout->section_next);
+	}
 }
 
 bool code_ranges__find(struct code_ranges *ranges, uint64_t address, int64_t ns,

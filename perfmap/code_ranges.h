@@ -20,6 +20,7 @@ struct range_section {
 struct code_ranges {
 	const struct memory *memory;
 	const struct runtime_layout *layout;
+	bool has_cycle; /* one was met, and what lies beyond it cannot be found */
 
 	/* 6 and 7 keep a long list, which is copied so as not to walk it for every address. */
 	VEC(struct range_section) list;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/maps.h"
 #include "base/text.h"
 #include "perfmap/images.h"
@@ -30,6 +31,7 @@ struct managed_names {
 	struct code_map seen;  /* what the tables and the images have said */
 	struct code_map loads; /* what events have said */
 	struct managed_code answer;
+	bool has_warned;
 
 	struct symbol_folder folder;
 	struct symbol_file jitdump, perf_map;
@@ -128,6 +130,16 @@ int managed_names__check(struct managed_names *names)
 	return runtime_tables__prepare(&names->tables);
 }
 
+static void warn_of_cycle(struct managed_names *names)
+{
+	if (!names->tables.ranges.has_cycle || names->has_warned)
+		return;
+	names->has_warned = true;
+	log__warn("pid %d: its runtime's tables of code run in a circle, so some methods have no "
+		  "name",
+		  names->folder.pid);
+}
+
 static bool read_code(struct managed_names *names, uint64_t address, int64_t ns,
 		      struct found_code *found)
 {
@@ -147,6 +159,7 @@ static bool read_code(struct managed_names *names, uint64_t address, int64_t ns,
 	case TABLES_NOTHING:
 		break;
 	}
+	warn_of_cycle(names);
 	if (!managed_names__check(names))
 		return false;
 	mapped_files__note(&names->files, ns - NOTE_IMAGES_NS);

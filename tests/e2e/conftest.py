@@ -1,6 +1,7 @@
 """Fixtures for the end-to-end tests. Each undoes what it did, in reverse order."""
 
 import contextlib
+import functools
 import os
 import shutil
 import tempfile
@@ -13,6 +14,7 @@ from harness.browser import Browser
 from harness.cgroup import Cgroup
 from harness.container import Image
 from harness.incident import Incident
+from harness.runtime_state import Runtime
 from harness.serving import Pyroscope, Serve
 from harness.workload import install
 
@@ -102,6 +104,37 @@ def workload(own, scratch):
         if wait:
             app.wait_until_ready()
         return app
+    return start
+
+
+@pytest.fixture(scope="session")
+def event_log_addresses(tmp_path_factory):
+    """Finds where a runtime caches EnableEventLog, by setting it to a value that stands out."""
+    @functools.cache
+    def find(version):
+        folder, marker = tmp_path_factory.mktemp("marked"), 0x5EED1E55
+        app = Workload(install(folder, "basic", version, "marked"), "marked", folder,
+                       {"DOTNET_EnableEventLog": f"{marker:x}"})
+        try:
+            app.wait_until_ready()
+            app.ask("collect")
+            words = Runtime(app.pid).writable_words(4)
+        finally:
+            app.close()
+        found = [address for address, word in words.items() if word == marker]
+        assert found
+        return found
+    return find
+
+
+@pytest.fixture
+def watched(workload, event_log_addresses):
+    """Starts a workload; gives it, its runtime, and the state that this must return to."""
+    def start(version=8, source="basic", **options):
+        app = workload(source, version, **options)
+        app.ask("collect")  # some settings are read on first use
+        runtime = Runtime(app.pid, event_log_addresses(version))
+        return app, runtime, runtime.state()
     return start
 
 

@@ -48,6 +48,14 @@ def check_throws(tracer, app, count=7):
     assert tracer.stop().summary(app.pid)["exceptions_by_type"] == {EXCEPTION: count}
 
 
+def assert_restored(runtime, original):
+    """For where the clean-up is not the work of a process that the test can wait for."""
+    try:
+        wait_until(lambda: runtime.state() == original, timeout=30)
+    except TimeoutError:
+        assert runtime.state() == original
+
+
 def wait_until_seen(tracer, app, command, event, **fields):
     """Repeats a command until its event shows, for a process that clrbpf finds by itself."""
     def seen():

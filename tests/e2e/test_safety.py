@@ -1,6 +1,5 @@
 """However a run ends, and whoever else is tracing, the target is left as it was."""
 
-import functools
 import os
 import signal
 import socket
@@ -9,11 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import Workload, wait_until
+from harness import wait_until
 from harness.process import is_running
 from harness.runtime_state import Runtime
-from harness.workload import install
-from oracles import check_gc, check_throws, each_attach_path, wait_until_seen
+from oracles import assert_restored, check_gc, check_throws, each_attach_path, wait_until_seen
 
 EXCEPTION_KEYWORD, JIT_KEYWORD = 0x8000, 0x10
 KEYWORDS = (1 << 48) - 1  # the bits above hold clrbpf's note of what to undo
@@ -22,45 +20,6 @@ OWN_RUN_FOLDER = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs tmpfs /run &
 
 # .NET 6 and 7 have one switch more than the later ones.
 old_and_new = pytest.mark.parametrize("version", [6, 10])
-
-
-@pytest.fixture(scope="session")
-def event_log_addresses(tmp_path_factory):
-    """Finds where a runtime caches EnableEventLog, by setting it to a value that stands out."""
-    @functools.cache
-    def find(version):
-        folder, marker = tmp_path_factory.mktemp("marked"), 0x5EED1E55
-        app = Workload(install(folder, "basic", version, "marked"), "marked", folder,
-                       {"DOTNET_EnableEventLog": f"{marker:x}"})
-        try:
-            app.wait_until_ready()
-            app.ask("collect")
-            words = Runtime(app.pid).writable_words(4)
-        finally:
-            app.close()
-        found = [address for address, word in words.items() if word == marker]
-        assert found
-        return found
-    return find
-
-
-@pytest.fixture
-def watched(workload, event_log_addresses):
-    """Starts a workload; gives it, its runtime, and the state that this must return to."""
-    def start(version=8, source="basic", **options):
-        app = workload(source, version, **options)
-        app.ask("collect")  # some settings are read on first use
-        runtime = Runtime(app.pid, event_log_addresses(version))
-        return app, runtime, runtime.state()
-    return start
-
-
-def assert_restored(runtime, original):
-    """For where the clean-up is not the work of a process that the test can wait for."""
-    try:
-        wait_until(lambda: runtime.state() == original, timeout=30)
-    except TimeoutError:
-        assert runtime.state() == original
 
 
 def exercise(app):

@@ -31,6 +31,7 @@ public static class Program
         app.MapGet("/block", Block);
 
         Workload.On("start", _ => { app.StartAsync().Wait(); return app.Urls.First(); });
+        Workload.On("collect", _ => GC.Collect());
         Workload.On("requests", _ => Interlocked.Read(ref requests));
         Workload.Run();
     }

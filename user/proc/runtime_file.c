@@ -118,3 +118,12 @@ bool runtime_file__identify(struct runtime_file *runtime, struct elf_file *elf)
 					   section_bytes(elf, ".rodata"), runtime->version);
 	return true;
 }
+
+bool runtime_file__identify_damaged(struct runtime_file *runtime, const struct elf_file *elf,
+				    const char *path)
+{
+	GElf_Shdr header;
+
+	*runtime = (struct runtime_file){ RUNTIME_CORECLR, elf_file__machine(elf) };
+	return strstr(path, "/libcoreclr.so") && !elf_file__section_header(elf, ".dynsym", &header);
+}

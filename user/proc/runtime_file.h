@@ -22,6 +22,10 @@ struct runtime_file {
 /* False if @elf holds no runtime. */
 bool runtime_file__identify(struct runtime_file *runtime, struct elf_file *elf);
 
+/* The same by its @path, for a file whose exports cannot be read: it still deserves a reason. */
+bool runtime_file__identify_damaged(struct runtime_file *runtime, const struct elf_file *elf,
+				    const char *path);
+
 /* From a CoreCLR's writable and constant data. */
 void runtime_file__find_version(struct cursor data, struct cursor constants,
 				char version[RUNTIME_VERSION_SIZE]);

@@ -97,7 +97,9 @@ static int judge(struct scanner *scanner, pid_t pid, const struct mapping *mappi
 		verdict = xcalloc(1, sizeof(*verdict));
 		verdict->identity = identity;
 		elf = elf_file__open(fd);
-		verdict->is_runtime = elf && runtime_file__identify(&verdict->runtime, elf);
+		verdict->is_runtime = elf && (runtime_file__identify(&verdict->runtime, elf) ||
+					      runtime_file__identify_damaged(&verdict->runtime, elf,
+									     mapping->path));
 		elf_file__close(elf);
 		HASH_ADD(hh, scanner->verdicts, identity, sizeof(identity), verdict);
 	}

@@ -1,11 +1,12 @@
 """What tracing can change in a live runtime, read without any of clrbpf's code."""
 
 import functools
+import io
 import os
 import struct
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Dict, List, NamedTuple, Sequence
+from typing import Any, Dict, List, NamedTuple, Sequence
 
 from elftools.elf.elffile import ELFFile
 
@@ -52,6 +53,11 @@ class Runtime:
 
     def _maps(self) -> List[str]:
         return Path(f"/proc/{self.pid}/maps").read_text().splitlines()
+
+    def export(self, name: str) -> int:
+        """Its address in the process."""
+        symbols: Any = ELFFile(io.BytesIO(self._file)).get_section_by_name(".dynsym")
+        return self._bias + int(symbols.get_symbol_by_name(name)[0]["st_value"])
 
     def read(self, address: int, size: int) -> bytes:
         with open(f"/proc/{self.pid}/mem", "rb", 0) as memory:

@@ -4,7 +4,7 @@ import json
 import os
 import signal
 from pathlib import Path
-from typing import Any, Dict, List, Mapping, Optional, Sequence
+from typing import Any, Dict, Iterable, List, Mapping, Optional, Sequence
 
 from devkit import REPOSITORY, dotnet
 
@@ -14,6 +14,11 @@ CLRBPF = Path(os.environ.get("CLRBPF") or REPOSITORY / "build/clrbpf").resolve()
 BUILD = CLRBPF.parent
 
 Event = Dict[str, Any]
+
+
+def select_events(lines: Iterable[Event], event: Optional[str], fields: Event) -> List[Event]:
+    wanted = {"event": event, **fields} if event else fields
+    return [line for line in lines if all(line.get(key) == value for key, value in wanted.items())]
 
 
 class Tracer(Process):
@@ -36,9 +41,7 @@ class Tracer(Process):
     def events(self, event: Optional[str] = None, **fields: Any) -> List[Event]:
         """The JSON lines so far, of one kind and with these values: events("gc", pid=app.pid)."""
         self._parsed += [json.loads(line) for line in self.lines[len(self._parsed):]]
-        wanted = {"event": event, **fields} if event else fields
-        return [line for line in self._parsed
-                if all(line.get(key) == value for key, value in wanted.items())]
+        return select_events(self._parsed, event, fields)
 
     def wait_for(self, event: str, count: int = 1, timeout: float = TIMEOUT,
                  **fields: Any) -> List[Event]:
