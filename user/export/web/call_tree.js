@@ -127,10 +127,12 @@ export class CallNode {
 		if (this.#children) return this.#children;
 		/** @type {Map<Frame, CallNode>} */
 		const byFrame = new Map();
+		/** @type {CallNode | undefined} most traces go the way of the one before */
+		let child;
 		for (const trace of this.traces) {
 			const frame = trace.path[this.depth];
 			if (!frame) continue;
-			let child = byFrame.get(frame);
+			if (child?.frame !== frame) child = byFrame.get(frame);
 			if (!child) byFrame.set(frame, (child = new CallNode(frame, this)));
 			child.add(trace);
 		}

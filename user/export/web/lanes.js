@@ -132,8 +132,12 @@ export function paintLane(canvas, recording, scope, scales) {
 					Math.max(((TRACK_HEIGHT - 2) * value) / scales[index], 1.5),
 				);
 		pen.globalAlpha = 1;
-		for (const { cells } of ticks ? recording.tables[ticks].within(scope) : [])
-			for (const { start } of cells) fill(start, start, bottom, TICK_HEIGHT);
+		const marked = new Uint8Array(width + 1);
+		for (const { process, cells } of ticks ? recording.tables[ticks].series : [])
+			if (process === scope.process)
+				for (const { start } of cells)
+					marked[Math.round((start - scope.from) * pixels)] = 1;
+		marked.forEach((mark, x) => mark && pen.fillRect(x, bottom - TICK_HEIGHT, 2, TICK_HEIGHT));
 	});
 	for (const { cells } of marksOf(recording, scope))
 		for (const { start, end, exit } of cells) {

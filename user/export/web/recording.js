@@ -38,7 +38,7 @@ export const EVERYTHING = { from: -Infinity, to: Infinity, process: -1 };
 
 /** @param {Span} span */
 export function isPartial({ from, to }) {
-	return Number.isFinite(to - from);
+	return from > -Infinity || to < Infinity;
 }
 
 /**
@@ -55,6 +55,7 @@ export class Bins {
 		this.binWidth = binWidth;
 		this.merged = merged;
 		this.rules = Object.entries(columns);
+		this.names = Object.keys(columns);
 		/** @type {Series[]} */
 		this.series = series.map(([process, stack, label, numbers]) => ({
 			process,
@@ -71,7 +72,7 @@ export class Bins {
 			start += numbers[at++] * 1000;
 			/** @type {Cell} */
 			const cell = { start, end: start + numbers[at++] * 1000 };
-			for (const [name] of this.rules) cell[name] = numbers[at++];
+			for (const name of this.names) cell[name] = numbers[at++];
 			cells.push(cell);
 		}
 		return cells;
@@ -83,8 +84,11 @@ export class Bins {
 	 * @returns {Series[]}
 	 */
 	within(scope) {
-		return this.series
-			.filter(({ process }) => scope.process < 0 || process === scope.process)
+		const chosen = this.series.filter(
+			({ process }) => scope.process < 0 || process === scope.process,
+		);
+		if (!isPartial(scope)) return chosen;
+		return chosen
 			.map((series) => ({
 				...series,
 				cells: series.cells.filter((cell) => touches(cell, scope)),
@@ -97,10 +101,11 @@ export class Bins {
 	 * @param {Cell[]} cells
 	 */
 	combine(cells) {
+		if (cells.length === 1) return cells[0];
 		const peak = this.rules.find(([, rule]) => rule === "max")?.[0] ?? "";
 		/** @type {Cell} */
 		const total = { start: Infinity, end: -Infinity };
-		for (const [name] of this.rules) total[name] = -1;
+		for (const name of this.names) total[name] = -1;
 		for (const cell of cells) {
 			const isPeak = cell[peak] > total[peak];
 			total.start = Math.min(total.start, cell.start);
@@ -172,7 +177,10 @@ export class Recording {
 	 */
 	shortfall({ process }, table, column, counted) {
 		const scope = { ...EVERYTHING, process };
-		const kept = Math.max(this.tables[table].total(scope)[column], 0);
+		let kept = 0;
+		for (const series of this.tables[table].series)
+			if (process < 0 || series.process === process)
+				for (const cell of series.cells) kept += cell[column];
 		const all = counted(this.tables.counters.total(scope));
 		const [some, many] = [kept, all].map((count) => count.toLocaleString("en-US"));
 		return kept < all ? [`Sampled: the recording has details of ${some} of ${many}.`] : [];

@@ -7,7 +7,7 @@ const resolvedColours = new Map();
 /** @type {(() => void)[]} */
 const themeListeners = [];
 
-export const CANVAS_FONT = `12px ${getComputedStyle(document.body).fontFamily}`;
+export const CANVAS_FONT = "12px system-ui, sans-serif";
 
 /** @param {string} name of a CSS variable, without its dashes */
 export function colour(name) {
