@@ -179,6 +179,17 @@ def undisturbed(cleanup):
 
 
 @pytest.fixture
+def hog(spawn):
+    """Starts a process that wants all of a CPU, and waits until it is past its wrapper."""
+    def start(*wrapper):
+        process = spawn(*wrapper, "sha256sum", "/dev/zero")
+        comm = Path(f"/proc/{process.pid}/comm")
+        process.expect(lambda: comm.read_text() == "sha256sum\n", "the hog to start")
+        return process
+    return start
+
+
+@pytest.fixture
 def trace(own):
     """Starts clrbpf, and waits until it is tracing."""
     def start(*arguments, wait=True, **options):

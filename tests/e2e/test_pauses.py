@@ -27,7 +27,8 @@ def explain(trace, app, collections=COLLECTIONS, thousands=1500):
 
 
 def agrees_with_the_kernel(parts, own):
-    slack = 0.1 * parts["pause"]
+    # The kernel also counts the moments between pauses, and leaves out what a hypervisor took.
+    slack = 0.2 * parts["pause"]
     assert parts["work"] + parts["fault"] == pytest.approx(own["ran_ms"], abs=slack)
     assert parts["cpu_wait"] + parts["throttled"] == pytest.approx(own["waited_ms"], abs=slack)
 
@@ -53,14 +54,14 @@ def test_under_a_quota(undisturbed, workload, trace, version, server):
 
 
 @both_versions
-def test_beside_a_hog(undisturbed, workload, trace, spawn, version):
+def test_beside_a_hog(undisturbed, workload, trace, hog, version):
     same_cpu = [*undisturbed.wrapper, *LAST_CPU]
     app = workload("troubles", version, wrapper=same_cpu)
-    hog = spawn(*same_cpu, "sha256sum", "/dev/zero")
+    neighbour = hog(*same_cpu)
     parts, own, pauses = explain(trace, app)
     agrees_with_the_kernel(parts, own)
     assert parts["cpu_wait"] > parts["pause"] / 3 and parts["throttled"] == 0
-    blamed = [pause for pause in pauses if pause["neighbour_pid"] == hog.pid]
+    blamed = [pause for pause in pauses if pause["neighbour_pid"] == neighbour.pid]
     assert len(blamed) > len(pauses) / 2 and blamed[0]["neighbour"] == "sha256sum"
 
 

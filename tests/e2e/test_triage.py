@@ -114,11 +114,11 @@ def test_a_parents_quota(troubled, triage, cgroup, version):
 
 
 @pytest.mark.parametrize("version, command", [(8, "allocate"), (10, "allocate"), (10, "spin")])
-def test_a_neighbour(troubled, triage, spawn, undisturbed, version, command):
+def test_a_neighbour(troubled, triage, hog, undisturbed, version, command):
     app = troubled(version, command, wrapper=LAST_CPU)
-    hog = spawn(*undisturbed.wrapper, *LAST_CPU, "sha256sum", "/dev/zero")
+    neighbour = hog(*undisturbed.wrapper, *LAST_CPU)
     finding = first_finding(triage(app, seconds=4), app, "cpu_starved")
-    assert f"sha256sum (pid {hog.pid})" in finding["summary"]
+    assert f"sha256sum (pid {neighbour.pid})" in finding["summary"]
 
 
 def until_the_end(trace, app, *command):

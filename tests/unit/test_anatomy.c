@@ -93,6 +93,12 @@ static void a_late_thread_is_not_blamed_for_lacking_a_cpu(void **state UNUSED)
 	assert_ms(pause.work_ns, 20);
 }
 
+static void a_thread_that_stopped_at_once_is_not_late(void **state UNUSED)
+{
+	assert_int_equal(DISSECT(80, 0, STEP(1, LATE, SIGNALLED), STEP(2, LATE, SLEEPS)).late_tid,
+			 UNKNOWN);
+}
+
 static void any_steps_account_for_the_pause_once(void **state UNUSED)
 {
 	struct wire_step steps[64];
@@ -123,6 +129,7 @@ int main(void)
 		cmocka_unit_test(the_throttle_clock_splits_a_wait),
 		cmocka_unit_test(a_thread_asleep_at_a_join_waits_for_its_peer),
 		cmocka_unit_test(a_late_thread_is_not_blamed_for_lacking_a_cpu),
+		cmocka_unit_test(a_thread_that_stopped_at_once_is_not_late),
 		cmocka_unit_test(any_steps_account_for_the_pause_once),
 	};
 

@@ -63,13 +63,29 @@ static enum state state_before(const struct wire_step *first)
 	return first->kind == STEP_WOKEN ? STATE_ASLEEP : STATE_RUNNING;
 }
 
+/* The last thread that had to be signalled, unless it stopped early and the wait was for another
+ * reason. */
+static uint32_t find_late_thread(const struct dissection *it, int64_t began)
+{
+	int64_t length = it->suspended - began, stopped = 0;
+	uint32_t late = 0;
+
+	for (const struct wire_step *step = it->steps;
+	     step < it->end && (int64_t)step->header.time <= it->suspended; step++) {
+		if (step->kind == STEP_SIGNALLED && step->header.tid != it->suspender)
+			late = step->header.tid;
+		if (step->header.tid == late && step->kind != STEP_CPU_CHANGES_HANDS)
+			stopped = step->kind == STEP_SLEEPS ? (int64_t)step->header.time
+							    : it->suspended;
+	}
+	return length > SLOW_SUSPENSION_NS && stopped - began > length / 4 ? late : 0;
+}
+
 static void find_threads(struct dissection *it, int64_t began)
 {
 	const struct wire_step *step;
 
-	for (step = it->steps; step < it->end && it->suspended - began > SLOW_SUSPENSION_NS; step++)
-		if (step->kind == STEP_SIGNALLED && step->header.tid != it->suspender)
-			it->late = step->header.tid;
+	it->late = find_late_thread(it, began);
 	vec__push(&it->threads, (struct thread){ it->suspender, .state = STATE_RUNNING });
 	for (step = it->steps; step < it->end; step++) {
 		uint32_t tid = step->header.tid;

@@ -107,7 +107,9 @@ void pauses__end(struct target *target, const struct wire_gc_pause *record)
 		return;
 	if (record->anatomy.incomplete || record->anatomy.began != record->suspension.began) {
 		target__lost(target, "pauses", 1, 0,
-			     "its threads could not be followed all the way");
+			     record->anatomy.began
+				     ? "their threads could not be followed all the way"
+				     : "they began before their threads were being followed");
 	} else if (record->anatomy.began) {
 		struct waiting_pause *place = log->waiting;
 

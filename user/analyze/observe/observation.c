@@ -132,11 +132,12 @@ static void add_pause(struct gc_observation *seen, const struct event *event)
 	pause__add(&seen->parts, pause);
 	tally__add(&seen->neighbours, pause->neighbour, pause->neighbour_pid, NULL,
 		   pause->neighbour_ns);
+	/* With no late thread the time went elsewhere, as to a hypervisor. */
+	if (pause->late_tid < 0)
+		return;
 	keep_worst(&seen->slowest_suspension,
 		   (struct worst_pause){ event->time, pause->suspend_ns });
-	if (pause->late_tid >= 0)
-		tally__add(&seen->late_threads, NULL, pause->late_tid, event->stack,
-			   pause->suspend_ns);
+	tally__add(&seen->late_threads, NULL, pause->late_tid, event->stack, pause->suspend_ns);
 }
 
 static void add_throws(struct observation *seen, const struct throws_event *throws)

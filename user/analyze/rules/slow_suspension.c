@@ -20,7 +20,8 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		finding__say(finding, "; the last was thread %" PRId64, late.id);
 		finding__say_where(finding, ", in", late.stack);
 	}
-	finding->severity = severity__of(slowest->ns, limit->suspend_ns);
+	if (own_ns > seen->gc.pause_ns / 4)
+		finding->severity = severity__of(slowest->ns, limit->suspend_ns);
 	finding->advice =
 		"The runtime cannot stop a thread in that code. Look for a P/Invoke marked "
 		"SuppressGCTransition that runs long, or for one call that copies or "
