@@ -47,12 +47,17 @@ __attribute__((noinline)) __u64 hash_type(const struct wire_throw_count *entry)
 	return hash;
 }
 
-/* Without a @window, or across the end of a page, it reads just the one frame. */
-static __always_inline bool read_frame(struct stack_window *window, __u64 address,
-				       struct frame_record *record)
+/*
+ * Without a @window, or across the end of a page, it reads just the one frame. Global, since each
+ * branch within a loop multiplies the work of Linux 6.1's verifier.
+ */
+__attribute__((noinline)) int read_frame(struct stack_window *window, __u64 address,
+					 struct frame_record *record)
 {
 	__u64 rest_of_page = STACK_PAGE - address % STACK_PAGE, at;
 
+	if (!record)
+		return false;
 	if (!window || rest_of_page < sizeof(*record))
 		return bpf_probe_read_user(record, sizeof(*record), (void *)address) == 0;
 	if (address - window->address >= window->size) {
@@ -74,15 +79,15 @@ static __always_inline bool read_frame(struct stack_window *window, __u64 addres
 static __always_inline __u64 walk(struct stack_window *window, const struct wire_target *target,
 				  __u64 hash, __u64 frame)
 {
-	__u64 runtime_size = target->runtime_end - target->runtime_start;
-	struct frame_record record;
-	int outside = 0;
+	__u64 first = target->runtime_start, last = target->runtime_end - 1, outside = 0;
+	struct frame_record record = { 0 };
 
 	for (int i = 0; i < FRAME_LIMIT && outside < THROW_PATH_FRAMES; i++) {
 		if (!frame || !read_frame(window, frame, &record))
 			break;
 		hash = (hash ^ record.return_address) * FNV_PRIME;
-		outside += record.return_address - target->runtime_start >= runtime_size;
+		/* The sign of either difference, for a comparison would be such a branch. */
+		outside += ((record.return_address - first) | (last - record.return_address)) >> 63;
 		frame = record.caller;
 	}
 	return hash | 1;
