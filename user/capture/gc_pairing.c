@@ -12,28 +12,11 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
+#include "user/capture/gc_collection.h"
 
 #define MECHANISM_CONCURRENT 0x1
 #define MECHANISM_COMPACTION 0x2
-#define OLDEST_GENERATION 2
 #define GCS_PER_PAUSE_LIMIT 4
-/* No heap is this large, so sums of such sizes cannot overflow. */
-#define SIZE_LIMIT (1ULL << 48)
-
-/* Programs allocate in generation 0 and in the large and pinned object heaps. */
-static const int allocating[] = { 0, 3, 4 };
-
-struct collection {
-	struct event event; /* its time is 0 until that is known, and it holds its stack */
-	int64_t ended;
-	uint32_t reporter; /* the thread whose records are about this collection */
-	bool has_history;
-	int64_t heaps_seen;
-	/* Sums over the heaps. */
-	int64_t size_before, free_after[GC_GENERATIONS];
-	int64_t objects_before[GC_GENERATIONS], objects_after[GC_GENERATIONS];
-};
 
 struct gc_pairing {
 	const struct process *process;
@@ -53,11 +36,7 @@ struct gc_pairing {
 	uint16_t dropped;
 	int64_t highest_index; /* of those sent; 0 before the first */
 	uint32_t suspender;    /* the thread that last began a collection's first pause */
-
-	/* What the last collection left, from which the next works out what was allocated. */
-	int64_t last_index, last_end;
-	int64_t objects_left[GC_GENERATIONS];
-	bool knows_objects_left;
+	struct heap_left left;
 };
 
 static void reset(const struct gc_pairing *pairing, struct collection *collection)
@@ -96,61 +75,12 @@ void gc_pairing__free(struct gc_pairing *pairing)
 	free(pairing);
 }
 
-static bool has_every_heap(const struct collection *collection)
-{
-	return collection->has_history && collection->heaps_seen == collection->event.gc.heaps;
-}
-
-/* As PerfView does it: what is there now, less what the collection before left. */
-static void work_out_allocation(struct gc_pairing *pairing, struct collection *collection)
-{
-	struct gc_event *gc = &collection->event.gc;
-	bool is_background = gc->kind == GC_BACKGROUND;
-	/* The number before a young collection's can belong to a background one that still runs. */
-	int64_t skipped = gc->index - pairing->last_index - 1;
-	bool follows = skipped == 0 || (skipped == 1 && pairing->background_running);
-	int64_t since_last = collection->event.time - pairing->last_end;
-
-	if (is_background && gc->index < pairing->last_index) {
-		/* The young collections within it have accounted for all that was allocated. */
-		gc->allocated_bytes = 0;
-		for (int i = OLDEST_GENERATION + 1;
-		     i < GC_GENERATIONS && has_every_heap(collection); i++)
-			pairing->objects_left[i] = collection->objects_after[i];
-		return;
-	}
-
-	if (has_every_heap(collection) && pairing->knows_objects_left && follows) {
-		gc->allocated_bytes = 0;
-		for (size_t i = 0; i < ARRAY_SIZE(allocating); i++)
-			total__add(&gc->allocated_bytes,
-				   collection->objects_before[allocating[i]] -
-					   pairing->objects_left[allocating[i]]);
-		if (since_last > 0)
-			gc->allocation_rate = (int64_t)MIN((double)gc->allocated_bytes *
-								   NS_PER_SEC / (double)since_last,
-							   1e18);
-	}
-
-	memcpy(pairing->objects_left, collection->objects_after, sizeof(pairing->objects_left));
-	if (is_background) /* which leaves generation 0 as it found it */
-		pairing->objects_left[0] = collection->objects_before[0];
-	pairing->knows_objects_left = has_every_heap(collection);
-	pairing->last_index = gc->index;
-	pairing->last_end = is_background ? collection->event.time : collection->ended;
-}
-
 static void send_collection(struct gc_pairing *pairing, struct collection *collection)
 {
 	struct event *event = &collection->event;
 
 	event->time = event->time ?: collection->ended;
-	if (has_every_heap(collection)) {
-		event->gc.heap_before_bytes = collection->size_before;
-		memcpy(event->gc.fragmentation_bytes, collection->free_after,
-		       sizeof(collection->free_after));
-	}
-	work_out_allocation(pairing, collection);
+	collection__complete(collection, &pairing->left, pairing->background_running);
 	pairing->highest_index = MAX(pairing->highest_index, event->gc.index);
 	event->time += pairing->wall_offset;
 	event_sink__send(&pairing->sink, event);
@@ -167,7 +97,7 @@ static void send_background(struct gc_pairing *pairing)
 
 static void send_background_if_complete(struct gc_pairing *pairing)
 {
-	if (has_every_heap(&pairing->background) &&
+	if (collection__has_every_heap(&pairing->background) &&
 	    pairing->background.event.gc.heap_after_bytes != UNKNOWN)
 		send_background(pairing);
 }
@@ -232,11 +162,6 @@ static void on_global_history(struct gc_pairing *pairing,
 		(int64_t)record->memory_load ?: UNKNOWN; /* 0 if the GC did not look */
 }
 
-static int64_t size_of(uint64_t bytes)
-{
-	return (int64_t)MIN(bytes, SIZE_LIMIT);
-}
-
 static void on_heap_history(struct gc_pairing *pairing, const struct wire_gc_heap_history *record)
 {
 	struct collection *collection = pairing->background.reporter == record->header.tid
@@ -245,18 +170,7 @@ static void on_heap_history(struct gc_pairing *pairing, const struct wire_gc_hea
 
 	if (!collection->has_history || collection->reporter != record->header.tid)
 		return;
-	collection->heaps_seen++;
-	for (int i = 0; i < GC_GENERATIONS; i++) {
-		const struct wire_generation *data = &record->generations[i];
-		int64_t free_before = size_of(data->free_list_before + data->free_objects_before);
-		int64_t free_after = size_of(data->free_list_after + data->free_objects_after);
-
-		total__add(&collection->size_before, size_of(data->size_before));
-		total__add(&collection->free_after[i], free_after);
-		total__add(&collection->objects_before[i],
-			   size_of(data->size_before) - free_before);
-		total__add(&collection->objects_after[i], size_of(data->size_after) - free_after);
-	}
+	collection__add_heap(collection, record);
 	send_background_if_complete(pairing);
 }
 
@@ -292,7 +206,6 @@ static void on_end(struct gc_pairing *pairing, const struct wire_gc_end *record)
 static void on_stats(struct gc_pairing *pairing, const struct wire_gc_stats *record)
 {
 	struct collection *collection = &pairing->background;
-	struct gc_event *gc;
 
 	if (!collection->ended || collection->reporter != record->header.tid)
 		collection =
@@ -300,20 +213,11 @@ static void on_stats(struct gc_pairing *pairing, const struct wire_gc_stats *rec
 	if (!collection || collection->event.gc.heap_after_bytes != UNKNOWN)
 		return;
 
-	gc = &collection->event.gc;
-	gc->heap_after_bytes = gc->promoted_bytes = 0;
-	for (int i = 0; i < GC_GENERATIONS; i++) {
-		gc->size_bytes[i] = size_of(record->size[i]);
-		gc->heap_after_bytes += gc->size_bytes[i];
-		gc->promoted_bytes += size_of(record->promoted[i]);
-	}
-	gc->pinned_objects = record->pinned_objects;
-	gc->handles = record->handles;
-
+	collection__take_stats(collection, record);
 	if (collection != &pairing->background)
 		return;
 	if (collection->event.time && collection->event.gc.duration_ns != UNKNOWN)
-		gc->duration_ns = collection->ended - collection->event.time;
+		collection->event.gc.duration_ns = collection->ended - collection->event.time;
 	send_background_if_complete(pairing);
 }
 
@@ -429,7 +333,7 @@ static void on_gap(struct gc_pairing *pairing)
 	reset(pairing, &pairing->current);
 	drop_remains_of_background(pairing);
 	forget_trigger(pairing);
-	pairing->knows_objects_left = false;
+	pairing->left.is_known = false;
 }
 
 void gc_pairing__feed(struct gc_pairing *pairing, const struct wire_header *record,
