@@ -261,3 +261,6 @@ def test_no_write_writes_nothing_and_says_what_is_missing(watched, trace, versio
         check_gc(collections, app)
     else:
         assert "--no-write" in collections.wait_for("lost", pid=app.pid)[0]["reason"]
+        app.ask("collect")
+        summary = collections.stop().summary(app.pid)
+        assert summary["gc_count"] >= 1 and summary["gen2_count"] is None

@@ -1,9 +1,12 @@
 """clrbpf among pipes, redirections and signals."""
 
+import os
 import signal
+from pathlib import Path
 
 import pytest
 
+from harness import wait_until
 from harness.process import descendants, is_running, status
 
 
@@ -40,9 +43,38 @@ def test_a_command_ends_the_run_though_sigchld_was_ignored(clrbpf):
     clrbpf("gc", "--", "sh", "-c", "exit 5", wrapper=shell('trap "" CHLD; exec "$@"'), expect=5)
 
 
+def test_a_commands_output_does_not_tear_lines(app_command, trace):
+    tracer = trace("exceptions", "--json", "--", *app_command())
+    for _ in range(100):
+        tracer.write("throw 8")
+    tracer.write("exit")
+    assert len(tracer.finish().events("exception")) == 800
+
+
 def test_the_end_of_the_duration_ends_the_command(trace):
     tracer = trace("gc", "-d", "300ms", "--", "sh", "-c", "echo $$; exec sleep 600").finish()
     assert not any(is_running(int(pid)) for pid in tracer.lines)
+
+
+def test_ctrl_c_is_status_0_though_the_command_dies_first(trace):
+    tracer = trace("gc", "--", "sh", "-c", "echo $$; exec sleep 600")
+    command = int(tracer.expect(lambda: tracer.lines)[0])
+    tracer.signal(signal.SIGSTOP)
+    wait_until(lambda: status(tracer.pid)["State"][0] == "T")
+    os.killpg(tracer.pid, signal.SIGINT)
+    wait_until(lambda: not is_running(command))
+    tracer.signal(signal.SIGCONT)
+    tracer.finish(expect=0)
+
+
+def test_a_second_sigterm_ends_a_run_whose_output_is_blocked(workload, trace, scratch):
+    app, pipe = workload(), scratch() / "unread"
+    os.mkfifo(pipe)
+    tracer = trace("exceptions", "--json", "-p", app.pid, wrapper=shell(f'exec "$@" 1<>{pipe}'))
+    app.ask("throw", 900)
+    wait_until(lambda: Path(f"/proc/{tracer.pid}/syscall").read_text().startswith("1 0x1 "))
+    wait_until(lambda: tracer.signal(signal.SIGTERM) or tracer.returncode)
+    tracer.finish(expect=1)
 
 
 def test_sigint_that_timeout_sends_twice_is_one_request(workload, trace, undisturbed):

@@ -168,15 +168,27 @@ static void write_exceptions(const struct totals *totals, struct json *json)
 	vec__free(&sites);
 }
 
+int64_t totals__classified_gcs(const struct totals *totals)
+{
+	int64_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(totals->gc_by_generation); i++)
+		total__add(&count, totals->gc_by_generation[i]);
+	return count;
+}
+
 void totals__write_json(const struct totals *totals, uint32_t subjects, struct json *json)
 {
 	static const char *const generations[] = { "gen0_count", "gen1_count", "gen2_count" };
+	bool knows_generations = !totals->gc_count || totals__classified_gcs(totals);
 
 	event_json__ms(json, "traced_ms", totals->traced_ns);
 	if (subjects & SUBJECT_GC) {
 		event_json__count(json, "gc_count", totals->gc_count);
 		for (size_t i = 0; i < ARRAY_SIZE(generations); i++)
-			event_json__count(json, generations[i], totals->gc_by_generation[i]);
+			event_json__count(json, generations[i],
+					  knows_generations ? totals->gc_by_generation[i]
+							    : UNKNOWN);
 		event_json__ms(json, "gc_pause_ms", totals->gc_pause_ns);
 	}
 	if (subjects & SUBJECT_JIT) {

@@ -34,3 +34,6 @@ throw_totals totals__throws(const struct totals *totals, bool by_site);
 
 /* The fields of a summary line that belong to @subjects. */
 void totals__write_json(const struct totals *totals, uint32_t subjects, struct json *json);
+
+/* Those whose generation is known. */
+int64_t totals__classified_gcs(const struct totals *totals);

@@ -21,10 +21,10 @@
 /* The statuses that shells use. */
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
-#define STATUS_SIGNAL_BASE 128
 
 static _Noreturn void run(char **command, int gate)
 {
+	bool is_missing;
 	char go;
 
 	/* If clrbpf is killed while it holds this process, the kernel sets it going again. */
@@ -32,9 +32,11 @@ static _Noreturn void run(char **command, int gate)
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
 		_exit(STATUS_CANNOT_RUN);
 	execvp(command[0], command);
-	log__error("Cannot run '%s': %s. Give its full path: sudo has a PATH of its own.",
-		   command[0], strerror(errno));
-	_exit(errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+	is_missing = errno == ENOENT;
+	log__error("Cannot run '%s': %s. %s", command[0], strerror(errno),
+		   is_missing ? "Give its full path: sudo has a PATH of its own."
+			      : "It must be an executable; put dotnet before a .dll.");
+	_exit(is_missing ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
 /* Keeps the command off a terminal that clrbpf draws on. */

@@ -5,6 +5,8 @@
 
 #include "base/util.h"
 
+#define STATUS_SIGNAL_BASE 128 /* plus the signal that ended a process, as in a shell */
+
 struct child {
 	pid_t pid;   /* 0 for none */
 	int gate;    /* it waits for this before it runs the command */

@@ -217,9 +217,10 @@ static void describe_end(const struct target *target, const struct wire_lifecycl
 		exit->code = WEXITSTATUS(status);
 	/* A handled SIGTERM leads to an exit code. A handled SIGHUP is a reload, and ends nothing.
 	 */
-	if (wire->sender_signal && (exit->signal == wire->sender_signal ||
-				    (exit->signal == UNKNOWN && (wire->sender_signal != SIGHUP ||
-								 exit->code == 128 + SIGHUP)))) {
+	if (wire->sender_signal &&
+	    (exit->signal == wire->sender_signal ||
+	     (exit->signal == UNKNOWN &&
+	      (wire->sender_signal != SIGHUP || exit->code == STATUS_SIGNAL_BASE + SIGHUP)))) {
 		exit->sender = (int64_t)wire->sender ?: UNKNOWN;
 		exit->sender_name = wire->sender_name;
 	}

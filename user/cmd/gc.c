@@ -162,17 +162,15 @@ static void summarize_gc(const struct listing_options *listing UNUSED,
 	const struct totals *totals = &listed->totals;
 	const struct gc_tally *tally = listed->tally;
 	const struct histogram *pauses = &tally->pauses;
-	int64_t unclassified = totals->gc_count;
+	int64_t classified = totals__classified_gcs(totals);
 
 	printf("%s GC%s in %s", units__count(totals->gc_count).text,
 	       totals->gc_count == 1 ? "" : "s", units__duration(totals->traced_ns).text);
-	for (size_t i = 0; i < ARRAY_SIZE(totals->gc_by_generation) && totals->gc_count; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(totals->gc_by_generation) && classified; i++)
 		printf("%s gen%zu %s", i ? "," : ":", i,
 		       units__count(totals->gc_by_generation[i]).text);
-		unclassified -= totals->gc_by_generation[i];
-	}
-	if (unclassified > 0)
-		printf(", generation unknown %s", units__count(unclassified).text);
+	if (totals->gc_count > classified)
+		printf(", generation unknown %s", units__count(totals->gc_count - classified).text);
 	if (tally->background || tally->induced)
 		printf(" (%s background, %s induced)", units__count(tally->background).text,
 		       units__count(tally->induced).text);

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "user/capture/child.h"
 
 /* timeout(1) signals its child and then the child's group, which is one request. */
 #define SAME_REQUEST_NS (200 * NS_PER_MS)
@@ -16,14 +17,14 @@ static volatile sig_atomic_t stop_requested;
 
 static void request_stop(int signal)
 {
-	static int64_t first_interrupt;
+	static int64_t first_request;
 
-	stop_requested = true;
-	if (signal != SIGINT)
+	stop_requested = signal;
+	if (signal != SIGINT && signal != SIGTERM)
 		return;
-	first_interrupt = first_interrupt ?: clock__monotonic();
+	first_request = first_request ?: clock__monotonic();
 	/* Asked twice, as when stdout is blocked: the guardian restores the targets anyway. */
-	if (clock__monotonic() - first_interrupt > SAME_REQUEST_NS)
+	if (clock__monotonic() - first_request > SAME_REQUEST_NS)
 		quick_exit(STATUS_FAILED);
 }
 
@@ -48,6 +49,11 @@ bool session__stop_requested(void)
 
 struct source *session__open(struct session_options *options, struct event_sink sink)
 {
+	static char line[64 << 10];
+
+	/* A command shares stdout, and its output must not land in the middle of a line. */
+	if (options->capture.command && !options->capture.command_output)
+		setvbuf(stdout, line, _IOLBF, sizeof(line));
 	catch_signals();
 	options->capture.selector = &options->selector;
 	return recording__open_source(options, sink);
@@ -60,7 +66,9 @@ int session__close(struct source *source, int state)
 	source->ops->finish(source);
 	status = state < 0 ? STATUS_FAILED : source->exit_status;
 	source->ops->free(source);
-	return status;
+	/* Ctrl-C reaches a command too, and which of the two acts first is chance. */
+	return stop_requested && status == STATUS_SIGNAL_BASE + stop_requested ? STATUS_DONE
+									       : status;
 }
 
 bool session__flush(int *state)
