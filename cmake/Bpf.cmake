@@ -29,6 +29,8 @@ endforeach()
 add_custom_command(OUTPUT ${bpf_out}/clrbpf.skel.h
 	COMMAND ${BPFTOOL} gen object ${bpf_out}/clrbpf.o ${bpf_objects}
 	COMMAND ${BPFTOOL} gen skeleton ${bpf_out}/clrbpf.o name clrbpf_bpf > ${bpf_out}/clrbpf.skel.h
+	# clang-tidy cannot see that libbpf frees what the skeleton allocates.
+	COMMAND sed -i -e "1i // NOLINTBEGIN" -e "$a // NOLINTEND" ${bpf_out}/clrbpf.skel.h
 	DEPENDS ${bpf_objects} VERBATIM)
 add_custom_target(skeleton_header DEPENDS ${bpf_out}/clrbpf.skel.h)
 add_dependencies(skeletons skeleton_header)

@@ -83,6 +83,15 @@ void managed_names__note_images(struct managed_names *names)
 	mapped_files__note(&names->files, clock__monotonic() - NOTE_IMAGES_NS);
 }
 
+bool managed_names__has_assembly(struct managed_names *names)
+{
+	managed_names__note_images(names);
+	vec_for_each(part, &names->files.parts)
+		if (!part->executable && mapped_files__image_in(&names->files, part))
+			return true;
+	return false;
+}
+
 size_t managed_names__image_count(struct managed_names *names)
 {
 	size_t count = 0;

@@ -63,6 +63,8 @@ void managed_names__loads_missed(struct managed_names *names);
  */
 void managed_names__note_images(struct managed_names *names);
 
+bool managed_names__has_assembly(struct managed_names *names);
+
 /* How many executable images are mapped now. */
 size_t managed_names__image_count(struct managed_names *names);
 

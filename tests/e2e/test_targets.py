@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import VERSIONS, dotnet, unique_name
+from harness.workload import install
 from oracles import (EXCEPTION, assert_collections, check_gc, check_throws, each_attach_path,
                      wait_until_seen)
 
@@ -192,3 +193,17 @@ def test_every_ending_gives_a_summary_and_status_0(workload, trace, ending):
     elif ending == "target_exit":
         app.exit()
     assert tracer.finish().summary(app.pid)["gc_count"] == 0
+
+
+@pytest.mark.parametrize("single_file", [False, True])
+def test_an_app_that_cannot_name_its_threads(workload, check_both, single_file):
+    """It has a PID namespace of its own, and the host's /proc."""
+    wrapper = ["unshare", "--pid", "--fork", "--kill-child"]
+    check_both(workload("basic", 8, wrapper=wrapper, single_file=single_file))
+
+
+def test_a_single_file_command_survives_its_switches(scratch, trace):
+    """Its assemblies are mapped, as part of the bundle, before the runtime is ready for them."""
+    tracer = trace("jit", "--json", "--", *install(scratch(), "basic", 8, "one", single_file=True))
+    tracer.write("exit 7")
+    assert tracer.finish(expect=7).events("jit")

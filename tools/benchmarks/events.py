@@ -16,7 +16,7 @@ from .framework import Bench
 class Loop(NamedTuple):
     what: str
     command: str
-    count: int
+    times: int
     depth: int
     view: Sequence[str]
     provider: str
@@ -36,11 +36,11 @@ def microseconds(bench: Bench, app: Workload, loop: Loop, traced: bool) -> float
     pids = [app.pid, tracer.pid] if tracer else [app.pid]
     app.ask(loop.command, 100, loop.depth)  # the first stacks load the libraries' tables
     before = sum(map(cpu_seconds, pids))
-    app.ask(loop.command, loop.count, loop.depth)
+    app.ask(loop.command, loop.times, loop.depth)
     spent = sum(map(cpu_seconds, pids)) - before
     if tracer:
         tracer.stop()
-    return spent / loop.count * 1e6
+    return spent / loop.times * 1e6
 
 
 def run(bench: Bench) -> None:
@@ -53,7 +53,7 @@ def run(bench: Bench) -> None:
                 "no tracer": functools.partial(measure, app, loop, False),
                 "clrbpf": functools.partial(measure, app, loop, True),
                 "EventPipe": functools.partial(measure, piped, loop, False)})
-            base, ours, theirs = map(statistics.median, samples.values())
+            base, ours, theirs = (statistics.median(runs) for runs in samples.values())
             share = (ours - base) / (theirs - base)
             bench.goal(f"{loop.what} on .NET {version} adds at most {loop.allowed} of what "
                        f"EventPipe adds: {share:.2f}", share <= loop.allowed)

@@ -32,7 +32,8 @@ def measure(apps: int) -> Dict[str, float]:
         tracer.terminate()
         tracer.wait()
         leaving = time.perf_counter() - began
-    return dict(zip(GOALS, (starting * 1e3, cpu / IDLE_SECONDS * 100, resident / 1e6, leaving * 1e3)))
+    figures = starting * 1e3, cpu / IDLE_SECONDS * 100, resident / 1e6, leaving * 1e3
+    return dict(zip(GOALS, figures))
 
 
 def run(bench: Bench) -> None:
@@ -44,9 +45,11 @@ def run(bench: Bench) -> None:
         started = apps
         results[apps] = [measure(apps) for _ in range(bench.rounds)]
 
-    print(f"\n| median (range) of {bench.rounds} | 10 processes | 100 processes |\n| --- | --- | --- |")
+    print(f"\n| median (range) of {bench.rounds} | 10 processes | 100 processes |")
+    print("| --- | --- | --- |")
     for what in GOALS:
-        print(f"| {what} |", *(f"{spread([run[what] for run in runs])} |" for runs in results.values()))
+        few_text, many_text = (spread([run[what] for run in runs]) for runs in results.values())
+        print(f"| {what} | {few_text} | {many_text} |")
     for what, limit in GOALS.items():
         few, many = (statistics.median(run[what] for run in runs) for runs in results.values())
         bench.goal(f"{what}: under {limit} for 100, and at most ten times that for 10",

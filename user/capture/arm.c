@@ -5,6 +5,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "perfmap/managed_names.h"
 #include "user/capture/programs.h"
 #include "user/capture/tracer.h"
 
@@ -112,14 +113,16 @@ void target__release_switches(struct target *target)
 /*
  * A keyword that is on before EventPipe is set up crashes the runtime as it starts. The GC mode is
  * known from the threads of the GC and the finalizer, which come later, yet before managed code.
+ * Under another namespace's /proc the runtime cannot name its threads; CoreLib comes later still.
  */
 static bool has_started(struct target *target)
 {
-	if (target->wire->runtime_started)
+	if (target->wire->runtime_started || target->switches.context)
 		return true;
 	if (target->process->gc_mode == UNKNOWN)
 		target__refresh(target);
-	return target->process->gc_mode != UNKNOWN;
+	return target->process->gc_mode != UNKNOWN ||
+	       managed_names__has_assembly(target__names(target));
 }
 
 static bool may_set_event_log(struct target *target)

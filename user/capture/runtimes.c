@@ -36,9 +36,8 @@ struct runtimes *runtimes__new(void)
 	return xcalloc(1, sizeof(struct runtimes));
 }
 
-static void forget(struct runtimes *runtimes, struct entry *entry)
+static void free_entry(struct entry *entry)
 {
-	DL_DELETE(runtimes->entries, entry);
 	runtime_image__free(&entry->image);
 	free(entry);
 }
@@ -50,7 +49,7 @@ void runtimes__free(struct runtimes *runtimes)
 	if (!runtimes)
 		return;
 	DL_FOREACH_SAFE(runtimes->entries, entry, next)
-		forget(runtimes, entry);
+		free_entry(entry);
 	free(runtimes);
 }
 
@@ -123,8 +122,10 @@ void runtimes__close(struct runtimes *runtimes, struct runtime *runtime)
 	DL_FOREACH(runtimes->entries, entry)
 		if (!entry->users && !unused++)
 			oldest_unused = entry;
-	if (unused > UNUSED_LIMIT)
-		forget(runtimes, oldest_unused);
+	if (unused > UNUSED_LIMIT) {
+		DL_DELETE(runtimes->entries, oldest_unused);
+		free_entry(oldest_unused);
+	}
 }
 
 void runtimes__judge(struct runtimes *runtimes, struct process *process,
