@@ -260,7 +260,7 @@ static bool can_see_anything(const struct capture *capture)
 	const struct target *first = capture->targets;
 
 	if (!selector__uses(capture->options->selector, SELECT_PID) ||
-	    (capture->options->interest.subjects & SUBJECT_USAGE))
+	    (first && (capture->options->interest.subjects & SUBJECT_USAGE)))
 		return true;
 	for (const struct target *target = first; target; target = target->hh.next)
 		if (target->live || target->process->traceable == true)
@@ -271,8 +271,8 @@ static bool can_see_anything(const struct capture *capture)
 			"show its native code.",
 			first->process->name, first->pid, first->process->reason);
 	else
-		log__error("No running .NET process matches all the selectors. 'clrbpf ps' lists "
-			   "them.");
+		log__error("No process of -p matches the other selectors and can be opened. "
+			   "'clrbpf doctor' says what can be traced.");
 	return false;
 }
 

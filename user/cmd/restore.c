@@ -25,7 +25,9 @@ static void restore_process(void *context, const struct process *process, struct
 	breakpoints = process_memory__open(&memory, (pid_t)process->pid, O_RDWR);
 	if (breakpoints == 0) {
 		switches = leftovers__restore_switches(process, runtime, memory.fd);
-		breakpoints = leftovers__remove_breakpoints(process, runtime, memory.fd);
+		breakpoints = leftovers__has_switches(process, runtime, memory.fd)
+				      ? -EIO
+				      : leftovers__remove_breakpoints(process, runtime, memory.fd);
 	}
 	process_memory__close(&memory);
 
