@@ -170,9 +170,10 @@ static void print_result(const struct verdict *verdict, FILE *out)
 		fprintf(out, "%zu finding%s", count, count == 1 ? "" : "s");
 	else
 		fputs("Nothing found", out);
-	fprintf(out, " in %zu process%s over %s.\n", verdict->processes,
-		verdict->processes == 1 ? "" : "es",
-		units__duration(verdict->end - verdict->start).text);
+	if (verdict->processes)
+		fprintf(out, " in %zu process%s", verdict->processes,
+			verdict->processes == 1 ? "" : "es");
+	fprintf(out, " over %s.\n", units__duration(verdict->end - verdict->start).text);
 }
 
 static void print_checks(const struct verdict *verdict, FILE *out)
