@@ -67,7 +67,8 @@ SEC("tp_btf/sched_process_exit")
 int on_thread_exit(__u64 *arguments)
 {
 	struct wire_target *target = thread_exit_shape ? target__by_pid(current_pid()) : NULL;
-	struct pid *pid = bpf_get_current_task_btf()->thread_pid;
+	/* Read as a plain number: Linux 6.1 allows no variable offset from a typed pointer. */
+	struct pid *pid = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), thread_pid);
 	struct upid *innermost;
 	struct wire_runtime_event *record;
 
