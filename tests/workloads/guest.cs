@@ -1,0 +1,58 @@
+// A little of everything, in one process: start-up is slow under an emulator.
+using System;
+using System.Runtime.CompilerServices;
+using System.Threading;
+
+namespace Guest;
+
+class OrderException : Exception { }
+
+static class Program
+{
+    static readonly object gate = new();
+    static volatile bool spinning;
+    static object sink;
+
+    static void Main()
+    {
+        Workload.On("collect", a => Repeat(a.Int(0, 1), () => GC.Collect(a.Int(1, 2))));
+        Workload.On("throw", a => Repeat(a.Int(0), Reserve));
+        Workload.On("allocate", a => Repeat(a.Int(0) * 1024, () => sink = new byte[1000]));
+        Workload.On("contend", _ => Contend());
+        Workload.On("spin", _ => { spinning = true; Workload.Spawn("spinner", Rank); });
+        Workload.On("rest", _ => { spinning = false; });
+        Workload.Run();
+    }
+
+    static void Repeat(int count, Action action)
+    {
+        for (int i = 0; i < count; i++)
+            action();
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Reserve()
+    {
+        try { throw new OrderException(); }
+        catch (OrderException) { }
+    }
+
+    static void Contend()
+    {
+        long before = Monitor.LockContentionCount;
+        var waiter = new Thread(() => { lock (gate) { } });
+        lock (gate)
+        {
+            waiter.Start();
+            while (Monitor.LockContentionCount == before)
+                Thread.Sleep(10);
+        }
+        waiter.Join();
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Rank()
+    {
+        while (spinning) { }
+    }
+}
