@@ -11,6 +11,7 @@
 #include "base/text.h"
 
 #define MAPS_SIZE_LIMIT (64 << 20)
+#define REOPEN_TRIES 3
 #define DELETED_SUFFIX " (deleted)"
 
 /* Reads a number that is followed by @separator, and steps over both. */
@@ -102,11 +103,34 @@ const struct mapping *maps__find(const struct maps *maps, uint64_t address)
 		       compare_address);
 }
 
-int mapping__open(const struct mapping *mapping, pid_t pid)
+static int open_range(const struct mapping *mapping, pid_t pid)
 {
 	char path[96];
 
 	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
 		 mapping->end);
 	return file__open_regular(path);
+}
+
+int mapping__open(const struct mapping *mapping, pid_t pid)
+{
+	int fd = open_range(mapping, pid);
+
+	/* An mprotect() changes the ranges, and a runtime that is starting patches its own code. */
+	for (int try = 0; fd == -ENOENT && try < REOPEN_TRIES; try++) {
+		const struct mapping *now;
+		struct maps maps;
+		bool is_same_file;
+
+		maps__read(&maps, pid);
+		now = maps__find(&maps, mapping->start);
+		is_same_file =
+			now && now->inode == mapping->inode && now->device == mapping->device;
+		if (is_same_file)
+			fd = open_range(now, pid);
+		maps__free(&maps);
+		if (!is_same_file)
+			break;
+	}
+	return fd;
 }

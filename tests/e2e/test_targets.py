@@ -207,3 +207,14 @@ def test_a_single_file_command_survives_its_switches(scratch, trace):
     tracer = trace("jit", "--json", "--", *install(scratch(), "basic", 8, "one", single_file=True))
     tracer.write("exit 7")
     assert tracer.finish(expect=7).events("jit")
+
+
+def test_a_runtime_that_patches_its_own_code_as_it_starts(workload, trace):
+    """Without W^X it does, which changes its ranges in /proc/PID/map_files."""
+    name = unique_name()
+    tracer = trace("gc", "--json", "--name", name)
+    apps = [workload("basic", 8, name=name, env={"DOTNET_EnableWriteXorExecute": 0})
+            for _ in range(5)]
+    for app in apps:
+        wait_until_seen(tracer, app)
+    assert not [e for e in tracer.stop().events("lost") if e["what"] != "start-up"]

@@ -6,8 +6,6 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "base/maps.h"
-
 #define UNUSED_LIMIT 16
 
 /*
@@ -81,7 +79,7 @@ static struct entry *find_or_read(struct runtimes *runtimes, const struct file_i
 int runtimes__open(struct runtimes *runtimes, pid_t pid, const struct runtime_mapping *mapping,
 		   struct runtime *runtime)
 {
-	int fd = mapping__open(&(struct mapping){ mapping->start, mapping->end }, pid);
+	int fd = runtime_mapping__open(mapping, pid);
 	struct entry *entry = NULL;
 	struct stat info;
 

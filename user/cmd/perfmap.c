@@ -119,7 +119,7 @@ static int open_names(pid_t pid, struct managed_names **names)
 	scanner__free(scanner);
 	if (err || runtime.flavor != RUNTIME_CORECLR)
 		return err ?: -ENOTSUP;
-	fd = mapping__open(&(struct mapping){ .start = runtime.start, .end = runtime.end }, pid);
+	fd = runtime_mapping__open(&runtime, pid);
 	if (fd < 0)
 		return fd;
 	*names = managed_names__new(pid, fd, runtime.bias);

@@ -261,3 +261,15 @@ int scan__parent_and_group(pid_t tid, pid_t *parent, pid_t *thread_group)
 	*thread_group = (pid_t)status.thread_group;
 	return 0;
 }
+
+int runtime_mapping__open(const struct runtime_mapping *runtime, pid_t pid)
+{
+	const struct mapping mapping = {
+		.start = runtime->start,
+		.end = runtime->end,
+		.device = runtime->device,
+		.inode = runtime->inode,
+	};
+
+	return mapping__open(&mapping, pid);
+}

@@ -18,6 +18,9 @@ struct runtime_mapping {
 	char version[RUNTIME_VERSION_SIZE]; /* "" if unknown */
 };
 
+/* Opens that file. Returns a descriptor or a negative errno. */
+int runtime_mapping__open(const struct runtime_mapping *runtime, pid_t pid);
+
 /* Remembers, within a bound, what the files that it has looked at are. */
 struct scanner;
 
