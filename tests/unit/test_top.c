@@ -102,7 +102,9 @@ static void collect(struct rig *rig, int64_t index, int64_t pause_ns)
 	event.gc.index = index;
 	event.gc.pause_ns = pause_ns;
 	event.gc.heap_after_bytes = 3 << 20;
-	event.gc.allocated_bytes = event.gc.allocation_rate = 8 << 20;
+	/* 8 MiB in a second, of which the pause is a part. */
+	event.gc.allocated_bytes = 8 << 20;
+	event.gc.allocation_rate = (8 << 20) * NS_PER_SEC / MAX(NS_PER_SEC - pause_ns, 1);
 	rig->story.second.counters.gc_pause_ns += pause_ns;
 	story__send(&rig->story, event, NULL);
 }
@@ -197,7 +199,7 @@ static void test_figures_age(void **state)
 	story__tick(&rig->story);
 	story__tick(&rig->story);
 	assert_float_equal(figure(rig, FIGURE_PAUSED), 10, 0.001);
-	assert_int_equal(figure(rig, FIGURE_ALLOCATION), 8 << 20);
+	assert_in_range(figure(rig, FIGURE_ALLOCATION), (8 << 20) - 2, (8 << 20) + 2);
 	expect(rig, true, "paused for GC 10% of the time; a pause of 300ms");
 
 	for (int i = 0; i < 58; i++)

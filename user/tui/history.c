@@ -37,10 +37,12 @@ void history__add_gc(struct history *history, const struct event *event)
 	if (gc->allocated_bytes < 0 || gc->allocation_rate < 0)
 		return;
 
-	seconds = (double)gc->allocated_bytes / (double)MAX(gc->allocation_rate, 1);
+	/* A collection's own rate is over the time that the app ran. This one is by the clock. */
+	seconds = (double)gc->allocated_bytes / (double)MAX(gc->allocation_rate, 1) +
+		  (double)MAX(gc->pause_ns, 0) / NS_PER_SEC;
 	history->allocated_bytes += (double)gc->allocated_bytes;
 	history->allocating_seconds += seconds;
-	history->allocation_rate = (double)gc->allocation_rate;
+	history->allocation_rate = seconds > 0 ? (double)gc->allocated_bytes / seconds : 0;
 	/* Once the next collection is long overdue, the process no longer allocates at this rate.
 	 */
 	history->allocation_known_until = (double)event->time + (2 * seconds + 1) * NS_PER_SEC;

@@ -35,7 +35,8 @@ static const struct column columns[GC_COLUMNS] = {
 	[BEFORE] = { "BEFORE", UNIT_BYTES, 5, 2, "heap size before" },
 	[AFTER] = { "AFTER", UNIT_BYTES, 5, 1, "heap size after" },
 	[PROMOTED] = { "PROMOTED", UNIT_BYTES, 5, 4, "what survived" },
-	[ALLOCATION] = { "ALLOC/s", UNIT_BYTES, 5, 5, "allocation rate since the GC before" },
+	[ALLOCATION] = { "ALLOC/s", UNIT_BYTES, 5, 5,
+			 "allocation rate while it ran, since the GC before" },
 	[PINNED] = { "PINNED", UNIT_COUNT, 4, 6, "pinned objects that it met" },
 };
 
