@@ -1,7 +1,9 @@
 """`clrbpf calls`, against the workload's own count."""
 
 import signal
+import sqlite3
 import time
+from contextlib import closing
 from datetime import datetime
 
 import pytest
@@ -208,3 +210,12 @@ def test_a_killed_clrbpf_leaves_no_breakpoint(watch, trace):
     again = trace("calls", "Till.Plain", "-p", app.pid, "--json")
     run(app, "plain", 10)
     assert total(again)["count"] == 10
+
+
+def test_the_time_counts_from_when_the_breakpoints_were_set(watch, tmp_path):
+    path = tmp_path / "calls.clrbpf"
+    app, tracer = watch("Till.Plain", "plain", 8, "--record", path)
+    began = datetime.fromisoformat(total(tracer)["time"].replace("Z", "+00:00")).timestamp()
+    with closing(sqlite3.connect(path)) as recording:
+        (set_at,) = recording.execute("SELECT min(time_ns) / 1e9 FROM calls").fetchone()
+    assert began == pytest.approx(set_at, abs=CLOCK_SLACK)

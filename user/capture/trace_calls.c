@@ -172,6 +172,12 @@ static void start_watch(struct target *target)
 	target->calls = watch;
 	say_if_blind(watch);
 	call_watch__search(watch);
+	if (watch->method) {
+		/* No call, but the moment from which they count: the search takes a while. */
+		struct event event = calls_event(watch, clock__monotonic(), 0);
+
+		target__send(target, &event);
+	}
 }
 
 static void calls_turned(struct target *target, bool on)

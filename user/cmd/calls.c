@@ -98,6 +98,9 @@ static void add_caller(struct tally *tally, const struct stack *stack)
 
 static void add_calls(struct tally *tally, const struct event *event)
 {
+	/* Before any counters, an event that is no call says when the breakpoints were set. */
+	if (!tally->began && !event->calls.count && event->calls.duration_ns < 0)
+		tally->began = event->time;
 	tally->method = tally->method ?: xstrdup(event->calls.method);
 	tally->count += event->calls.count;
 	tally->threw += event->calls.threw == true;

@@ -117,7 +117,7 @@ static const struct field gc_fields[] = {
 	F("heap_before_bytes", INT, gc.heap_before_bytes, "heap size before"),
 	F("heap_after_bytes", INT, gc.heap_after_bytes, "heap size after"),
 	F("allocated_bytes", INT, gc.allocated_bytes, "allocated since the previous collection"),
-	F("allocation_rate", INT, gc.allocation_rate, "the same, in bytes a second"),
+	F("allocation_rate", INT, gc.allocation_rate, "the same, in bytes a second between the two"),
 	F("promoted_bytes", INT, gc.promoted_bytes, "what survived in the collected generations"),
 	GENERATION("gen0", 0),
 	GENERATION("gen1", 1),
@@ -248,6 +248,7 @@ static const struct schema schemas[EVENT_KIND_COUNT] = {
 	[EVENT_THREAD] = SCHEMA(thread, "One thread, in a snapshot of all of them."),
 	[EVENT_RUNTIME] = SCHEMA(runtime, "An event as the runtime raised it."),
 	[EVENT_CALLS] = SCHEMA(calls, "A call began or ended, as recordings hold it.\n"
+		"One with no count and no duration marks the start or the end of the watch.\n"
 		"`clrbpf calls --json` prints their sum instead, with `p50_us` and `p99_us`: see\n"
 		"[calls](calls.md)."),
 };
