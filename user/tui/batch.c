@@ -8,6 +8,8 @@
 #include "user/tui/process_table.h"
 
 #define HEADING_WIDTH 160
+/* A recording's clock starts before its probes were placed, which on a busy host takes seconds. */
+#define FIRST_ROUND_PATIENCE_NS (4 * NS_PER_SEC)
 
 static void print_heading(FILE *out, const struct board *board)
 {
@@ -92,12 +94,13 @@ static void print_frame(struct batch *batch, const struct board *board)
 void batch__tick(struct batch *batch, const struct board *board)
 {
 	int64_t due, slack = NS_PER_SEC / 2;
+	int64_t patience = board->counted_until ? 2 * slack : FIRST_ROUND_PATIENCE_NS;
 
 	if (!batch->last_frame_time)
 		batch->last_frame_time = board->now;
 	due = batch->last_frame_time + batch->interval_ns;
 	if (board->counted_until >= due - slack ||
-	    board->now >= due + (board->processes ? 2 * slack : 0))
+	    board->now >= due + (board->processes ? patience : 0))
 		print_frame(batch, board);
 }
 

@@ -103,6 +103,8 @@ static const enum style trouble_styles[] = { STYLE_PLAIN, STYLE_WARNING, STYLE_A
 
 int process_table__column(const char *name)
 {
+	if (!strcasecmp(name, "memory") || !strcasecmp(name, "rss"))
+		name = "MEM";
 	for (int i = 0; i < PROCESS_COLUMNS; i++)
 		if (columns[i].key &&
 		    (!strcasecmp(name, columns[i].key) || !strcasecmp(name, columns[i].title)))
