@@ -40,7 +40,10 @@ static int run(const char *name, int argc, char **argv)
 			argv[1] = "--help";
 		return (*command)->run(argc, argv);
 	}
-	log__error("'%s' is not a command. 'clrbpf --help' lists them.", name);
+	log__error("'%s' is not a command. %s", name,
+		   text__equal(name, "replay") || text__ends_with(name, ".clrbpf")
+			   ? "Every view reads a recording with -i, as in 'clrbpf triage -i FILE'."
+			   : "'clrbpf --help' lists them.");
 	return STATUS_BAD_USAGE;
 }
 

@@ -96,6 +96,13 @@ def test_bad_usage_names_the_bad_word(clrbpf, arguments):
     assert arguments.split()[-1] in clrbpf(*arguments.split(), expect=2).stderr
 
 
+@pytest.mark.parametrize("arguments, option", [
+    ("triage 20260131T093000Z-pause-Shop.clrbpf", "-i"), ("replay incident.clrbpf", "-i"),
+    ("record incident.clrbpf", "-o"), ("snapshot incident.clrbpf", "-o"), ("stack 4242", "-p")])
+def test_a_bare_argument_is_told_its_option(clrbpf, arguments, option):
+    assert f" {option} " in clrbpf(*arguments.split(), expect=2).stderr
+
+
 @pytest.mark.sanitize
 def test_doctor_is_content_here(clrbpf):
     assert "BTF" in clrbpf("doctor").stdout

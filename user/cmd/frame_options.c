@@ -22,7 +22,7 @@ static error_t parse_option(int key, UNUSED char *arg, struct argp_state *state)
 }
 
 static const struct argp_option options[] = {
-	{ "native", OPTION_NATIVE, NULL, 0, "Show every frame of libraries that have no symbols" },
+	{ "native", OPTION_NATIVE, NULL, 0, "Show every frame of a library without symbols" },
 	{ "tiers", OPTION_TIERS, NULL, 0, "Keep the JIT tiers of a method apart" },
 	{},
 };

@@ -69,7 +69,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 }
 
 static const struct argp_option option_table[] = {
-	{ "process-id", 'p', "PID", 0, "The same as the argument" },
+	{ "pid", 'p', "PID", 0, "The same as the argument" },
+	{ "process-id", 0, NULL, OPTION_ALIAS },
 	{ "output", 'o', "FILE", 0,
 	  "Write here, or to stdout for '-' (default: perf-PID.map in the process's /tmp)" },
 	{ "force", OPTION_FORCE, NULL, 0, "Replace a file that is not an earlier map of clrbpf's" },

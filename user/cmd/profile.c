@@ -80,14 +80,14 @@ static const struct argp_child children[] = {
 static const struct argp argp = {
 	options,
 	parse_option,
-	NULL,
+	"[-- COMMAND...]",
 	"Samples the stacks of running threads until Ctrl-C or the end of -d, and shows the "
 	"hottest "
 	"methods or writes a flame graph. With --off-cpu or --wall it measures waiting as well."
 	"\vExamples:\n"
-	"  clrbpf profile -d 10 -o cpu.html\n"
-	"  clrbpf profile --off-cpu -p 4242 -d 30\n"
-	"  clrbpf profile --wall -o start.pprof -- dotnet Shop.dll",
+	"  sudo clrbpf profile -d 10 -o cpu.html\n"
+	"  sudo clrbpf profile --off-cpu -p 4242 -d 30\n"
+	"  sudo clrbpf profile --wall -o start.pprof -- dotnet Shop.dll",
 	children,
 };
 

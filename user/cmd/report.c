@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "user/cmd/destination.h"
 #include "user/cmd/recording_input.h"
@@ -68,6 +69,16 @@ static char *default_path(const struct report_options *options)
 	return xasprintf("%.*s%s.html", (int)length, name, options->baseline ? "-changes" : "");
 }
 
+static bool is_named_as_another_format(const char *path)
+{
+	static const char *const extensions[] = { ".pdf", ".json", ".csv", ".txt", ".md", ".svg" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(extensions); i++)
+		if (text__ends_with(path, extensions[i]))
+			return true;
+	return false;
+}
+
 static void feed_report(void *report, const struct event *event)
 {
 	report__handle(report, event);
@@ -127,6 +138,9 @@ static int run(int argc, char **argv)
 	command__parse(&report_argp, argc, argv, &options);
 	fallback = default_path(&options);
 	destination->path = destination->path ?: fallback;
+	if (is_named_as_another_format(destination->path))
+		log__warn("a report is HTML, whatever its name. 'clrbpf export' writes other "
+			  "formats.");
 	done = destination__check(destination, options.input.replay.path) &&
 	       destination__check(destination, options.baseline) &&
 	       (options.baseline ? write_comparison(&options) : write_report(&options));

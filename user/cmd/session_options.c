@@ -1,8 +1,10 @@
 /* The options that mean the same in every command. */
 #include <ctype.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "user/cmd/session.h"
 
 enum {
@@ -84,6 +86,17 @@ static const struct argp_option session_options[] = {
 	{ 0 },
 };
 
+static const char *advice_for_argument(const char *text)
+{
+	if (text__ends_with(text, ".clrbpf"))
+		return access(text, F_OK) == 0 ? "put -i before a recording to read"
+					       : "put -i before a recording to read, or -o before "
+						 "one for 'record' to write";
+	if (isdigit((unsigned char)*text))
+		return "put -p before a process id";
+	return "put -- before a command, or --name before an app's name";
+}
+
 static error_t parse_session(int key, char *text, struct argp_state *state)
 {
 	struct session_options *options = state->input;
@@ -114,11 +127,7 @@ static error_t parse_session(int key, char *text, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_ARG:
 		if (!state->quoted)
-			option__refuse(state, "argument", text,
-				       isdigit((unsigned char)*text)
-					       ? "put -p before a process id"
-					       : "put -- before a command, or --name before an "
-						 "app's name");
+			option__refuse(state, "argument", text, advice_for_argument(text));
 		options->capture.command = state->argv + state->next - 1;
 		state->next = state->argc;
 		return 0;

@@ -44,6 +44,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
 	case OPTION_FORCE:
 		snapshot->force = true;
 		break;
+	case ARGP_KEY_ARG:
+		option__refuse(state, "argument", text, "put -o before a file to copy it to");
+		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}

@@ -57,12 +57,12 @@ static const struct argp_child children[] = {
 static const struct argp argp = {
 	NULL,
 	parse_option,
-	NULL,
+	"[-- COMMAND...]",
 	"Shows the stack of every thread, without stopping any. Threads with the same stack are "
 	"grouped, and idle ones come last. With -d it repeats every second."
 	"\vExamples:\n"
-	"  clrbpf stack -p 4242\n"
-	"  clrbpf stack --name 'Shop*' --json -d 5",
+	"  sudo clrbpf stack -p 4242\n"
+	"  sudo clrbpf stack --name 'Shop*' --json -d 5",
 	children,
 };
 

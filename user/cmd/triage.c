@@ -207,9 +207,9 @@ static const struct argp argp = {
 	       "jit_storm, cpu_throttled, slow_suspension, induced_gc, loh_churn, lock_contention, "
 	       "cpu_starved, gc_pressure and cpu_hotspot."
 	       "\vExamples:\n"
-	       "  clrbpf triage\n"
-	       "  clrbpf triage --name Shop.Api -d 30s -o incident.clrbpf\n"
-	       "  clrbpf triage --until 'pause>200ms|crash|oom'\n"
+	       "  sudo clrbpf triage\n"
+	       "  sudo clrbpf triage --name Shop.Api -d 30s -o incident.clrbpf\n"
+	       "  sudo clrbpf triage --until 'pause>200ms|crash|oom'\n"
 	       "  clrbpf triage -i incident.clrbpf --threshold pause=50ms",
 };
 

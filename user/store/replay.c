@@ -63,10 +63,12 @@ static bool check_subjects(struct replay *replay)
 		missing->stacks &= ~SUBJECT_INDUCED_GC;
 
 	if (missing->subjects & ~SIDE_SUBJECTS && !(wanted.subjects & held & ~SIDE_SUBJECTS)) {
-		log__error("'%s' was recorded without %s; it holds %s. Record again, with 'clrbpf "
-			   "record --with' or this command's --record.",
+		log__error("'%s' was recorded without %s; it holds %s. Record again, with %s.",
 			   path, list_subjects(missing->subjects & ~SIDE_SUBJECTS).text,
-			   held ? list_subjects(held).text : "only processes");
+			   held ? list_subjects(held).text : "only processes",
+			   missing->subjects & (SUBJECT_CALLS | SUBJECT_RUNTIME)
+				   ? "this command's --record FILE"
+				   : "'clrbpf record --with all'");
 		return false;
 	}
 	if (missing->subjects)
