@@ -216,5 +216,5 @@ def test_a_runtime_that_patches_its_own_code_as_it_starts(workload, trace):
     apps = [workload("basic", 8, name=name, env={"DOTNET_EnableWriteXorExecute": 0})
             for _ in range(5)]
     for app in apps:
-        wait_until_seen(tracer, app)
+        wait_until_seen(tracer, app, "collect", "gc")
     assert not [e for e in tracer.stop().events("lost") if e["what"] != "start-up"]
