@@ -37,6 +37,15 @@ def descriptors(pid):
     return targets
 
 
+def has_guardian(pid):
+    """A guardian keeps the command line of its run."""
+    for other in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):
+            if Path(f"/proc/{other}/cmdline").read_bytes().endswith(f"\0-p\0{pid}\0".encode()):
+                return True
+    return False
+
+
 @pytest.fixture
 def namespace(spawn):
     """A wrapper that runs a command in a PID namespace of the test's own."""
@@ -75,18 +84,17 @@ def test_500_runs_leave_a_loaded_service_as_it_was(watched, spawn, cgroup):
 
     def cycle(number):
         dice = random.Random(number)
-        (command,) = dice.choices(("gc", "exceptions", "jit", "locks", "alloc"), (1, 1, 4, 4, 2))
+        (command,) = dice.choices(("gc", "exceptions", "jit", "locks", "alloc"), (6, 6, 6, 1, 3))
         attach = ["--perf-uprobes"] if dice.random() < 0.05 else []
         end = dice.choice((stop_politely, stop_politely, kill_while_attaching, kill_while_tracing,
                            kill_while_detaching))
-        with contextlib.closing(Tracer(command, *attach, "-p", service.pid,
-                                       wrapper=runs.wrapper)) as tracer:
+        tracer = Tracer(command, *attach, "-p", service.pid)
+        with contextlib.closing(tracer):
             end(tracer, dice.random() ** 2 / 20)
             assert tracer.wait() in (0, -signal.SIGKILL), tracer.describe()
 
-    runs = cgroup()
     service, runtime, original = watched(8, "web", env={"DOTNET_GCgen0size": "400000"},
-                                         wrapper=cgroup(cpus=0.4).wrapper)
+                                         wrapper=cgroup(cpus=0.3).wrapper)
     url = service.ask("start")["result"]
     loads = [spawn("wrk", "-t1", "-c2", "-d1h", "--timeout=60s", f"{url}/{path}")
              for path in ("orders", "fail")]
@@ -96,8 +104,8 @@ def test_500_runs_leave_a_loaded_service_as_it_was(watched, spawn, cgroup):
     for first in range(0, CYCLES, 100):
         so_far = served()
         in_parallel(cycle, range(first, first + 100), workers=4)
-        wait_until(lambda: not runs.pids(), "every guardian to end")
-        assert runtime.state() == original
+        wait_until(lambda: not has_guardian(service.pid), "every guardian to end")
+        assert_restored(runtime, original)
         assert served() > so_far
 
     assert service.counters()["collections"] > before["collections"]
