@@ -60,8 +60,8 @@ static void few_events_keep_their_own_cells(UNUSED void **state)
 		add(&bins, (struct bin_key){}, time, 1);
 	bins__settle(&bins);
 	assert_int_equal(bins.width_ns, 0);
-	assert_int_equal(bins.series->count, 50);
-	assert_int_equal(bins__cell(&bins, bins.series, 0)->start, 1);
+	assert_int_equal(bins__series(&bins, 0)->count, 50);
+	assert_int_equal(bins__cell(&bins, bins__series(&bins, 0), 0)->start, 1);
 	bins__free(&bins);
 }
 
@@ -76,7 +76,7 @@ static void wider_bins_keep_the_sum_and_the_peak(UNUSED void **state)
 	bins__settle(&bins);
 	assert_in_range(bins.cells, 25, 100);
 	assert_int_equal(sum_of_cells(&bins), 9999 + 500);
-	cell = bins__cell(&bins, bins.series, peak_time / bins.width_ns);
+	cell = bins__cell(&bins, bins__series(&bins, 0), peak_time / bins.width_ns);
 	assert_int_equal(cell->values[LONGEST], 500);
 	assert_int_equal(cell->values[TAG], peak_time);
 	assert_true(cell->start <= peak_time && peak_time < cell->end);
@@ -114,7 +114,7 @@ static void any_keys_stay_within_the_limits_and_the_heavy_one_stays_whole(UNUSED
 		add(&bins, (struct bin_key){ process, stack, i % 2 ? stack->frames[0] : NULL },
 		    (int64_t)(unit__random(&seed) % (60 * NS_PER_SEC)), weight);
 		total += weight;
-		assert_in_range(HASH_COUNT(bins.series), 1, 60);
+		assert_in_range(bins.series.count, 1, 60);
 		assert_in_range(bins.cells, 1, 400);
 		stack__unref(stack);
 		process__unref(process);

@@ -1,7 +1,6 @@
 #include "user/analyze/bins.h"
 
 #include "base/clock.h"
-#include "base/vec.h"
 
 /* Deep stacks count for more against the limit on keys, which allows this many frames to each. */
 #define FRAMES_PER_KEY 96
@@ -57,6 +56,17 @@ static void combine(const struct bins *bins, struct cell *cell, const int64_t *v
 	}
 }
 
+static void grow_cells(const struct bins *bins, struct series *series)
+{
+	bool is_first = series->capacity == 1;
+
+	series->capacity *= is_first ? 4 : 2;
+	series->cells =
+		xreallocarray(is_first ? NULL : series->cells, series->capacity, cell_size(bins));
+	if (is_first)
+		memcpy(series->cells, series->first_cell, cell_size(bins));
+}
+
 /* Events come nearly in order, so only the last cell is tried. bins__settle() joins the rest. */
 static void append(struct bins *bins, struct series *series, int64_t start, int64_t end,
 		   const int64_t *values)
@@ -69,10 +79,10 @@ static void append(struct bins *bins, struct series *series, int64_t start, int6
 		combine(bins, cell, values);
 		return;
 	}
-	if (series->count == series->capacity) {
-		series->capacity = MAX(series->capacity * 2, 1);
-		series->cells = xreallocarray(series->cells, series->capacity, cell_size(bins));
-	}
+	if (cell && start < cell->start)
+		series->is_disordered = true;
+	if (series->count == series->capacity)
+		grow_cells(bins, series);
 	cell = bins__cell(bins, series, series->count++);
 	cell->start = start;
 	cell->end = end;
@@ -98,16 +108,18 @@ static int earliest_first(const void *left, const void *right)
 
 void bins__settle(struct bins *bins)
 {
-	bins_for_each(series, bins) {
-		struct series old = *series;
+	vec_for_each(each, &bins->series) {
+		struct series *series = *each, old = *series;
 
 		if (old.count < 2)
 			continue;
-		qsort(old.cells, old.count, cell_size(bins), earliest_first);
+		if (old.is_disordered)
+			qsort(old.cells, old.count, cell_size(bins), earliest_first);
 		bins->cells -= old.count;
 		series->count = 0;
-		append_all(bins, series,
-			   &old); /* in place: it never writes ahead of where it reads */
+		series->is_disordered = false;
+		/* In place: it never writes ahead of where it reads. */
+		append_all(bins, series, &old);
 	}
 }
 
@@ -126,35 +138,48 @@ static size_t depth_of(const struct bin_key *key)
 
 static struct series *find_or_add(struct bins *bins, struct bin_key key)
 {
+	uint64_t hash = set__hash(&key, sizeof(key));
 	struct series *series;
 
-	HASH_FIND(hh, bins->series, &key, sizeof(key), series);
-	if (series)
-		return series;
-	series = xcalloc(1, sizeof(*series));
+	set_for_each_match(series, &bins->by_key, hash)
+		if (!memcmp(&series->key, &key, sizeof(key)))
+			return series;
+
+	series = xreallocarray(NULL, 1, sizeof(*series) + cell_size(bins));
+	*series = (struct series){ .capacity = 1,
+				   .position = bins->series.count,
+				   .cells = (char *)series->first_cell };
 	series->key = (struct bin_key){ process__ref(key.process), stack__ref(key.stack),
 					frame__ref(key.label) };
 	bins->frames += depth_of(&key);
-	HASH_ADD(hh, bins->series, key, sizeof(key), series);
+	vec__push(&bins->series, series);
+	set__add(&bins->by_key, hash, series);
 	return series;
 }
 
 static void remove_series(struct bins *bins, struct series *series)
 {
-	HASH_DEL(bins->series, series);
+	struct series *last = bins->series.items[--bins->series.count];
+
+	last->position = series->position;
+	bins->series.items[last->position] = last;
+	set__remove(&bins->by_key, set__hash(&series->key, sizeof(series->key)), series);
 	bins->cells -= series->count;
 	bins->frames -= depth_of(&series->key);
 	process__unref(series->key.process);
 	stack__unref(series->key.stack);
 	frame__unref(series->key.label);
-	free(series->cells);
+	if (series->capacity > 1)
+		free(series->cells);
 	free(series);
 }
 
 void bins__free(struct bins *bins)
 {
-	while (bins->series)
-		remove_series(bins, bins->series);
+	while (bins->series.count)
+		remove_series(bins, bins->series.items[bins->series.count - 1]);
+	vec__free(&bins->series);
+	set__free(&bins->by_key);
 }
 
 /*
@@ -199,7 +224,7 @@ static void make_vaguer(struct bins *bins, struct series *from, const struct fra
 
 static bool has_more_keys_than(const struct bins *bins, size_t keys)
 {
-	return HASH_COUNT(bins->series) > keys || bins->frames > keys * FRAMES_PER_KEY;
+	return bins->series.count > keys || bins->frames > keys * FRAMES_PER_KEY;
 }
 
 struct rank {
@@ -220,8 +245,8 @@ static void merge_lightest(struct bins *bins, size_t goal, const struct frame *m
 	VEC(struct rank) ranks = {};
 	size_t spared = 0, frames = 0;
 
-	bins_for_each(series, bins)
-		vec__push(&ranks, (struct rank){ series->weight, series });
+	vec_for_each(series, &bins->series)
+		vec__push(&ranks, (struct rank){ (*series)->weight, *series });
 	vec__sort(&ranks, lightest_first);
 	while (ranks.count && spared++ < goal / 2 && frames < goal / 2 * FRAMES_PER_KEY)
 		frames += depth_of(&ranks.items[--ranks.count].series->key);
@@ -245,7 +270,7 @@ static void merge_keys(struct bins *bins)
 
 void bins__halve_keys(struct bins *bins)
 {
-	bins->layout.key_limit = MAX(HASH_COUNT(bins->series) / 2, 16);
+	bins->layout.key_limit = MAX(bins->series.count / 2, 16);
 	if (has_more_keys_than(bins, bins->layout.key_limit))
 		merge_keys(bins);
 }

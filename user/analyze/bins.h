@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include "base/set.h"
+#include "base/vec.h"
 #include "user/model/event.h"
 
 enum bin_rule {
@@ -43,20 +45,30 @@ struct series {
 	int64_t weight;
 	int64_t merged_weight; /* the part that came from keys which lost detail */
 	size_t count, capacity;
+	size_t position; /* in the list of its bins */
+	bool is_disordered;
 	char *cells;
-	UT_hash_handle hh;
+	int64_t first_cell[]; /* where @cells points until there are two, as most never have */
 };
 
 struct bins {
 	struct bin_layout layout;
 	size_t columns;
 	int64_t width_ns; /* 0 while each event has its cell */
-	struct series *series;
+	VEC(struct series *) series;
+	struct set by_key;
 	size_t cells, frames;
 };
 
+/* NULL after the last. */
+static inline struct series *bins__series(const struct bins *bins, size_t position)
+{
+	return position < bins->series.count ? bins->series.items[position] : NULL;
+}
+
 #define bins_for_each(item, bins)                                                                  \
-	for (struct series *item = (bins)->series; item; item = item->hh.next)
+	for (struct series *item = bins__series(bins, 0); item;                                    \
+	     item = bins__series(bins, item->position + 1))
 
 struct bins bins__make(struct bin_layout layout);
 void bins__free(struct bins *bins);

@@ -1,4 +1,6 @@
 /* The hottest methods of a profile. */
+#include <uthash.h>
+
 #include "user/analyze/profile.h"
 
 struct tally {

@@ -1,5 +1,7 @@
 #include "user/analyze/totals.h"
 
+#include <uthash.h>
+
 #include "base/text.h"
 #include "user/model/event_json.h"
 

@@ -1,6 +1,7 @@
 #include "user/analyze/triage.h"
 
 #include <inttypes.h>
+#include <uthash.h>
 
 #include "base/text.h"
 #include "user/analyze/ending.h"

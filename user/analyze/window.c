@@ -1,5 +1,6 @@
 #include "user/analyze/window.h"
 
+#include <uthash.h>
 #include <utlist.h>
 
 #include "base/clock.h"

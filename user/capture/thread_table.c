@@ -1,5 +1,7 @@
 #include "user/capture/thread_table.h"
 
+#include <uthash.h>
+
 #include "user/capture/sample.h"
 #include "user/stack/idle.h"
 

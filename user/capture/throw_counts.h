@@ -1,6 +1,8 @@
 /* Reading the kernel's exact counts of throws by type and site. */
 #pragma once
 
+#include <uthash.h>
+
 #include "user/capture/state.h"
 
 /* One type, thrown by one path of calls, in one process. */

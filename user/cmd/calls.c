@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <uthash.h>
 
 #include "base/clock.h"
 #include "base/log.h"

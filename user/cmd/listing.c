@@ -1,6 +1,7 @@
 #include "user/cmd/listing.h"
 
 #include <inttypes.h>
+#include <uthash.h>
 
 #include "base/log.h"
 #include "base/text.h"

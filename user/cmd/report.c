@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/heap.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "user/cmd/destination.h"
@@ -136,6 +137,7 @@ static int run(int argc, char **argv)
 	bool done;
 
 	command__parse(&report_argp, argc, argv, &options);
+	heap__expect_churn();
 	fallback = default_path(&options);
 	destination->path = destination->path ?: fallback;
 	if (is_named_as_another_format(destination->path))

@@ -1,19 +1,19 @@
 #include "user/export/numbering.h"
 
-#include "base/hash.h"
-
 struct numbered {
-	UT_hash_handle hh;
-	size_t number;
+	size_t number, size;
 	char key[];
 };
 
 int64_t numbering__find(const struct numbering *numbering, const void *key, size_t size)
 {
-	struct numbered *entry;
+	uint64_t hash = set__hash(key, size);
+	const struct numbered *entry;
 
-	HASH_FIND(hh, numbering->table, key, size, entry);
-	return entry ? (int64_t)entry->number : -1;
+	set_for_each_match(entry, &numbering->by_key, hash)
+		if (entry->size == size && !memcmp(entry->key, key, size))
+			return (int64_t)entry->number;
+	return -1;
 }
 
 size_t numbering__of(struct numbering *numbering, const void *key, size_t size)
@@ -26,7 +26,8 @@ size_t numbering__of(struct numbering *numbering, const void *key, size_t size)
 	entry = xcalloc(1, sizeof(*entry) + size + 1);
 	entry->number = numbering->keys.count;
 	memcpy(entry->key, key, size);
-	HASH_ADD_KEYPTR(hh, numbering->table, entry->key, size, entry);
+	entry->size = size;
+	set__add(&numbering->by_key, set__hash(key, size), entry);
 	vec__push(&numbering->keys, entry->key);
 	return entry->number;
 }
@@ -48,7 +49,7 @@ const void *numbering__pointer(const struct numbering *numbering, size_t number)
 
 void numbering__free(struct numbering *numbering)
 {
-	HASH_CLEAR(hh, numbering->table);
+	set__free(&numbering->by_key);
 	vec_for_each(key, &numbering->keys)
 		free(container_of(*key, struct numbered, key));
 	vec__free(&numbering->keys);

@@ -1,12 +1,11 @@
 /* Numbers distinct keys from 0, in the order in which they first appear. Zeroes are empty. */
 #pragma once
 
+#include "base/set.h"
 #include "base/vec.h"
 
-struct numbered;
-
 struct numbering {
-	struct numbered *table;
+	struct set by_key;
 	VEC(const void *) keys; /* by number: copies, each followed by a NUL */
 };
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/set.h"
 #include "base/text.h"
 
 #define MODULE_LENGTH_LIMIT 255
@@ -11,8 +12,7 @@ const char *const frame_kind_names[] = {
 	"managed", "native", "kernel", "gc", "jit", "stub", "unknown", "cut", "type", NULL,
 };
 
-static struct frame *all_frames;
-static struct stack *all_stacks;
+static struct set all_frames, all_stacks;
 static uint64_t last_frame_id, last_stack_id;
 
 const struct frame *frame__intern(enum frame_kind kind, const char *name, const char *module)
@@ -22,22 +22,27 @@ const struct frame *frame__intern(enum frame_kind kind, const char *name, const 
 	size_t name_at = 1 + module_length + 1;
 	size_t size = name_at + strnlen(name, NAME_LENGTH_LIMIT);
 	struct frame *frame;
+	uint64_t hash;
 
 	key[0] = (char)kind;
 	memcpy(key + 1, module ?: "", module_length);
 	key[name_at - 1] = '\0';
 	memcpy(key + name_at, name, size - name_at);
 
-	HASH_FIND(hh, all_frames, key, size, frame);
-	if (!frame) {
-		frame = xcalloc(1, sizeof(*frame) + size + 1);
-		memcpy(frame->key, key, size);
-		frame->kind = kind;
-		frame->module = frame->key + 1;
-		frame->name = frame->key + name_at;
-		frame->id = ++last_frame_id;
-		HASH_ADD_KEYPTR(hh, all_frames, frame->key, size, frame);
-	}
+	hash = set__hash(key, size);
+	set_for_each_match(frame, &all_frames, hash)
+		if (frame->key_size == size && !memcmp(frame->key, key, size))
+			return frame__ref(frame);
+
+	frame = xcalloc(1, sizeof(*frame) + size + 1);
+	memcpy(frame->key, key, size);
+	frame->key_size = size;
+	frame->hash = hash;
+	frame->kind = kind;
+	frame->module = frame->key + 1;
+	frame->name = frame->key + name_at;
+	frame->id = ++last_frame_id;
+	set__add(&all_frames, hash, frame);
 	return frame__ref(frame);
 }
 
@@ -54,26 +59,27 @@ void frame__unref(const struct frame *frame)
 
 	if (!owned || --owned->references)
 		return;
-	HASH_DEL(all_frames, owned);
+	set__remove(&all_frames, owned->hash, owned);
 	free(owned);
 }
 
 const struct stack *stack__intern(const struct frame *const *frames, size_t depth)
 {
 	size_t size = depth * sizeof(const struct frame *);
+	uint64_t hash = set__hash(frames, size);
 	struct stack *stack;
 
 	if (!depth)
 		return NULL;
-	HASH_FIND(hh, all_stacks, frames, size, stack);
-	if (!stack) {
-		stack = xcalloc(1, sizeof(*stack) + size);
-		stack->id = ++last_stack_id;
-		stack->depth = depth;
-		for (size_t i = 0; i < depth; i++)
-			stack->frames[i] = frame__ref(frames[i]);
-		HASH_ADD_KEYPTR(hh, all_stacks, stack->frames, size, stack);
-	}
+	set_for_each_match(stack, &all_stacks, hash)
+		if (stack->depth == depth && !memcmp(stack->frames, frames, size))
+			return stack__ref(stack);
+
+	stack = xreallocarray(NULL, 1, sizeof(*stack) + size);
+	*stack = (struct stack){ .id = ++last_stack_id, .depth = depth, .hash = hash };
+	for (size_t i = 0; i < depth; i++)
+		stack->frames[i] = frame__ref(frames[i]);
+	set__add(&all_stacks, hash, stack);
 	return stack__ref(stack);
 }
 
@@ -90,7 +96,7 @@ void stack__unref(const struct stack *stack)
 
 	if (!owned || --owned->references)
 		return;
-	HASH_DEL(all_stacks, owned);
+	set__remove(&all_stacks, owned->hash, owned);
 	for (size_t i = 0; i < owned->depth; i++)
 		frame__unref(owned->frames[i]);
 	free(owned);

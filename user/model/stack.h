@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "base/hash.h"
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/util.h"
 
 #define STACK_DEPTH_LIMIT 1024
@@ -30,7 +32,8 @@ struct frame {
 	uint64_t id;	    /* from 1, and never used again */
 
 	size_t references;
-	UT_hash_handle hh;
+	uint64_t hash;
+	size_t key_size;
 	char key[];
 };
 
@@ -39,7 +42,7 @@ struct stack {
 	size_t depth;
 
 	size_t references;
-	UT_hash_handle hh;
+	uint64_t hash;
 	const struct frame *frames[]; /* leaf first */
 };
 

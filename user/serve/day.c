@@ -1,5 +1,7 @@
 #include "user/serve/day.h"
 
+#include <uthash.h>
+
 #include "base/clock.h"
 #include "user/model/source.h"
 #include "user/serve/counters.h"

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <uthash.h>
 
 #include "base/clock.h"
 #include "user/serve/cpu_profile.h"

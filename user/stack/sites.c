@@ -1,6 +1,7 @@
 #include "user/stack/sites.h"
 
 #include <fcntl.h>
+#include <uthash.h>
 
 #include "base/memory.h"
 #include "perfmap/managed_names.h"

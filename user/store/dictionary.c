@@ -3,10 +3,13 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "base/set.h"
 #include "base/text.h"
+#include "base/vec.h"
 #include "user/model/schema.h"
 
 #define MEMORY_LIMIT (64 << 20)
+#define INDEX_BYTES 64 /* about what it costs to list and find an entry */
 #define RECENT_FRAMES 16384
 
 struct entry {
@@ -15,12 +18,12 @@ struct entry {
 	bool checked_json, is_json;
 	const struct frame *frame;
 	const struct stack *stack;
-	UT_hash_handle hh;
 };
 
 struct table {
 	sqlite3_stmt *query;
-	struct entry *cached;
+	VEC(struct entry *) cached;
+	struct set by_id;
 	/* Fills in @entry from the row that @query is on. */
 	void (*read)(struct dictionary *dictionary, struct entry *entry, sqlite3_stmt *query);
 };
@@ -37,15 +40,18 @@ struct dictionary {
 
 static struct entry *look_up(struct dictionary *dictionary, struct table *table, int64_t id)
 {
+	uint64_t hash = set__hash(&id, sizeof(id));
 	struct entry *entry;
 
-	HASH_FIND(hh, table->cached, &id, sizeof(id), entry);
-	if (entry)
-		return entry;
+	set_for_each_match(entry, &table->by_id, hash)
+		if (entry->id == id)
+			return entry;
+
 	entry = xcalloc(1, sizeof(*entry));
 	entry->id = id;
-	HASH_ADD(hh, table->cached, id, sizeof(id), entry);
-	dictionary->memory_bytes += sizeof(*entry);
+	vec__push(&table->cached, entry);
+	set__add(&table->by_id, hash, entry);
+	dictionary->memory_bytes += sizeof(*entry) + INDEX_BYTES;
 
 	sqlite3_bind_int64(table->query, 1, id);
 	if (sqlite3_step(table->query) == SQLITE_ROW)
@@ -148,16 +154,14 @@ const struct stack *dictionary__stack(struct dictionary *dictionary, int64_t id)
 
 static void empty_table(struct table *table)
 {
-	struct entry *entry = table->cached, *next;
-
-	HASH_CLEAR(hh, table->cached);
-	for (; entry; entry = next) {
-		next = entry->hh.next;
-		free(entry->text);
-		frame__unref(entry->frame);
-		stack__unref(entry->stack);
-		free(entry);
+	vec_for_each(entry, &table->cached) {
+		free((*entry)->text);
+		frame__unref((*entry)->frame);
+		stack__unref((*entry)->stack);
+		free(*entry);
 	}
+	vec__free(&table->cached);
+	set__free(&table->by_id);
 }
 
 static void empty(struct dictionary *dictionary)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <uthash.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -43,9 +44,11 @@ struct reader {
 
 static int64_t column_number(sqlite3_stmt *query, int column)
 {
-	if (column < 0 || sqlite3_column_type(query, column) != SQLITE_INTEGER)
+	sqlite3_value *value = column < 0 ? NULL : sqlite3_column_value(query, column);
+
+	if (!value || sqlite3_value_type(value) != SQLITE_INTEGER)
 		return UNKNOWN;
-	return MAX(sqlite3_column_int64(query, column), UNKNOWN);
+	return MAX(sqlite3_value_int64(value), UNKNOWN);
 }
 
 static void close_table(struct table *table)

@@ -1,6 +1,7 @@
 #include "user/store/rows.h"
 
 #include <stdlib.h>
+#include <uthash.h>
 
 #include "user/store/layout.h"
 

@@ -1,6 +1,8 @@
 /* Sums by name, in all and over the last few seconds, in bounded memory. */
 #pragma once
 
+#include <uthash.h>
+
 #include "user/model/stack.h"
 
 #define LEDGER_INTERVALS 10

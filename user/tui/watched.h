@@ -1,6 +1,8 @@
 /* All that top knows about one process. Nothing here draws. */
 #pragma once
 
+#include <uthash.h>
+
 #include "base/vec.h"
 #include "user/tui/history.h"
 #include "user/tui/ledger.h"

@@ -7,67 +7,79 @@
 #define TALLY_ROW_LIMIT 2048
 #define TALLY_NAME_LIMIT 511
 
-struct tally_key {
-	const struct stack *stack;
-	int64_t id;
-	char name[TALLY_NAME_LIMIT + 1];
-};
-
 struct tally_entry {
 	struct tally_row row;
-	UT_hash_handle hh;
-	char key[];
+	uint64_t hash;
+	char name[];
 };
 
-static void remove_entry(struct tally *tally, struct tally_entry *entry)
+static void forget_first(struct tally *tally, size_t count)
 {
-	HASH_DEL(tally->entries, entry);
-	stack__unref(entry->row.stack);
-	free(entry);
+	struct tally_entry **entries = tally->entries.items;
+
+	for (size_t i = 0; i < count; i++) {
+		set__remove(&tally->by_key, entries[i]->hash, entries[i]);
+		stack__unref(entries[i]->row.stack);
+		free(entries[i]);
+	}
+	tally->entries.count -= count;
+	for (size_t i = 0; i < tally->entries.count; i++)
+		entries[i] = entries[count + i];
 }
 
-static int lightest_first(const struct tally_entry *a, const struct tally_entry *b)
+static int lightest_first(const void *left, const void *right)
 {
-	return (a->row.weight > b->row.weight) - (a->row.weight < b->row.weight);
+	const struct tally_entry *const *a = left, *const *b = right;
+
+	return COMPARE((*a)->row.weight, (*b)->row.weight);
 }
 
 static void make_room(struct tally *tally)
 {
-	if (HASH_COUNT(tally->entries) < TALLY_ROW_LIMIT)
+	if (tally->entries.count < TALLY_ROW_LIMIT)
 		return;
-	HASH_SORT(tally->entries, lightest_first);
-	while (HASH_COUNT(tally->entries) > TALLY_ROW_LIMIT / 2)
-		remove_entry(tally, tally->entries);
+	vec__sort(&tally->entries, lightest_first);
+	forget_first(tally, TALLY_ROW_LIMIT / 2);
+}
+
+static struct tally_row *find_or_add(struct tally *tally, struct tally_row key)
+{
+	size_t length = strnlen(key.name, TALLY_NAME_LIMIT);
+	uint64_t parts[] = { set__hash(key.name, length), key.id, (uintptr_t)key.stack };
+	uint64_t hash = set__hash(parts, sizeof(parts));
+	struct tally_entry *entry;
+
+	set_for_each_match(entry, &tally->by_key, hash)
+		if (entry->row.stack == key.stack && entry->row.id == key.id &&
+		    !strncmp(entry->name, key.name, TALLY_NAME_LIMIT))
+			return &entry->row;
+
+	make_room(tally);
+	entry = xcalloc(1, sizeof(*entry) + length + 1);
+	memcpy(entry->name, key.name, length);
+	entry->row = (struct tally_row){ entry->name, key.id, stack__ref(key.stack) };
+	entry->hash = hash;
+	vec__push(&tally->entries, entry);
+	set__add(&tally->by_key, hash, entry);
+	return &entry->row;
 }
 
 void tally__add(struct tally *tally, const char *name, int64_t id, const struct stack *stack,
 		int64_t weight)
 {
-	struct tally_key key = { stack, id };
-	size_t length = name ? strnlen(name, TALLY_NAME_LIMIT) : 0;
-	size_t size = offsetof(struct tally_key, name) + length + 1;
-	struct tally_entry *entry;
+	struct tally_row key = { name ?: "", id, stack };
 
 	if (weight <= 0)
 		return;
-	memcpy(key.name, name ?: "", length);
-	HASH_FIND(hh, tally->entries, &key, size, entry);
-	if (!entry) {
-		make_room(tally);
-		entry = xcalloc(1, sizeof(*entry) + size);
-		memcpy(entry->key, &key, size);
-		entry->row = (struct tally_row){ entry->key + offsetof(struct tally_key, name), id,
-						 stack__ref(stack) };
-		HASH_ADD_KEYPTR(hh, tally->entries, entry->key, size, entry);
-	}
-	amount__add(&entry->row.weight, weight);
+	amount__add(&find_or_add(tally, key)->weight, weight);
 	amount__add(&tally->total, weight);
 }
 
 void tally__free(struct tally *tally)
 {
-	while (tally->entries)
-		remove_entry(tally, tally->entries);
+	forget_first(tally, tally->entries.count);
+	vec__free(&tally->entries);
+	set__free(&tally->by_key);
 }
 
 /* A row, with only those parts of its key that it is grouped by. */
@@ -109,8 +121,8 @@ size_t tally__rank(const struct tally *tally, enum tally_grouping grouping, cons
 	VEC(struct member) members = { 0 };
 	size_t groups = 0;
 
-	for (const struct tally_entry *entry = tally->entries; entry; entry = entry->hh.next) {
-		const struct tally_row *row = &entry->row;
+	vec_for_each(entry, &tally->entries) {
+		const struct tally_row *row = &(*entry)->row;
 		struct member member = { "", .row = *row };
 
 		if (grouping & BY_NAME)
@@ -148,9 +160,9 @@ int64_t tally__within(const struct tally *tally, const struct stack *stack)
 {
 	int64_t weight = 0;
 
-	for (const struct tally_entry *entry = tally->entries; entry; entry = entry->hh.next)
-		if (stack__holds(stack, stack__app_frame(entry->row.stack)))
-			amount__add(&weight, entry->row.weight);
+	vec_for_each(entry, &tally->entries)
+		if (stack__holds(stack, stack__app_frame((*entry)->row.stack)))
+			amount__add(&weight, (*entry)->row.weight);
 	return weight;
 }
 
@@ -158,8 +170,8 @@ int64_t tally__under(const struct tally *tally, const struct frame *frame)
 {
 	int64_t weight = 0;
 
-	for (const struct tally_entry *entry = tally->entries; entry; entry = entry->hh.next)
-		if (stack__holds(entry->row.stack, frame))
-			amount__add(&weight, entry->row.weight);
+	vec_for_each(entry, &tally->entries)
+		if (stack__holds((*entry)->row.stack, frame))
+			amount__add(&weight, (*entry)->row.weight);
 	return weight;
 }

@@ -1,6 +1,7 @@
 /* Weights by name and stack, within a bound. All zeroes is an empty one. */
 #pragma once
 
+#include "base/set.h"
 #include "base/vec.h"
 #include "user/model/stack.h"
 
@@ -14,7 +15,8 @@ struct tally_row {
 struct tally_entry;
 
 struct tally {
-	struct tally_entry *entries;
+	VEC(struct tally_entry *) entries;
+	struct set by_key;
 	int64_t total;
 };
 

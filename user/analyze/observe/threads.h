@@ -1,6 +1,8 @@
 /* What the snapshots of one process's threads add up to. All zeroes is an empty one. */
 #pragma once
 
+#include <uthash.h>
+
 #include "user/analyze/observe/tally.h"
 #include "user/analyze/observe/wait.h"
 #include "user/model/event.h"
