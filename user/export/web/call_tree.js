@@ -61,28 +61,40 @@ export class Stacks {
 	 * @param {Sample[]} samples
 	 */
 	methods(samples) {
-		/** @type {Map<Frame, Method & { last?: Sample }>} */
-		const methods = new Map();
+		const { nodes, frames } = this;
+		/** @type {(Method & { last: Sample | null })[]} by the number of the frame */
+		const methods = new Array(frames.length);
+		/** @type {Method[]} */
+		const found = [];
 		for (const sample of samples) {
 			const { weight, before = 0 } = sample;
-			this.path(sample.stack).forEach((frame, depth, path) => {
-				let method = methods.get(frame);
-				if (!method)
-					methods.set(
-						frame,
-						(method = { frame, self: 0, total: 0, selfBefore: 0, before: 0 }),
-					);
-				if (depth === 0 || (depth === 1 && path[0].kind === "type")) {
+			let isSelf = true;
+			for (let stack = sample.stack; stack > 0; stack -= nodes[2 * stack - 2]) {
+				const number = nodes[2 * stack - 1];
+				let method = methods[number];
+				if (!method) {
+					method = {
+						frame: frames[number],
+						self: 0,
+						total: 0,
+						selfBefore: 0,
+						before: 0,
+						last: null,
+					};
+					found.push((methods[number] = method));
+				}
+				if (isSelf) {
 					method.self += weight;
 					method.selfBefore += before;
+					isSelf = stack === sample.stack && method.frame.kind === "type";
 				}
-				if (method.last === sample) return;
+				if (method.last === sample) continue;
 				method.last = sample;
 				method.total += weight;
 				method.before += before;
-			});
+			}
 		}
-		return /** @type {Method[]} */ ([...methods.values()]);
+		return found;
 	}
 }
 
@@ -124,7 +136,18 @@ export class CallNode {
 
 	/** @returns {CallNode[]} widest first */
 	get children() {
-		if (this.#children) return this.#children;
+		return (this.#children ??= this.#onlyChild() ?? this.#split());
+	}
+
+	/** The widest frames mostly have one callee, which can share their traces. */
+	#onlyChild() {
+		const { traces, weight, before, depth } = this;
+		const frame = traces[0]?.path[depth];
+		if (!frame || traces.some(({ path }) => path[depth] !== frame)) return null;
+		return [Object.assign(new CallNode(frame, this), { traces, weight, before })];
+	}
+
+	#split() {
 		/** @type {Map<Frame, CallNode>} */
 		const byFrame = new Map();
 		/** @type {CallNode | undefined} most traces go the way of the one before */
@@ -136,7 +159,7 @@ export class CallNode {
 			if (!child) byFrame.set(frame, (child = new CallNode(frame, this)));
 			child.add(trace);
 		}
-		return (this.#children = [...byFrame.values()].sort((a, b) => b.size - a.size));
+		return [...byFrame.values()].sort((a, b) => b.size - a.size);
 	}
 
 	/**

@@ -115,7 +115,7 @@ export class Flame {
 		this.#root = this.#stacks.tree(this.#samples, this.#inverted);
 		this.#empty.hidden = this.#root.size > 0;
 		this.#zoom(this.#root.follow(this.#view.zoomed ?? this.#root));
-		this.#applySearch();
+		if (this.#search.value) this.#applySearch();
 	}
 
 	#listen() {

@@ -46,18 +46,19 @@ export class FlameCanvas {
 	selected = null;
 	/** @type {Set<Frame> | null} null without a search */
 	matches = null;
+	#noteWidth = onWidthChange(this.element, () => this.layOut());
 
 	/** @param {boolean} compares colours by change, not by kind */
 	constructor(compares) {
 		this.compares = compares;
 		this.element.onscroll = () => this.paint();
 		onThemeChange(() => this.paint());
-		onWidthChange(this.element, () => this.layOut());
 		addEventListener("resize", () => this.paint());
 	}
 
 	layOut() {
 		const width = this.element.clientWidth;
+		this.#noteWidth();
 		this.rows = [];
 		if (this.zoomed?.size) this.#place(this.zoomed, 0, width / this.zoomed.size);
 		for (let node = this.zoomed?.parent; node; node = node.parent)

@@ -112,7 +112,9 @@ export function heapPanel(recording, narrow) {
 	/** @type {uPlot[]} */
 	let charts = [];
 
+	const noteWidth = onWidthChange(grid, () => draw());
 	const draw = () => {
+		noteWidth();
 		const shown = heaps.slice(0, CHARTS_SHOWN);
 		const figures = shown.map(({ process }) =>
 			el("figure", {}, el("h3", {}, recording.labels[process])),
@@ -124,7 +126,6 @@ export function heapPanel(recording, narrow) {
 		charts = shown.map(({ cells }, index) => heapChart(figures[index], cells, narrow));
 	};
 	onThemeChange(draw);
-	onWidthChange(grid, draw);
 
 	/** @param {Scope} scope */
 	const update = (scope) => {

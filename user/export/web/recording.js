@@ -49,6 +49,19 @@ function touches({ start, end }, { from, to }) {
 	return start < to && (end > from || start >= from);
 }
 
+/**
+ * @param {Cell[]} cells
+ * @param {string} name
+ * @param {"sum" | "max"} rule
+ */
+function combineColumn(cells, name, rule) {
+	let result = -1;
+	for (const { [name]: value } of cells)
+		if (rule === "max" || result < 0) result = Math.max(result, value);
+		else if (value > 0) result += value;
+	return result;
+}
+
 export class Bins {
 	/** @param {TableData} data */
 	constructor({ binWidth, merged, columns, series }) {
@@ -56,6 +69,12 @@ export class Bins {
 		this.merged = merged;
 		this.rules = Object.entries(columns);
 		this.names = Object.keys(columns);
+		/** @type {Cell} every cell starts as a copy, so that the engine keeps them compact */
+		this.blank = Object.fromEntries([
+			["start", Infinity],
+			["end", -Infinity],
+			...this.names.map((name) => [name, -1]),
+		]);
 		/** @type {Series[]} */
 		this.series = series.map(([process, stack, label, numbers]) => ({
 			process,
@@ -70,8 +89,9 @@ export class Bins {
 		const cells = [];
 		for (let at = 0, start = 0; at < numbers.length;) {
 			start += numbers[at++] * 1000;
-			/** @type {Cell} */
-			const cell = { start, end: start + numbers[at++] * 1000 };
+			const cell = { ...this.blank };
+			cell.start = start;
+			cell.end = start + numbers[at++] * 1000;
 			for (const name of this.names) cell[name] = numbers[at++];
 			cells.push(cell);
 		}
@@ -103,20 +123,15 @@ export class Bins {
 	combine(cells) {
 		if (cells.length === 1) return cells[0];
 		const peak = this.rules.find(([, rule]) => rule === "max")?.[0] ?? "";
-		/** @type {Cell} */
-		const total = { start: Infinity, end: -Infinity };
-		for (const name of this.names) total[name] = -1;
+		const total = { ...this.blank };
+		let highest = this.blank;
 		for (const cell of cells) {
-			const isPeak = cell[peak] > total[peak];
+			if (peak && cell[peak] > highest[peak]) highest = cell;
 			total.start = Math.min(total.start, cell.start);
 			total.end = Math.max(total.end, cell.end);
-			for (const [name, rule] of this.rules) {
-				if (cell[name] < 0) continue;
-				if (rule === "sum") total[name] = Math.max(total[name], 0) + cell[name];
-				else if (rule === "max") total[name] = Math.max(total[name], cell[name]);
-				else if (isPeak) total[name] = cell[name];
-			}
 		}
+		for (const [name, rule] of this.rules)
+			total[name] = rule === "peak" ? highest[name] : combineColumn(cells, name, rule);
 		return total;
 	}
 
@@ -125,9 +140,12 @@ export class Bins {
 	 * @param {Scope} scope
 	 */
 	totals(scope) {
-		return this.within(scope).map((series) => ({
-			...series,
-			total: this.combine(series.cells),
+		return this.within(scope).map(({ process, stack, label, cells }) => ({
+			process,
+			stack,
+			label,
+			cells,
+			total: this.combine(cells),
 		}));
 	}
 

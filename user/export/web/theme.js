@@ -47,6 +47,7 @@ export function freshCanvas(canvas, height) {
  * Calls back, in a frame of its own, whenever the element's width has changed.
  * @param {HTMLElement} element
  * @param {() => void} listener
+ * @returns {() => void} to call on drawing, so that the same width is not drawn again
  */
 export function onWidthChange(element, listener) {
 	let width = 0;
@@ -54,6 +55,9 @@ export function onWidthChange(element, listener) {
 		if (width !== element.clientWidth) requestAnimationFrame(listener);
 		width = element.clientWidth;
 	}).observe(element);
+	return () => {
+		width = element.clientWidth;
+	};
 }
 
 function isDark() {

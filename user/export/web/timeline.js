@@ -32,6 +32,7 @@ export class Timeline {
 	#selection = el("div", { className: "selection", hidden: true });
 	#surface = el("div", { className: "surface" }, this.#selection);
 	#more = el("button");
+	#noteWidth = onWidthChange(this.#surface, () => this.#paint());
 	/** @type {{ process: number, canvas: HTMLCanvasElement }[]} */
 	#shown = [];
 	#limit = FIRST_LANES;
@@ -73,7 +74,6 @@ export class Timeline {
 		this.#surface.onmousemove = (pointer) => showTooltip(pointer, this.#describe(pointer));
 		this.#surface.onmouseleave = (pointer) => showTooltip(pointer, []);
 		onThemeChange(() => this.#paint());
-		onWidthChange(this.#surface, () => this.#paint());
 	}
 
 	/** @param {Scope} scope */
@@ -126,6 +126,7 @@ export class Timeline {
 	}
 
 	#paint() {
+		this.#noteWidth();
 		const scales = trackScales(this.#recording, this.#view);
 		this.#legend.replaceChildren(
 			...TRACKS.map(({ title, subject, format }, index) =>
