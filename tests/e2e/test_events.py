@@ -53,7 +53,9 @@ def test_fields_equal_those_of_a_listener(workload, trace, clrbpf, runtime):
     def identity(event):
         fields = [f.split() for f in layouts[event["name"]]["fields"].split(", ") if f]
         values = [event["fields"].get(name) or 0 for kind, name in fields if kind != "f64"]
-        return event["name"], event["tid"], json.dumps(values)
+        # A listener gives thread 0 for the handle that a thread clears as it ends.
+        tid = None if event["name"] == "SetGCHandle" else event["tid"]
+        return event["name"], tid, json.dumps(values)
 
     def missing(these, among):
         these, among = ([e for e in events if e["name"] in layouts] for events in (these, among))

@@ -103,6 +103,8 @@ static void totals_come_from_counters_and_not_from_single_events(void **state UN
 
 static void what_is_not_known_has_no_series(void **state UNUSED)
 {
+	story.second.counters.jit_count = story.second.counters.jit_ns = UNKNOWN;
+	story.second.counters.lock_count = story.second.counters.lock_wait_ns = UNKNOWN;
 	story__tick(&story);
 	assert_absent("dotnet_jit_compiled_methods_total{");
 	assert_absent("dotnet_monitor_lock_wait_duration_seconds_count{");
