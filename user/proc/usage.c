@@ -111,14 +111,15 @@ void usage__read(struct usage *usage, struct counters_event *counters)
 	bool is_full_look = usage->reads++ % READS_PER_FULL_LOOK == 0;
 	int64_t cpu_ns = read_cpu_ns(usage);
 	bool has_run = cpu_ns != usage->cpu_ns;
+	/* The clock goes by pid, but the folder stays with the process: it proves whose it was. */
+	bool exists = cpu_ns != UNKNOWN && ((!has_run && !is_full_look) ||
+					    proc_status__read(&usage->status, usage->proc_fd));
 
-	if (is_full_look)
+	/* A zombie reads as if it were in the root cgroup, just when its limit matters most. */
+	if (is_full_look && exists && usage->status.rss_bytes != UNKNOWN)
 		find_limits(usage);
 	cgroup_usage__read(&usage->cgroups, counters);
-
-	/* The clock goes by pid, but the folder stays with the process: it proves whose it was. */
-	if (cpu_ns == UNKNOWN ||
-	    ((has_run || is_full_look) && !proc_status__read(&usage->status, usage->proc_fd)))
+	if (!exists)
 		return;
 	counters->cpu_ns = cpu_ns - usage->cpu_ns;
 	usage->cpu_ns = cpu_ns;
