@@ -7,7 +7,8 @@ import time
 
 from .framework import Bench
 
-ROUND_TRIPS = 300_000
+ROUND_TRIPS = 30_000
+ROUNDS_FACTOR = 8  # many short runs, since the difference is smaller than the drift
 
 
 def microseconds_a_round_trip() -> float:
@@ -39,6 +40,7 @@ def beside(bench: Bench, *command: object) -> float:
 
 
 def run(bench: Bench) -> None:
+    bench.rounds *= ROUNDS_FACTOR
     app = bench.workload("basic", 10)
     samples = bench.compare("µs a round trip", {
         "no tracer": microseconds_a_round_trip,

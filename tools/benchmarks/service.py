@@ -16,7 +16,8 @@ from harness.serving import Serve
 from ._costs import bpf_statistics, cpu_seconds, event_pipe, probe_seconds, runtime_provider
 from .framework import Bench, spread
 
-SECONDS = 5
+COMMANDS = ("record", "record --without pauses", "serve", "serve --without pauses", "profile")
+SECONDS = 3
 WARM_UP_SECONDS = 2
 # GC, JIT, contention and exceptions, and the sampler.
 SAME_EVENTS = event_pipe(runtime_provider(0xC011, 4), "Microsoft-DotNETCore-SampleProfiler:0:5")
@@ -59,29 +60,28 @@ def run(bench: Bench) -> None:
     piped = Service(bench.workload("web", env=SAME_EVENTS))
 
     @contextlib.contextmanager
-    def command(name: str) -> Iterator[int]:
-        tracer = bench.trace(name, "-p", service.app.pid, "-o", bench.scratch() / "out.txt")
-        yield tracer.pid
-        tracer.stop()
+    def tracing(name: str, *options: str) -> Iterator[int]:
+        selector, folder = ("-p", service.app.pid), bench.scratch()
+        if name == "serve":
+            with contextlib.closing(Serve(folder, *options, *selector)) as server:
+                yield server.pid
+        else:
+            tracer = bench.trace(name, *options, *selector, "-o", folder / "out.txt")
+            yield tracer.pid
+            tracer.stop()
 
-    @contextlib.contextmanager
-    def serve() -> Iterator[int]:
-        with contextlib.closing(Serve(bench.scratch(), "-p", service.app.pid)) as server:
-            yield server.pid
-
-    tracers: Dict[str, Tracing] = {"`record`": functools.partial(command, "record"),
-                                   "`serve`": serve,
-                                   "`profile`": functools.partial(command, "profile")}
+    tracers: Dict[str, Tracing] = {f"`{command}`": functools.partial(tracing, *command.split())
+                                   for command in COMMANDS}
     own: Dict[str, List[float]] = {name: [] for name in tracers}
     bench.compare("CPU µs a request", {
         "no tracer": service.microseconds,
-        **{name: functools.partial(service.microseconds, tracing, own[name])
-           for name, tracing in tracers.items()},
+        **{name: functools.partial(service.microseconds, tracer, own[name])
+           for name, tracer in tracers.items()},
         "EventPipe": piped.microseconds})
 
     # Apart from the rest, since timing the programs slows them.
-    probes = {name: [service.probe_share(tracing) for _ in range(min(bench.rounds, 3))]
-              for name, tracing in tracers.items()}
+    probes = {name: [service.probe_share(tracer) for _ in range(min(bench.rounds, 3))]
+              for name, tracer in tracers.items()}
     print("\n| % of the service's CPU | clrbpf | probes |\n| --- | --- | --- |")
     for name in tracers:
         print(f"| {name} | {spread(own[name])} | {spread(probes[name])} |")
