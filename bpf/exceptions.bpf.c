@@ -128,25 +128,25 @@ static __always_inline struct wire_throw_count *entry_for(struct wire_target *ta
 	return bpf_map_lookup_elem(&throws, key);
 }
 
-static __always_inline bool send_throw(struct pt_regs *regs, struct wire_target *target,
-				       const struct wire_throw_key *key, __u64 now, __u64 rank,
-				       bool is_new)
+static __always_inline enum throw_sent send_throw(struct pt_regs *regs, struct wire_target *target,
+						  const struct wire_throw_key *key, __u64 now,
+						  __u64 rank, bool is_new)
 {
 	struct wire_throw *record =
 		record__begin(target, STREAM_EXCEPTIONS, RECORD_THROW, sizeof(*record), now,
 			      is_new ? regs : stream__stack(target, STREAM_EXCEPTIONS, rank, regs));
-	bool has_stack;
+	enum throw_sent sent;
 
 	if (!record)
-		return false;
-	has_stack = record->header.stack_at;
+		return SENT_NOTHING;
+	sent = record->header.stack_at ? SENT_WITH_STACK : SENT_BARE;
 	record->key = *key;
 	record->hresult = (__u32)argument(regs, 3);
 	read_utf16(record->type, sizeof(record->type), argument(regs, 0));
 	if (!config.no_messages)
 		read_utf16(record->message, sizeof(record->message), argument(regs, 1));
 	record__send(record, is_new || rank < URGENT_THROWS);
-	return has_stack;
+	return sent;
 }
 
 /* ExceptionThrown_V1(type, message, ip, hresult, flags). */
@@ -157,7 +157,7 @@ int on_throw(struct pt_regs *regs)
 	struct wire_throw_count empty = { 0 }, *entry;
 	struct thread_state *thread;
 	struct wire_throw_key key;
-	__u64 now, rank;
+	__u64 now, rank, sent;
 	bool is_new;
 
 	if (!target)
@@ -181,13 +181,17 @@ int on_throw(struct pt_regs *regs)
 	else
 		count(target->totals.throws_unsorted, 1);
 
-	/* Something new is shown even in the midst of a storm. */
-	is_new = entry && !entry->was_sent;
-	rank = stream__rank(target, STREAM_EXCEPTIONS, now);
-	if (!is_new && rank >= control.records_per_second)
+	/* Something new is shown even in the midst of a storm, and again once its stack fits. */
+	is_new = entry && entry->sent != SENT_WITH_STACK &&
+		 (entry->sent == SENT_NOTHING || has_room_for_stacks());
+	rank = stream__admit(target, STREAM_EXCEPTIONS, now);
+	if (!is_new && rank >= control.records_per_second) {
 		count(target->totals.losses[STREAM_EXCEPTIONS].thinned, 1);
-	else if (send_throw(regs, target, &key, now, rank, is_new) && entry)
-		entry->was_sent = true;
+		return 0;
+	}
+	sent = send_throw(regs, target, &key, now, rank, is_new);
+	if (entry && sent > entry->sent)
+		entry->sent = sent;
 	return 0;
 }
 

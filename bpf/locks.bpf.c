@@ -28,7 +28,7 @@ static __always_inline void stopped(struct pt_regs *regs, struct wire_target *ta
 	thread->lock_began = 0;
 	count(target->totals.lock_wait_ns, now - began);
 
-	rank = now - began >= LONG_WAIT_NS ? 0 : stream__rank(target, STREAM_LOCKS, now);
+	rank = now - began >= LONG_WAIT_NS ? 0 : stream__admit(target, STREAM_LOCKS, now);
 	if (rank >= control.records_per_second) {
 		count(target->totals.losses[STREAM_LOCKS].thinned, 1);
 		return;

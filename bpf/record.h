@@ -4,6 +4,9 @@
 #include "bpf/target.h"
 
 #define NS_PER_SEC 1000000000ULL
+#define STORM_PACE_NS (NS_PER_SEC / RECORDS_PER_SECOND)
+#define STORM_GAP_NS (NS_PER_SEC / 20)
+#define NOT_ADMITTED (~0ULL)
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -19,8 +22,10 @@ struct {
 static __always_inline __u64 window__rank(struct wire_window *window, __u64 now)
 {
 	if ((__s64)(now - window->began) >= (__s64)NS_PER_SEC) {
+		window->in_storm = window->count > RECORDS_PER_SECOND &&
+				   now - window->began < NS_PER_SEC + STORM_GAP_NS;
 		window->began = now;
-		window->count = 0;
+		window->count = window->admitted = 0;
 	}
 	return __sync_fetch_and_add(&window->count, 1);
 }
@@ -28,6 +33,23 @@ static __always_inline __u64 window__rank(struct wire_window *window, __u64 now)
 static __always_inline __u64 stream__rank(struct wire_target *target, enum stream stream, __u64 now)
 {
 	return window__rank(&target->windows[stream], now);
+}
+
+/*
+ * The rank of an event that can be thinned, or NOT_ADMITTED. A storm's records are spread over the
+ * second: all at its start, they would be a poor sample, and their stacks would fill the ring.
+ */
+static __always_inline __u64 stream__admit(struct wire_target *target, enum stream stream,
+					   __u64 now)
+{
+	struct wire_window *window = &target->windows[stream];
+	__u64 rank = window__rank(window, now);
+
+	if (!window->in_storm)
+		return rank;
+	if ((__s64)(window->admitted * STORM_PACE_NS) > (__s64)(now - window->began))
+		return NOT_ADMITTED;
+	return __sync_fetch_and_add(&window->admitted, 1);
 }
 
 /* @regs if a stack is wanted and the record of this @rank may have one, else NULL. */
@@ -74,6 +96,12 @@ static __always_inline struct wire_header *reserve_with_stack(__u32 size, __u32 
 	return header;
 }
 
+/* Stacks may fill half of the ring; the rest is kept for the events themselves. */
+static __always_inline bool has_room_for_stacks(void)
+{
+	return bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) <= EVENT_RING_SIZE / 2;
+}
+
 /* The size of a reservation has to be a constant, hence the steps. */
 static __always_inline struct wire_header *
 reserve_to_fit_stack(__u32 size, const struct pt_regs *regs, struct task_struct *other)
@@ -81,8 +109,7 @@ reserve_to_fit_stack(__u32 size, const struct pt_regs *regs, struct task_struct 
 	__u64 in_use = stack_in_use(other ?: (void *)bpf_get_current_task(), regs->sp);
 	__u64 pages = (regs->sp % STACK_PAGE + (in_use & (~0ULL >> 1))) / STACK_PAGE + 1;
 
-	/* Stacks may fill half of the ring; the rest is kept for the events themselves. */
-	if (bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > EVENT_RING_SIZE / 2)
+	if (!has_room_for_stacks())
 		return NULL;
 	if (pages <= 3)
 		return reserve_with_stack(size, 3, regs, pages, other);

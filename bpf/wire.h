@@ -8,6 +8,7 @@
 #define TARGET_LIMIT 4096
 #define NOT_A_TARGET TARGET_LIMIT /* the slot of a .NET process that was not selected */
 #define EVENT_RING_SIZE (16 << 20)
+#define RECORDS_PER_SECOND 1000 /* of throws, and of lock waits, in each process */
 #define COMM_SIZE 16
 
 /* Fixed when the programs load. */
@@ -78,6 +79,8 @@ struct wire_totals {
 struct wire_window {
 	__u64 began;
 	__u64 count;
+	__u32 in_storm; /* the second before was over the limit to its very end */
+	__u32 admitted; /* in a storm */
 };
 
 /* A suspension of all managed threads. */
@@ -335,9 +338,15 @@ struct wire_throw {
 	__u16 type[THROW_TYPE_UNITS], message[1024];
 };
 
+enum throw_sent {
+	SENT_NOTHING,
+	SENT_BARE,
+	SENT_WITH_STACK,
+};
+
 struct wire_throw_count {
 	__u64 count;
-	__u64 was_sent; /* with its stack */
+	__u64 sent; /* enum throw_sent: the most so far */
 	__u16 type[THROW_TYPE_UNITS];
 };
 

@@ -63,6 +63,16 @@ def test_a_storm_is_thinned_while_totals_and_a_quiet_neighbour_stay_exact(worklo
     assert not tracer.events("lost", pid=quiet.pid, what="exceptions")
 
 
+def test_the_lines_of_a_lasting_storm_are_spread_over_each_second(workload, trace):
+    app = workload("troubles", 10)
+    app.ask("throw")
+    tracer = trace("exceptions", "--json", "-p", app.pid, "-d", 3).finish()
+
+    times = [event["time"] for event in tracer.events("exception")]
+    hundredths = {time[:len("2000-01-01T00:00:00.00")] for time in times}
+    assert len(times) < 4100 and len(hundredths) > 50
+
+
 def test_type_finds_a_rare_exception_in_a_storm_of_others(workload, trace):
     app = workload("thrower")
     tracer = trace("exceptions", "--json", "-p", app.pid, "--type", "*.Timeout*")

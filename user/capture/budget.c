@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "user/capture/programs.h"
 
-#define RECORDS_PER_SECOND 1000
 #define FEWER_STACKS_PER_SECOND 20
 /* One costly second is no storm: the first stacks of a process load its libraries' tables. */
 #define SECONDS_OVER 2
