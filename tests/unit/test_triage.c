@@ -205,6 +205,21 @@ static void a_cause_takes_in_the_cpu_that_it_burns(void **state UNUSED)
 	assert_int_equal(storm->symptoms.items->kind, FINDING_CPU_HOTSPOT);
 }
 
+static void throwing_past_the_stacks(struct story *story, int64_t second)
+{
+	struct event bare = story__event(story, EVENT_EXCEPTION);
+
+	bare.exception.type = "System.FormatException";
+	for (int i = 0; i < 9; i++)
+		story__send(story, bare, NULL);
+	throwing(story, second);
+}
+
+static void events_without_a_stack_do_not_hide_the_guilty(void **state UNUSED)
+{
+	expect_only(throwing_past_the_stacks, FINDING_EXCEPTION_STORM, "from " GUILTY);
+}
+
 static void two_troubles(struct story *story, int64_t second UNUSED)
 {
 	throw(story, "System.FormatException", 200);
@@ -452,6 +467,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(pauses_are_blamed_on_their_cause),
 		cmocka_unit_test(a_cause_takes_in_the_cpu_that_it_burns),
+		cmocka_unit_test(events_without_a_stack_do_not_hide_the_guilty),
 		cmocka_unit_test(unrelated_troubles_stay_apart),
 		cmocka_unit_test(blocked_threads_are_told_apart),
 		cmocka_unit_test(memory_is_blamed_on_the_part_that_holds_it),

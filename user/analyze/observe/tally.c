@@ -107,6 +107,14 @@ static int heaviest_first(const void *left, const void *right)
 		       ?: compare_groups(a, b);
 }
 
+/* Events whose stacks were left out can be the most, but they are not a method. */
+static int methods_first(const void *left, const void *right)
+{
+	const struct member *a = left, *b = right;
+
+	return !a->row.stack - !b->row.stack ?: heaviest_first(a, b);
+}
+
 /* Within a group, a row that has a stack speaks for it before one that has none. */
 static int by_group(const void *left, const void *right)
 {
@@ -140,7 +148,7 @@ size_t tally__rank(const struct tally *tally, enum tally_grouping grouping, cons
 			members.items[groups++] = *member;
 	}
 	members.count = groups;
-	vec__sort(&members, heaviest_first);
+	vec__sort(&members, grouping == BY_METHOD ? methods_first : heaviest_first);
 	groups = MIN(groups, limit);
 	for (size_t i = 0; i < groups; i++)
 		rows[i] = members.items[i].row;

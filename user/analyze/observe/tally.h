@@ -20,7 +20,7 @@ struct tally {
 	int64_t total;
 };
 
-/* The method of a row is its stack__app_frame(). */
+/* The method of a row is its stack__app_frame(). By method alone, rows with no stack come last. */
 enum tally_grouping {
 	BY_NAME = 1,
 	BY_METHOD = 2,
