@@ -19,11 +19,28 @@ struct unit {
 
 static const struct short_text unknown = { "-" };
 
+/* @number with a point before its last @decimals. printf's %f would be half the cost of a line. */
+static struct short_text fixed_point(uint64_t number, int decimals, const char *suffix)
+{
+	struct short_text out = { "" };
+	char reversed[24], *at = out.text;
+	int length = 0;
+
+	for (; number || length <= decimals; number /= 10)
+		reversed[length++] = (char)('0' + number % 10);
+	while (length) {
+		if (length == decimals)
+			*at++ = '.';
+		*at++ = reversed[--length];
+	}
+	memcpy(at, suffix, strlen(suffix) + 1);
+	return out;
+}
+
 /* Three significant digits in the largest unit that fits. @units go from small to large. */
 static struct short_text format_amount(int64_t amount, const struct unit *units, size_t count)
 {
 	const struct unit *unit = units;
-	struct short_text out;
 	double value;
 	int decimals;
 
@@ -33,8 +50,9 @@ static struct short_text format_amount(int64_t amount, const struct unit *units,
 		unit++;
 	value = (double)amount / (double)unit->scale;
 	decimals = unit == units ? 0 : (value < 9.995) + (value < 99.95);
-	snprintf(out.text, sizeof(out.text), "%.*f%s", decimals, value, unit->name);
-	return out;
+	for (int i = 0; i < decimals; i++)
+		value *= 10;
+	return fixed_point((uint64_t)(value + 0.5), decimals, unit->name);
 }
 
 struct short_text units__bytes(int64_t bytes)

@@ -107,14 +107,12 @@ static bool find_change(const struct app *app, enum app_figure figure, struct ch
 				     app_figure__format(figure, after) } };
 	if (before < 0 || after < 0)
 		snprintf(summary, size, "-");
-	else if (before == after)
+	else if (MAX(before, after) <= MIN(before, after) * 1.0005) /* not "-0.0%" */
 		snprintf(summary, size, "same");
 	else if (before == 0 || after == 0)
 		snprintf(summary, size, "%s", after == 0 ? "gone" : "new");
 	else if (after >= 2 * before)
 		snprintf(summary, size, "x%.1f", after / before);
-	else if (MAX(before, after) < MIN(before, after) * 1.0005) /* not "-0.0%" */
-		snprintf(summary, size, "same");
 	else
 		snprintf(summary, size, "%+.1f%%", 100 * (after - before) / before);
 	return before >= 0 || after >= 0;
