@@ -1,29 +1,48 @@
 /* unwind_native TID: stops a thread of a test's own program, and prints its stack, leaf first. */
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include "base/maps.h"
 #include "base/memory.h"
 #include "user/stack/unwinder.h"
 
+#define START_STACK_FIELD 28
+
 static uint8_t bytes[256 << 10];
+
+/* As the kernel's copy does, it ends with the page where the stack began, below the environment. */
+static uint64_t top_of_main_stack(pid_t tid)
+{
+	char path[32], text[1024] = "";
+	const char *field;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", tid);
+	file = fopen(path, "re");
+	if (!file)
+		return 0;
+	field = fgets(text, sizeof(text), file) ? strrchr(text, ')') : NULL;
+	fclose(file);
+	for (int number = 2; field && number < START_STACK_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	return field ? (strtoull(field, NULL, 10) | (PAGE_SIZE - 1)) + 1 : 0;
+}
 
 static bool take_snapshot(pid_t tid, struct stack_snapshot *snapshot)
 {
 	struct user_regs_struct registers;
 	struct process_memory process;
 	uint64_t top;
-	struct maps maps;
 
 	if (ptrace(PTRACE_SEIZE, tid, 0, 0) || ptrace(PTRACE_INTERRUPT, tid, 0, 0) ||
 	    waitpid(tid, NULL, __WALL) < 0 || ptrace(PTRACE_GETREGS, tid, 0, &registers) ||
-	    process_memory__open(&process, tid, O_RDONLY) || maps__read(&maps, tid))
+	    process_memory__open(&process, tid, O_RDONLY))
 		return false;
-	top = registers.fs_base > registers.rsp ? registers.fs_base
-						: maps__find(&maps, registers.rsp)->end;
+	top = registers.fs_base > registers.rsp ? registers.fs_base : top_of_main_stack(tid);
 	snapshot->registers[REGISTER_PC] = registers.rip;
 	snapshot->registers[REGISTER_SP] = registers.rsp;
 	snapshot->registers[REGISTER_FP] = registers.rbp;
@@ -31,7 +50,6 @@ static bool take_snapshot(pid_t tid, struct stack_snapshot *snapshot)
 	snapshot->size = process.memory.read(&process.memory, registers.rsp, bytes,
 					     MIN(top - registers.rsp, sizeof(bytes)));
 	snapshot->reaches_top = snapshot->size < sizeof(bytes);
-	maps__free(&maps);
 	process_memory__close(&process);
 	return true;
 }

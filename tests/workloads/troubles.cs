@@ -94,19 +94,17 @@ public static class Program
     }
 
     [DllImport("libc"), SuppressGCTransition]
-    static extern unsafe void* memchr(void* bytes, int value, nuint count);
+    static extern unsafe void* lfind(void* key, void* items, nuint* count, nuint size, nint compare);
 
-    // Untouched memory is all one page of zeroes, so this is long to read and cheap to have.
-    const int BlankSize = 1 << 30;
-    static readonly Lazy<nint> blank = new(AllocateBlank);
+    static readonly nint strcmp = NativeLibrary.GetExport(NativeLibrary.GetMainProgramHandle(), "strcmp");
 
-    static unsafe nint AllocateBlank() => (nint)NativeMemory.AllocZeroed(BlankSize);
-
+    // One long native call that cannot be interrupted: it compares the same two strings many times.
     [MethodImpl(Apart | MethodImplOptions.AggressiveOptimization)]
     static unsafe void Checksum()
     {
-        void* bytes = (void*)blank.Value;
-        number += (long)memchr(bytes, 1, BlankSize) + (long)memchr(bytes, 2, BlankSize);
+        int key = 'a', item = 'b';
+        nuint count = 40_000_000;
+        number += (long)lfind(&key, &item, &count, 0, strcmp);
     }
 
     [MethodImpl(Apart)]
