@@ -11,7 +11,7 @@ from harness.process import status
 from ._costs import cpu_seconds
 from .framework import Bench, spread
 
-IDLE_SECONDS = 5
+IDLE_SECONDS = 10  # as long as between two full looks at a process
 GOALS = {"ms to tracing": 1000, "% of a core": 1, "MB resident": 100, "ms to exit": 500}
 
 
