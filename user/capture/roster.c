@@ -285,17 +285,19 @@ void roster__update(struct capture *capture, const struct wire_lifecycle *record
 static void review_target(struct target *target)
 {
 	bool seemed_gone = target->seemed_gone;
+	/* One that has not run has neither ended nor touched its switches. */
+	bool has_run = seemed_gone || !target->usage || usage__has_run(target->usage);
 
 	/* Give the kernel's own word, which has the exit status, a second to arrive. */
-	target->seemed_gone = target->wire->ended || target__is_gone(target);
+	target->seemed_gone = target->wire->ended || (has_run && target__is_gone(target));
 	if (seemed_gone && target->seemed_gone) {
 		retire(target, NULL);
 		return;
 	}
-	if (!target->seemed_gone) {
+	if (!target->seemed_gone && has_run)
 		target__check_switches(target);
+	if (!target->seemed_gone)
 		target__refresh(target);
-	}
 	counters__send(target);
 }
 

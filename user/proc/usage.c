@@ -81,6 +81,13 @@ void usage__free(struct usage *usage)
 	free(usage);
 }
 
+bool usage__has_run(const struct usage *usage)
+{
+	int64_t cpu_ns = read_cpu_ns(usage);
+
+	return cpu_ns == UNKNOWN || cpu_ns != usage->cpu_ns;
+}
+
 static void read_faults(struct usage *usage, struct counters_event *counters)
 {
 	struct proc_stat stat;

@@ -11,6 +11,8 @@ struct usage;
 struct usage *usage__new(pid_t pid);
 void usage__free(struct usage *usage);
 
+/* Since the last reading. True also if it cannot be told. */
+bool usage__has_run(const struct usage *usage);
 /* Fills in the SUBJECT_USAGE fields but host_busy_ns. What cannot be read is left as it is. */
 void usage__read(struct usage *usage, struct counters_event *counters);
 

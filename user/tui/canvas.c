@@ -87,7 +87,7 @@ static uint32_t next_shown(const char **text, int *width)
 		else if (character && text__is_unsafe(character))
 			character = TEXT_REPLACEMENT;
 		/* Outside a UTF-8 locale this knows no width, and the terminal shows a stand-in. */
-		*width = abs(wcwidth((wchar_t)character));
+		*width = character < 0x80 ? 1 : abs(wcwidth((wchar_t)character));
 	} while (character && !*width);
 	return character;
 }
