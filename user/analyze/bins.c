@@ -9,6 +9,8 @@
 #define MERGED_NAME "[merged]"
 /* More than the deepest stack needs to lose all that it has. */
 #define MERGE_STEP_LIMIT 16
+/* Series lie all over memory, so in a loop those this far on are fetched early. */
+#define LOOK_AHEAD 8
 
 struct bins bins__make(struct bin_layout layout)
 {
@@ -108,11 +110,16 @@ static int earliest_first(const void *left, const void *right)
 
 void bins__settle(struct bins *bins)
 {
-	vec_for_each(each, &bins->series) {
-		struct series *series = *each, old = *series;
+	for (size_t i = 0; i < bins->series.count; i++) {
+		struct series *series = bins->series.items[i], old;
 
-		if (old.count < 2)
+		if (i + LOOK_AHEAD < bins->series.count) {
+			__builtin_prefetch(bins->series.items[i + LOOK_AHEAD]);
+			__builtin_prefetch(bins->series.items[i + LOOK_AHEAD / 2]->cells);
+		}
+		if (series->count < 2)
 			continue;
+		old = *series;
 		if (old.is_disordered)
 			qsort(old.cells, old.count, cell_size(bins), earliest_first);
 		bins->cells -= old.count;
@@ -251,9 +258,16 @@ static void merge_lightest(struct bins *bins, size_t goal, const struct frame *m
 	while (ranks.count && spared++ < goal / 2 && frames < goal / 2 * FRAMES_PER_KEY)
 		frames += depth_of(&ranks.items[--ranks.count].series->key);
 	/* One that has just taken in others may be light no longer. */
-	vec_for_each(rank, &ranks)
+	for (size_t i = 0; i < ranks.count; i++) {
+		const struct rank *rank = &ranks.items[i];
+
+		if (i + LOOK_AHEAD < ranks.count) {
+			__builtin_prefetch(rank[LOOK_AHEAD].series);
+			__builtin_prefetch(rank[LOOK_AHEAD / 2].series->key.stack);
+		}
 		if (has_more_keys_than(bins, goal) && rank->series->weight == rank->weight)
 			make_vaguer(bins, rank->series, merged);
+	}
 	vec__free(&ranks);
 }
 

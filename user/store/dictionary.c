@@ -100,15 +100,15 @@ static void read_stack(struct dictionary *dictionary, struct entry *entry, sqlit
 	const char *rest = (const char *)sqlite3_column_text(query, 0);
 	const struct frame *frames[STACK_DEPTH_LIMIT];
 	size_t depth = 0;
-	char *end;
 
 	while (rest && *rest == (depth ? ',' : '[') && depth < ARRAY_SIZE(frames)) {
-		int64_t id = strtoll(rest + 1, &end, 10);
+		uint64_t id = 0;
 
-		frames[depth] = find_frame(dictionary, id);
+		for (rest += 1 + (rest[1] == ' '); *rest >= '0' && *rest <= '9'; rest++)
+			id = id * 10 + (*rest - '0');
+		frames[depth] = find_frame(dictionary, (int64_t)id);
 		if (!frames[depth++])
 			return;
-		rest = end;
 	}
 	if (text__equal(rest, "]"))
 		entry->stack = stack__intern(frames, depth);
