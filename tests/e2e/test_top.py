@@ -8,6 +8,7 @@ import signal
 import sqlite3
 import subprocess
 from datetime import datetime, timezone
+from pathlib import Path
 
 import pytest
 
@@ -197,6 +198,30 @@ def test_samples_are_taken_only_while_their_pane_is_open(troubled, top, scratch)
         samples = recording.execute("SELECT pid, time FROM sample").fetchall()
     assert {pid for pid, _ in samples} == {opened.pid}
     assert all(f"{first:%FT%T.%fZ}" < time < f"{last:%FT%T.%fZ}" for _, time in samples)
+
+
+def tracepoints_of(pid):
+    names = set()
+    for file in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            names.update(re.findall(r"^tp_name:\s*(\w+)", file.read_text(), re.M))
+    return names
+
+
+def test_the_scheduler_is_probed_only_while_the_gc_pane_is_open(troubled, top):
+    app = troubled("collect")
+    terminal = top("-p", app.pid, size=(120, 40))
+    terminal.see_rows(app)
+    at_first = tracepoints_of(terminal.pid)
+    assert "sched_process_exit" in at_first and "sched_switch" not in at_first
+
+    for _ in range(2):
+        terminal.press("Enter", "1")
+        wait_until(lambda: "sched_switch" in tracepoints_of(terminal.pid), "the probes")
+        terminal.see(r"induced .* (GC work|suspend|no CPU|quota|faults|other) \d+%")
+        terminal.press("Escape")
+        wait_until(lambda: tracepoints_of(terminal.pid) == at_first, "the probes to go")
+        terminal.see("APP")
 
 
 def test_waits_for_a_process_and_shows_its_end(troubled, top):

@@ -3,7 +3,10 @@
 import functools
 import os
 import statistics
+import subprocess
 import time
+
+from harness import CLRBPF
 
 from .framework import Bench
 
@@ -39,12 +42,27 @@ def beside(bench: Bench, *command: object) -> float:
     return result
 
 
+def beside_top(pid: int) -> float:
+    """On a terminal, where it also has its panes' programs loaded."""
+    ours, its = os.openpty()
+    with subprocess.Popen([str(CLRBPF), "top", "-p", str(pid)], stdin=its, stdout=its, stderr=its,
+                          env={**os.environ, "TERM": "xterm"}) as top:
+        os.close(its)
+        screen = b""
+        while b"Quit" not in screen:
+            screen += os.read(ours, 4096)
+        result = microseconds_a_round_trip()
+        top.terminate()
+    os.close(ours)
+    return result
+
+
 def run(bench: Bench) -> None:
     bench.rounds *= ROUNDS_FACTOR
     app = bench.workload("basic", 10)
     samples = bench.compare("µs a round trip", {
         "no tracer": microseconds_a_round_trip,
-        "`top`": functools.partial(beside, bench, "top", "--batch", "-p", app.pid),
+        "`top`": functools.partial(beside_top, app.pid),
         "`gc --explain`": functools.partial(beside, bench, "gc", "--explain", "-p", app.pid)})
     ratio = statistics.median(b / a for a, b in zip(samples["no tracer"], samples["`top`"]))
     bench.goal("`top` slows them by under 1%", ratio < 1.01)

@@ -184,13 +184,21 @@ static bool is_switched_on(const struct target *target, const struct attachment 
 	       (target->switches.context && switches__satisfy(&target->switches, attached->needs));
 }
 
-static void turn(struct target *target, int stream, bool on)
+/* Returns whether it is on now. */
+static bool turn(struct target *target, int stream, bool on)
 {
 	if (on == !!(target->wire->streams & 1u << stream))
-		return;
+		return on;
+	if (on && !programs__retain(target->capture, stream)) {
+		explain(target, tracers[stream], "the kernel refused its tracepoints");
+		return false;
+	}
 	target->wire->streams ^= 1u << stream;
 	if (tracers[stream]->turned)
 		tracers[stream]->turned(target, on);
+	if (!on)
+		programs__release(target->capture, stream);
+	return on;
 }
 
 static void tell_kernel_of_stacks(struct target *target)
@@ -246,9 +254,8 @@ void target__arm(struct target *target)
 			set_flag(target, TARGET_GC_BLIND, is_ready && !is_on);
 			is_on = is_ready;
 		}
-		if (is_on)
+		if (turn(target, stream, is_on))
 			target->live |= tracer->subject & target__interest(target).subjects;
-		turn(target, stream, is_on);
 	}
 	target->counted_subjects |= target->live;
 	target->ever_live |= target->live;

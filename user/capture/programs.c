@@ -64,10 +64,27 @@ static bool is_needed(const struct capture *capture, const struct tracer *tracer
 	       tracer__purposes(tracer, capture);
 }
 
-static void choose(const struct capture *capture, const char *const *names)
+static bool is_only_for_later(const struct capture *capture, const struct tracer *tracer)
 {
-	for (; names && *names; names++)
-		bpf_program__set_autoload(programs__find(capture, *names), true);
+	return !(capture->options->interest.subjects & tracer__purposes(tracer, capture));
+}
+
+static bool is_tracepoint(const struct bpf_program *program)
+{
+	const char *section = bpf_program__section_name(program);
+
+	return text__starts_with(section, "tp_btf/") || text__starts_with(section, "raw_tp/");
+}
+
+static void choose(const struct capture *capture, const char *const *names, bool attach_now)
+{
+	for (; names && *names; names++) {
+		struct bpf_program *program = programs__find(capture, *names);
+
+		bpf_program__set_autoload(program, true);
+		if (attach_now && is_tracepoint(program))
+			bpf_program__set_autoattach(program, true);
+	}
 }
 
 static void choose_programs(struct capture *capture)
@@ -79,21 +96,20 @@ static void choose_programs(struct capture *capture)
 		const char *section = bpf_program__section_name(program);
 
 		bpf_program__set_autoload(program, false);
-		bpf_program__set_autoattach(program, text__starts_with(section, "tp_btf/") ||
-							     text__starts_with(section, "raw_tp/"));
+		bpf_program__set_autoattach(program, false);
 		if (capture->has_uprobe_multi && text__equal(section, "uprobe"))
 			uprobes__expect_multi(program);
 	}
-	choose(capture, lifecycle_programs);
+	choose(capture, lifecycle_programs, true);
 	if (capture->child.pid)
-		choose(capture, (const char *const[]){ "on_rename", NULL });
+		choose(capture, (const char *const[]){ "on_rename", NULL }, true);
 	for_each_tracer(tracer, stream) {
 		if (tracer->problem && is_needed(capture, tracer))
 			capture->problems[stream] = tracer->problem(capture);
 		if (!is_needed(capture, tracer) || capture->problems[stream])
 			continue;
-		choose(capture, (const char *const[]){ tracer->uprobe, NULL });
-		choose(capture, tracer->programs);
+		choose(capture, (const char *const[]){ tracer->uprobe, NULL }, false);
+		choose(capture, tracer->programs, !is_only_for_later(capture, tracer));
 	}
 }
 
@@ -156,8 +172,46 @@ bool programs__load(struct capture *capture)
 	return !err;
 }
 
+static void detach_late_hooks(struct late_hooks *hooks)
+{
+	vec_for_each(link, &hooks->links)
+		bpf_link__destroy(*link);
+	vec__free(&hooks->links);
+}
+
+bool programs__retain(struct capture *capture, int stream)
+{
+	struct late_hooks *hooks = &capture->late_hooks[stream];
+	const char *const *names = tracers[stream]->programs;
+
+	if (hooks->users++ || !is_only_for_later(capture, tracers[stream]))
+		return true;
+	for (; names && *names; names++) {
+		struct bpf_program *program = programs__find(capture, *names);
+		struct bpf_link *link;
+
+		if (!is_tracepoint(program))
+			continue;
+		link = bpf_program__attach(program);
+		if (!link) {
+			programs__release(capture, stream);
+			return false;
+		}
+		vec__push(&hooks->links, link);
+	}
+	return true;
+}
+
+void programs__release(struct capture *capture, int stream)
+{
+	if (--capture->late_hooks[stream].users == 0)
+		detach_late_hooks(&capture->late_hooks[stream]);
+}
+
 void programs__unload(struct capture *capture)
 {
+	for (int stream = 0; stream < STREAM_COUNT; stream++)
+		detach_late_hooks(&capture->late_hooks[stream]);
 	for_each_tracer(tracer, stream)
 		if (capture->bpf && tracer->close && is_needed(capture, tracer))
 			tracer->close(capture);

@@ -3,9 +3,17 @@
 
 #include "user/capture/state.h"
 
-/* Also attaches the tracepoints. False after logging a cause and a remedy. */
+/* Also attaches the tracepoints that are needed from the start. False after logging a cause and a
+ * remedy. */
 bool programs__load(struct capture *capture);
 void programs__unload(struct capture *capture);
+
+/*
+ * Tracepoints cost the whole host, so those of a tracer that is only for later subjects are
+ * attached just while some target has retained its stream. False if they could not be.
+ */
+bool programs__retain(struct capture *capture, int stream);
+void programs__release(struct capture *capture, int stream);
 
 struct bpf_program *programs__find(const struct capture *capture, const char *name);
 int programs__map_fd(const struct capture *capture, const char *name);

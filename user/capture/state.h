@@ -91,6 +91,10 @@ struct capture {
 	struct clrbpf_bpf *bpf;
 	bool has_uprobe_multi;
 	const char *problems[STREAM_COUNT]; /* why a tracer cannot work on this host */
+	struct late_hooks { /* the tracepoints of a tracer that is only for later subjects */
+		size_t users;
+		VEC(struct bpf_link *) links;
+	} late_hooks[STREAM_COUNT];
 	struct ring_buffer *events, *lifecycle;
 	int64_t drain_until, lifecycle_until;
 	int timer_fd;
