@@ -62,7 +62,7 @@ def run(bench: Bench) -> None:
                 "no tracer": functools.partial(measure, app),
                 "EventPipe": functools.partial(measure, piped),
                 **{f"`{view}`": functools.partial(measure, app, view) for view in loop.views}})
-            base, theirs, ours, *_ = map(min, samples.values())
+            base, theirs, ours, *_ = (min(runs) for runs in samples.values())
             share = (ours - base) / (theirs - base)
             bench.goal(f"{loop.what} on .NET {version} adds at most {loop.allowed} of what "
                        f"EventPipe adds: {share:.2f}", share <= loop.allowed)

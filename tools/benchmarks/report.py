@@ -5,7 +5,6 @@ own), two are a collection and its pause, one is a new method and one a lock wai
 """
 
 import contextlib
-import os
 import statistics
 import subprocess
 import time
@@ -15,6 +14,7 @@ from typing import Tuple
 from harness import BUILD, CLRBPF
 from harness.browser import Browser
 from harness.incident import Incident
+from harness.process import status
 
 from .framework import Bench
 
@@ -28,9 +28,13 @@ def make_report(recording: Path) -> Tuple[float, float]:
     began = time.perf_counter()
     child = subprocess.Popen([CLRBPF, "report", recording], cwd=recording.parent,
                              stderr=subprocess.DEVNULL)
-    _, child.returncode, usage = os.wait4(child.pid, 0)
+    peak_kb = 0
+    # Not ru_maxrss, which a child inherits from this process.
+    while child.poll() is None:
+        peak_kb = max(peak_kb, int(status(child.pid).get("VmHWM", "0").split()[0]))
+        time.sleep(0.01)
     assert child.returncode == 0, "clrbpf report failed"
-    return time.perf_counter() - began, usage.ru_maxrss / 1e3
+    return time.perf_counter() - began, peak_kb * 1024 / 1e6
 
 
 def run(bench: Bench) -> None:
