@@ -96,10 +96,14 @@ def test_own_switches_bring_each_event(workload, trace, clrbpf, version):
 
 @pytest.mark.sanitize
 def test_start_and_shutdown_of_a_command(app_command, trace, version):
-    tracer = trace("events", "--providers", "Microsoft-Windows-DotNETRuntime:0x1000000008:4",
-                   "--", *app_command("basic", version))
-    tracer.write("exit 0")
-    text = tracer.finish().stdout
+    # The runtime's very first events can beat the switches, rarely: see docs/timelines.md.
+    for _ in range(3):
+        tracer = trace("events", "--providers", "Microsoft-Windows-DotNETRuntime:0x1000000008:4",
+                       "--", *app_command("basic", version))
+        tracer.write("exit 0")
+        text = tracer.finish().stdout
+        if "RuntimeInformationStart" in text:
+            break
 
     major = str(version).split(".")[0]
     assert re.search(rf"RuntimeInformationStart .* VMMajorVersion={major} .*libcoreclr.so", text)

@@ -204,7 +204,11 @@ public static class Program
     static async void Reload() => await Task.Run(LoadSettings);
 
     [MethodImpl(Apart)]
-    static void FailFast() { Environment.FailFast("corrupt"); number++; }
+    static void FailFast() { FailFast("corrupt"); number++; }
+
+    // Two frames, since the nearest is skipped if the process is gone before its code is read.
+    [MethodImpl(Apart)]
+    static void FailFast(string reason) { Environment.FailFast(reason); number++; }
 
     static void GiveUp()
     {
