@@ -79,11 +79,6 @@ void elf_file__close(struct elf_file *file)
 	free(file);
 }
 
-int elf_file__fd(const struct elf_file *file)
-{
-	return file->fd;
-}
-
 Elf *elf_file__handle(const struct elf_file *file)
 {
 	return file->elf;
@@ -164,12 +159,6 @@ bool elf_file__build_id(const struct elf_file *file, char hex[ELF_BUILD_ID_SIZE]
 	for (size_t i = 0; i < note.n_descsz; i++)
 		snprintf(hex + 2 * i, 3, "%02x", ((const uint8_t *)data->d_buf)[id_at + i]);
 	return true;
-}
-
-const GElf_Phdr *elf_file__segments(const struct elf_file *file, size_t *count)
-{
-	*count = file->segments.count;
-	return file->segments.items;
 }
 
 static const GElf_Phdr *segment_holding(const struct elf_file *file, uint64_t address)

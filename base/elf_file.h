@@ -22,7 +22,6 @@ struct elf_section {
 struct elf_file *elf_file__open(int fd);
 void elf_file__close(struct elf_file *file);
 
-int elf_file__fd(const struct elf_file *file);
 /* For libelf and libdw. */
 Elf *elf_file__handle(const struct elf_file *file);
 /* EM_X86_64 and so on. */
@@ -36,8 +35,6 @@ bool elf_file__section(struct elf_file *file, const char *name, struct elf_secti
 bool elf_file__export(const struct elf_file *file, const char *name, uint64_t *address);
 bool elf_file__build_id(const struct elf_file *file, char hex[ELF_BUILD_ID_SIZE]);
 
-/* The PT_LOAD segments. */
-const GElf_Phdr *elf_file__segments(const struct elf_file *file, size_t *count);
 /* False if the file holds no byte for @address. */
 bool elf_file__offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
 /* Returns how many bytes were read, up to the end of the segment. */

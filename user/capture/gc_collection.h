@@ -4,8 +4,6 @@
 #include "bpf/wire.h"
 #include "user/model/event.h"
 
-#define OLDEST_GENERATION 2
-
 struct collection {
 	struct event event; /* its time is 0 until that is known, and it holds its stack */
 	int64_t ended;

@@ -116,6 +116,7 @@ enum gc_reason {
 
 /* Generations 0, 1 and 2, the large object heap and the pinned object heap. */
 #define GC_GENERATIONS 5
+#define OLDEST_GENERATION 2
 
 struct gc_event {
 	int64_t index, generation, kind, reason;

@@ -14,7 +14,6 @@
 #define TIME_LIMIT (INT64_MAX / 2)
 #define SPAN_LIMIT_NS (400LL * 24 * 3600 * NS_PER_SEC)
 #define DURATION_LIMIT_NS (INT64_MAX / 16)
-#define OLDEST_GENERATION 2
 
 /* The rows of one kind. */
 struct table {
