@@ -7,6 +7,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "user/stack/unwinder.h"
 
@@ -17,19 +18,15 @@ static uint8_t bytes[256 << 10];
 /* As the kernel's copy does, it ends with the page where the stack began, below the environment. */
 static uint64_t top_of_main_stack(pid_t tid)
 {
-	char path[32], text[1024] = "";
-	const char *field;
-	FILE *file;
+	char *text = file__read_proc(tid, "stat", PAGE_SIZE, NULL);
+	const char *field = text ? strrchr(text, ')') : NULL;
+	uint64_t top;
 
-	snprintf(path, sizeof(path), "/proc/%d/stat", tid);
-	file = fopen(path, "re");
-	if (!file)
-		return 0;
-	field = fgets(text, sizeof(text), file) ? strrchr(text, ')') : NULL;
-	fclose(file);
 	for (int number = 2; field && number < START_STACK_FIELD; number++)
 		field = strchr(field + 1, ' ');
-	return field ? (strtoull(field, NULL, 10) | (PAGE_SIZE - 1)) + 1 : 0;
+	top = field ? (strtoull(field, NULL, 10) | (PAGE_SIZE - 1)) + 1 : 0;
+	free(text);
+	return top;
 }
 
 static bool take_snapshot(pid_t tid, struct stack_snapshot *snapshot)
