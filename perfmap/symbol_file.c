@@ -10,7 +10,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "perfmap/method_name.h"
+#include "clr/metadata/method_name.h"
 
 #define RANGE_LIMIT 131072
 

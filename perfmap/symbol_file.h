@@ -1,7 +1,7 @@
 /* A perf map or a jitdump that the runtime is writing, followed as it grows. */
 #pragma once
 
-#include "perfmap/code_map.h"
+#include "clr/code/code_map.h"
 #include "perfmap/symbol_folder.h"
 
 struct symbol_format {

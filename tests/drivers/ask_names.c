@@ -14,9 +14,9 @@
 #include "base/clock.h"
 #include "base/maps.h"
 #include "base/text.h"
-#include "perfmap/managed_names.h"
-#include "perfmap/method_name.h"
+#include "clr/metadata/method_name.h"
 #include "user/proc/scan.h"
+#include "user/stack/managed_names.h"
 
 static void find(struct managed_names *names, const char *request)
 {

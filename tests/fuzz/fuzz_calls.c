@@ -1,7 +1,7 @@
 /* A method's machine code, and a pattern against a name: the input serves as all three. */
 #include <string.h>
 
-#include "perfmap/method_pattern.h"
+#include "clr/metadata/method_pattern.h"
 #include "tests/fuzz/fuzz.h"
 #include "user/capture/method_exits.h"
 

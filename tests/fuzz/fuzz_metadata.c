@@ -1,5 +1,5 @@
 /* ECMA-335 metadata, and the signatures in it. */
-#include "perfmap/signature.h"
+#include "clr/metadata/signature.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/fake_runtime.h"
 

@@ -1,6 +1,6 @@
 #include "tests/unit/fake_runtime.h"
 
-#include "perfmap/ready_to_run.h"
+#include "clr/code/ready_to_run.h"
 
 #define RELATIVE(address) ((address)-FAKE_IMAGE)
 #define U16(value) ((value)&0xff), ((value) >> 8)

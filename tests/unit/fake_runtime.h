@@ -1,7 +1,7 @@
 /* A small assembly, its ReadyToRun image and a runtime's tables, built by hand in one buffer. */
 #pragma once
 
-#include "perfmap/runtime_tables.h"
+#include "clr/code/runtime_tables.h"
 
 /* Offsets in the buffer, which are also addresses. */
 enum {

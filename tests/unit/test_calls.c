@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "perfmap/method_pattern.h"
+#include "clr/metadata/method_pattern.h"
 #include "tests/unit/unit.h"
 #include "user/capture/call_budget.h"
 #include "user/capture/call_plan.h"

@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "perfmap/managed_names.h"
-#include "perfmap/method_name.h"
+#include "clr/metadata/method_name.h"
 #include "tests/unit/unit.h"
+#include "user/stack/managed_names.h"
 
 static const char *spell_line(const char *line)
 {

@@ -1,4 +1,4 @@
-#include "perfmap/signature.h"
+#include "clr/metadata/signature.h"
 #include "tests/unit/fake_runtime.h"
 #include "tests/unit/unit.h"
 

@@ -5,9 +5,9 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
-#include "perfmap/managed_names.h"
 #include "user/capture/programs.h"
 #include "user/capture/tracer.h"
+#include "user/stack/managed_names.h"
 
 /* How long a process may take to get to where its switches can be set, before that is reported. */
 #define START_UP_PATIENCE_NS (2 * NS_PER_SEC)

@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "perfmap/method_name.h"
-#include "perfmap/method_pattern.h"
+#include "clr/metadata/method_name.h"
+#include "clr/metadata/method_pattern.h"
 #include "user/capture/call_budget.h"
 #include "user/capture/call_watch.h"
 

@@ -1,10 +1,10 @@
 /* One method under watch in one process: its bodies, and the breakpoints that are on them. */
 #pragma once
 
-#include "perfmap/managed_names.h"
 #include "user/capture/call_plan.h"
 #include "user/capture/open_calls.h"
 #include "user/capture/state.h"
+#include "user/stack/managed_names.h"
 
 #define CALLS_WHAT "calls"
 

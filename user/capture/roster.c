@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "perfmap/managed_names.h"
 #include "user/capture/arm.h"
 #include "user/capture/counters.h"
 #include "user/capture/leftovers.h"
@@ -16,6 +15,7 @@
 #include "user/capture/survey.h"
 #include "user/capture/tracer.h"
 #include "user/proc/usage.h"
+#include "user/stack/managed_names.h"
 #include "user/stack/unwinder.h"
 
 /* How a process came to be looked at. */

@@ -1,7 +1,7 @@
 #include "user/capture/sample.h"
 
 #include "base/text.h"
-#include "perfmap/managed_names.h"
+#include "user/stack/managed_names.h"
 #include "user/stack/unwinder.h"
 
 void target__prepare_to_unwind(struct target *target)

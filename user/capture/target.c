@@ -1,8 +1,8 @@
 /* Making events about a target. */
 #include "base/clock.h"
 #include "base/text.h"
-#include "perfmap/managed_names.h"
 #include "user/capture/state.h"
+#include "user/stack/managed_names.h"
 #include "user/stack/unwinder.h"
 
 _Static_assert(WIRE_REGISTERS == SNAPSHOT_REGISTERS, "both count the DWARF registers");

@@ -1,10 +1,10 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "perfmap/managed_names.h"
 #include "user/capture/throw_counts.h"
 #include "user/capture/trace_calls.h"
 #include "user/capture/tracer.h"
+#include "user/stack/managed_names.h"
 
 #define THROWS_KEPT 16
 #define THROWS_AT_EXIT 5

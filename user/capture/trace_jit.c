@@ -1,10 +1,9 @@
 /* Compiled methods: as events, and as the names of code that may be gone before it is looked up. */
 #include "base/text.h"
-#include "perfmap/managed_names.h"
 #include "user/capture/trace_calls.h"
 #include "user/capture/tracer.h"
+#include "user/stack/managed_names.h"
 
-#define METHOD_NAME_SIZE 2048
 
 static void plan_jit(struct probe_plan *plan)
 {

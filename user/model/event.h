@@ -73,13 +73,15 @@ struct counters_event {
 	int64_t run_queue_ns;
 	int64_t throttled_ns, throttled_periods;
 	int64_t host_busy_ns;
+	int64_t allocated_bytes, pool_completed;
 
 	/* At its end, with SUBJECT_USAGE. */
 	int64_t rss_bytes, anon_bytes, file_bytes, shmem_bytes;
 	int64_t cgroup_bytes, cgroup_tmpfs_bytes, memory_limit_bytes;
 	int64_t cpu_limit_millicores;
 	int64_t threads, pool_workers;
-	int64_t gc_committed_bytes;
+	int64_t gc_committed_bytes, heap_bytes;
+	int64_t pool_queue, timers, finalizer_queue, open_files;
 
 	/* With SUBJECT_USAGE, once its threads have had to wait for a CPU. */
 	int64_t neighbour_pid, neighbour_ns;

@@ -98,6 +98,13 @@ static const struct field counters_fields[] = {
 	F("neighbour_pid", INT, counters.neighbour_pid, "the busiest other process on its CPUs"),
 	F("neighbour", TEXT, counters.neighbour, "its name"),
 	F("neighbour_ms", MS, counters.neighbour_ns, "its CPU time"),
+	F("heap_bytes", INT, counters.heap_bytes, "objects on the GC heap, garbage included, as GC.GetTotalMemory"),
+	F("allocated_bytes", INT, counters.allocated_bytes, "allocated on the GC heap"),
+	F("pool_queue", INT, counters.pool_queue, "work items that wait for a thread-pool thread"),
+	F("pool_completed", INT, counters.pool_completed, "work items that the thread pool completed"),
+	F("timers", INT, counters.timers, "active timers"),
+	F("finalizer_queue", INT, counters.finalizer_queue, "dead objects that wait for their finalizer"),
+	F("open_files", INT, counters.open_files, "open file descriptors, sockets included"),
 };
 
 #define GENERATION(name, i) \

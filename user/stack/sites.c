@@ -4,8 +4,8 @@
 #include <uthash.h>
 
 #include "base/memory.h"
-#include "perfmap/managed_names.h"
 #include "user/stack/machine_code.h"
+#include "user/stack/managed_names.h"
 #include "user/stack/regions.h"
 #include "user/stack/way_out.h"
 

@@ -1,0 +1,27 @@
+/*
+ * A ReadyToRun image maps methods to their code, in the runtime's "native format". These read
+ * such a table and turn it round, to go from code to method.
+ */
+#pragma once
+
+#include "clr/metadata/signature.h"
+
+struct entry_point {
+	uint32_t function; /* an index into the image's runtime functions */
+	uint32_t method;   /* a MethodDef row, or the offset of an instance's signature */
+};
+
+struct entry_points {
+	size_t count;
+	struct entry_point items[]; /* by function */
+};
+
+/* Both are a shared_parse_fn that returns a struct entry_points. */
+void *entry_points__parse_methods(struct cursor section);
+void *entry_points__parse_instances(struct cursor section);
+
+/* The last entry at or before @function, or NULL. */
+const struct entry_point *entry_points__find(const struct entry_points *entries, uint32_t function);
+
+/* Reads the signature of a generic instance. With a NULL @method it only steps over it. */
+bool entry_points__describe_instance(struct signature *signature, struct method_text *method);

@@ -1,0 +1,268 @@
+#include "clr/code/ready_to_run.h"
+
+#include "base/vec.h"
+#include "clr/code/entry_points.h"
+#include "clr/code/runtime_function_x86_64.h"
+#include "clr/metadata/pe_image.h"
+
+#define READY_TO_RUN_MAGIC 0x00525452
+#define SECTION_LIMIT 64
+#define COMPONENT_LIMIT 4096
+#define VERSION(major, minor) ((major) << 16 | (minor))
+
+enum section_type {
+	SECTION_RUNTIME_FUNCTIONS = 102,
+	SECTION_METHOD_ENTRY_POINTS = 103,
+	SECTION_INSTANCE_ENTRY_POINTS = 109,
+	SECTION_MANIFEST_METADATA = 112,
+	SECTION_COMPONENT_ASSEMBLIES = 115,
+	SECTION_HOT_COLD_MAP = 120,
+};
+
+struct core_header {
+	uint32_t flags, count;
+	struct section {
+		uint32_t type, address, size;
+	} sections[SECTION_LIMIT];
+};
+
+struct ready_to_run {
+	struct module_finder modules;
+	struct assembly_finder *assemblies;
+	struct pe_image pe;
+	uint32_t version;
+	struct metadata *metadata; /* NULL in a composite image */
+	struct metadata *manifest;
+	struct shared_bytes *functions, *instances, *hot_cold;
+	/* The method entry points of each assembly in the image; NULL for one that has none. */
+	VEC(struct shared_bytes *) components;
+};
+
+static bool read_core_header(const struct pe_image *pe, uint64_t at, struct core_header *header)
+{
+	return memory__read(pe->memory, pe->base + at, header, 8) &&
+	       header->count <= SECTION_LIMIT &&
+	       memory__read(pe->memory, pe->base + at + 8, header->sections,
+			    header->count * sizeof(struct section));
+}
+
+static struct section find_section(const struct core_header *header, enum section_type type)
+{
+	for (uint32_t i = 0; i < header->count; i++) {
+		if (header->sections[i].type == type)
+			return header->sections[i];
+	}
+	return (struct section){ 0 };
+}
+
+static struct shared_bytes *read_section(const struct pe_image *pe,
+					 const struct core_header *header, enum section_type type,
+					 shared_parse_fn parse)
+{
+	struct section section = find_section(header, type);
+
+	return shared_bytes__read(pe->memory, pe->base + section.address, section.size, parse);
+}
+
+static size_t add_component(struct ready_to_run *image, const struct core_header *header)
+{
+	vec__push(&image->components, read_section(&image->pe, header, SECTION_METHOD_ENTRY_POINTS,
+						   entry_points__parse_methods));
+	return find_section(header, SECTION_METHOD_ENTRY_POINTS).size;
+}
+
+static void read_components(struct ready_to_run *image, struct section table)
+{
+	struct {
+		uint32_t cli_header, cli_header_size, core_header, core_header_size;
+	} entry;
+	size_t count = MIN(table.size / sizeof(entry), COMPONENT_LIMIT), total = 0;
+	struct core_header header;
+
+	for (size_t i = 0; i < count && total < (64u << 20); i++) {
+		if (!memory__read(image->pe.memory,
+				  image->pe.base + table.address + i * sizeof(entry), &entry,
+				  sizeof(entry)) ||
+		    !read_core_header(&image->pe, entry.core_header, &header))
+			return;
+		total += add_component(image, &header);
+	}
+}
+
+static const struct metadata *find_reference(const struct ready_to_run *image,
+					     const struct metadata *referrer, uint32_t row)
+{
+	if (!referrer || !row || row > metadata__rows(referrer, TABLE_ASSEMBLY_REF))
+		return NULL;
+	return image->assemblies->find(image->assemblies,
+				       metadata__assembly_ref_name(referrer, row));
+}
+
+/* An index counts the assembly's own references, then the manifest itself, then its references. */
+static const struct metadata *find_module(struct module_finder *finder, uint32_t index)
+{
+	struct ready_to_run *image = container_of(finder, struct ready_to_run, modules);
+	uint32_t own = image->metadata ? metadata__rows(image->metadata, TABLE_ASSEMBLY_REF) : 0;
+
+	if (index <= own)
+		return index ? find_reference(image, image->metadata, index) : image->metadata;
+	index -= own;
+	if (image->version >= VERSION(6, 3) && !--index)
+		return image->manifest;
+	return find_reference(image, image->manifest, index);
+}
+
+struct ready_to_run *ready_to_run__read(const struct memory *memory, uint64_t base,
+					struct assembly_finder *assemblies)
+{
+	struct {
+		uint32_t magic;
+		uint16_t major, minor;
+	} start;
+	struct ready_to_run *image;
+	struct core_header header;
+	struct section section;
+	struct pe_image pe;
+	uint64_t at;
+
+	if (!pe_image__read(&pe, memory, base))
+		return NULL;
+	at = pe_image__ready_to_run(&pe);
+	if (!memory__read(memory, base + at, &start, sizeof(start)) ||
+	    start.magic != READY_TO_RUN_MAGIC ||
+	    !read_core_header(&pe, at + sizeof(start), &header))
+		return NULL;
+
+	image = xcalloc(1, sizeof(*image));
+	image->modules.find = find_module;
+	image->assemblies = assemblies;
+	image->pe = pe;
+	image->version = VERSION((uint32_t)start.major, start.minor);
+	image->functions = read_section(&pe, &header, SECTION_RUNTIME_FUNCTIONS, NULL);
+	image->hot_cold = read_section(&pe, &header, SECTION_HOT_COLD_MAP, NULL);
+	image->instances = read_section(&pe, &header, SECTION_INSTANCE_ENTRY_POINTS,
+					entry_points__parse_instances);
+	section = find_section(&header, SECTION_MANIFEST_METADATA);
+	image->manifest = metadata__read(memory, base + section.address);
+	section = find_section(&header, SECTION_COMPONENT_ASSEMBLIES);
+	if (section.size) {
+		read_components(image, section);
+	} else {
+		image->metadata = metadata__read(memory, pe_image__metadata(&pe));
+		add_component(image, &header);
+	}
+	return image;
+}
+
+void ready_to_run__free(struct ready_to_run *image)
+{
+	if (!image)
+		return;
+	vec_for_each(component, &image->components)
+		shared_bytes__unref(*component);
+	vec__free(&image->components);
+	shared_bytes__unref(image->functions);
+	shared_bytes__unref(image->instances);
+	shared_bytes__unref(image->hot_cold);
+	metadata__unref(image->metadata);
+	metadata__unref(image->manifest);
+	free(image);
+}
+
+bool ready_to_run__contains(const struct ready_to_run *image, uint64_t address)
+{
+	return address - image->pe.base < image->pe.size;
+}
+
+uint64_t ready_to_run__code_after(const struct ready_to_run *image, uint64_t address)
+{
+	for (size_t i = 0; i < image->pe.section_count; i++) {
+		uint64_t start = image->pe.base + image->pe.sections[i].address;
+
+		if (image->pe.sections[i].executable && start > address)
+			return start;
+	}
+	return UINT64_MAX;
+}
+
+/* Rarely run parts of methods may lie after all others, in pairs of a cold and a hot function. */
+static uint32_t hot_function(const struct ready_to_run *image, uint32_t function)
+{
+	struct cursor pairs = image->hot_cold ? image->hot_cold->bytes : (struct cursor){ 0 };
+	uint32_t hot = function;
+
+	while (cursor__left(&pairs) >= 8 && cursor__u32(&pairs) <= function)
+		hot = cursor__u32(&pairs);
+	return hot;
+}
+
+static const struct entry_point *find_entry(const struct shared_bytes *table, uint32_t function)
+{
+	return table ? entry_points__find(table->parsed, function) : NULL;
+}
+
+static void describe_instance(struct ready_to_run *image, uint32_t at, struct method_text *method)
+{
+	struct signature signature = {
+		.bytes = image->instances->bytes,
+		.metadata = image->metadata,
+		.modules = &image->modules,
+	};
+
+	/* A composite image leaves out the module of a primitive type's method. */
+	if (!signature.metadata)
+		signature.metadata =
+			image->assemblies->find(image->assemblies, "System.Private.CoreLib");
+	cursor__seek(&signature.bytes, at);
+	entry_points__describe_instance(&signature, method);
+}
+
+/* A funclet has no entry point: it belongs to the nearest function before it that has one. */
+static void describe(struct ready_to_run *image, uint32_t function, struct found_code *found)
+{
+	uint32_t hot = hot_function(image, function), component = 0;
+	const struct entry_point *best = find_entry(image->instances, hot);
+
+	for (uint32_t i = 0; i < image->components.count; i++) {
+		const struct entry_point *entry = find_entry(image->components.items[i], hot);
+
+		if (entry && (!best || entry->function > best->function)) {
+			best = entry;
+			component = i + 1;
+		}
+	}
+	if (!best)
+		return;
+	found->code.funclet = best->function != function;
+	if (component)
+		signature__describe_method(
+			image->metadata ?: find_reference(image, image->manifest, component),
+			TABLE_METHOD_DEF, best->method, &found->method);
+	else
+		describe_instance(image, best->method, &found->method);
+}
+
+bool ready_to_run__find(struct ready_to_run *image, uint64_t address, struct found_code *found)
+{
+	uint64_t base = image->pe.base, relative = address - base, low, high;
+	const struct pe_section *section = pe_image__section(&image->pe, relative);
+	const struct runtime_function *functions;
+	size_t count, next;
+
+	if (!section || !section->executable || !image->functions)
+		return false;
+	functions = (const struct runtime_function *)image->functions->bytes.data;
+	count = image->functions->bytes.size / sizeof(*functions);
+	next = runtime_functions__after(functions, count, relative);
+	if (next && relative < functions[next - 1].end) {
+		found_code__set(found, MANAGED_READY_TO_RUN, base + functions[next - 1].begin,
+				base + functions[next - 1].end);
+		describe(image, next - 1, found);
+		return true;
+	}
+	/* Between the functions lie the thunks through which they call other code. */
+	low = next ? functions[next - 1].end : section->address;
+	high = next < count ? functions[next].begin : (uint64_t)section->address + section->size;
+	found_code__set(found, MANAGED_STUB, base + low, base + high);
+	return true;
+}

@@ -1,0 +1,53 @@
+/* An assembly's metadata, as ECMA-335 partition II lays it out: the part that names methods. */
+#pragma once
+
+#include "base/strbuf.h"
+#include "clr/metadata/shared_bytes.h"
+
+#define METADATA_MAGIC "BSJB\1\0\1\0"
+#define METADATA_MAGIC_SIZE 8
+
+enum metadata_table {
+	TABLE_MODULE = 0x00,
+	TABLE_TYPE_REF = 0x01,
+	TABLE_TYPE_DEF = 0x02,
+	TABLE_METHOD_DEF = 0x06,
+	TABLE_MEMBER_REF = 0x0a,
+	TABLE_TYPE_SPEC = 0x1b,
+	TABLE_ASSEMBLY = 0x20,
+	TABLE_ASSEMBLY_REF = 0x23,
+	TABLE_NESTED_CLASS = 0x29,
+};
+
+struct metadata;
+
+/* Reads the metadata whose root is at @address. Returns a reference, or NULL. */
+struct metadata *metadata__read(const struct memory *memory, uint64_t address);
+/* Accepts NULL. */
+void metadata__unref(struct metadata *metadata);
+
+size_t metadata__size(const struct metadata *metadata);
+/* Whether the same build of the assembly is still at @address. */
+bool metadata__is_at(const struct metadata *metadata, const struct memory *memory,
+		     uint64_t address);
+
+/* Rows count from 1. What does not exist reads as 0, "" or a failed cursor. */
+uint32_t metadata__rows(const struct metadata *metadata, enum metadata_table table);
+const char *metadata__assembly_name(const struct metadata *metadata);
+const char *metadata__assembly_ref_name(const struct metadata *metadata, uint32_t row);
+struct cursor metadata__type_spec(const struct metadata *metadata, uint32_t row);
+
+/* @table is TABLE_METHOD_DEF or TABLE_MEMBER_REF. */
+const char *metadata__method_name(const struct metadata *metadata, enum metadata_table table,
+				  uint32_t row);
+struct cursor metadata__method_signature(const struct metadata *metadata, enum metadata_table table,
+					 uint32_t row);
+/* The TypeDef row that declares a MethodDef row. */
+uint32_t metadata__method_owner(const struct metadata *metadata, uint32_t row);
+
+/* Writes Namespace.Outer`1+Inner. @table is TABLE_TYPE_DEF or TABLE_TYPE_REF. */
+void metadata__add_type_name(const struct metadata *metadata, enum metadata_table table,
+			     uint32_t row, struct strbuf *out);
+
+/* The compressed unsigned integer of II.23.2. */
+uint32_t metadata__read_number(struct cursor *cursor);

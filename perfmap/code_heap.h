@@ -1,9 +1,0 @@
-/* The heaps that the JIT writes to: from an address to the code around it and its MethodDesc. */
-#pragma once
-
-#include "perfmap/code_ranges.h"
-#include "perfmap/found_code.h"
-
-/* Fills in all of @found but its method's text. False if the heap cannot be read. */
-bool code_heap__find(const struct code_ranges *ranges, const struct range_section *section,
-		     uint64_t address, struct found_code *found);

@@ -1,0 +1,53 @@
+/* Which managed method was at this address at this time? One of these answers for one process. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/memory.h"
+#include "clr/code/managed_code.h"
+#include "clr/metadata/method_name.h"
+
+struct managed_names;
+
+/*
+ * @runtime_fd is the file that holds the runtime, and is borrowed for the call. Cheap: tables,
+ * perf maps and images are read when first needed. Never fails: what cannot be read has no name.
+ */
+struct managed_names *managed_names__new(pid_t pid, int runtime_fd, uint64_t runtime_bias);
+void managed_names__free(struct managed_names *names);
+
+/* NULL if @address is not managed code. The result is good until the next call on @names. */
+const struct managed_code *managed_names__find(struct managed_names *names, uint64_t address,
+					       int64_t monotonic_ns);
+
+/* After a find that gave NULL: whether the runtime's tables said that no method is there. */
+bool managed_names__rules_out(struct managed_names *names, uint64_t address);
+
+void managed_names__loaded(struct managed_names *names, const struct method_load *load);
+void managed_names__unloaded(struct managed_names *names, uint64_t start, int64_t monotonic_ns);
+
+/* Loads and unloads were lost, or are no longer traced: what they said may go out of date. */
+void managed_names__loads_missed(struct managed_names *names);
+
+/*
+ * Notes which assemblies are mapped, so that their precompiled code can be named from their files
+ * once the process is gone. Call it when tracing starts, then about once a second and on a fatal
+ * signal. It reads /proc/PID/maps, at most every 20 ms.
+ */
+void managed_names__note_images(struct managed_names *names);
+
+bool managed_names__has_assembly(struct managed_names *names);
+
+/* How many executable images are mapped now. */
+size_t managed_names__image_count(struct managed_names *names);
+
+/* The process's memory; once it is gone, what the files of its assemblies can tell of that. */
+const struct memory *managed_names__memory(const struct managed_names *names);
+
+/* 0 if the runtime's tables can be read; else -EAGAIN while it starts, -ENOTSUP, -ESRCH... */
+int managed_names__check(struct managed_names *names);
+
+/* Visits each method and funclet that has code now, without ids. Fails as a check would, or with
+ * -ETIME. */
+typedef void (*managed_visit_fn)(void *context, const struct managed_code *code);
+int managed_names__each(struct managed_names *names, managed_visit_fn visit, void *context);
