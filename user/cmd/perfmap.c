@@ -16,6 +16,7 @@
 #include "perfmap/symbol_file.h"
 #include "user/cmd/command.h"
 #include "user/proc/scan.h"
+#include "user/stack/managed_names.h"
 
 enum {
 	OPTION_FORCE = 0x100,
