@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "perfmap/symbol_file.h"
 #include "tests/unit/unit.h"
+#include "user/stack/managed_names.h"
 
 static const char *name_at(struct code_map *map, uint64_t address, int64_t ns)
 {
