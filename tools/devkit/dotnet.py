@@ -1,8 +1,9 @@
 """
 Exact versions of .NET, each in a root of its own, so that roll-forward cannot pick another.
 
-They come from an installation on this machine, else from conda-forge, else from Microsoft's
-installer script. Distributions carry only the latest patch, so they serve as an installation.
+They come from an installation on this machine, else from conda-forge, else from NuGet's runtime
+packs, else from Microsoft's installer script. Distributions carry only the latest patch, so they
+serve as an installation.
 """
 
 import os
@@ -12,16 +13,30 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, List, Optional, Sequence, Union
+from xml.etree import ElementTree
 
 from . import SetupError, cache
 
-RUNTIMES = {6: "6.0.36", 7: "7.0.20", 8: "8.0.15", 9: "9.0.4", 10: "10.0.12"}
-ASPNETCORE = (8, 9)
+RUNTIMES = {6: "6.0.36", 7: "7.0.20", 8: "8.0.15", 9: "9.0.4", 10: "10.0.12", 11: "11.0.0"}
+ASPNETCORE = (8, 9, 10, 11)
 SDK, SDK_RUNTIME = "8.0.408", 8
+TOOLS = {"garnet-server": "2.2.13",
+         **{f"dotnet-{name}": "10.0.750501"
+            for name in ("counters", "dump", "gcdump", "stack", "trace")}}
+TOOL_RUNTIME = 10
 INSTALLER = "https://dot.net/v1/dotnet-install.sh"
 
 # With these, .NET needs no ICU and contacts nobody.
 ENVIRONMENT = {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1", "DOTNET_CLI_TELEMETRY_OPTOUT": "1"}
+
+DOWNLOAD_PROJECT = """<Project Sdk="Microsoft.NET.Sdk">
+  <PropertyGroup>
+    <TargetFramework>net{sdk}.0</TargetFramework>
+    <DisableImplicitFrameworkReferences>true</DisableImplicitFrameworkReferences>
+  </PropertyGroup>
+  <ItemGroup><PackageDownload Include="{name}" Version="[{version}]" /></ItemGroup>
+</Project>
+"""
 
 Version = Union[int, str]  # 8 or "8.0.15"
 
@@ -32,6 +47,7 @@ class Component:
     version: str
     folder: str  # in a .NET root
     installer_options: Sequence[str]
+    pack: str = ""  # on NuGet, which has none for the SDK
 
 
 def full_version(version: Version) -> str:
@@ -45,13 +61,13 @@ def major(version: Version) -> int:
 def _core(version: Version) -> Component:
     full = full_version(version)
     return Component("dotnet-runtime", full, f"shared/Microsoft.NETCore.App/{full}",
-                     ["--runtime", "dotnet"])
+                     ["--runtime", "dotnet"], "microsoft.netcore.app.runtime.linux-x64")
 
 
 def _aspnetcore(version: Version) -> Component:
     full = full_version(version)
     return Component("dotnet-aspnetcore", full, f"shared/Microsoft.AspNetCore.App/{full}",
-                     ["--runtime", "aspnetcore"])
+                     ["--runtime", "aspnetcore"], "microsoft.aspnetcore.app.runtime.linux-x64")
 
 
 def _conda() -> Optional[str]:
@@ -61,6 +77,18 @@ def _conda() -> Optional[str]:
 def _conda_create(conda: str, prefix: Path, *arguments: str) -> None:
     cache.run(conda, "create", "--yes", "--prefix", prefix, "--override-channels",
               "--channel", "conda-forge", *arguments)
+
+
+def _nuget_package(name: str, version: str) -> Path:
+    """The unpacked package. The SDK's client fetches it, from the sources that the user set."""
+    def restore(folder: Path) -> None:
+        folder.mkdir()
+        project = folder / "download.csproj"
+        project.write_text(DOWNLOAD_PROJECT.format(sdk=SDK_RUNTIME, name=name, version=version))
+        cache.run(sdk() / "dotnet", "restore", project, "--packages", folder,
+                  "--disable-build-servers", env=ENVIRONMENT)
+
+    return cache.entry(f"nuget/{name}-{version}", restore) / name / version
 
 
 def _installations() -> List[Path]:
@@ -94,6 +122,23 @@ def _from_conda(root: Path, components: Sequence[Component]) -> bool:
     return True
 
 
+def _from_nuget(root: Path, components: Sequence[Component]) -> bool:
+    """A runtime pack has all of a root but `dotnet`, which only loads the newest hostfxr."""
+    if not all(component.pack for component in components):
+        return False
+    for component in components:
+        files = _nuget_package(component.pack, component.version) / "runtimes/linux-x64"
+        for folder in (*files.glob("lib/net*"), *files.glob("native")):
+            shutil.copytree(folder, root / component.folder, dirs_exist_ok=True)
+    core = components[0]
+    fxr = root / "host/fxr" / core.version
+    fxr.mkdir(parents=True)
+    (root / core.folder / "libhostfxr.so").rename(fxr / "libhostfxr.so")
+    (root / core.folder / "createdump").chmod(0o755)
+    shutil.copy(sdk() / "dotnet", root)
+    return True
+
+
 def _from_microsoft(root: Path, components: Sequence[Component]) -> bool:
     if not shutil.which("curl"):
         return False
@@ -107,7 +152,7 @@ def _from_microsoft(root: Path, components: Sequence[Component]) -> bool:
 
 
 SOURCES: Sequence[Callable[[Path, Sequence[Component]], bool]] = (
-    _from_installation, _from_conda, _from_microsoft)
+    _from_installation, _from_conda, _from_nuget, _from_microsoft)
 
 
 def _root(name: str, *components: Component) -> Path:
@@ -144,6 +189,15 @@ def framework(version: Version, aspnetcore: bool = False) -> Path:
 def sdk() -> Path:
     """A .NET root with the SDK, which is in sdk/VERSION."""
     return _root(f"sdk-{SDK}", _core(SDK_RUNTIME), Component("dotnet-sdk", SDK, f"sdk/{SDK}", []))
+
+
+def tool(name: str) -> List[Path]:
+    """The command that starts one of TOOLS. Its environment needs ENVIRONMENT."""
+    package = _nuget_package(name, TOOLS[name])
+    settings = max(package.glob("tools/*/any/DotnetToolSettings.xml"),
+                   key=lambda path: float(path.parts[-3].removeprefix("net")))
+    command = next(ElementTree.parse(settings).iter("Command"))
+    return [runtime(TOOL_RUNTIME) / "dotnet", settings.with_name(command.attrib["EntryPoint"])]
 
 
 def program(name: str, package: str) -> Path:
