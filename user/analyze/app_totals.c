@@ -4,64 +4,38 @@
 
 #include "base/clock.h"
 
+#define AT(member) offsetof(struct app_totals, member)
+
+/* clang-format off */
 static const struct {
 	const char *title;
+	size_t offset; /* of its amount, unless amount_of() works that out */
 	struct short_text (*format)(int64_t amount); /* NULL for a count with a fraction */
 	bool is_rate;
 } figures[APP_FIGURE_COUNT] = {
-	[FIGURE_PROCESSES] = { "Processes", units__count },
-	[FIGURE_OBSERVED] = { "Process time observed", units__duration },
-	[FIGURE_CPU] = { "CPU time", units__duration, true },
-	[FIGURE_THROTTLED] = { "Throttled", units__duration, true },
-	[FIGURE_GC] = { "Collections", NULL, true },
-	[FIGURE_GEN2] = { "Gen 2 collections", NULL, true },
-	[FIGURE_PAUSED] = { "GC pause time", units__duration, true },
-	[FIGURE_LONGEST_PAUSE] = { "Longest GC pause", units__duration },
-	[FIGURE_ALLOCATED] = { "Allocation", units__bytes, true },
-	[FIGURE_PEAK_HEAP] = { "Peak heap after GC", units__bytes },
-	[FIGURE_PEAK_RSS] = { "Peak RSS", units__bytes },
-	[FIGURE_COMPILED] = { "Methods compiled", NULL, true },
-	[FIGURE_THROWS] = { "Exceptions", NULL, true },
-	[FIGURE_LOCK_WAITS] = { "Lock waits", NULL, true },
-	[FIGURE_LOCK_WAIT_TIME] = { "Lock wait time", units__duration, true },
+	[FIGURE_PROCESSES] = { "Processes", AT(processes), units__count },
+	[FIGURE_OBSERVED] = { "Process time observed", AT(counters.interval_ns), units__duration },
+	[FIGURE_CPU] = { "CPU time", AT(counters.cpu_ns), units__duration, true },
+	[FIGURE_THROTTLED] = { "Throttled", AT(counters.throttled_ns), units__duration, true },
+	[FIGURE_GC] = { "Collections", .is_rate = true },
+	[FIGURE_GEN2] = { "Gen 2 collections", .is_rate = true },
+	[FIGURE_PAUSED] = { "GC pause time", AT(counters.gc_pause_ns), units__duration, true },
+	[FIGURE_LONGEST_PAUSE] = { "Longest GC pause", AT(longest_pause_ns), units__duration },
+	[FIGURE_ALLOCATED] = { "Allocation", .format = units__bytes, .is_rate = true },
+	[FIGURE_PEAK_HEAP] = { "Peak heap after GC", AT(peak_heap_after_gc_bytes), units__bytes },
+	[FIGURE_PEAK_RSS] = { "Peak RSS", AT(counters.rss_bytes), units__bytes },
+	[FIGURE_COMPILED] = { "Methods compiled", AT(counters.jit_count), NULL, true },
+	[FIGURE_THROWS] = { "Exceptions", AT(counters.exception_count), NULL, true },
+	[FIGURE_LOCK_WAITS] = { "Lock waits", AT(counters.lock_count), NULL, true },
+	[FIGURE_LOCK_WAIT_TIME] = { "Lock wait time", AT(counters.lock_wait_ns), units__duration, true },
+	[FIGURE_WORK_ITEMS] = { "Pool work items", AT(counters.pool_completed), NULL, true },
+	[FIGURE_PEAK_QUEUE] = { "Longest pool queue", AT(counters.pool_queue), units__count },
 };
+/* clang-format on */
 
 struct app_totals app_totals__make(void)
 {
-	struct app_totals totals;
-
-	for (size_t i = 0; i < APP_FIGURE_COUNT; i++)
-		totals.amounts[i] = UNKNOWN;
-	return totals;
-}
-
-static void add(struct app_totals *totals, enum app_figure figure, int64_t amount)
-{
-	if (totals->amounts[figure] < 0)
-		totals->amounts[figure] = amount;
-	else
-		total__add(&totals->amounts[figure], amount);
-}
-
-static void raise_peak(struct app_totals *totals, enum app_figure figure, int64_t amount)
-{
-	totals->amounts[figure] = MAX(totals->amounts[figure], amount);
-}
-
-static void add_counters(struct app_totals *totals, const struct counters_event *counters)
-{
-	add(totals, FIGURE_OBSERVED, counters->interval_ns);
-	add(totals, FIGURE_CPU, counters->cpu_ns);
-	add(totals, FIGURE_THROTTLED, counters->throttled_ns);
-	for (size_t i = 0; i < ARRAY_SIZE(counters->gc_count); i++)
-		add(totals, FIGURE_GC, counters->gc_count[i]);
-	add(totals, FIGURE_GEN2, counters->gc_count[2]);
-	add(totals, FIGURE_PAUSED, counters->gc_pause_ns);
-	add(totals, FIGURE_COMPILED, counters->jit_count);
-	add(totals, FIGURE_THROWS, counters->exception_count);
-	add(totals, FIGURE_LOCK_WAITS, counters->lock_count);
-	add(totals, FIGURE_LOCK_WAIT_TIME, counters->lock_wait_ns);
-	raise_peak(totals, FIGURE_PEAK_RSS, counters->rss_bytes);
+	return (struct app_totals){ UNKNOWN, counters__unknown(), UNKNOWN, UNKNOWN, UNKNOWN };
 }
 
 void app_totals__add(struct app_totals *totals, const struct event *event)
@@ -69,15 +43,31 @@ void app_totals__add(struct app_totals *totals, const struct event *event)
 	struct time_span pauses[2];
 
 	if (event->kind == EVENT_PROCESS)
-		add(totals, FIGURE_PROCESSES, 1);
+		totals->processes = aggregate(AGGREGATE_SUM, totals->processes, 1);
 	if (event->kind == EVENT_COUNTERS)
-		add_counters(totals, &event->counters);
+		counters__add_peaks(&totals->counters, &event->counters);
 	if (event->kind != EVENT_GC)
 		return;
-	add(totals, FIGURE_ALLOCATED, event->gc.allocated_bytes);
-	raise_peak(totals, FIGURE_PEAK_HEAP, event->gc.heap_after_bytes);
+	totals->gc_allocated_bytes =
+		aggregate(AGGREGATE_SUM, totals->gc_allocated_bytes, event->gc.allocated_bytes);
+	totals->peak_heap_after_gc_bytes =
+		MAX(totals->peak_heap_after_gc_bytes, event->gc.heap_after_bytes);
 	for (size_t i = gc_event__pauses(event, pauses); i--;)
-		raise_peak(totals, FIGURE_LONGEST_PAUSE, pauses[i].duration_ns);
+		totals->longest_pause_ns = MAX(totals->longest_pause_ns, pauses[i].duration_ns);
+}
+
+static int64_t amount_of(const struct app_totals *totals, enum app_figure figure)
+{
+	switch (figure) {
+	case FIGURE_GC:
+		return counters__gcs(&totals->counters);
+	case FIGURE_GEN2:
+		return counters__gcs_of(&totals->counters, OLDEST_GENERATION);
+	case FIGURE_ALLOCATED:
+		return counters__allocated(&totals->counters, totals->gc_allocated_bytes);
+	default:
+		return *(const int64_t *)((const char *)totals + figures[figure].offset);
+	}
 }
 
 const char *app_figure__title(enum app_figure figure)
@@ -87,7 +77,7 @@ const char *app_figure__title(enum app_figure figure)
 
 double app_totals__value(const struct app_totals *totals, enum app_figure figure)
 {
-	int64_t amount = totals->amounts[figure], observed = totals->amounts[FIGURE_OBSERVED];
+	int64_t amount = amount_of(totals, figure), observed = totals->counters.interval_ns;
 
 	if (amount < 0 || (figures[figure].is_rate && observed <= 0))
 		return UNKNOWN;

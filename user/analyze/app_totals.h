@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "user/model/event.h"
+#include "user/model/counters.h"
 
 enum app_figure {
 	FIGURE_PROCESSES,
@@ -20,11 +20,16 @@ enum app_figure {
 	FIGURE_THROWS,
 	FIGURE_LOCK_WAITS,
 	FIGURE_LOCK_WAIT_TIME,
+	FIGURE_WORK_ITEMS,
+	FIGURE_PEAK_QUEUE,
 	APP_FIGURE_COUNT,
 };
 
+/* Each number is UNKNOWN until an event gives it. */
 struct app_totals {
-	int64_t amounts[APP_FIGURE_COUNT]; /* UNKNOWN until an event gives one */
+	int64_t processes;
+	struct counters_event counters; /* sums, and the peak of each level */
+	int64_t gc_allocated_bytes, peak_heap_after_gc_bytes, longest_pause_ns;
 };
 
 struct app_totals app_totals__make(void);

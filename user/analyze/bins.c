@@ -51,10 +51,9 @@ static void combine(const struct bins *bins, struct cell *cell, const int64_t *v
 		}
 		if (rule == BIN_OF_PEAK)
 			*value = is_peak ? values[i] : *value;
-		else if (rule == BIN_MAX || *value < 0)
-			*value = MAX(*value, values[i]);
 		else
-			total__add(value, values[i]);
+			*value = aggregate(rule == BIN_MAX ? AGGREGATE_PEAK : AGGREGATE_SUM, *value,
+					   values[i]);
 	}
 }
 

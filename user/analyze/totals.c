@@ -16,13 +16,8 @@ struct throw_entry {
 
 void totals__init(struct totals *totals)
 {
-	*totals = (struct totals){ 0 };
-	totals->gc_count = totals->gc_pause_ns = UNKNOWN;
-	for (size_t i = 0; i < ARRAY_SIZE(totals->gc_by_generation); i++)
-		totals->gc_by_generation[i] = UNKNOWN;
-	totals->jit_count = totals->jit_ns = UNKNOWN;
-	totals->exception_count = UNKNOWN;
-	totals->lock_count = totals->lock_wait_ns = UNKNOWN;
+	*totals = (struct totals){ .counters = counters__unknown() };
+	totals->counters.interval_ns = 0;
 }
 
 void totals__free(struct totals *totals)
@@ -38,30 +33,6 @@ void totals__free(struct totals *totals)
 		free(entry->key);
 		free(entry);
 	}
-}
-
-static void add(int64_t *total, int64_t amount)
-{
-	if (amount < 0)
-		return;
-	*total = MAX(*total, 0);
-	total__add(total, amount);
-}
-
-static void add_counters(struct totals *totals, const struct counters_event *counters)
-{
-	add(&totals->traced_ns, counters->interval_ns);
-	for (size_t i = 0; i < ARRAY_SIZE(counters->gc_count); i++) {
-		add(&totals->gc_by_generation[i], counters->gc_count[i]);
-		add(&totals->gc_count, counters->gc_count[i]);
-	}
-	add(&totals->gc_count, counters->gc_unclassified);
-	add(&totals->gc_pause_ns, counters->gc_pause_ns);
-	add(&totals->jit_count, counters->jit_count);
-	add(&totals->jit_ns, counters->jit_ns);
-	add(&totals->exception_count, counters->exception_count);
-	add(&totals->lock_count, counters->lock_count);
-	add(&totals->lock_wait_ns, counters->lock_wait_ns);
 }
 
 static struct throw_total *total_of(struct totals *totals, const char *type, const char *site)
@@ -87,7 +58,7 @@ void totals__handle(struct totals *totals, const struct event *event)
 	struct throw_total *total;
 
 	if (event->kind == EVENT_COUNTERS) {
-		add_counters(totals, &event->counters);
+		counters__add_peaks(&totals->counters, &event->counters);
 	} else if (event->kind == EVENT_THROWS) {
 		total = total_of(totals, event->throws.type, event->throws.site);
 		total__add(&total->count, event->throws.count);
@@ -149,8 +120,8 @@ static void write_exceptions(const struct totals *totals, struct json *json)
 {
 	throw_totals types = totals__throws(totals, false), sites = totals__throws(totals, true);
 
-	event_json__count(json, "exception_count", totals->exception_count);
-	event_json__count(json, "failure_count", totals->exception_count - totals->rethrow_count);
+	event_json__count(json, "failure_count",
+			  totals->counters.exception_count - totals->rethrow_count);
 	json__begin_object(json, "exceptions_by_type");
 	vec_for_each(total, &types)
 		json__int(json, total->type ?: "[unknown]", total->count);
@@ -170,37 +141,30 @@ static void write_exceptions(const struct totals *totals, struct json *json)
 	vec__free(&sites);
 }
 
-int64_t totals__classified_gcs(const struct totals *totals)
+static void write_counter(const struct field *field, const struct event *sum, struct json *json)
 {
-	int64_t count = 0;
+	struct field renamed = *field;
+	char name[64];
 
-	for (size_t i = 0; i < ARRAY_SIZE(totals->gc_by_generation); i++)
-		total__add(&count, totals->gc_by_generation[i]);
-	return count;
+	snprintf(name, sizeof(name), "%s%s", field->aggregation == AGGREGATE_LEVEL ? "peak_" : "",
+		 field->name);
+	renamed.name = name;
+	event_json__field(json, &renamed, sum);
 }
 
 void totals__write_json(const struct totals *totals, uint32_t subjects, struct json *json)
 {
-	static const char *const generations[] = { "gen0_count", "gen1_count", "gen2_count" };
-	bool knows_generations = !totals->gc_count || totals__classified_gcs(totals);
+	uint32_t counted = subjects & SUBJECT_USAGE ? UINT32_MAX : subjects;
+	struct event sum = { .counters = totals->counters };
 
-	event_json__ms(json, "traced_ms", totals->traced_ns);
-	if (subjects & SUBJECT_GC) {
-		event_json__count(json, "gc_count", totals->gc_count);
-		for (size_t i = 0; i < ARRAY_SIZE(generations); i++)
-			event_json__count(json, generations[i],
-					  knows_generations ? totals->gc_by_generation[i]
-							    : UNKNOWN);
-		event_json__ms(json, "gc_pause_ms", totals->gc_pause_ns);
-	}
-	if (subjects & SUBJECT_JIT) {
-		event_json__count(json, "jit_count", totals->jit_count);
-		event_json__ms(json, "jit_ms", totals->jit_ns);
-	}
+	for (int i = 0; i <= OLDEST_GENERATION; i++)
+		sum.counters.gc_count[i] = counters__gcs_of(&totals->counters, i);
+	event_json__ms(json, "traced_ms", sum.counters.interval_ns);
+	if (counted & SUBJECT_GC)
+		event_json__count(json, "gc_count", counters__gcs(&totals->counters));
+	counters_for_each(field)
+		if (field->subjects & counted)
+			write_counter(field, &sum, json);
 	if (subjects & SUBJECT_EXCEPTIONS)
 		write_exceptions(totals, json);
-	if (subjects & SUBJECT_LOCKS) {
-		event_json__count(json, "lock_count", totals->lock_count);
-		event_json__ms(json, "lock_wait_ms", totals->lock_wait_ns);
-	}
 }

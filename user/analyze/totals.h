@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "base/vec.h"
-#include "user/model/event.h"
+#include "user/model/counters.h"
 #include "user/model/source.h"
 
 struct throw_total {
@@ -14,13 +14,10 @@ struct throw_total {
 
 typedef VEC(struct throw_total) throw_totals;
 
-/* A total is UNKNOWN until its subject has been traced. */
 struct totals {
-	int64_t traced_ns;
-	int64_t gc_count, gc_by_generation[3], gc_pause_ns;
-	int64_t jit_count, jit_ns;
-	int64_t exception_count, rethrow_count;
-	int64_t lock_count, lock_wait_ns;
+	struct counters_event
+		counters; /* sums, and the peak of each level; unknown if not traced */
+	int64_t rethrow_count;
 	struct throw_entry *throws;
 };
 
@@ -32,8 +29,5 @@ void totals__handle(struct totals *totals, const struct event *event);
 /* Most frequent first; without @by_site, one for each type. The text is lent. Use vec__free(). */
 throw_totals totals__throws(const struct totals *totals, bool by_site);
 
-/* The fields of a summary line that belong to @subjects. */
+/* The fields of a summary line that belong to @subjects. With SUBJECT_USAGE, every counter. */
 void totals__write_json(const struct totals *totals, uint32_t subjects, struct json *json);
-
-/* Those whose generation is known. */
-int64_t totals__classified_gcs(const struct totals *totals);

@@ -170,7 +170,7 @@ static void summarize_events(const struct listing_options *listing UNUSED,
 	const int64_t *counts = listed->tally;
 
 	printf("%s events received in %s\n", units__count(count_all(counts)).text,
-	       units__duration(listed->totals.traced_ns).text);
+	       units__duration(listed->totals.counters.interval_ns).text);
 	for (size_t i = 0; i < payload_count; i++)
 		if (counts[i])
 			printf("  %10s %s\n", units__count(counts[i]).text, payloads[i].name);

@@ -70,13 +70,14 @@ static void summarize_exceptions(const struct listing_options *options,
 	const struct totals *totals = &listed->totals;
 	throw_totals types = totals__throws(totals, false), sites = totals__throws(totals, true);
 
-	printf("%s throw%s in %s", units__count(totals->exception_count).text,
-	       totals->exception_count == 1 ? "" : "s", units__duration(totals->traced_ns).text);
+	printf("%s throw%s in %s", units__count(totals->counters.exception_count).text,
+	       totals->counters.exception_count == 1 ? "" : "s",
+	       units__duration(totals->counters.interval_ns).text);
 	if (options->session.capture.exception_type)
 		printf(" of types that match '%s'", options->session.capture.exception_type);
 	if (totals->rethrow_count)
 		printf(", from %s failures; the rest are rethrows",
-		       units__count(totals->exception_count - totals->rethrow_count).text);
+		       units__count(totals->counters.exception_count - totals->rethrow_count).text);
 	putchar('\n');
 
 	if (types.count)

@@ -153,7 +153,8 @@ static void tally_gc(struct listed_process *listed, const struct event *event)
 
 static double percent_paused(const struct totals *totals)
 {
-	return 100.0 * (double)totals->gc_pause_ns / (double)MAX(totals->traced_ns, 1);
+	return 100.0 * (double)totals->counters.gc_pause_ns /
+	       (double)MAX(totals->counters.interval_ns, 1);
 }
 
 static void summarize_gc(const struct listing_options *listing UNUSED,
@@ -162,15 +163,15 @@ static void summarize_gc(const struct listing_options *listing UNUSED,
 	const struct totals *totals = &listed->totals;
 	const struct gc_tally *tally = listed->tally;
 	const struct histogram *pauses = &tally->pauses;
-	int64_t classified = totals__classified_gcs(totals);
+	const struct counters_event *sum = &totals->counters;
+	int64_t count = counters__gcs(sum);
 
-	printf("%s GC%s in %s", units__count(totals->gc_count).text,
-	       totals->gc_count == 1 ? "" : "s", units__duration(totals->traced_ns).text);
-	for (size_t i = 0; i < ARRAY_SIZE(totals->gc_by_generation) && classified; i++)
-		printf("%s gen%zu %s", i ? "," : ":", i,
-		       units__count(totals->gc_by_generation[i]).text);
-	if (totals->gc_count > classified)
-		printf(", generation unknown %s", units__count(totals->gc_count - classified).text);
+	printf("%s GC%s in %s", units__count(count).text, count == 1 ? "" : "s",
+	       units__duration(sum->interval_ns).text);
+	for (int i = 0; i <= OLDEST_GENERATION && count > MAX(sum->gc_unclassified, 0); i++)
+		printf("%s gen%d %s", i ? "," : ":", i, units__count(sum->gc_count[i]).text);
+	if (sum->gc_unclassified > 0)
+		printf(", generation unknown %s", units__count(sum->gc_unclassified).text);
 	if (tally->background || tally->induced)
 		printf(" (%s background, %s induced)", units__count(tally->background).text,
 		       units__count(tally->induced).text);
@@ -179,7 +180,7 @@ static void summarize_gc(const struct listing_options *listing UNUSED,
 		return;
 
 	printf("  paused %s, %.2f%% of the time; p50 %s, p90 %s, p99 %s, longest %s\n",
-	       units__duration(totals->gc_pause_ns).text, percent_paused(totals),
+	       units__duration(totals->counters.gc_pause_ns).text, percent_paused(totals),
 	       units__duration(histogram__percentile(pauses, 50)).text,
 	       units__duration(histogram__percentile(pauses, 90)).text,
 	       units__duration(histogram__percentile(pauses, 99)).text,
@@ -193,7 +194,9 @@ static void summarize_gc_json(const struct listed_process *listed, struct json *
 	const struct histogram *pauses = &((const struct gc_tally *)listed->tally)->pauses;
 
 	json__double(json, "paused_percent",
-		     listed->totals.gc_pause_ns == UNKNOWN ? NAN : percent_paused(&listed->totals));
+		     listed->totals.counters.gc_pause_ns == UNKNOWN
+			     ? NAN
+			     : percent_paused(&listed->totals));
 	event_json__ms(json, "pause_p50_ms", histogram__percentile(pauses, 50));
 	event_json__ms(json, "pause_p90_ms", histogram__percentile(pauses, 90));
 	event_json__ms(json, "pause_p99_ms", histogram__percentile(pauses, 99));

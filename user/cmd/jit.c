@@ -106,14 +106,15 @@ static void summarize_jit(const struct listing_options *listing UNUSED,
 	const struct totals *totals = &listed->totals;
 	const struct jit_tally *tally = listed->tally;
 
-	printf("%s method%s compiled in %s", units__count(totals->jit_count).text,
-	       totals->jit_count == 1 ? "" : "s", units__duration(totals->traced_ns).text);
+	printf("%s method%s compiled in %s", units__count(totals->counters.jit_count).text,
+	       totals->counters.jit_count == 1 ? "" : "s",
+	       units__duration(totals->counters.interval_ns).text);
 	if (!tally->slowest[0]) {
 		putchar('\n');
 		return;
 	}
 	printf(", taking %s (%s in the background, %s dynamic)\n",
-	       units__duration(totals->jit_ns).text, units__count(tally->background).text,
+	       units__duration(totals->counters.jit_ns).text, units__count(tally->background).text,
 	       units__count(tally->dynamic).text);
 
 	printf("  %-18s %8s %8s %8s %8s\n", "TIER", "METHODS", "TIME", "IL", "NATIVE");

@@ -44,6 +44,9 @@ static const struct argp_child session_children[] = { { &session_argp }, { &json
 static const struct argp listing_argp = { listing_options, parse_listing,
 					  .children = session_children };
 const struct argp_child listing_children[] = { { &listing_argp }, { 0 } };
+static const struct argp stackless_argp = { listing_options + 1, parse_listing,
+					    .children = session_children };
+const struct argp_child stackless_listing_children[] = { { &stackless_argp }, { 0 } };
 
 struct entry {
 	struct listed_process listed;
@@ -198,12 +201,16 @@ static void handle(void *context, const struct event *event)
 
 static bool was_traced(const struct run *run, const struct listed_process *listed)
 {
-	const struct totals *totals = &listed->totals;
+	uint32_t subjects = run->options->session.capture.interest.subjects |
+			    run->options->session.capture.later_subjects;
 
 	if (run->listing->subject == SUBJECT_RUNTIME) /* which the kernel keeps no total of */
 		return listed->process->traceable == true;
-	return totals->gc_count != UNKNOWN || totals->jit_count != UNKNOWN ||
-	       totals->exception_count != UNKNOWN || totals->lock_count != UNKNOWN;
+	counters_for_each(field)
+		if (field->subjects & subjects &&
+		    *counters__value(&listed->totals.counters, field) != UNKNOWN)
+			return true;
+	return false;
 }
 
 static void summarize(const struct run *run, const struct entry *entry)
@@ -213,7 +220,8 @@ static void summarize(const struct run *run, const struct entry *entry)
 
 	if (run->options->session.json) {
 		event_json__begin(&json, "summary", entry->latest, listed->process);
-		totals__write_json(&listed->totals, run->listing->subject, &json);
+		totals__write_json(&listed->totals, run->options->session.capture.interest.subjects,
+				   &json);
 		if (run->listing->summarize_json)
 			run->listing->summarize_json(listed, &json);
 		json__end_line(&json);

@@ -1,4 +1,4 @@
-/* The shape that gc, jit, exceptions and locks share: a line for each event, then summaries. */
+/* The shape that gc, jit, locks and the like share: a line for each event, then summaries. */
 #pragma once
 
 #include "base/units.h"
@@ -14,6 +14,8 @@ struct listing_options {
 
 /* For a command's argp, with the listing_options as input 0: all the options above. */
 extern const struct argp_child listing_children[];
+/* The same without --stacks. */
+extern const struct argp_child stackless_listing_children[];
 
 /* What a command keeps about one process. */
 struct listed_process {

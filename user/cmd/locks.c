@@ -117,7 +117,7 @@ static struct profile *rank_open_waits(const struct listed_process *listed)
 	struct profile *ranking = NULL;
 
 	for (const struct open_wait *wait = tally->open; wait; wait = wait->hh.next)
-		if (wait->wait_ns > MIN(NS_PER_SEC, listed->totals.traced_ns / 2))
+		if (wait->wait_ns > MIN(NS_PER_SEC, listed->totals.counters.interval_ns / 2))
 			add_wait(&ranking, listed->process, wait->stack, wait->wait_ns);
 	return ranking;
 }
@@ -189,12 +189,13 @@ static void summarize_locks(const struct listing_options *listing UNUSED,
 	places blocked = rank(tally->blocked, true);
 	int64_t ranked = tally->monitor ? profile__totals(tally->monitor)->count : 0;
 
-	printf("%s Monitor wait%s in %s, %s in all", units__count(totals->lock_count).text,
-	       totals->lock_count == 1 ? "" : "s", units__duration(totals->traced_ns).text,
-	       units__duration(totals->lock_wait_ns).text);
-	if (ranked < totals->lock_count)
+	printf("%s Monitor wait%s in %s, %s in all", units__count(totals->counters.lock_count).text,
+	       totals->counters.lock_count == 1 ? "" : "s",
+	       units__duration(totals->counters.interval_ns).text,
+	       units__duration(totals->counters.lock_wait_ns).text);
+	if (ranked < totals->counters.lock_count)
 		printf("; %s thinned or still waiting, and not ranked",
-		       units__count(totals->lock_count - ranked).text);
+		       units__count(totals->counters.lock_count - ranked).text);
 	putchar('\n');
 
 	print_waiters(tally->monitor);

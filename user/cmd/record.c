@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "user/cmd/named_interest.h"
 #include "user/cmd/session.h"
 
 #define OPTIONAL_SUBJECTS                                                                          \
@@ -26,17 +27,12 @@ struct record {
 	char path[64]; /* when it is not the one that was typed */
 };
 
-struct part {
-	const char *name;
-	struct interest interest;
-};
-
 static const struct interest usual = {
 	SUBJECT_GC | SUBJECT_USAGE | OPTIONAL_SUBJECTS,
 	SUBJECT_EXCEPTIONS | SUBJECT_LOCKS | SUBJECT_INDUCED_GC,
 };
 
-static const struct part costly_parts[] = {
+static const struct named_interest costly_parts[] = {
 	{ "alloc", { SUBJECT_ALLOC, SUBJECT_ALLOC } },
 	{ "off-cpu", { SUBJECT_OFF_CPU } },
 	{ "threads", { SUBJECT_THREADS } },
@@ -45,7 +41,7 @@ static const struct part costly_parts[] = {
 	{ NULL },
 };
 
-static const struct part optional_parts[] = {
+static const struct named_interest optional_parts[] = {
 	{ "jit", { SUBJECT_JIT, SUBJECT_JIT } },
 	{ "exceptions", { SUBJECT_EXCEPTIONS, SUBJECT_EXCEPTIONS } },
 	{ "locks", { SUBJECT_LOCKS, SUBJECT_LOCKS } },
@@ -65,28 +61,6 @@ static const struct argp_option flags[] = {
 	{ "frequency", 'F', "HZ", 0, "CPU samples a second (default 99)" },
 	{ 0 },
 };
-
-/* False if a word of @list is none of @parts. */
-static bool add_parts(struct interest *interest, const struct part *parts, const char *list)
-{
-	char *copy = xstrdup(list), *rest = copy;
-	bool known = false;
-
-	for (const char *word; (word = strtok_r(rest, ", ", &rest));) {
-		known = false;
-		for (const struct part *part = parts; part->name; part++) {
-			if (strcasecmp(word, part->name) != 0 && strcasecmp(word, "all") != 0)
-				continue;
-			interest->subjects |= part->interest.subjects;
-			interest->stacks |= part->interest.stacks;
-			known = true;
-		}
-		if (!known)
-			break;
-	}
-	free(copy);
-	return known;
-}
 
 static void settle(struct argp_state *state, struct record *record)
 {
@@ -137,12 +111,12 @@ static error_t parse(int key, char *text, struct argp_state *state)
 				       "the least is 256K, and a bare number is bytes");
 		return 0;
 	case KEY_WITH:
-		if (!add_parts(&record->with, costly_parts, text))
+		if (!interest__add_named(&record->with, costly_parts, text))
 			option__refuse(state, "--with", text,
 				       "expected " WITH_NAMES "; the rest is recorded anyway");
 		return 0;
 	case KEY_WITHOUT:
-		if (!add_parts(&record->without, optional_parts, text))
+		if (!interest__add_named(&record->without, optional_parts, text))
 			option__refuse(state, "--without", text, "expected " WITHOUT_NAMES);
 		return 0;
 	case 'F':

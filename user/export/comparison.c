@@ -120,9 +120,9 @@ static bool find_change(const struct app *app, enum app_figure figure, struct ch
 
 static const char *presence(const struct app *app)
 {
-	if (app->sides[SIDE_BEFORE].amounts[FIGURE_PROCESSES] < 0)
+	if (app->sides[SIDE_BEFORE].processes < 0)
 		return " (only after)";
-	return app->sides[SIDE_AFTER].amounts[FIGURE_PROCESSES] < 0 ? " (only before)" : "";
+	return app->sides[SIDE_AFTER].processes < 0 ? " (only before)" : "";
 }
 
 static void print_run(const struct run *run, const char *label, FILE *out)
@@ -207,8 +207,7 @@ static void write_rates(struct json *json, const struct comparison *comparison, 
 		const char *name = row->process ? row->process->name : "";
 		int64_t app = numbering__find(&comparison->names, name, strlen(name));
 		int64_t observed =
-			app < 0 ? 0
-				: comparison->apps.items[app].sides[side].amounts[FIGURE_OBSERVED];
+			app < 0 ? 0 : comparison->apps.items[app].sides[side].counters.interval_ns;
 
 		if (observed <= 0)
 			continue;

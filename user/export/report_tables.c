@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "user/analyze/profile.h"
+#include "user/model/counters.h"
 
 #define MESSAGE_LIMIT 400
 
@@ -15,11 +16,35 @@ const char *const report_table_names[] = {
 
 #define PEAK(name) { name, BIN_OF_PEAK }
 
-static const struct bin_column counters_columns[] = {
-	{ "interval" }, { "cpu" }, { "throttled" }, { "gen0" }, { "gen1" }, { "gen2" }, { "pause" },
-	{ "compiled" }, { "jitTime" }, { "throws" }, { "waits" }, { "waitTime" },
-	{ "rss", BIN_MAX }, {},
+/* A sum is added up. Of a level, the page shows the peak. */
+static const struct {
+	const char *name;
+	size_t offset;
+} shown_counters[] = {
+	{ "interval", COUNTER_AT(interval_ns) },
+	{ "cpu", COUNTER_AT(cpu_ns) },
+	{ "throttled", COUNTER_AT(throttled_ns) },
+	{ "gen0", COUNTER_AT(gc_count[0]) },
+	{ "gen1", COUNTER_AT(gc_count[1]) },
+	{ "gen2", COUNTER_AT(gc_count[2]) },
+	{ "unclassified", COUNTER_AT(gc_unclassified) },
+	{ "pause", COUNTER_AT(gc_pause_ns) },
+	{ "compiled", COUNTER_AT(jit_count) },
+	{ "jitTime", COUNTER_AT(jit_ns) },
+	{ "throws", COUNTER_AT(exception_count) },
+	{ "waits", COUNTER_AT(lock_count) },
+	{ "waitTime", COUNTER_AT(lock_wait_ns) },
+	{ "allocated", COUNTER_AT(allocated_bytes) },
+	{ "workItems", COUNTER_AT(pool_completed) },
+	{ "rss", COUNTER_AT(rss_bytes) },
+	{ "heap", COUNTER_AT(heap_bytes) },
+	{ "poolQueue", COUNTER_AT(pool_queue) },
+	{ "timers", COUNTER_AT(timers) },
+	{ "finalizerQueue", COUNTER_AT(finalizer_queue) },
+	{ "openFiles", COUNTER_AT(open_files) },
 };
+static struct bin_column counters_columns[ARRAY_SIZE(shown_counters) + 1];
+
 static const struct bin_column mark_columns[] = { { "count" }, { "exit", BIN_MAX }, {} };
 static const struct bin_column gc_columns[] = {
 	{ "count" }, { "pause", BIN_MAX }, PEAK("at"), PEAK("secondAt"), PEAK("secondPause"),
@@ -63,6 +88,13 @@ static const struct bin_layout layouts[REPORT_TABLE_COUNT] = {
 void report_tables__init(struct report_tables *tables)
 {
 	*tables = (struct report_tables){};
+	for (size_t i = 0; i < ARRAY_SIZE(shown_counters); i++) {
+		bool is_sum =
+			counters__field(shown_counters[i].offset)->aggregation == AGGREGATE_SUM;
+
+		counters_columns[i] =
+			(struct bin_column){ shown_counters[i].name, is_sum ? BIN_SUM : BIN_MAX };
+	}
 	for (size_t i = 0; i < REPORT_TABLE_COUNT; i++)
 		tables->all[i] = bins__make(layouts[i]);
 }
@@ -107,13 +139,12 @@ static const struct stack *stack_of_names(const char *type, const char *method)
 
 static void add_counters(struct report_tables *tables, const struct event *event)
 {
-	const struct counters_event *c = &event->counters;
+	int64_t values[ARRAY_SIZE(shown_counters)];
 
-	add_row(&tables->all[TABLE_COUNTERS], event, (struct row){ .duration_ns = c->interval_ns },
-		(int64_t[]){ c->interval_ns, c->cpu_ns, c->throttled_ns, c->gc_count[0],
-			     c->gc_count[1], c->gc_count[2], c->gc_pause_ns, c->jit_count,
-			     c->jit_ns, c->exception_count, c->lock_count, c->lock_wait_ns,
-			     c->rss_bytes });
+	for (size_t i = 0; i < ARRAY_SIZE(shown_counters); i++)
+		values[i] = *counters__at(&event->counters, shown_counters[i].offset);
+	add_row(&tables->all[TABLE_COUNTERS], event,
+		(struct row){ .duration_ns = event->counters.interval_ns }, values);
 }
 
 static char *describe_exit(const struct exit_event *exit)

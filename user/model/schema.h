@@ -21,12 +21,22 @@ enum field_type {
 	FIELD_STACK,
 };
 
+/* How a number of one interval combines with that of the next. */
+enum aggregation {
+	AGGREGATE_NONE,
+	AGGREGATE_SUM,	 /* an amount during the interval: they add up */
+	AGGREGATE_LEVEL, /* a state at its end: the later one holds, even if it is unknown */
+	AGGREGATE_PEAK,	 /* the greater one holds */
+};
+
 struct field {
 	const char *name;
 	enum field_type type;
 	size_t offset;
 	const char *meaning;
 	const char *const *names; /* of a FIELD_ENUM, by value, ending in NULL */
+	enum aggregation aggregation;
+	uint32_t subjects; /* of a counter: a mask of enum subject, any of which can supply it */
 };
 
 struct schema {
@@ -60,6 +70,17 @@ static inline const char **field__text(const struct field *field, const void *re
 static inline const struct stack **field__stack(const struct field *field, const void *record)
 {
 	return (const struct stack **)((char *)record + field->offset);
+}
+
+/* A sum or a peak is unknown only if both numbers are. A sum stops at INT64_MAX. */
+static inline int64_t aggregate(enum aggregation how, int64_t earlier, int64_t later)
+{
+	if (how == AGGREGATE_LEVEL)
+		return later;
+	if (how == AGGREGATE_PEAK || earlier < 0)
+		return MAX(earlier, later);
+	total__add(&earlier, later);
+	return earlier;
 }
 
 /* The name of @value in a list that ends in NULL, or NULL. */

@@ -3,8 +3,8 @@
 #include <uthash.h>
 
 #include "base/clock.h"
+#include "user/model/counters.h"
 #include "user/model/source.h"
-#include "user/serve/counters.h"
 
 #define MINUTE_NS (60 * NS_PER_SEC)
 #define DAY_NS (24 * 60 * MINUTE_NS)
@@ -68,7 +68,8 @@ static void add_counters(struct day *day, const struct event *event)
 		process__ref(event->process);
 		HASH_ADD_PTR(day->under_way, event.process, minute);
 	}
-	counters__extend(&minute->event.counters, &event->counters);
+	counters__add(&minute->event.counters, &event->counters);
+	minute->event.counters.neighbour_ns = UNKNOWN; /* a minute has no one neighbour */
 	if (event__end(event) / MINUTE_NS != minute->event.time / MINUTE_NS)
 		close_minute(day, minute);
 }

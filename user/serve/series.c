@@ -2,8 +2,7 @@
 
 #include <inttypes.h>
 
-#include "user/serve/amount.h"
-#include "user/serve/counters.h"
+#include "user/model/counters.h"
 
 static void describe(struct series *series, const struct process *process)
 {
@@ -30,9 +29,9 @@ struct series *series__new(const struct process *process)
 
 	series->id = process->id;
 	series->exited = UNKNOWN;
-	series->counters = event__make(EVENT_COUNTERS, 0, NULL).counters;
+	series->counters = counters__unknown();
 	series->last_gc = event__make(EVENT_GC, 0, NULL).gc;
-	series->allocated_bytes = UNKNOWN;
+	series->gc_allocated_bytes = UNKNOWN;
 	for (size_t i = 0; i < PAUSE_CAUSE_COUNT; i++)
 		series->cause_ns[i] = UNKNOWN;
 	series->exceptions.label_name = "error_type";
@@ -58,13 +57,13 @@ static void add_causes(struct series *series, const struct pause_event *pause)
 	};
 
 	for (size_t i = 0; i < PAUSE_CAUSE_COUNT; i++)
-		series->cause_ns[i] = amount__sum(series->cause_ns[i], parts[i]);
+		series->cause_ns[i] = aggregate(AGGREGATE_SUM, series->cause_ns[i], parts[i]);
 }
 
 static void add_counters(struct series *series, const struct counters_event *counters,
 			 uint32_t subjects)
 {
-	counters__extend(&series->counters, counters);
+	counters__add(&series->counters, counters);
 
 	/* So that the types always add up to the kernel's total. */
 	if (counters->exception_count >= 0)
@@ -76,7 +75,7 @@ static void add_counters(struct series *series, const struct counters_event *cou
 	if (counters->gc_pause_ns < 0)
 		return;
 	if (series->counters.gc_unclassified <= 0)
-		series->allocated_bytes = MAX(series->allocated_bytes, 0);
+		series->gc_allocated_bytes = MAX(series->gc_allocated_bytes, 0);
 	if (subjects & SUBJECT_PAUSES)
 		add_causes(series, &(struct pause_event){ 0 });
 }
@@ -88,7 +87,8 @@ static void add_gc(struct series *series, const struct event *event)
 
 	for (size_t i = 0; i < count; i++)
 		durations__add(&series->pauses, pauses[i].duration_ns);
-	series->allocated_bytes = amount__sum(series->allocated_bytes, event->gc.allocated_bytes);
+	series->gc_allocated_bytes =
+		aggregate(AGGREGATE_SUM, series->gc_allocated_bytes, event->gc.allocated_bytes);
 	if (event->gc.size_bytes[0] != UNKNOWN)
 		series->last_gc = event->gc;
 }

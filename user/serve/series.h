@@ -26,7 +26,7 @@ struct series {
 
 	struct counters_event counters;
 	struct gc_event last_gc;
-	int64_t allocated_bytes;
+	int64_t gc_allocated_bytes; /* as collections report it */
 	int64_t cause_ns[PAUSE_CAUSE_COUNT];
 	struct durations pauses, lock_waits;
 	struct breakdown exceptions;

@@ -1,4 +1,5 @@
 /* The families that have a series for each process. Dashboards depend on these names. */
+#include "user/model/counters.h"
 #include "user/serve/series.h"
 
 #define LABELS(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -40,6 +41,12 @@ static void collections(const struct column *column, const struct series *series
 			      series->counters.gc_unclassified);
 }
 
+static void allocated(const struct column *column, const struct series *series, FILE *out)
+{
+	family__write(&column->family, out, series->labels, NULL,
+		      counters__allocated(&series->counters, series->gc_allocated_bytes));
+}
+
 static void pauses(const struct column *column, const struct series *series, FILE *out)
 {
 	if (series->counters.gc_pause_ns != UNKNOWN)
@@ -48,7 +55,7 @@ static void pauses(const struct column *column, const struct series *series, FIL
 
 static void lock_waits(const struct column *column, const struct series *series, FILE *out)
 {
-	if (series->counters.lock_count != UNKNOWN)
+	if (series->counters.lock_wait_ns != UNKNOWN)
 		family__write_durations(&column->family, out, series->labels, &series->lock_waits);
 }
 
@@ -97,9 +104,8 @@ static const struct column columns[] = {
 	  collections, AT(counters.gc_count), LABELS(YOUNG_TO_OLD) },
 	{ { "dotnet_gc_pause_time_seconds_total", METRIC_COUNTER, "Time paused for GC." },
 	  numbers, AT(counters.gc_pause_ns) },
-	{ { "dotnet_gc_heap_total_allocated_bytes_total", METRIC_COUNTER,
-	    "Bytes allocated, as of the last collection." },
-	  numbers, AT(allocated_bytes) },
+	{ { "dotnet_gc_heap_total_allocated_bytes_total", METRIC_COUNTER, "Bytes allocated." },
+	  allocated },
 	{ { "dotnet_gc_last_collection_heap_size_bytes", METRIC_GAUGE,
 	    "Heap size after the last collection, fragmentation included." },
 	  numbers, AT(last_gc.size_bytes), ALL_HEAPS },
@@ -117,6 +123,12 @@ static const struct column columns[] = {
 	  exceptions },
 	{ { "dotnet_monitor_lock_contentions_total", METRIC_COUNTER, "Contended Monitor waits." },
 	  numbers, AT(counters.lock_count) },
+	{ { "dotnet_thread_pool_queue_length", METRIC_GAUGE,
+	    "Work items that wait for a thread-pool thread." },
+	  numbers, AT(counters.pool_queue) },
+	{ { "dotnet_thread_pool_work_item_count_total", METRIC_COUNTER,
+	    "Work items that the thread pool completed." },
+	  numbers, AT(counters.pool_completed) },
 	{ { "dotnet_process_cpu_time_seconds_total", METRIC_COUNTER, "CPU time, user and system." },
 	  numbers, AT(counters.cpu_ns) },
 	{ { "dotnet_process_memory_working_set_bytes", METRIC_GAUGE, "Resident memory." },
@@ -125,6 +137,11 @@ static const struct column columns[] = {
 	/* What those conventions lack. */
 	{ { "dotnet_process_info", METRIC_GAUGE, "A running .NET process, and whether it is traced." },
 	  info },
+	{ { "dotnet_gc_heap_bytes", METRIC_GAUGE, "Objects on the GC heap now, garbage included." },
+	  numbers, AT(counters.heap_bytes) },
+	{ { "dotnet_gc_finalizer_queue_length", METRIC_GAUGE,
+	    "Dead objects that wait for their finalizer." },
+	  numbers, AT(counters.finalizer_queue) },
 	{ { "dotnet_gc_pause_duration_seconds", METRIC_HISTOGRAM, "Length of each GC pause." },
 	  pauses },
 	{ { "dotnet_gc_pause_cause_seconds_total", METRIC_COUNTER, "Where the time of pauses went." },
@@ -146,8 +163,13 @@ static const struct column columns[] = {
 	  numbers, AT(counters.major_faults) },
 	{ { "dotnet_process_threads", METRIC_GAUGE, "Threads." },
 	  numbers, AT(counters.threads) },
+	{ { "dotnet_process_open_files", METRIC_GAUGE, "Open file descriptors, sockets included." },
+	  numbers, AT(counters.open_files) },
 	{ { "dotnet_thread_pool_workers", METRIC_GAUGE, "Thread-pool workers." },
 	  numbers, AT(counters.pool_workers) },
+	/* Their name is dotnet_timer_count, but promtool allows _count only on a histogram. */
+	{ { "dotnet_timers", METRIC_GAUGE, "Active timers." },
+	  numbers, AT(counters.timers) },
 	{ { "dotnet_cgroup_throttled_seconds_total", METRIC_COUNTER,
 	    "Time that its cgroup, or a parent, was throttled." },
 	  numbers, AT(counters.throttled_ns) },

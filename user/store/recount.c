@@ -2,14 +2,18 @@
 
 #include "base/text.h"
 #include "base/vec.h"
+#include "user/model/counters.h"
+#include "user/model/source.h"
 
 /* Of types and sites in one second. Further ones are added to the last, which has neither. */
 #define THROWS_LIMIT 1024
+#define COUNTED_FROM_EVENTS (SUBJECT_GC | SUBJECT_JIT | SUBJECT_EXCEPTIONS | SUBJECT_LOCKS)
 
 typedef VEC(struct event *) throws_list;
 
 struct recount {
 	int64_t from, to;
+	uint32_t subjects;
 	struct event_sink sink;
 
 	/* Since the last EVENT_COUNTERS. */
@@ -18,11 +22,11 @@ struct recount {
 	bool saw_inside, saw_outside;
 };
 
-struct recount *recount__new(int64_t from, int64_t to, struct event_sink sink)
+struct recount *recount__new(int64_t from, int64_t to, uint32_t subjects, struct event_sink sink)
 {
 	struct recount *recount = xcalloc(1, sizeof(*recount));
 
-	*recount = (struct recount){ from, to, sink };
+	*recount = (struct recount){ from, to, subjects, sink };
 	return recount;
 }
 
@@ -42,12 +46,6 @@ void recount__free(struct recount *recount)
 	free(recount);
 }
 
-static void add(int64_t *total, int64_t amount)
-{
-	if (__builtin_add_overflow(MAX(*total, 0), MAX(amount, 0), total))
-		*total = INT64_MAX;
-}
-
 static void add_throws(throws_list *list, struct event throws)
 {
 	if (list->count >= THROWS_LIMIT)
@@ -57,8 +55,8 @@ static void add_throws(throws_list *list, struct event throws)
 
 		if (text__equal(same->type, throws.throws.type) &&
 		    text__equal(same->site, throws.throws.site)) {
-			add(&same->count, throws.throws.count);
-			add(&same->rethrows, throws.throws.rethrows);
+			total__add(&same->count, throws.throws.count);
+			total__add(&same->rethrows, throws.throws.rethrows);
 			return;
 		}
 	}
@@ -86,50 +84,35 @@ static void count(struct recount *recount, const struct event *event)
 			seen->gc_unclassified++;
 		else
 			seen->gc_count[event->gc.generation]++;
-		add(&seen->gc_pause_ns, event->gc.pause_ns);
+		total__add(&seen->gc_pause_ns, event->gc.pause_ns);
 	} else if (event->kind == EVENT_JIT) {
 		seen->jit_count++;
-		add(&seen->jit_ns, event->jit.duration_ns);
+		total__add(&seen->jit_ns, event->jit.duration_ns);
 	} else if (event->kind == EVENT_LOCK) {
 		seen->lock_count++;
-		add(&seen->lock_wait_ns, event->lock.wait_ns);
+		total__add(&seen->lock_wait_ns, event->lock.wait_ns);
 	} else {
 		count_exception(recount, event);
 	}
 }
 
-static void replace_known(int64_t *value, int64_t replacement)
-{
-	if (*value >= 0)
-		*value = replacement;
-}
-
-static void replace_counts(struct counters_event *counters, const struct counters_event *seen)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(seen->gc_count); i++)
-		replace_known(&counters->gc_count[i], seen->gc_count[i]);
-	replace_known(&counters->gc_unclassified, seen->gc_unclassified);
-	replace_known(&counters->gc_pause_ns, seen->gc_pause_ns);
-	replace_known(&counters->jit_count, seen->jit_count);
-	replace_known(&counters->jit_ns, seen->jit_ns);
-	replace_known(&counters->exception_count, seen->exception_count);
-	replace_known(&counters->lock_count, seen->lock_count);
-	replace_known(&counters->lock_wait_ns, seen->lock_wait_ns);
-}
-
-/* No event says when CPU time was used, so it is shared out evenly, which keeps rates as they were.
+/* A sum that no event accounts for, such as CPU time, is shared out evenly, which keeps its rate.
  */
-static void shorten(struct counters_event *counters, int64_t interval_ns)
+static void shorten(const struct recount *recount, struct counters_event *counters,
+		    int64_t interval_ns)
 {
-	int64_t *const amounts[] = {
-		&counters->cpu_ns,	 &counters->major_faults,      &counters->run_queue_ns,
-		&counters->throttled_ns, &counters->throttled_periods, &counters->host_busy_ns,
-		&counters->neighbour_ns,
-	};
+	int64_t whole_ns = counters->interval_ns;
 
-	for (size_t i = 0; i < ARRAY_SIZE(amounts) && interval_ns < counters->interval_ns; i++)
-		replace_known(amounts[i], (int64_t)((__int128)*amounts[i] * interval_ns /
-						    counters->interval_ns));
+	counters_for_each(field) {
+		int64_t *value = counters__value(counters, field);
+
+		if (field->aggregation != AGGREGATE_SUM || *value == UNKNOWN)
+			continue;
+		if (field->subjects & recount->subjects & COUNTED_FROM_EVENTS)
+			*value = *counters__value(&recount->seen, field);
+		else if (interval_ns < whole_ns)
+			*value = (int64_t)((__int128)*value * interval_ns / whole_ns);
+	}
 	counters->interval_ns = interval_ns;
 }
 
@@ -144,8 +127,7 @@ static void send_interval(struct recount *recount, struct event event)
 		end = MAX(MIN(end, recount->to), event.time);
 		if (end == event.time && !recount->saw_inside)
 			return;
-		shorten(&event.counters, end - event.time);
-		replace_counts(&event.counters, &recount->seen);
+		shorten(recount, &event.counters, end - event.time);
 	}
 	vec_for_each(throws, list) {
 		if (!whole)
@@ -174,7 +156,8 @@ bool recount__take(struct recount *recount, const struct event *event, bool insi
 		send_interval(recount, *event);
 		free_throws(&recount->seen_throws);
 		free_throws(&recount->recorded_throws);
-		*recount = (struct recount){ recount->from, recount->to, recount->sink };
+		*recount = (struct recount){ recount->from, recount->to, recount->subjects,
+					     recount->sink };
 		return true;
 	default:
 		return false;

@@ -8,7 +8,8 @@
 
 struct recount;
 
-struct recount *recount__new(int64_t from, int64_t to, struct event_sink sink);
+/* @subjects are those whose events it will see. */
+struct recount *recount__new(int64_t from, int64_t to, uint32_t subjects, struct event_sink sink);
 void recount__free(struct recount *recount);
 
 /*

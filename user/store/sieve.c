@@ -1,6 +1,7 @@
 #include "user/store/sieve.h"
 
 #include "base/text.h"
+#include "user/model/counters.h"
 #include "user/store/recount.h"
 #include "user/store/redact.h"
 
@@ -23,6 +24,7 @@ struct member {
 struct sieve {
 	const struct replay_options *options;
 	struct interest interest;
+	uint32_t passed_subjects; /* those that are both recorded and wanted */
 	int64_t from, to;
 	struct event_sink sink;
 	VEC(struct member) members; /* by process id, which the reader counts up from 1 */
@@ -34,7 +36,7 @@ struct sieve *sieve__new(const struct replay_options *options, int64_t from, int
 {
 	struct sieve *sieve = xcalloc(1, sizeof(*sieve));
 
-	*sieve = (struct sieve){ options, options->interest, from, to, sink };
+	*sieve = (struct sieve){ options, options->interest, .from = from, .to = to, .sink = sink };
 	sieve->interest.subjects |= options->later_subjects;
 	sieve->interest.stacks |= options->later_subjects;
 	if (!sieve->interest.subjects)
@@ -157,7 +159,8 @@ static void see_process(struct sieve *sieve, struct member *member, int64_t time
 	if (time >= sieve->to)
 		return;
 	if (!member->recount && (sieve->from != INT64_MIN || sieve->to != INT64_MAX))
-		member->recount = recount__new(sieve->from, sieve->to, sieve->sink);
+		member->recount =
+			recount__new(sieve->from, sieve->to, sieve->passed_subjects, sieve->sink);
 	if (time >= sieve->from || member->presence == ANNOUNCED) {
 		announce(sieve, member, time);
 	} else {
@@ -166,10 +169,11 @@ static void see_process(struct sieve *sieve, struct member *member, int64_t time
 	}
 }
 
-static void send_host(const struct sieve *sieve, struct event *event)
+static void send_host(struct sieve *sieve, struct event *event)
 {
 	event->time = MAX(event->time, sieve->from);
 	event->host.subjects = MAX(event->host.subjects, 0) & sieve->interest.subjects;
+	sieve->passed_subjects = (uint32_t)event->host.subjects;
 	event->host.stacks = MAX(event->host.stacks, 0) & sieve->interest.stacks;
 	if (sieve->options->exception_type && !event->host.exception_type)
 		event->host.exception_type = sieve->options->exception_type;
@@ -179,15 +183,9 @@ static void send_host(const struct sieve *sieve, struct event *event)
 /* A live capture leaves the counters of other subjects unknown. */
 static void narrow_counters(const struct sieve *sieve, struct counters_event *counters)
 {
-	if (!wants(sieve, SUBJECT_GC))
-		counters->gc_count[0] = counters->gc_count[1] = counters->gc_count[2] =
-			counters->gc_unclassified = counters->gc_pause_ns = UNKNOWN;
-	if (!wants(sieve, SUBJECT_JIT))
-		counters->jit_count = counters->jit_ns = UNKNOWN;
-	if (!wants(sieve, SUBJECT_EXCEPTIONS))
-		counters->exception_count = UNKNOWN;
-	if (!wants(sieve, SUBJECT_LOCKS))
-		counters->lock_count = counters->lock_wait_ns = UNKNOWN;
+	counters_for_each(field)
+		if (!wants(sieve, field->subjects))
+			*counters__value(counters, field) = UNKNOWN;
 }
 
 static void send_narrowed(const struct sieve *sieve, struct event *event)

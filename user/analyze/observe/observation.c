@@ -10,7 +10,7 @@ void observation__init(struct observation *seen, const struct process *process,
 		.host_cpus = host->cpus,
 		.host_memory_bytes = host->memory_bytes,
 		.gc.latest = event__make(EVENT_GC, 0, NULL).gc,
-		.usage = event__make(EVENT_COUNTERS, 0, NULL).counters,
+		.usage = counters__unknown(),
 	};
 }
 
@@ -47,20 +47,7 @@ static void set_levels(struct observation *seen)
 static void add_counters(struct observation *seen, const struct event *event)
 {
 	const struct counters_event *counters = &event->counters;
-	struct timeline *timeline = &seen->timeline;
 
-	for (size_t i = 0; i < ARRAY_SIZE(counters->gc_count); i++)
-		timeline__add(timeline, FLOW_GCS, counters->gc_count[i]);
-	timeline__add(timeline, FLOW_PAUSE_NS, counters->gc_pause_ns);
-	timeline__add(timeline, FLOW_EXCEPTIONS, counters->exception_count);
-	timeline__add(timeline, FLOW_JIT_NS, counters->jit_ns);
-	timeline__add(timeline, FLOW_LOCK_WAITS, counters->lock_count);
-	timeline__add(timeline, FLOW_LOCK_WAIT_NS, counters->lock_wait_ns);
-	timeline__add(timeline, FLOW_CPU_NS, counters->cpu_ns);
-	timeline__add(timeline, FLOW_RUN_QUEUE_NS, counters->run_queue_ns);
-	timeline__add(timeline, FLOW_THROTTLED_NS, counters->throttled_ns);
-	timeline__add(timeline, FLOW_THROTTLED_PERIODS, counters->throttled_periods);
-	timeline__add(timeline, FLOW_NEIGHBOUR_NS, counters->neighbour_ns);
 	tally__add(&seen->neighbours, counters->neighbour, counters->neighbour_pid, NULL,
 		   counters->neighbour_ns);
 	/* The last counters of a process that has died show no memory. */
@@ -71,7 +58,7 @@ static void add_counters(struct observation *seen, const struct event *event)
 		seen->usage.memory_limit_bytes = counters->memory_limit_bytes;
 	}
 	set_levels(seen);
-	timeline__close(timeline, event->time, counters->interval_ns);
+	timeline__close(&seen->timeline, event);
 }
 
 static void keep_worst(struct worst_pause *worst, struct worst_pause pause)
@@ -108,14 +95,14 @@ static void add_gc(struct observation *seen, const struct event *event)
 	amount__add(&seen->gc.pause_ns, gc->pause_ns);
 	amount__add(&seen->gc.suspend_ns, gc->suspend_ns);
 	amount__add(&seen->gc.promoted_bytes, gc->promoted_bytes);
-	timeline__add(&seen->timeline, FLOW_ALLOCATED_BYTES, gc->allocated_bytes);
+	amount__add(&seen->timeline.open.events.gc_allocated_bytes, gc->allocated_bytes);
 	if (gc_reason__is_induced(gc->reason)) {
-		timeline__add(&seen->timeline, FLOW_INDUCED_GCS, 1);
+		amount__add(&seen->timeline.open.events.induced_gcs, 1);
 		amount__add(&seen->gc.induced_pause_ns, gc->pause_ns);
 		tally__add(&seen->gc.induced, NULL, UNKNOWN, event->stack, 1);
 	} else if (gc->generation == 2 && (gc->reason == GC_REASON_ALLOC_LARGE ||
 					   gc->reason == GC_REASON_OUT_OF_SPACE_LARGE)) {
-		timeline__add(&seen->timeline, FLOW_LOH_GCS, 1);
+		amount__add(&seen->timeline.open.events.loh_gcs, 1);
 		amount__add(&seen->gc.loh_pause_ns, gc->pause_ns);
 	}
 	if (gc->heap_after_bytes >= 0 || !seen->gc.collections)
@@ -157,7 +144,7 @@ static void add_jit(struct observation *seen, const struct event *event)
 	/* The runtime makes a stub once for each P/Invoke or delegate shape. */
 	if (event->jit.dynamic <= 0 || (method && strstr(method, "IL_STUB_")))
 		return;
-	timeline__add(&seen->timeline, FLOW_DYNAMIC_METHODS, 1);
+	amount__add(&seen->timeline.open.events.dynamic_methods, 1);
 	tally__add(&seen->dynamic_methods, NULL, UNKNOWN, event->stack, 1);
 }
 
@@ -188,7 +175,7 @@ static void add_sample(struct observation *seen, const struct event *event)
 {
 	if (event->sample.on_cpu <= 0)
 		return;
-	timeline__add(&seen->timeline, FLOW_SAMPLED_NS, event->sample.weight_ns);
+	amount__add(&seen->timeline.open.events.sampled_ns, event->sample.weight_ns);
 	if (stack__is_collecting(event->stack))
 		amount__add(&seen->gc_cpu_ns, event->sample.weight_ns);
 	else

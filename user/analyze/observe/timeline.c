@@ -8,16 +8,20 @@
 /* The first and the last interval of a capture can be slivers, which say little. */
 #define WHOLE_INTERVAL_NS (NS_PER_SEC / 2)
 
-void timeline__add(struct timeline *timeline, enum flow flow, int64_t amount)
+static int64_t amount_of(const struct interval *interval, struct flow flow)
 {
-	amount__add(&timeline->open.flows[flow], amount);
+	return *(const int64_t *)((const char *)interval + flow.offset);
 }
 
 static void merge(struct interval *into, const struct interval *later)
 {
 	amount__add(&into->ns, later->ns);
-	for (enum flow flow = 0; flow < FLOW_COUNT; flow++)
-		amount__add(&into->flows[flow], later->flows[flow]);
+	counters__add(&into->counters, &later->counters);
+	amount__add(&into->events.induced_gcs, later->events.induced_gcs);
+	amount__add(&into->events.loh_gcs, later->events.loh_gcs);
+	amount__add(&into->events.gc_allocated_bytes, later->events.gc_allocated_bytes);
+	amount__add(&into->events.dynamic_methods, later->events.dynamic_methods);
+	amount__add(&into->events.sampled_ns, later->events.sampled_ns);
 	memcpy(into->levels, later->levels, sizeof(into->levels));
 }
 
@@ -33,12 +37,14 @@ static void halve(struct timeline *timeline)
 	timeline->shortest_ns = items[0].ns - items[0].ns / 4;
 }
 
-void timeline__close(struct timeline *timeline, int64_t start, int64_t ns)
+void timeline__close(struct timeline *timeline, const struct event *event)
 {
 	size_t count = timeline->intervals.count;
 
-	timeline->open.start = start;
-	timeline->open.ns = amount__known(ns);
+	timeline->open.start = event->time;
+	timeline->open.ns = amount__known(event->counters.interval_ns);
+	timeline->open.counters = event->counters;
+	timeline->open.counters.neighbour = NULL;
 	if (count && timeline->intervals.items[count - 1].ns < timeline->shortest_ns)
 		merge(&timeline->intervals.items[count - 1], &timeline->open);
 	else
@@ -48,11 +54,11 @@ void timeline__close(struct timeline *timeline, int64_t start, int64_t ns)
 	timeline->open = (struct interval){ 0 };
 }
 
-struct stretch timeline__worst(const struct timeline *timeline, enum flow flow, int64_t ns)
+struct stretch timeline__worst(const struct timeline *timeline, struct flow flow, int64_t ns)
 {
 	const struct interval *items = timeline->intervals.items;
 	size_t count = timeline->intervals.count;
-	struct stretch worst = { 0 };
+	struct stretch worst = { .sum.counters = counters__unknown() };
 	int64_t all_ns = 0;
 
 	/* A run that is only a little longer is taken whole, so that its figures agree. */
@@ -65,7 +71,7 @@ struct stretch timeline__worst(const struct timeline *timeline, enum flow flow, 
 
 		while (first + stretch.count < count && stretch.sum.ns < ns - WHOLE_INTERVAL_NS)
 			merge(&stretch.sum, &items[first + stretch.count++]);
-		if (!first || stretch.sum.flows[flow] > worst.sum.flows[flow])
+		if (!first || amount_of(&stretch.sum, flow) > amount_of(&worst.sum, flow))
 			worst = stretch;
 		if (first + stretch.count == count)
 			break;
@@ -102,18 +108,18 @@ struct growth timeline__growth(const struct timeline *timeline, enum level level
 	return growth;
 }
 
-int64_t stretch__rate(const struct stretch *stretch, enum flow flow)
+int64_t stretch__rate(const struct stretch *stretch, struct flow flow)
 {
-	return amount__scale(stretch->sum.flows[flow], MAX(stretch->sum.ns, NS_PER_SEC),
+	return amount__scale(amount_of(&stretch->sum, flow), MAX(stretch->sum.ns, NS_PER_SEC),
 			     NS_PER_SEC);
 }
 
-int64_t stretch__share(const struct stretch *stretch, enum flow flow)
+int64_t stretch__share(const struct stretch *stretch, struct flow flow)
 {
-	return amount__share(stretch->sum.flows[flow], MAX(stretch->sum.ns, NS_PER_SEC));
+	return amount__share(amount_of(&stretch->sum, flow), MAX(stretch->sum.ns, NS_PER_SEC));
 }
 
-bool stretch__sustains(const struct stretch *stretch, enum flow flow, int64_t rate)
+bool stretch__sustains(const struct stretch *stretch, struct flow flow, int64_t rate)
 {
 	int64_t whole = 0, reached = 0;
 
@@ -123,7 +129,7 @@ bool stretch__sustains(const struct stretch *stretch, enum flow flow, int64_t ra
 		if (at->ns < WHOLE_INTERVAL_NS)
 			continue;
 		whole++;
-		reached += amount__scale(at->flows[flow], at->ns, NS_PER_SEC) >= rate;
+		reached += amount__scale(amount_of(at, flow), at->ns, NS_PER_SEC) >= rate;
 	}
 	return reached >= 2 && reached * 3 >= whole * 2;
 }

@@ -5,27 +5,14 @@
 #pragma once
 
 #include "base/vec.h"
-#include "user/model/event.h"
+#include "user/model/counters.h"
 
-/* What adds up over time. */
-enum flow {
-	FLOW_PAUSE_NS,
-	FLOW_GCS,
-	FLOW_INDUCED_GCS,
-	FLOW_LOH_GCS,
-	FLOW_ALLOCATED_BYTES,
-	FLOW_EXCEPTIONS,
-	FLOW_DYNAMIC_METHODS,
-	FLOW_JIT_NS,
-	FLOW_LOCK_WAITS,
-	FLOW_LOCK_WAIT_NS,
-	FLOW_CPU_NS,
-	FLOW_SAMPLED_NS,
-	FLOW_RUN_QUEUE_NS,
-	FLOW_THROTTLED_NS,
-	FLOW_THROTTLED_PERIODS,
-	FLOW_NEIGHBOUR_NS,
-	FLOW_COUNT,
+/* What is added up from single events, because no counter has it. */
+struct event_sums {
+	int64_t induced_gcs, loh_gcs;
+	int64_t gc_allocated_bytes;
+	int64_t dynamic_methods;
+	int64_t sampled_ns;
 };
 
 /* Amounts of memory, at the end of an interval. Any may be UNKNOWN. */
@@ -38,9 +25,17 @@ enum level {
 
 struct interval {
 	int64_t start, ns;
-	int64_t flows[FLOW_COUNT];
+	struct counters_event counters; /* without its text */
+	struct event_sums events;
 	int64_t levels[LEVEL_COUNT];
 };
+
+/* Names one of the sums of an interval, as in FLOW(counters.cpu_ns). */
+struct flow {
+	size_t offset;
+};
+
+#define FLOW(member) ((struct flow){ offsetof(struct interval, member) })
 
 struct timeline {
 	VEC(struct interval) intervals;
@@ -60,17 +55,16 @@ struct growth {
 	bool steady; /* most intervals took part in it */
 };
 
-void timeline__add(struct timeline *timeline, enum flow flow, int64_t amount);
-/* Ends the open interval, whose levels the caller has set. */
-void timeline__close(struct timeline *timeline, int64_t start, int64_t ns);
+/* Ends the open interval with an EVENT_COUNTERS. The caller has set its levels and event sums. */
+void timeline__close(struct timeline *timeline, const struct event *event);
 
 /* The stretch of about @ns, or all there is, with the most of @flow. */
-struct stretch timeline__worst(const struct timeline *timeline, enum flow flow, int64_t ns);
+struct stretch timeline__worst(const struct timeline *timeline, struct flow flow, int64_t ns);
 /* From the first known level to the last. */
 struct growth timeline__growth(const struct timeline *timeline, enum level level);
 
 /* Both count a stretch of under a second as a second, so that a moment makes no trend. */
-int64_t stretch__rate(const struct stretch *stretch, enum flow flow);
-int64_t stretch__share(const struct stretch *stretch, enum flow flow);
+int64_t stretch__rate(const struct stretch *stretch, struct flow flow);
+int64_t stretch__share(const struct stretch *stretch, struct flow flow);
 /* True if @flow reached @rate in most of two or more seconds, and not just in a burst. */
-bool stretch__sustains(const struct stretch *stretch, enum flow flow, int64_t rate);
+bool stretch__sustains(const struct stretch *stretch, struct flow flow, int64_t rate);

@@ -14,9 +14,9 @@ static bool has_too_many_heaps(const struct observation *seen)
 /* Counters are the cgroup's: an idle process beside a busy one is not held back itself. */
 static int64_t held_back_share(const struct stretch *worst)
 {
-	int64_t throttled = stretch__share(worst, FLOW_THROTTLED_NS);
-	int64_t wanted =
-		stretch__share(worst, FLOW_RUN_QUEUE_NS) + stretch__share(worst, FLOW_CPU_NS);
+	int64_t throttled = stretch__share(worst, FLOW(counters.throttled_ns));
+	int64_t wanted = stretch__share(worst, FLOW(counters.run_queue_ns)) +
+			 stretch__share(worst, FLOW(counters.cpu_ns));
 
 	return wanted < throttled / 20 ? 0 : throttled;
 }
@@ -24,7 +24,7 @@ static int64_t held_back_share(const struct stretch *worst)
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
-	struct stretch worst = finding__worst(finding, seen, FLOW_THROTTLED_NS);
+	struct stretch worst = finding__worst(finding, seen, FLOW(counters.throttled_ns));
 	const struct pause_event *parts = &seen->gc.parts;
 	int64_t share = held_back_share(&worst), quota = seen->usage.cpu_limit_millicores;
 	bool stretches_pauses = pauses__owed_to(seen, parts->throttled_ns);
@@ -36,7 +36,7 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	if (quota > 0)
 		finding__say(finding, " of %g cores", (double)quota / PERMILLE);
 	finding__say(finding, " held it back for %s in %s",
-		     units__duration(worst.sum.flows[FLOW_THROTTLED_NS]).text,
+		     units__duration(worst.sum.counters.throttled_ns).text,
 		     units__duration(worst.sum.ns).text);
 	if (stretches_pauses)
 		finding__say(finding, ", and made up %s of its GC pauses",
@@ -58,10 +58,11 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	if (!parts->pause_ns)
 		finding->explains |= KIND(SLOW_SUSPENSION);
 
-	finding__number(finding, "throttled", MEASURE_NS, worst.sum.flows[FLOW_THROTTLED_NS]);
+	finding__number(finding, "throttled", MEASURE_NS, worst.sum.counters.throttled_ns);
 	finding__number(finding, "throttled_periods", MEASURE_COUNT,
-			worst.sum.flows[FLOW_THROTTLED_PERIODS]);
-	finding__number(finding, "cpu", MEASURE_PERMILLE, stretch__share(&worst, FLOW_CPU_NS));
+			worst.sum.counters.throttled_periods);
+	finding__number(finding, "cpu", MEASURE_PERMILLE,
+			stretch__share(&worst, FLOW(counters.cpu_ns)));
 	finding__number(finding, "cpu_limit", MEASURE_PERMILLE, quota);
 	finding__number(finding, "heaps", MEASURE_COUNT, seen->gc.latest.heaps);
 	finding__text(finding, "cgroup", seen->process->cgroup);

@@ -4,11 +4,11 @@
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
-	struct stretch worst = finding__worst(finding, seen, FLOW_EXCEPTIONS);
+	struct stretch worst = finding__worst(finding, seen, FLOW(counters.exception_count));
 	struct tally_row type = tally__top(&seen->throws, BY_NAME), thrower = { 0 };
-	int64_t rate = stretch__rate(&worst, FLOW_EXCEPTIONS);
+	int64_t rate = stretch__rate(&worst, FLOW(counters.exception_count));
 
-	if (!rate || rate < limit->exception_rate)
+	if (rate <= 0 || rate < limit->exception_rate)
 		return;
 	finding__say(finding, "%s exceptions a second", units__count(rate).text);
 	if (tally__rank(&seen->throw_stacks, BY_METHOD, type.name, &thrower, 1) && thrower.stack) {
@@ -22,7 +22,7 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		"Fix what fails ('clrbpf exceptions' shows the messages). If failing is "
 		"normal there, test first or use a Try method; if it is a retry, back off.";
 	finding__number(finding, "per_second", MEASURE_COUNT, rate);
-	finding__number(finding, "exceptions", MEASURE_COUNT, worst.sum.flows[FLOW_EXCEPTIONS]);
+	finding__number(finding, "exceptions", MEASURE_COUNT, worst.sum.counters.exception_count);
 	finding__number(finding, "rethrown", MEASURE_PERMILLE,
 			amount__share(seen->rethrows, seen->throws.total));
 	finding__text(finding, "type", *type.name ? type.name : NULL);

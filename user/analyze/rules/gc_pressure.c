@@ -4,10 +4,10 @@
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
-	struct stretch worst = finding__worst(finding, seen, FLOW_PAUSE_NS);
+	struct stretch worst = finding__worst(finding, seen, FLOW(counters.gc_pause_ns));
 	struct tally_row top = tally__top(&seen->allocations, BY_NAME_AND_METHOD);
 	const struct worst_pause *longest = &seen->gc.longest;
-	int64_t share = stretch__share(&worst, FLOW_PAUSE_NS);
+	int64_t share = stretch__share(&worst, FLOW(counters.gc_pause_ns));
 
 	if (share > limit->pause_share) {
 		finding__say(finding, "paused for GC %s of the time, for up to %s", PERCENT(share),
@@ -31,13 +31,14 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		finding->explains = KIND(CPU_HOTSPOT);
 
 	finding__number(finding, "paused", MEASURE_PERMILLE, share);
-	finding__number(finding, "gcs", MEASURE_COUNT, worst.sum.flows[FLOW_GCS]);
+	finding__number(finding, "gcs", MEASURE_COUNT, counters__gcs(&worst.sum.counters));
 	finding__number(finding, "longest_pause", MEASURE_NS, longest->ns);
 	finding__number(finding, "longest_pause_generation", MEASURE_ID, longest->generation);
 	finding__text(finding, "longest_pause_reason",
 		      enum__name(gc_reason_names, longest->reason));
 	finding__number(finding, "allocated", MEASURE_BYTES,
-			worst.sum.flows[FLOW_ALLOCATED_BYTES] ?: UNKNOWN);
+			counters__allocated(&worst.sum.counters,
+					    worst.sum.events.gc_allocated_bytes ?: UNKNOWN));
 	finding__number(finding, "promoted", MEASURE_BYTES, seen->gc.promoted_bytes);
 	finding__number(finding, "heap", MEASURE_BYTES, seen->gc.latest.heap_after_bytes);
 	finding__pause_parts(finding, seen);

@@ -4,8 +4,8 @@
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
-	struct stretch worst = finding__worst(finding, seen, FLOW_INDUCED_GCS);
-	int64_t count = worst.sum.flows[FLOW_INDUCED_GCS];
+	struct stretch worst = finding__worst(finding, seen, FLOW(events.induced_gcs));
+	int64_t count = worst.sum.events.induced_gcs;
 
 	if (!count || count < limit->induced_gcs)
 		return;
@@ -20,9 +20,10 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		finding->explains |= KIND(CPU_HOTSPOT);
 
 	finding__number(finding, "induced_gcs", MEASURE_COUNT, count);
-	finding__number(finding, "gcs", MEASURE_COUNT, worst.sum.flows[FLOW_GCS]);
+	finding__number(finding, "gcs", MEASURE_COUNT, counters__gcs(&worst.sum.counters));
 	finding__number(finding, "induced_pause", MEASURE_NS, seen->gc.induced_pause_ns);
-	finding__number(finding, "paused", MEASURE_PERMILLE, stretch__share(&worst, FLOW_PAUSE_NS));
+	finding__number(finding, "paused", MEASURE_PERMILLE,
+			stretch__share(&worst, FLOW(counters.gc_pause_ns)));
 	finding__rank(finding, "calls", MEASURE_COUNT, &seen->gc.induced, BY_METHOD);
 }
 

@@ -4,21 +4,23 @@
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
-	struct stretch worst = finding__worst(finding, seen, FLOW_DYNAMIC_METHODS);
-	int64_t rate = stretch__rate(&worst, FLOW_DYNAMIC_METHODS);
+	struct stretch worst = finding__worst(finding, seen, FLOW(events.dynamic_methods));
+	int64_t rate = stretch__rate(&worst, FLOW(events.dynamic_methods));
 
 	/* A service compiles its routes and serializers in a burst when it starts. */
-	if (!rate || !stretch__sustains(&worst, FLOW_DYNAMIC_METHODS, limit->dynamic_method_rate))
+	if (!rate ||
+	    !stretch__sustains(&worst, FLOW(events.dynamic_methods), limit->dynamic_method_rate))
 		return;
 	finding__say(finding, "%s dynamic methods are compiled a second", units__count(rate).text);
 	finding__say_where(finding, ", for", tally__top(&seen->dynamic_methods, BY_METHOD).stack);
-	finding->severity = severity__of(stretch__share(&worst, FLOW_JIT_NS), limit->pause_share);
+	finding->severity =
+		severity__of(stretch__share(&worst, FLOW(counters.jit_ns)), limit->pause_share);
 	finding->advice = "Make the compiled Regex, expression or serializer once and keep it, for "
 			  "instance in a static field.";
 	finding__number(finding, "per_second", MEASURE_COUNT, rate);
 	finding__number(finding, "dynamic_methods", MEASURE_COUNT,
-			worst.sum.flows[FLOW_DYNAMIC_METHODS]);
-	finding__number(finding, "compiling", MEASURE_NS, worst.sum.flows[FLOW_JIT_NS]);
+			worst.sum.events.dynamic_methods);
+	finding__number(finding, "compiling", MEASURE_NS, worst.sum.counters.jit_ns);
 	finding__explain_load(finding, seen);
 	finding__rank(finding, "compiled", MEASURE_COUNT, &seen->dynamic_methods, BY_METHOD);
 }

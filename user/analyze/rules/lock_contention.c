@@ -56,8 +56,8 @@ static void name_owner(const struct observation *seen, struct finding *finding)
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
-	struct stretch worst = finding__worst(finding, seen, FLOW_LOCK_WAIT_NS);
-	int64_t waiters = stretch__share(&worst, FLOW_LOCK_WAIT_NS);
+	struct stretch worst = finding__worst(finding, seen, FLOW(counters.lock_wait_ns));
+	int64_t waiters = stretch__share(&worst, FLOW(counters.lock_wait_ns));
 	bool timed = waiters > limit->lock_share;
 	const struct tally *waits = timed ? &seen->lock_waits : &seen->threads.at_locks;
 	const struct tally *blocked_workers = &seen->threads.blocked_workers;
@@ -81,8 +81,8 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 
 	finding__number(finding, "waiting", MEASURE_PERMILLE, waiters);
 	if (timed) {
-		finding__number(finding, "waits", MEASURE_COUNT, worst.sum.flows[FLOW_LOCK_WAITS]);
-		finding__number(finding, "waited", MEASURE_NS, worst.sum.flows[FLOW_LOCK_WAIT_NS]);
+		finding__number(finding, "waits", MEASURE_COUNT, worst.sum.counters.lock_count);
+		finding__number(finding, "waited", MEASURE_NS, worst.sum.counters.lock_wait_ns);
 	}
 	finding__rank(finding, timed ? "waited" : "seen waiting",
 		      timed ? MEASURE_NS : MEASURE_COUNT, waits, BY_METHOD);

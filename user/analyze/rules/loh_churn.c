@@ -4,9 +4,9 @@
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
-	struct stretch worst = finding__worst(finding, seen, FLOW_LOH_GCS);
+	struct stretch worst = finding__worst(finding, seen, FLOW(events.loh_gcs));
 	struct tally_row top = tally__top(&seen->large_allocations, BY_NAME_AND_METHOD);
-	int64_t count = worst.sum.flows[FLOW_LOH_GCS];
+	int64_t count = worst.sum.events.loh_gcs;
 
 	if (!count || count < limit->loh_gcs)
 		return;
@@ -19,9 +19,10 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	finding->advice = "Objects of 85,000 bytes or more are freed only by a gen2 GC. Rent them "
 			  "from ArrayPool<T>, or work in smaller pieces.";
 	finding__number(finding, "loh_gcs", MEASURE_COUNT, count);
-	finding__number(finding, "gcs", MEASURE_COUNT, worst.sum.flows[FLOW_GCS]);
+	finding__number(finding, "gcs", MEASURE_COUNT, counters__gcs(&worst.sum.counters));
 	finding__number(finding, "loh_pause", MEASURE_NS, seen->gc.loh_pause_ns);
-	finding__number(finding, "paused", MEASURE_PERMILLE, stretch__share(&worst, FLOW_PAUSE_NS));
+	finding__number(finding, "paused", MEASURE_PERMILLE,
+			stretch__share(&worst, FLOW(counters.gc_pause_ns)));
 	finding__text(finding, "type", *top.name ? top.name : NULL);
 	finding__rank(finding, "large allocations", MEASURE_BYTES, &seen->large_allocations,
 		      BY_NAME_AND_METHOD);

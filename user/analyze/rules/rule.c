@@ -9,7 +9,7 @@ enum severity severity__of(int64_t amount, int64_t threshold)
 }
 
 struct stretch finding__worst(struct finding *finding, const struct observation *seen,
-			      enum flow flow)
+			      struct flow flow)
 {
 	struct stretch worst = timeline__worst(&seen->timeline, flow, TRIAGE_STRETCH_NS);
 
@@ -68,11 +68,12 @@ static bool is_mostly_within(const struct tally *tally, const struct stack *stac
 
 void finding__explain_load(struct finding *finding, const struct observation *seen)
 {
-	struct stretch busiest = timeline__worst(&seen->timeline, FLOW_CPU_NS, TRIAGE_STRETCH_NS);
+	struct stretch busiest =
+		timeline__worst(&seen->timeline, FLOW(counters.cpu_ns), TRIAGE_STRETCH_NS);
 
 	if (seen->usage.rss_bytes > 0)
 		finding__number(finding, "cpu", MEASURE_PERMILLE,
-				stretch__share(&busiest, FLOW_CPU_NS));
+				stretch__share(&busiest, FLOW(counters.cpu_ns)));
 	if (is_mostly_within(&seen->cpu, finding->stack))
 		finding->explains |= KIND(CPU_HOTSPOT) | KIND(CPU_THROTTLED);
 	if (is_mostly_within(&seen->allocations, finding->stack))

@@ -24,7 +24,7 @@ enum severity severity__of(int64_t amount, int64_t threshold);
 
 /* The worst stretch for @flow. It gives the finding its time, and its length as evidence. */
 struct stretch finding__worst(struct finding *finding, const struct observation *seen,
-			      enum flow flow);
+			      struct flow flow);
 /* Blames @stack and, if it names a method, says "@lead METHOD". */
 void finding__say_where(struct finding *finding, const char *lead, const struct stack *stack);
 /* Lists the top of @tally as the suspects. */

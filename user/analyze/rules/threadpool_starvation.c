@@ -63,9 +63,10 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		  struct finding *finding)
 {
 	struct episode episode = worst_episode(seen, limit);
-	struct stretch busiest = timeline__worst(&seen->timeline, FLOW_CPU_NS, TRIAGE_STRETCH_NS);
+	struct stretch busiest =
+		timeline__worst(&seen->timeline, FLOW(counters.cpu_ns), TRIAGE_STRETCH_NS);
 	struct tally_row top = tally__top(&seen->threads.blocked_workers, BY_NAME_AND_METHOD);
-	int64_t cpu = stretch__share(&busiest, FLOW_CPU_NS);
+	int64_t cpu = stretch__share(&busiest, FLOW(counters.cpu_ns));
 
 	if (!episode.first || cpu > observation__cores(seen) * 3 / 4)
 		return;

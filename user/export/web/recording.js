@@ -206,8 +206,19 @@ export class Recording {
 }
 
 /** @param {Cell} counters */
-export function collectionCount({ gen0, gen1, gen2 }) {
-	return gen0 < 0 ? -1 : gen0 + gen1 + gen2;
+export function collectionCount({ gen0, gen1, gen2, unclassified }) {
+	return gen0 < 0 ? -1 : gen0 + gen1 + gen2 + Math.max(unclassified, 0);
+}
+
+/**
+ * Unknown if there were collections, and none had a known generation.
+ * @param {Cell} counters
+ * @param {number} generation
+ */
+export function generationCount(counters, generation) {
+	const { unclassified } = counters;
+	const isUnknown = unclassified > 0 && unclassified === collectionCount(counters);
+	return isUnknown ? -1 : counters[`gen${generation}`];
 }
 
 /** @param {number} ns from the start of the report */

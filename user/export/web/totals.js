@@ -1,7 +1,13 @@
 // The exact counters: for the whole scope, and for each process.
 import { el } from "./dom.js";
 import { cellColumn, panel, processColumn } from "./panel.js";
-import { collectionCount, EVERYTHING, formatTime, isPartial } from "./recording.js";
+import {
+	collectionCount,
+	EVERYTHING,
+	formatTime,
+	generationCount,
+	isPartial,
+} from "./recording.js";
 import { Table } from "./table.js";
 import { formatBytes, formatCount, formatDuration, formatShare } from "./units.js";
 
@@ -33,7 +39,9 @@ const TILES = [
 		subject: "gc",
 		text: (total) => [
 			formatCount(collectionCount(total)),
-			`${formatCount(total.gen2)} of gen 2`,
+			total.unclassified > 0
+				? `${formatCount(total.unclassified)} of unknown generation`
+				: `${formatCount(total.gen2)} of gen 2`,
 		],
 	},
 	{
@@ -62,6 +70,38 @@ const TILES = [
 ];
 
 /**
+ * @param {number} generation
+ * @returns {Column<SeriesTotal>}
+ */
+function generationColumn(generation) {
+	return {
+		title: `Gen ${generation}`,
+		value: ({ total }) => generationCount(total, generation),
+		format: (_, { total }) => formatCount(generationCount(total, generation)),
+	};
+}
+
+/**
+ * What was read from each runtime. Older recordings have none of it.
+ * @param {Recording} recording
+ * @returns {Column<SeriesTotal>[]}
+ */
+function stateColumns(recording) {
+	const all = recording.tables.counters.total(EVERYTHING);
+	/** @type {[title: string, name: string, format: (amount: number) => string][]} */
+	const columns = [
+		["Allocated", "allocated", formatBytes],
+		["Peak heap", "heap", formatBytes],
+		["Work items", "workItems", formatCount],
+		["Peak pool queue", "poolQueue", formatCount],
+		["Peak timers", "timers", formatCount],
+		["Peak finalizer queue", "finalizerQueue", formatCount],
+		["Peak open files", "openFiles", formatCount],
+	];
+	return columns.filter(([, name]) => all[name] >= 0).map((column) => cellColumn(...column));
+}
+
+/**
  * @param {Recording} recording
  * @param {(process: number) => void} chooseProcess
  */
@@ -84,9 +124,7 @@ export function totalsPanel(recording, chooseProcess) {
 			value: ({ total }) => total.cpu / total.interval,
 			format: (_, { total }) => shareOfTime(total.cpu, total),
 		},
-		cellColumn("Gen 0", "gen0", formatCount),
-		cellColumn("Gen 1", "gen1", formatCount),
-		cellColumn("Gen 2", "gen2", formatCount),
+		...[0, 1, 2].map(generationColumn),
 		{
 			title: "Paused",
 			value: ({ total }) => total.pause / total.interval,
@@ -106,7 +144,15 @@ export function totalsPanel(recording, chooseProcess) {
 	const table = new Table(columns, "CPU", ({ process }) => chooseProcess(process));
 	const tiles = el("div", { className: "tiles" });
 
-	return panel("totals", "Totals", [tiles, table.element], (scope) => {
+	const state = stateColumns(recording);
+	const stateTable = state.length
+		? new Table([processColumn(recording), ...state], state[0].title, ({ process }) =>
+				chooseProcess(process),
+			)
+		: null;
+	const tables = stateTable ? [table, stateTable] : [table];
+
+	return panel("totals", "Totals", [tiles, ...tables.map(({ element }) => element)], (scope) => {
 		const total = counters.total(scope);
 		tiles.replaceChildren(
 			...TILES.map(({ title, subject, text }) => {
@@ -122,7 +168,7 @@ export function totalsPanel(recording, chooseProcess) {
 				);
 			}),
 		);
-		table.show(counters.totals(scope));
+		for (const shown of tables) shown.show(counters.totals(scope));
 		const isPart = total.interval > 0 && isPartial(scope);
 		return [
 			isPart
