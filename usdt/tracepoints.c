@@ -1,18 +1,19 @@
-/* The table of LTTng tracepoints, which every runtime from 3.1 on carries even when stripped. */
+/* The LTTng tracepoints, which every runtime from 3.1 on carries even when stripped. */
 #include "usdt/locate.h"
 
 #define NO_FIELD SIZE_MAX
+#define SECTION_SIZE_LIMIT ((uint64_t)USDT_SITE_LIMIT * 128)
 
 /* Offsets within a tracepoint. */
 struct layout {
-	const char *pointers_section;
+	const char *section;
 	size_t provider, name, state, probes;
 };
 
 static const struct layout layouts[] = {
 	/* Up to lttng-ust 2.12, as in Microsoft's builds. The name is "provider:event". */
-	{ "__tracepoints_ptrs", NO_FIELD, 0, 8, 16 },
-	{ "lttng_ust_tracepoints_ptrs", 8, 16, LTTNG_2_13_STATE, 32 },
+	{ "__tracepoints", NO_FIELD, 0, 8, 16 },
+	{ "lttng_ust_tracepoints", 8, 16, LTTNG_2_13_STATE, 32 },
 };
 
 struct relocation {
@@ -21,6 +22,7 @@ struct relocation {
 
 struct reader {
 	struct elf_file *file;
+	struct elf_section tracepoints;
 	VEC(struct relocation) relocations;
 };
 
@@ -56,21 +58,21 @@ static void read_relocations(struct reader *reader)
 static uint64_t read_pointer(const struct reader *reader, uint64_t address)
 {
 	const struct relocation key = { .where = address }, *found = NULL;
-	uint64_t in_place = 0;
+	const struct elf_section *section = &reader->tracepoints;
+	struct cursor in_place =
+		cursor__slice(&section->bytes, address - section->address, sizeof(uint64_t));
 
 	if (reader->relocations.count)
 		found = bsearch(&key, reader->relocations.items, reader->relocations.count,
 				sizeof(key), compare_relocations);
-	if (found)
-		return found->target;
 	/* Packed relocations (RELR) keep the target in the word itself. */
-	elf_file__read(reader->file, address, &in_place, sizeof(in_place));
-	return in_place;
+	return found ? found->target : cursor__u64(&in_place);
 }
 
 static bool read_string(const struct reader *reader, uint64_t pointer, char *out, size_t size)
 {
-	size_t count = elf_file__read(reader->file, read_pointer(reader, pointer), out, size);
+	uint64_t string = read_pointer(reader, pointer);
+	size_t count = string ? elf_file__read(reader->file, string, out, size) : 0;
 
 	return memchr(out, '\0', count) != NULL;
 }
@@ -94,15 +96,21 @@ static bool read_name(const struct reader *reader, const struct layout *layout, 
 	return colon && usdt_site__name(site, provider, colon + 1);
 }
 
-static void collect_layout(struct usdt_sites *sites, const struct reader *reader,
+/*
+ * .NET 11 is linked without LTTng's table of pointers to the tracepoints, and their size varies
+ * with LTTng's version and the compiler. So each word is tried as the start of one.
+ */
+static void collect_layout(struct usdt_sites *sites, struct reader *reader,
 			   const struct layout *layout)
 {
-	GElf_Shdr table;
+	size_t size;
 
-	if (!elf_file__section_header(reader->file, layout->pointers_section, &table))
+	if (!elf_file__section(reader->file, layout->section, &reader->tracepoints))
 		return;
-	for (size_t i = 0; i < MIN(table.sh_size / sizeof(uint64_t), USDT_SITE_LIMIT); i++) {
-		uint64_t tracepoint = read_pointer(reader, table.sh_addr + i * sizeof(uint64_t));
+	size = MIN(reader->tracepoints.bytes.size, SECTION_SIZE_LIMIT);
+	for (size_t at = 0; at < size && sites->all.count < USDT_SITE_LIMIT;
+	     at += sizeof(uint64_t)) {
+		uint64_t tracepoint = reader->tracepoints.address + at;
 		struct usdt_site site = {
 			.state = tracepoint + layout->state,
 			.session_probes = tracepoint + layout->probes,

@@ -28,7 +28,7 @@ def library(request, scratch):
                     f"-Wl,--version-script={STAND_IN}/exports.map", STAND_IN / "runtime.c",
                     "-o", path], check=True)
     sections = subprocess.check_output(["readelf", "--wide", "--sections", path], text=True)
-    assert "lttng_ust_tracepoints_ptrs" in sections
+    assert "lttng_ust_tracepoints" in sections
     assert (".note.stapsdt" in sections) == ("notes" in request.param)
     return path
 

@@ -37,7 +37,7 @@ def damaged_copies(library):
     yield with_number(E_SHOFF, len(original) - 100)
     yield with_number(E_SHOFF, 1 << 62)
     yield with_number(header_of(".eh_frame_hdr") + SH_SIZE, (1 << 64) - 8)
-    yield with_number(header_of("__tracepoints_ptrs") + SH_ADDR, code)
+    yield with_number(header_of("__tracepoints") + SH_ADDR, code)
 
 
 def test_malformed_runtime_binaries(app_command, own, scratch, workload, trace, clrbpf):

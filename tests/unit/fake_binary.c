@@ -10,7 +10,6 @@
 #define FUNCTIONS 0x400
 #define STRINGS 0x500
 #define RELOCATIONS 0x600
-#define POINTERS 0x900
 #define NOTES 0xa00
 #define SECTION_NAMES 0x1400
 #define SECTIONS 0x1600
@@ -98,7 +97,6 @@ static void build_event(struct builder *b, enum fake_layout layout, size_t index
 	CODE(b, "DotNETRuntime");
 	put(b, layout == FAKE_LTTNG_2_12 ? ":" : "", 1);
 	put(b, name, strlen(name));
-	relocate(b, POINTERS + index * 8, tracepoint);
 	relocate(b, tracepoint + (layout == FAKE_LTTNG_2_13 ? 8 : 0), strings);
 	if (layout == FAKE_LTTNG_2_13)
 		relocate(b, tracepoint + 16, strings + sizeof("DotNETRuntime"));
@@ -159,8 +157,8 @@ void fake_binary__build(uint8_t bytes[FAKE_BINARY_SIZE], enum fake_layout layout
 	if (layout == FAKE_NOTES_ONLY)
 		add_section(&b, ".note.stapsdt", NOTES, 0xa0);
 	else
-		add_section(&b, is_new ? "lttng_ust_tracepoints_ptrs" : "__tracepoints_ptrs",
-			    POINTERS, 16);
+		add_section(&b, is_new ? "lttng_ust_tracepoints" : "__tracepoints",
+			    FAKE_TRACEPOINTS, (uint64_t)2 * TRACEPOINT_SIZE);
 
 	header.e_shnum = b.sections + 1;
 	b.at = 0;

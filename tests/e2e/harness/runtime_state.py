@@ -13,6 +13,7 @@ from elftools.elf.elffile import ELFFile
 PROVIDER_NAME = "Microsoft-Windows-DotNETRuntime\0".encode("utf-16le")
 PF_X, PF_W = 1, 2
 INT3 = 0xCC
+TRACEPOINT_SIZE = 56  # in Microsoft's builds
 
 
 class Provider(NamedTuple):
@@ -46,7 +47,7 @@ class Runtime:
         with path.open("rb") as stream:
             elf = ELFFile(stream)
             self._segments = [s.header for s in elf.iter_segments() if s["p_type"] == "PT_LOAD"]
-            self._table = elf.get_section_by_name("__tracepoints_ptrs").header
+            self._table = elf.get_section_by_name("__tracepoints").header
         code = next(s for s in self._segments if s.p_flags & PF_X)
         start_of_file = int(span.split("-")[0], 16) - int(offset, 16)
         self._bias: int = start_of_file - code.p_vaddr + code.p_offset
@@ -83,12 +84,11 @@ class Runtime:
     def state_addresses(self) -> Dict[str, int]:
         """The `state` of each tracepoint, by event name."""
         addresses = {}
-        for (pointer,) in struct.iter_unpack("<Q", self.read(self._table.sh_addr,
-                                                             self._table.sh_size)):
-            if pointer:
-                name = self.read(self._number(pointer - self._bias, 8) - self._bias, 128)
-                event = name.split(b"\0")[0].decode().removeprefix("DotNETRuntime:")
-                addresses[event] = pointer - self._bias + 8
+        first = self._table.sh_addr
+        for tracepoint in range(first, first + self._table.sh_size, TRACEPOINT_SIZE):
+            name = self.read(self._number(tracepoint, 8) - self._bias, 128)
+            event = name.split(b"\0")[0].decode().removeprefix("DotNETRuntime:")
+            addresses[event] = tracepoint + 8
         assert len(addresses) > 300, "these are not a runtime's tracepoints"
         return addresses
 
