@@ -31,6 +31,7 @@ enum stream {
 	STREAM_PAUSES,
 	STREAM_RUNTIME,
 	STREAM_CALLS,
+	STREAM_UNMANAGED,
 	STREAM_COUNT,
 };
 
@@ -102,6 +103,17 @@ struct wire_anatomy {
 	__u32 steps, incomplete;
 };
 
+#define GC_RANGE_LIMIT 8
+
+/* The sampling of new anonymous pages. */
+struct wire_page_sampler {
+	struct {
+		__u64 start, end;
+	} gc_ranges[GC_RANGE_LIMIT]; /* left out; from user space, which knows of any others */
+	__s64 bytes_left;	     /* until the next sample */
+	__u64 period;		     /* the bytes that it will stand for */
+};
+
 enum target_flag {
 	TARGET_INDUCED_STACKS = 1 << 0, /* stacks for induced GCs, even if not for all */
 	TARGET_GC_BLIND = 1 << 1,	/* GC events are not on yet: only pauses are seen */
@@ -133,6 +145,7 @@ struct wire_target {
 	struct wire_window windows[STREAM_COUNT], new_throw_paths;
 	struct wire_anatomy anatomy;
 	__u64 unsampled_bytes[3];
+	struct wire_page_sampler pages;
 	struct wire_totals totals;
 };
 
@@ -202,6 +215,8 @@ enum record_type {
 	RECORD_THREAD,
 	RECORD_WAIT,
 	RECORD_CALL,
+	RECORD_PAGE,
+	RECORD_PAGE_REUSED,
 };
 
 struct wire_header {
@@ -368,6 +383,19 @@ struct wire_alloc {
 	__u64 bytes, object_bytes;
 	__u64 heap;
 	__u16 type[512];
+};
+
+#define SAMPLED_PAGE_LIMIT 32768 /* for the whole host */
+
+struct wire_page_key {
+	__u64 serial, address;
+};
+
+/* A sample of new memory, or word that the address of one was given back and is in use again. */
+struct wire_page {
+	struct wire_header header;
+	__u64 address;
+	__u64 bytes; /* that it stands for */
 };
 
 #define KERNEL_STACK_DEPTH 48

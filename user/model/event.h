@@ -27,6 +27,8 @@ enum event_kind {
 	EVENT_THREAD,
 	EVENT_RUNTIME,
 	EVENT_CALLS,
+	EVENT_UNMANAGED,
+	EVENT_MEMORY,
 	EVENT_KIND_COUNT,
 };
 
@@ -194,6 +196,29 @@ struct alloc_event {
 	int64_t object_bytes;
 };
 
+/* What became of the native memory that one stack was the first to touch. */
+struct unmanaged_event {
+	int64_t kept_bytes;
+	int64_t released_bytes; /* of what earlier events called kept */
+	int64_t churn_bytes;
+};
+
+/* The parts of a process's resident memory. */
+enum memory_part {
+	MEMORY_GC_HEAP,
+	MEMORY_NATIVE,
+	MEMORY_CODE,
+	MEMORY_STACKS,
+	MEMORY_FILES,
+	MEMORY_TMPFS,
+	MEMORY_PART_COUNT,
+};
+
+struct memory_event {
+	int64_t bytes[MEMORY_PART_COUNT];
+	int64_t rss_bytes, swap_bytes;
+};
+
 struct sample_event {
 	int64_t on_cpu;
 	int64_t weight_ns;
@@ -248,6 +273,8 @@ struct event {
 		struct thread_event thread;
 		struct runtime_event runtime;
 		struct calls_event calls;
+		struct unmanaged_event unmanaged;
+		struct memory_event memory;
 	};
 };
 

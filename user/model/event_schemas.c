@@ -240,6 +240,24 @@ static const struct field calls_fields[] = {
 	F("stack", STACK, stack, "its caller"),
 };
 
+static const struct field unmanaged_fields[] = {
+	F("kept_bytes", INT, unmanaged.kept_bytes, "new memory that is still held after half a second"),
+	F("released_bytes", INT, unmanaged.released_bytes, "given back, of what earlier events called kept"),
+	F("churn_bytes", INT, unmanaged.churn_bytes, "new memory that was given back before it counted as kept"),
+	F("stack", STACK, stack, "where it was first touched"),
+};
+
+static const struct field memory_fields[] = {
+	F("rss_bytes", INT, memory.rss_bytes, "resident memory, which the next six add up to"),
+	F("gc_heap_bytes", INT, memory.bytes[MEMORY_GC_HEAP], "the GC heap"),
+	F("native_bytes", INT, memory.bytes[MEMORY_NATIVE], "malloc and other anonymous memory"),
+	F("code_bytes", INT, memory.bytes[MEMORY_CODE], "JIT code and the loader's heaps"),
+	F("stack_bytes", INT, memory.bytes[MEMORY_STACKS], "the stacks of its threads"),
+	F("file_bytes", INT, memory.bytes[MEMORY_FILES], "mapped files, with its private copies of their pages"),
+	F("tmpfs_bytes", INT, memory.bytes[MEMORY_TMPFS], "shared memory, and mapped files in tmpfs"),
+	F("swap_bytes", INT, memory.swap_bytes, "swapped out, and so in none of these"),
+};
+
 #define SCHEMA(name, meaning) { #name, meaning, name##_fields, ARRAY_SIZE(name##_fields) }
 
 static const struct schema schemas[EVENT_KIND_COUNT] = {
@@ -261,6 +279,9 @@ static const struct schema schemas[EVENT_KIND_COUNT] = {
 		"One with no count and no duration marks the start or the end of the watch.\n"
 		"`clrbpf calls --json` prints their sum instead, with `p50_us` and `p99_us`: see\n"
 		"[calls](calls.md)."),
+	[EVENT_UNMANAGED] = SCHEMA(unmanaged, "What became, in about a second, of the native memory that one stack touched first.\n"
+		"Estimated from samples. Its growth is the sum of `kept_bytes` less that of `released_bytes`."),
+	[EVENT_MEMORY] = SCHEMA(memory, "What a process's resident memory is made of."),
 };
 /* clang-format on */
 

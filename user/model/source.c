@@ -1,8 +1,8 @@
 #include "user/model/source.h"
 
 const char *const subject_names[] = {
-	"gc",	   "jit",    "exceptions", "locks",  "alloc", "cpu",	    "off-cpu",
-	"threads", "pauses", "usage",	   "events", "calls", "induced-gc", NULL,
+	"gc",	  "jit",   "exceptions", "locks", "alloc",	"cpu",	     "off-cpu", "threads",
+	"pauses", "usage", "events",	 "calls", "induced-gc", "unmanaged", NULL,
 };
 
 uint32_t event_kind__subjects(enum event_kind kind)
@@ -19,6 +19,8 @@ uint32_t event_kind__subjects(enum event_kind kind)
 		[EVENT_THREAD] = SUBJECT_THREADS,
 		[EVENT_RUNTIME] = SUBJECT_RUNTIME,
 		[EVENT_CALLS] = SUBJECT_CALLS,
+		[EVENT_UNMANAGED] = SUBJECT_UNMANAGED,
+		[EVENT_MEMORY] = SUBJECT_UNMANAGED,
 	};
 
 	return subjects[kind];

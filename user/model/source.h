@@ -19,6 +19,7 @@ enum subject {
 	SUBJECT_CALLS = 1 << 11,
 	/* Only in a mask of stacks: those of induced GCs, where SUBJECT_GC means of all GCs. */
 	SUBJECT_INDUCED_GC = 1 << 12,
+	SUBJECT_UNMANAGED = 1 << 13, /* EVENT_UNMANAGED and EVENT_MEMORY */
 };
 
 /* By bit number, ending in NULL. */
