@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "tests/unit/story.h"
 #include "tests/unit/unit.h"
-#include "user/analyze/thresholds.h"
 #include "user/tui/process_table.h"
 #include "user/tui/ui.h"
 
@@ -159,24 +158,86 @@ static void test_numbers(void **state UNUSED)
 				    cases[i].text);
 }
 
-static void test_warnings_begin_where_triage_does(void **state UNUSED)
+static const struct trouble *trouble(const struct rig *rig)
 {
-	const struct thresholds *triage = &thresholds_default;
-	const double from[FIGURE_COUNT] = {
-		[FIGURE_PAUSED] = (double)triage->pause_share / 10,
-		[FIGURE_LONGEST_PAUSE] = (double)triage->pause_ns,
-		[FIGURE_THROTTLED] = (double)triage->throttled_share / 10,
-		[FIGURE_MEMORY_SHARE] = (double)triage->memory_share / 10,
-		[FIGURE_EXCEPTIONS] = (double)triage->exception_rate,
-		[FIGURE_LOCK_WAIT] = (double)triage->lock_share * NS_PER_MS,
-	};
+	return &board__find(rig->board, 1)->trouble;
+}
 
-	for (enum figure which = 0; which < FIGURE_COUNT; which++) {
-		if (!from[which])
-			continue;
-		assert_int_equal(trouble__level(which, from[which]), TROUBLE_WARNING);
-		assert_int_equal(trouble__level(which, from[which] * 0.99), TROUBLE_NONE);
+static void test_trouble_is_what_triage_finds_and_ends_with_it(void **state)
+{
+	struct rig *rig = *state;
+	int64_t threshold = thresholds_default.exception_rate;
+
+	throw_some(rig, "Shop.Late", NULL, threshold - 1);
+	story__tick(&rig->story);
+	assert_int_equal(trouble(rig)->worst, TROUBLE_NONE);
+	throw_some(rig, "Shop.Late", NULL, threshold + 1);
+	story__tick(&rig->story);
+	assert_int_equal(trouble(rig)->worst, TROUBLE_WARNING);
+	assert_string_equal(trouble(rig)->words, "exceptions");
+	expect(rig, true, "100 exceptions a second, mostly Shop.Late from Shop.Pay()");
+
+	collect(rig, 1, NS_PER_SEC);
+	throw_some(rig, "Shop.Late", NULL, threshold);
+	story__tick(&rig->story);
+	assert_int_equal(trouble(rig)->worst, TROUBLE_ALARM);
+	assert_string_equal(trouble(rig)->words, "gc,exceptions");
+	for (int i = 0; i < 7; i++)
+		story__tick(&rig->story);
+	assert_null(trouble(rig)->words);
+}
+
+static void run_pool(struct rig *rig, int64_t workers, int64_t queue, int64_t busy_cores)
+{
+	rig->story.second.counters.pool_workers = workers;
+	rig->story.second.counters.pool_queue = queue;
+	rig->story.second.counters.cpu_ns = busy_cores * NS_PER_SEC;
+	story__tick(&rig->story);
+}
+
+static void test_a_starved_pool_shows_without_thread_snapshots(void **state)
+{
+	struct rig *rig = *state;
+	int64_t workers = STORY_CPUS;
+
+	for (int i = 0; i < 4; i++)
+		run_pool(rig, workers++, 0, 0);
+	for (int i = 0; i < 4; i++)
+		run_pool(rig, workers++, 500, STORY_CPUS);
+	for (int i = 0; i < 2; i++)
+		run_pool(rig, workers++, 500, 0);
+	assert_null(trouble(rig)->words);
+	run_pool(rig, workers, 500, 0);
+	assert_string_equal(trouble(rig)->words, "pool");
+	expect(rig, true, "500 work items wait for the pool");
+}
+
+static void test_heap_and_allocation_need_no_collection(void **state)
+{
+	struct rig *rig = *state;
+
+	for (int i = 1; i <= 2; i++) {
+		rig->story.second.counters.heap_bytes = i * 5000;
+		rig->story.second.counters.allocated_bytes = i * 1000;
+		story__tick(&rig->story);
+		assert_int_equal(figure(rig, FIGURE_HEAP), i * 5000);
+		collect(rig, i, NS_PER_MS);
 	}
+	assert_float_equal(figure(rig, FIGURE_ALLOCATION), 1500, 0.001);
+}
+
+static void test_collections_of_no_known_generation_count(void **state)
+{
+	struct rig *rig = *state;
+	struct counters_event *counters = &rig->story.second.counters;
+
+	for (int i = 0; i < 2; i++) {
+		memset(counters->gc_count, 0, sizeof(counters->gc_count));
+		counters->gc_unclassified = 6 * i;
+		story__tick(&rig->story);
+	}
+	assert_float_equal(figure(rig, FIGURE_GCS), 3, 0.001);
+	assert_true(figure(rig, FIGURE_GEN0) < 0 && figure(rig, FIGURE_GEN2) < 0);
 }
 
 static void test_unknown_is_not_zero(void **state)
@@ -200,14 +261,14 @@ static void test_figures_age(void **state)
 	story__tick(&rig->story);
 	assert_float_equal(figure(rig, FIGURE_PAUSED), 10, 0.001);
 	assert_in_range(figure(rig, FIGURE_ALLOCATION), (8 << 20) - 2, (8 << 20) + 2);
-	expect(rig, true, "paused for GC 10% of the time; a pause of 300ms");
+	expect(rig, true, "paused for GC 10% of the time, for up to 300ms");
 
 	for (int i = 0; i < 58; i++)
 		story__tick(&rig->story);
 	assert_true(figure(rig, FIGURE_PAUSED) == 0 && figure(rig, FIGURE_ALLOCATION) < 0);
 	assert_int_equal(figure(rig, FIGURE_LONGEST_PAUSE), 300 * NS_PER_MS);
 	story__tick(&rig->story);
-	expect(rig, true, "no figure is past its threshold");
+	expect(rig, true, "nothing found in the last few seconds");
 }
 
 static void test_sort_and_filter(void **state)
@@ -397,8 +458,11 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_numbers),
-		cmocka_unit_test(test_warnings_begin_where_triage_does),
 		cmocka_unit_test(test_ledger_is_bounded_and_exact),
+		rig_test(test_trouble_is_what_triage_finds_and_ends_with_it),
+		rig_test(test_a_starved_pool_shows_without_thread_snapshots),
+		rig_test(test_heap_and_allocation_need_no_collection),
+		rig_test(test_collections_of_no_known_generation_count),
 		rig_test(test_unknown_is_not_zero),
 		rig_test(test_figures_age),
 		rig_test(test_sort_and_filter),

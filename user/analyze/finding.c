@@ -3,22 +3,20 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
-const char *const finding_kind_names[] = {
-	[FINDING_CRASH] = "crash",
-	[FINDING_MEMORY_PRESSURE] = "memory_pressure",
-	[FINDING_STALLED] = "stalled",
-	[FINDING_THREADPOOL_STARVATION] = "threadpool_starvation",
-	[FINDING_EXCEPTION_STORM] = "exception_storm",
-	[FINDING_JIT_STORM] = "jit_storm",
-	[FINDING_CPU_THROTTLED] = "cpu_throttled",
-	[FINDING_SLOW_SUSPENSION] = "slow_suspension",
-	[FINDING_INDUCED_GC] = "induced_gc",
-	[FINDING_LOH_CHURN] = "loh_churn",
-	[FINDING_LOCK_CONTENTION] = "lock_contention",
-	[FINDING_CPU_STARVED] = "cpu_starved",
-	[FINDING_GC_PRESSURE] = "gc_pressure",
-	[FINDING_CPU_HOTSPOT] = "cpu_hotspot",
-	[FINDING_KIND_COUNT] = NULL,
+const char *const finding_kind_names[FINDING_KIND_COUNT + 1] = {
+#define FINDING(kind, name, word, meaning) #name,
+#include "user/analyze/findings.def"
+#undef FINDING
+};
+const char *const finding_kind_words[] = {
+#define FINDING(kind, name, word, meaning) word,
+#include "user/analyze/findings.def"
+#undef FINDING
+};
+const char *const finding_kind_meanings[] = {
+#define FINDING(kind, name, word, meaning) meaning,
+#include "user/analyze/findings.def"
+#undef FINDING
 };
 const char *const severity_names[] = { "warning", "critical", NULL };
 

@@ -6,22 +6,10 @@
 #include "base/vec.h"
 #include "user/model/event.h"
 
-/* Findings of one severity are listed in this order. */
 enum finding_kind {
-	FINDING_CRASH,
-	FINDING_MEMORY_PRESSURE,
-	FINDING_STALLED,
-	FINDING_THREADPOOL_STARVATION,
-	FINDING_EXCEPTION_STORM,
-	FINDING_JIT_STORM,
-	FINDING_CPU_THROTTLED,
-	FINDING_SLOW_SUSPENSION,
-	FINDING_INDUCED_GC,
-	FINDING_LOH_CHURN,
-	FINDING_LOCK_CONTENTION,
-	FINDING_CPU_STARVED,
-	FINDING_GC_PRESSURE,
-	FINDING_CPU_HOTSPOT,
+#define FINDING(kind, ...) FINDING_##kind,
+#include "user/analyze/findings.def"
+#undef FINDING
 	FINDING_KIND_COUNT,
 };
 
@@ -33,6 +21,8 @@ enum severity {
 /* Both end in NULL. */
 extern const char *const finding_kind_names[];
 extern const char *const severity_names[];
+/* By kind: a short word for a narrow column, and a phrase for help. */
+extern const char *const finding_kind_words[], *const finding_kind_meanings[];
 
 enum measure {
 	MEASURE_COUNT,

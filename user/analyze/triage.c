@@ -14,7 +14,7 @@
 /* Rates and stalls need a few seconds to show. */
 #define SHORTEST_USEFUL_NS (5 * NS_PER_SEC / 2)
 
-struct patient {
+struct tracked {
 	uint32_t id;
 	struct observation seen;
 	UT_hash_handle hh;
@@ -25,8 +25,8 @@ struct triage {
 	struct host_event host; /* without its text */
 	int64_t start, end;
 	uint32_t never_live; /* subjects that were asked for, and not seen in any process */
-	struct patient *patients;
-	size_t discharged; /* processes that ended with nothing to report */
+	struct tracked *processes;
+	size_t healthy_exits; /* processes that ended with nothing to report */
 	struct losses losses;
 	VEC(char *) notes;
 };
@@ -52,19 +52,19 @@ struct triage *triage__new(const struct thresholds *thresholds)
 	return triage;
 }
 
-static void remove_patient(struct triage *triage, struct patient *patient)
+static void forget(struct triage *triage, struct tracked *tracked)
 {
-	HASH_DEL(triage->patients, patient);
-	observation__release(&patient->seen);
-	free(patient);
+	HASH_DEL(triage->processes, tracked);
+	observation__release(&tracked->seen);
+	free(tracked);
 }
 
 void triage__free(struct triage *triage)
 {
 	if (!triage)
 		return;
-	while (triage->patients)
-		remove_patient(triage, triage->patients);
+	while (triage->processes)
+		forget(triage, triage->processes);
 	losses__free(&triage->losses);
 	vec_for_each(note, &triage->notes)
 		free(*note);
@@ -80,23 +80,23 @@ static void add_blind_spot(struct triage *triage, const struct process *process,
 	free(what);
 }
 
-static struct patient *patient_for(struct triage *triage, const struct event *event)
+static struct tracked *tracked_for(struct triage *triage, const struct event *event)
 {
 	const struct process *process = event->process;
-	struct patient *patient;
+	struct tracked *tracked;
 
-	HASH_FIND(hh, triage->patients, &process->id, sizeof(process->id), patient);
-	if (patient || event->kind != EVENT_PROCESS)
-		return patient;
-	if (HASH_COUNT(triage->patients) >= PROCESS_LIMIT) {
+	HASH_FIND(hh, triage->processes, &process->id, sizeof(process->id), tracked);
+	if (tracked || event->kind != EVENT_PROCESS)
+		return tracked;
+	if (HASH_COUNT(triage->processes) >= PROCESS_LIMIT) {
 		add_blind_spot(triage, process, "too many processes; select fewer");
 		return NULL;
 	}
-	patient = xcalloc(1, sizeof(*patient));
-	patient->id = process->id;
-	observation__init(&patient->seen, process, &triage->host);
-	HASH_ADD(hh, triage->patients, id, sizeof(patient->id), patient);
-	return patient;
+	tracked = xcalloc(1, sizeof(*tracked));
+	tracked->id = process->id;
+	observation__init(&tracked->seen, process, &triage->host);
+	HASH_ADD(hh, triage->processes, id, sizeof(tracked->id), tracked);
+	return tracked;
 }
 
 static void note_stop(struct triage *triage, const struct event *event)
@@ -121,14 +121,14 @@ static bool is_observed(const struct observation *seen)
 }
 
 /* So that memory does not grow with every short-lived process. */
-static void discharge_if_well(struct triage *triage, struct patient *patient)
+static void forget_if_healthy(struct triage *triage, struct tracked *tracked)
 {
 	struct verdict verdict = { 0 };
 
-	judge__process(&patient->seen, &triage->thresholds, triage->host.subjects, &verdict);
+	judge__process(&tracked->seen, &triage->thresholds, triage->host.subjects, &verdict);
 	if (!verdict.findings.count) {
-		triage->discharged += is_observed(&patient->seen);
-		remove_patient(triage, patient);
+		triage->healthy_exits += is_observed(&tracked->seen);
+		forget(triage, tracked);
 	}
 	verdict__free(&verdict);
 }
@@ -144,7 +144,7 @@ static uint32_t live_subjects(const struct counters_event *counters)
 
 void triage__add(struct triage *triage, const struct event *event)
 {
-	struct patient *patient = event->process ? patient_for(triage, event) : NULL;
+	struct tracked *tracked = event->process ? tracked_for(triage, event) : NULL;
 
 	triage->end = MAX(triage->end, event__end(event));
 	if (event->kind == EVENT_HOST) {
@@ -157,15 +157,15 @@ void triage__add(struct triage *triage, const struct event *event)
 	} else if (event->kind == EVENT_LOST) {
 		losses__add(&triage->losses, &event->lost);
 	}
-	if (!patient)
+	if (!tracked)
 		return;
-	observation__add(&patient->seen, event);
-	if (event->kind == EVENT_PROCESS && !is_observed(&patient->seen))
+	observation__add(&tracked->seen, event);
+	if (event->kind == EVENT_PROCESS && !is_observed(&tracked->seen))
 		add_blind_spot(triage, event->process,
 			       event->process->reason ?: "it cannot be traced");
 	if (event->kind == EVENT_EXIT) {
 		note_stop(triage, event);
-		discharge_if_well(triage, patient);
+		forget_if_healthy(triage, tracked);
 	}
 }
 
@@ -232,8 +232,9 @@ static void list_checks(const struct triage *triage, struct verdict *verdict)
 			verdict->processes && !judge__missing(kind, traced & ~triage->never_live);
 		if (missing)
 			vec__push(&verdict->unobserved,
-				  xasprintf("%s was not checked: '%s' was not recorded.",
+				  xasprintf("%s was not checked%s: '%s' was not recorded.",
 					    finding_kind_names[kind],
+					    judge__can_find(kind, traced) ? " in full" : "",
 					    subject_names[__builtin_ctz(missing)]));
 	}
 	if (!verdict->processes)
@@ -252,11 +253,11 @@ void triage__conclude(const struct triage *triage, struct verdict *verdict)
 {
 	*verdict = (struct verdict){ .start = triage->start,
 				     .end = MAX(triage->end, triage->start),
-				     .processes = triage->discharged };
-	for (const struct patient *patient = triage->patients; patient;
-	     patient = patient->hh.next) {
-		judge__process(&patient->seen, &triage->thresholds, triage->host.subjects, verdict);
-		verdict->processes += is_observed(&patient->seen);
+				     .processes = triage->healthy_exits };
+	for (const struct tracked *tracked = triage->processes; tracked;
+	     tracked = tracked->hh.next) {
+		judge__process(&tracked->seen, &triage->thresholds, triage->host.subjects, verdict);
+		verdict->processes += is_observed(&tracked->seen);
 	}
 	vec__sort(&verdict->findings, worst_first);
 	merge_crash_loops(verdict);

@@ -20,7 +20,7 @@ void bars__draw_census(struct pen *pen, const struct board *board)
 	{
 		exited += watched->exit != NULL;
 		running += !watched->exit;
-		troubled += !watched->exit && watched__trouble(watched, board);
+		troubled += !watched->exit && watched->trouble.worst;
 	}
 	pen__printf(pen, STYLE_PLAIN, "%zu process%s", running, running == 1 ? "" : "es");
 	if (troubled) {
@@ -39,7 +39,7 @@ static void draw_host(struct pen *pen, const struct board *board)
 	/* The host's figure comes with those of the processes, and goes stale without any. */
 	if (busy >= 0 && board->now - board->counted_until < RATE_WINDOW_NS) {
 		pen__write(pen, STYLE_LABEL, "  host CPU ");
-		pen__printf(pen, figure__style(FIGURE_CPU_SHARE, busy), "%.0f%% ", MIN(busy, 100));
+		pen__printf(pen, STYLE_PLAIN, "%.0f%% ", MIN(busy, 100));
 		if (pen->right - pen->x >= canvas__measure(graph))
 			pen__write(pen, STYLE_GRAPH, graph);
 	}

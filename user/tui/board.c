@@ -14,7 +14,7 @@ struct board *board__new(int64_t window_ns)
 	struct board *board = xcalloc(1, sizeof(*board));
 
 	board->window_ns = window_ns;
-	history__init(&board->host_history);
+	history__init(&board->host_history, UNKNOWN);
 	return board;
 }
 
@@ -151,7 +151,7 @@ static void note_exit(struct board *board, const struct event *event)
 }
 
 /* Every process's counters carry the host's CPU time; the first of each round is taken. */
-static void note_counters(struct board *board, const struct event *event, int64_t cpus)
+static void note_counters(struct board *board, const struct event *event)
 {
 	const struct counters_event *counters = &event->counters;
 	struct event host = event__make(EVENT_COUNTERS, event->time, NULL);
@@ -162,18 +162,19 @@ static void note_counters(struct board *board, const struct event *event, int64_
 	board->counted_until = end;
 	host.counters.interval_ns = counters->interval_ns;
 	host.counters.cpu_ns = counters->host_busy_ns;
-	history__add_counters(&board->host_history, &host, cpus);
+	history__add_counters(&board->host_history, &host);
 }
 
 void board__handle(struct board *board, const struct event *event)
 {
-	int64_t cpus = board->host ? board->host->host.cpus : UNKNOWN;
+	static const struct host_event unknown_host = { .cpus = UNKNOWN, .memory_bytes = UNKNOWN };
 	struct watched *watched;
 
 	board->now = MAX(board->now, event->time);
 	if (event->kind == EVENT_HOST) {
 		event__free(board->host);
 		board->host = event__clone(event);
+		board->host_history.host_cpus = event->host.cpus;
 	} else if (event->kind == EVENT_LOST) {
 		note_loss(board, event);
 	}
@@ -182,12 +183,13 @@ void board__handle(struct board *board, const struct event *event)
 
 	watched = (struct watched *)board__find(board, event->process->id);
 	if (!watched) {
-		watched = watched__new(event->process);
+		watched = watched__new(event->process,
+				       board->host ? &board->host->host : &unknown_host);
 		add_process(board, watched);
 	}
-	watched__handle(watched, event, cpus);
+	watched__handle(watched, event);
 	if (event->kind == EVENT_COUNTERS)
-		note_counters(board, event, cpus);
+		note_counters(board, event);
 	else if (event->kind == EVENT_EXIT)
 		note_exit(board, event);
 }

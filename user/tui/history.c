@@ -1,19 +1,39 @@
 #include "user/tui/history.h"
 
 #define LONGEST_PAUSE_WINDOW_NS (60 * NS_PER_SEC)
-#define POOL_GROWTH_READINGS 10
-#define SPARE_CPU_BELOW_PERCENT 50
+#define PERCENT_PER_NS (100.0 / NS_PER_SEC)
 
-/* The others are rates. */
-static const bool is_level[FIGURE_COUNT] = {
-	[FIGURE_CPU_LIMIT] = true,    [FIGURE_RSS] = true,	   [FIGURE_MEMORY_LIMIT] = true,
-	[FIGURE_MEMORY_SHARE] = true, [FIGURE_HEAP] = true,	   [FIGURE_THREADS] = true,
-	[FIGURE_WORKERS] = true,      [FIGURE_POOL_GROWTH] = true,
+/* The figures that are one counter: a level as it is, and a sum for each second, times @scale. */
+static const struct {
+	size_t offset;
+	double scale;
+} sources[FIGURE_COUNT] = {
+	[FIGURE_CPU] = { COUNTER_AT(cpu_ns), PERCENT_PER_NS },
+	[FIGURE_CPU_LIMIT] = { COUNTER_AT(cpu_limit_millicores), 0.1 },
+	[FIGURE_THROTTLED] = { COUNTER_AT(throttled_ns), PERCENT_PER_NS },
+	[FIGURE_RSS] = { COUNTER_AT(rss_bytes), 1 },
+	[FIGURE_MEMORY_LIMIT] = { COUNTER_AT(memory_limit_bytes), 1 },
+	[FIGURE_HEAP] = { COUNTER_AT(heap_bytes), 1 },
+	[FIGURE_ALLOCATION] = { COUNTER_AT(allocated_bytes), 1 },
+	[FIGURE_PAUSED] = { COUNTER_AT(gc_pause_ns), PERCENT_PER_NS },
+	[FIGURE_EXCEPTIONS] = { COUNTER_AT(exception_count), 1 },
+	[FIGURE_JITS] = { COUNTER_AT(jit_count), 1 },
+	[FIGURE_LOCKS] = { COUNTER_AT(lock_count), 1 },
+	[FIGURE_LOCK_WAIT] = { COUNTER_AT(lock_wait_ns), 1 },
+	[FIGURE_THREADS] = { COUNTER_AT(threads), 1 },
+	[FIGURE_WORKERS] = { COUNTER_AT(pool_workers), 1 },
+	[FIGURE_POOL_QUEUE] = { COUNTER_AT(pool_queue), 1 },
+	[FIGURE_WORK_ITEMS] = { COUNTER_AT(pool_completed), 1 },
+	[FIGURE_TIMERS] = { COUNTER_AT(timers), 1 },
+	[FIGURE_FINALIZER_QUEUE] = { COUNTER_AT(finalizer_queue), 1 },
+	[FIGURE_OPEN_FILES] = { COUNTER_AT(open_files), 1 },
 };
 
-void history__init(struct history *history)
+void history__init(struct history *history, int64_t host_cpus)
 {
-	*history = (struct history){ .heap_bytes = UNKNOWN, .allocation_rate = UNKNOWN };
+	*history = (struct history){ .host_cpus = host_cpus,
+				     .heap_bytes = UNKNOWN,
+				     .allocation_rate = UNKNOWN };
 }
 
 /* 0 is the latest. NULL past the oldest. */
@@ -48,6 +68,37 @@ void history__add_gc(struct history *history, const struct event *event)
 	history->allocation_known_until = (double)event->time + (2 * seconds + 1) * NS_PER_SEC;
 }
 
+/* The rate of the collections since the last reading, else of the latest, over this interval. */
+static int64_t allocated_by_collections(const struct history *history, const struct event *event)
+{
+	double rate = history->allocation_rate;
+
+	if (history->allocating_seconds > 0)
+		rate = history->allocated_bytes / history->allocating_seconds;
+	else if ((double)event->time >= history->allocation_known_until)
+		return UNKNOWN;
+	return (int64_t)MIN(rate * (double)event->counters.interval_ns / NS_PER_SEC + 0.5, 9e18);
+}
+
+void history__add_counters(struct history *history, const struct event *event)
+{
+	struct reading reading = { event->counters, history->longest_pause_ns };
+	struct counters_event *counters = &reading.counters;
+
+	if (counters->interval_ns <= 0)
+		return;
+	counters->neighbour = NULL;
+	if (counters->heap_bytes == UNKNOWN)
+		counters->heap_bytes = history->heap_bytes;
+	counters->allocated_bytes =
+		counters__allocated(counters, allocated_by_collections(history, event));
+	if (counters->gc_pause_ns == UNKNOWN)
+		reading.longest_pause_ns = UNKNOWN;
+	history->readings[history->count++ % HISTORY_LENGTH] = reading;
+	history->allocated_bytes = history->allocating_seconds = 0;
+	history->longest_pause_ns = 0;
+}
+
 static double ratio(double amount, double whole, double scale)
 {
 	return amount < 0 || whole <= 0 ? UNKNOWN : amount / whole * scale;
@@ -58,126 +109,76 @@ static double per_second(int64_t amount, const struct counters_event *counters)
 	return ratio((double)amount, (double)counters->interval_ns, NS_PER_SEC);
 }
 
-static double percent_of_time(int64_t ns, const struct counters_event *counters)
+static bool is_level(enum figure figure)
 {
-	return ratio((double)ns, (double)counters->interval_ns, 100);
+	return figure == FIGURE_MEMORY_SHARE ||
+	       (sources[figure].scale &&
+		counters__field(sources[figure].offset)->aggregation != AGGREGATE_SUM);
 }
 
-static double pool_growth(const struct history *history, const double *now, int64_t host_cpus)
+static double figure_of(const struct history *history, const struct reading *reading,
+			enum figure figure)
 {
-	const struct reading *earlier =
-		reading_at(history, MIN(history->count, POOL_GROWTH_READINGS) - 1);
+	const struct counters_event *counters = &reading->counters;
+	int64_t amount = *counters__at(counters, sources[figure].offset);
+	int64_t millicores = counters->cpu_limit_millicores;
 
-	if (!earlier || earlier->figures[FIGURE_WORKERS] < 0 || now[FIGURE_WORKERS] < 0)
-		return UNKNOWN;
-	if (now[FIGURE_CPU_SHARE] >= SPARE_CPU_BELOW_PERCENT)
-		return 0;
-	/* Up to one for each CPU, the pool starts workers as soon as there is work. */
-	return MAX(now[FIGURE_WORKERS] - MAX(earlier->figures[FIGURE_WORKERS], (double)host_cpus),
-		   0);
-}
-
-static void read_usage(double *figures, const struct counters_event *counters, int64_t host_cpus)
-{
-	double cores = counters->cpu_limit_millicores > 0
-			       ? (double)counters->cpu_limit_millicores / 1000
-			       : (double)host_cpus;
-
-	figures[FIGURE_CPU] = percent_of_time(counters->cpu_ns, counters);
-	figures[FIGURE_CPU_LIMIT] = ratio((double)counters->cpu_limit_millicores, 1000, 100);
-	figures[FIGURE_CPU_SHARE] = ratio(figures[FIGURE_CPU], cores, 1);
-	figures[FIGURE_THROTTLED] = percent_of_time(counters->throttled_ns, counters);
-	figures[FIGURE_RSS] = (double)counters->rss_bytes;
-	figures[FIGURE_MEMORY_LIMIT] = (double)counters->memory_limit_bytes;
-	figures[FIGURE_MEMORY_SHARE] =
-		ratio((double)counters->cgroup_bytes, (double)counters->memory_limit_bytes, 100);
-	figures[FIGURE_THREADS] = (double)counters->threads;
-	figures[FIGURE_WORKERS] = (double)counters->pool_workers;
-}
-
-static void read_runtime(double *figures, const struct counters_event *counters)
-{
-	figures[FIGURE_GEN0] = per_second(counters->gc_count[0], counters);
-	figures[FIGURE_GEN1] = per_second(counters->gc_count[1], counters);
-	figures[FIGURE_GEN2] = per_second(counters->gc_count[2], counters);
-	figures[FIGURE_GCS] =
-		figures[FIGURE_GEN0] < 0
-			? UNKNOWN
-			: figures[FIGURE_GEN0] + figures[FIGURE_GEN1] + figures[FIGURE_GEN2];
-	figures[FIGURE_PAUSED] = percent_of_time(counters->gc_pause_ns, counters);
-	figures[FIGURE_EXCEPTIONS] = per_second(counters->exception_count, counters);
-	figures[FIGURE_JITS] = per_second(counters->jit_count, counters);
-	figures[FIGURE_JIT_SHARE] = percent_of_time(counters->jit_ns, counters);
-	figures[FIGURE_LOCKS] = per_second(counters->lock_count, counters);
-	figures[FIGURE_LOCK_WAIT] = per_second(counters->lock_wait_ns, counters);
-}
-
-static void read_collections(double *figures, struct history *history, const struct event *event)
-{
-	if (history->allocating_seconds > 0)
-		figures[FIGURE_ALLOCATION] = history->allocated_bytes / history->allocating_seconds;
-	else if ((double)event->time < history->allocation_known_until)
-		figures[FIGURE_ALLOCATION] = history->allocation_rate;
-	else
-		figures[FIGURE_ALLOCATION] = UNKNOWN;
-	figures[FIGURE_HEAP] = (double)history->heap_bytes;
-	figures[FIGURE_LONGEST_PAUSE] =
-		event->counters.gc_pause_ns < 0 ? UNKNOWN : (double)history->longest_pause_ns;
-	history->allocated_bytes = history->allocating_seconds = 0;
-	history->longest_pause_ns = 0;
-}
-
-void history__add_counters(struct history *history, const struct event *event, int64_t host_cpus)
-{
-	struct reading reading = { .interval_ns = event->counters.interval_ns };
-
-	if (reading.interval_ns <= 0)
-		return;
-	read_usage(reading.figures, &event->counters, host_cpus);
-	read_runtime(reading.figures, &event->counters);
-	read_collections(reading.figures, history, event);
-	reading.figures[FIGURE_POOL_GROWTH] = pool_growth(history, reading.figures, host_cpus);
-	history->readings[history->count++ % HISTORY_LENGTH] = reading;
-}
-
-struct window {
-	double weighted_sum, known_ns, largest;
-};
-
-static struct window look_back(const struct history *history, enum figure figure, int64_t ns)
-{
-	struct window window = { .largest = UNKNOWN };
-	const struct reading *reading;
-	/* Intervals are a little over or under a second. */
-	double left_ns = (double)ns - NS_PER_SEC / 2.0;
-
-	for (size_t age = 0; left_ns > 0 && (reading = reading_at(history, age)); age++) {
-		double value = reading->figures[figure], interval_ns = (double)reading->interval_ns;
-
-		left_ns -= interval_ns;
-		if (value < 0)
-			continue;
-		window.weighted_sum += value * interval_ns;
-		window.known_ns += interval_ns;
-		window.largest = MAX(window.largest, value);
+	switch (figure) {
+	case FIGURE_CPU_SHARE:
+		return ratio(
+			figure_of(history, reading, FIGURE_CPU),
+			millicores > 0 ? (double)millicores / 1000 : (double)history->host_cpus, 1);
+	case FIGURE_MEMORY_SHARE:
+		return ratio((double)counters->cgroup_bytes, (double)counters->memory_limit_bytes,
+			     100);
+	case FIGURE_GCS:
+		return per_second(counters__gcs(counters), counters);
+	case FIGURE_GEN0:
+	case FIGURE_GEN1:
+	case FIGURE_GEN2:
+		return per_second(counters__gcs_of(counters, (int)(figure - FIGURE_GEN0)),
+				  counters);
+	case FIGURE_LONGEST_PAUSE:
+		return (double)reading->longest_pause_ns;
+	default:
+		return ratio(is_level(figure) ? (double)amount : per_second(amount, counters), 1,
+			     sources[figure].scale);
 	}
-	return window;
+}
+
+/* The sum of about @ns of the latest readings, less those that do not know @figure. */
+static struct reading look_back(const struct history *history, enum figure figure, int64_t ns)
+{
+	struct reading sum = { counters__unknown(), UNKNOWN };
+	/* A second of collections without a generation must not drop out, and leave zeroes. */
+	enum figure known = figure >= FIGURE_GEN0 && figure <= FIGURE_GEN2 ? FIGURE_GCS : figure;
+	const struct reading *reading;
+	size_t count = 0;
+
+	/* Intervals are a little over or under a second. */
+	for (ns -= NS_PER_SEC / 2; ns > 0 && (reading = reading_at(history, count)); count++)
+		ns -= reading->counters.interval_ns;
+	while (count--) {
+		reading = reading_at(history, count);
+		sum.longest_pause_ns = MAX(sum.longest_pause_ns, reading->longest_pause_ns);
+		if (figure != FIGURE_LONGEST_PAUSE && figure_of(history, reading, known) >= 0)
+			counters__add(&sum.counters, &reading->counters);
+	}
+	return sum;
 }
 
 double history__figure(const struct history *history, enum figure figure, int64_t window_ns)
 {
-	struct window window;
+	struct reading sum;
 	double mean;
 
 	if (!history->count)
 		return UNKNOWN;
-	if (is_level[figure])
-		return reading_at(history, 0)->figures[figure];
-	if (figure == FIGURE_LONGEST_PAUSE)
-		return look_back(history, figure, LONGEST_PAUSE_WINDOW_NS).largest;
-
-	window = look_back(history, figure, window_ns);
-	mean = ratio(window.weighted_sum, window.known_ns, 1);
+	if (is_level(figure))
+		return figure_of(history, reading_at(history, 0), figure);
+	sum = look_back(history, figure,
+			figure == FIGURE_LONGEST_PAUSE ? LONGEST_PAUSE_WINDOW_NS : window_ns);
+	mean = figure_of(history, &sum, figure);
 	/* A pause counts when it ends, and throttling once for each CPU: both can pass 100. */
 	return figure == FIGURE_PAUSED || figure == FIGURE_THROTTLED ? MIN(mean, 100) : mean;
 }
@@ -188,6 +189,6 @@ void history__series(const struct history *history, enum figure figure, double *
 	for (size_t age = 0; age < count; age++) {
 		const struct reading *reading = reading_at(history, age);
 
-		series[count - 1 - age] = reading ? reading->figures[figure] : UNKNOWN;
+		series[count - 1 - age] = reading ? figure_of(history, reading, figure) : UNKNOWN;
 	}
 }

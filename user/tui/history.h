@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "user/model/event.h"
+#include "user/model/counters.h"
 
 #define HISTORY_LENGTH 120
 /* Rates are averaged over this long at least, so that rows do not jump about. */
@@ -27,34 +27,39 @@ enum figure {
 	FIGURE_LONGEST_PAUSE, /* in the last minute */
 	FIGURE_EXCEPTIONS,
 	FIGURE_JITS,
-	FIGURE_JIT_SHARE,
 	FIGURE_LOCKS,
 	FIGURE_LOCK_WAIT, /* nanoseconds a second, over all threads */
 	FIGURE_THREADS,
 	FIGURE_WORKERS,
-	FIGURE_POOL_GROWTH, /* workers added in ten seconds while there was CPU to spare */
+	FIGURE_POOL_QUEUE,
+	FIGURE_WORK_ITEMS,
+	FIGURE_TIMERS,
+	FIGURE_FINALIZER_QUEUE,
+	FIGURE_OPEN_FILES,
 	FIGURE_COUNT,
 };
 
 struct reading {
-	int64_t interval_ns;
-	double figures[FIGURE_COUNT];
+	struct counters_event counters; /* without its text */
+	int64_t longest_pause_ns;
 };
 
 struct history {
 	struct reading readings[HISTORY_LENGTH]; /* a ring */
 	size_t count;				 /* ever added */
+	int64_t host_cpus;
+	int64_t longest_pause_ns; /* since the last reading */
 
-	/* What only collections tell. */
-	int64_t heap_bytes, longest_pause_ns;
+	/* From collections, for counters that lack the heap and the allocation. */
+	int64_t heap_bytes;
 	double allocated_bytes, allocating_seconds; /* since the last reading */
 	double allocation_rate;
 	double allocation_known_until;
 };
 
-void history__init(struct history *history);
+void history__init(struct history *history, int64_t host_cpus);
 void history__add_gc(struct history *history, const struct event *event);
-void history__add_counters(struct history *history, const struct event *event, int64_t host_cpus);
+void history__add_counters(struct history *history, const struct event *event);
 
 /* The present value: for a rate or a share, its mean over about @window_ns. */
 double history__figure(const struct history *history, enum figure figure, int64_t window_ns);

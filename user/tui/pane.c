@@ -48,3 +48,8 @@ void pane__draw_stack(struct pen *pen, const struct stack *stack, bool is_brief)
 		pen__next_line(pen);
 	}
 }
+
+enum style pane__style_from(double amount, int64_t threshold)
+{
+	return amount >= (double)threshold ? STYLE_WARNING : STYLE_PLAIN;
+}

@@ -27,6 +27,8 @@ extern const struct pane gc_pane, exceptions_pane, methods_pane, locks_pane, thr
 
 /* @site is NULL for what happened while the pane was closed, or had no managed frame. */
 struct cell pane__site_cell(const char *site);
+/* Marks a row that would pass one of triage's thresholds by itself. */
+enum style pane__style_from(double amount, int64_t threshold);
 /* A label, and a text that wraps beside it. Nothing if @text is NULL. */
 void pane__draw_field(struct pen *pen, const char *label, const char *text);
 /* Leaf first. @is_brief leaves out most of the framework's frames on top of the app's. */

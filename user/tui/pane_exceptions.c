@@ -1,6 +1,5 @@
 /* Throws by type and site. */
 #include "user/tui/pane.h"
-#include "user/tui/process_table.h"
 
 enum {
 	RATE,
@@ -31,7 +30,8 @@ static void fill(struct table *table, const struct watched *watched)
 			continue;
 		cells = table__add_row(table, entry->key, entry)->cells;
 		cells[RATE].number = ledger__rate(ledger, &entry->count);
-		cells[RATE].style = figure__style(FIGURE_EXCEPTIONS, cells[RATE].number);
+		cells[RATE].style =
+			pane__style_from(cells[RATE].number, thresholds_default.exception_rate);
 		cells[COUNT].number = entry->count.total;
 		cells[TYPE].text = entry->name;
 		cells[SITE] = pane__site_cell(entry->detail);

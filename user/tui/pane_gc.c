@@ -100,7 +100,8 @@ static void fill(struct table *table, const struct watched *watched)
 		cells[KIND].text = enum__name(gc_kind_names, gc->kind);
 		cells[REASON].text = enum__name(gc_reason_names, gc->reason);
 		cells[PAUSE].number = (double)gc->pause_ns;
-		cells[PAUSE].style = figure__style(FIGURE_LONGEST_PAUSE, cells[PAUSE].number);
+		cells[PAUSE].style =
+			pane__style_from(cells[PAUSE].number, thresholds_default.pause_ns);
 		cells[SUSPEND].number = (double)gc->suspend_ns;
 		cells[BEFORE].number = (double)gc->heap_before_bytes;
 		cells[AFTER].number = (double)gc->heap_after_bytes;

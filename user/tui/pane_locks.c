@@ -1,6 +1,5 @@
 /* Waits for a Monitor, by the method that waited. */
 #include "user/tui/pane.h"
-#include "user/tui/process_table.h"
 
 enum {
 	WAIT_RATE,
@@ -32,7 +31,8 @@ static void fill(struct table *table, const struct watched *watched)
 		struct cell *cells = table__add_row(table, entry->key, entry)->cells;
 
 		cells[WAIT_RATE].number = ledger__rate(ledger, &entry->amount);
-		cells[WAIT_RATE].style = figure__style(FIGURE_LOCK_WAIT, cells[WAIT_RATE].number);
+		cells[WAIT_RATE].style = pane__style_from(
+			cells[WAIT_RATE].number, thresholds_default.lock_share * NS_PER_MS);
 		cells[RATE].number = ledger__rate(ledger, &entry->count);
 		cells[WAIT].number = entry->amount.total;
 		cells[COUNT].number = entry->count.total;

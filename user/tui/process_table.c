@@ -2,8 +2,6 @@
 
 #include <strings.h>
 
-#include "user/analyze/ending.h"
-
 #define GRAPH_WIDTH 10
 
 enum {
@@ -34,6 +32,11 @@ enum {
 	LOCK_WAIT,
 	THREADS,
 	WORKERS,
+	POOL_QUEUE,
+	WORK_ITEMS,
+	TIMERS,
+	FINALIZER_QUEUE,
+	OPEN_FILES,
 	STATE,
 	PROCESS_COLUMNS,
 };
@@ -53,8 +56,8 @@ static const struct column columns[PROCESS_COLUMNS] = {
 	[MEMORY] = { "MEM", UNIT_BYTES, 5, 1, "resident memory", 0, "rss_bytes", 'M' },
 	[MEMORY_LIMIT] = { "LIMIT", UNIT_BYTES, 5, 8, "tightest memory limit of its cgroups", COLUMN_OPTIONAL, "memory_limit_bytes" },
 	[MEMORY_SHARE] = { "LIM%", UNIT_PERCENT, 4, 1, "how much of that limit the cgroup uses", COLUMN_OPTIONAL, "memory_limit_percent" },
-	[HEAP] = { "HEAP", UNIT_BYTES, 5, 2, "managed heap after the last GC", 0, "heap_bytes", 'H' },
-	[ALLOCATION] = { "ALLOC/s", UNIT_BYTES, 5, 2, "allocation rate, known at each GC", 0, "allocation_rate", 'A' },
+	[HEAP] = { "HEAP", UNIT_BYTES, 5, 2, "objects on the GC heap, garbage included", 0, "heap_bytes", 'H' },
+	[ALLOCATION] = { "ALLOC/s", UNIT_BYTES, 5, 2, "bytes allocated a second", 0, "allocation_rate", 'A' },
 	[GCS] = { "GC/s", UNIT_RATE, 4, 3, "collections a second", 0, "gc_rate" },
 	[GEN0] = { "G0/s", UNIT_RATE, 4, 5, "of generation 0", 0, "gen0_rate" },
 	[GEN1] = { "G1/s", UNIT_RATE, 4, 5, "of generation 1", 0, "gen1_rate" },
@@ -67,7 +70,12 @@ static const struct column columns[PROCESS_COLUMNS] = {
 	[LOCK_WAIT] = { "LOCK", UNIT_DURATION, 5, 1, "time that threads wait for a Monitor, each second", 0, "lock_wait_ms_per_second", 'L' },
 	[THREADS] = { "THR", UNIT_COUNT, 3, 3, "threads", 0, "threads" },
 	[WORKERS] = { "POOL", UNIT_COUNT, 3, 4, "thread-pool workers", 0, "pool_workers" },
-	[STATE] = { "TROUBLE", UNIT_TEXT, 12, 6, "what is past its threshold, or why there are no figures", 0, "trouble" },
+	[POOL_QUEUE] = { "QUEUE", UNIT_COUNT, 4, 2, "work items that wait for one", COLUMN_OPTIONAL, "pool_queue" },
+	[WORK_ITEMS] = { "DONE/s", UNIT_RATE, 5, 7, "work items completed a second", COLUMN_OPTIONAL, "pool_completed_rate" },
+	[TIMERS] = { "TIMERS", UNIT_COUNT, 4, 9, "active timers", COLUMN_OPTIONAL, "timers" },
+	[FINALIZER_QUEUE] = { "FINAL", UNIT_COUNT, 4, 9, "dead objects that wait for their finalizer", COLUMN_OPTIONAL, "finalizer_queue" },
+	[OPEN_FILES] = { "FILES", UNIT_COUNT, 4, 9, "open files and sockets", COLUMN_OPTIONAL, "open_files" },
+	[STATE] = { "TROUBLE", UNIT_TEXT, 12, 6, "what triage finds in the last few seconds, or why there are no figures", 0, "trouble" },
 };
 /* clang-format on */
 
@@ -97,9 +105,31 @@ static const struct {
 	{ LOCK_WAIT, FIGURE_LOCK_WAIT },
 	{ THREADS, FIGURE_THREADS },
 	{ WORKERS, FIGURE_WORKERS },
+	{ POOL_QUEUE, FIGURE_POOL_QUEUE },
+	{ WORK_ITEMS, FIGURE_WORK_ITEMS },
+	{ TIMERS, FIGURE_TIMERS },
+	{ FINALIZER_QUEUE, FIGURE_FINALIZER_QUEUE },
+	{ OPEN_FILES, FIGURE_OPEN_FILES },
 };
 
-static const enum style trouble_styles[] = { STYLE_PLAIN, STYLE_WARNING, STYLE_ALARM };
+static const struct {
+	enum figure figure;
+	enum finding_kind kind;
+} evidence[] = {
+	{ FIGURE_CPU, FINDING_CPU_HOTSPOT },
+	{ FIGURE_THROTTLED, FINDING_CPU_THROTTLED },
+	{ FIGURE_RSS, FINDING_MEMORY_PRESSURE },
+	{ FIGURE_MEMORY_SHARE, FINDING_MEMORY_PRESSURE },
+	{ FIGURE_GCS, FINDING_INDUCED_GC },
+	{ FIGURE_GEN2, FINDING_LOH_CHURN },
+	{ FIGURE_PAUSED, FINDING_GC_PRESSURE },
+	{ FIGURE_LONGEST_PAUSE, FINDING_GC_PRESSURE },
+	{ FIGURE_EXCEPTIONS, FINDING_EXCEPTION_STORM },
+	{ FIGURE_JITS, FINDING_JIT_STORM },
+	{ FIGURE_LOCK_WAIT, FINDING_LOCK_CONTENTION },
+	{ FIGURE_WORKERS, FINDING_THREADPOOL_STARVATION },
+	{ FIGURE_POOL_QUEUE, FINDING_THREADPOOL_STARVATION },
+};
 
 int process_table__column(const char *name)
 {
@@ -117,23 +147,35 @@ int process_table__column(const char *name)
 	return UNKNOWN;
 }
 
-enum style figure__style(enum figure figure, double value)
+enum style trouble__style(enum trouble_level level)
 {
-	return trouble_styles[trouble__level(figure, value)];
+	static const enum style styles[] = { STYLE_PLAIN, STYLE_WARNING, STYLE_ALARM };
+
+	return styles[level];
 }
 
-/* What the tallest bar stands for, unless the series goes higher. Negative if nothing is natural.
- */
+enum style figure__style(const struct watched *watched, enum figure figure)
+{
+	for (size_t i = 0; !watched->exit && i < ARRAY_SIZE(evidence); i++)
+		if (evidence[i].figure == figure)
+			return trouble__style(watched->trouble.of_kind[evidence[i].kind]);
+	return STYLE_PLAIN;
+}
+
+/* What the tallest bar stands for, unless the series goes higher. UNKNOWN if nothing is natural. */
 static double natural_top(const struct history *history, enum figure figure)
 {
-	if (figure == FIGURE_CPU || figure == FIGURE_CPU_SHARE)
-		return 100;
+	static const double tops[FIGURE_COUNT] = {
+		[FIGURE_CPU] = 100,
+		[FIGURE_CPU_SHARE] = 100,
+		[FIGURE_PAUSED] = 20,
+		[FIGURE_EXCEPTIONS] = 1000,
+		[FIGURE_LOCK_WAIT] = 2 * NS_PER_SEC,
+	};
+
 	if (figure == FIGURE_RSS)
 		return history__figure(history, FIGURE_MEMORY_LIMIT, 0);
-	for (const struct trouble *trouble = troubles; trouble->word; trouble++)
-		if (trouble->figure == figure)
-			return trouble->alarm;
-	return UNKNOWN;
+	return tops[figure] > 0 ? tops[figure] : UNKNOWN;
 }
 
 char *figure__sparkline(const struct history *history, enum figure figure, size_t width)
@@ -148,53 +190,21 @@ char *figure__sparkline(const struct history *history, enum figure figure, size_
 	return format__sparkline(series, width, top < 0 ? largest * 1.5 : MAX(top, largest));
 }
 
-static enum trouble_level level_of(const struct watched *watched, const struct board *board,
-				   enum figure figure)
-{
-	return trouble__level(figure, board__figure(board, watched, figure));
-}
-
-enum trouble_level watched__trouble(const struct watched *watched, const struct board *board)
-{
-	enum trouble_level worst = TROUBLE_NONE;
-
-	if (watched->exit && ending__is_crash(ending__of(&watched->exit->exit)))
-		return TROUBLE_ALARM;
-	for (const struct trouble *trouble = troubles; trouble->word; trouble++)
-		worst = MAX(worst, level_of(watched, board, trouble->figure));
-	return worst;
-}
-
-/* "gc,exceptions", or NULL. */
-static char *trouble_words(const struct watched *watched, const struct board *board)
-{
-	char *words = NULL, *longer;
-
-	for (const struct trouble *trouble = troubles; trouble->word; trouble++) {
-		if (!level_of(watched, board, trouble->figure))
-			continue;
-		longer = xasprintf("%s%s%s", words ?: "", words ? "," : "", trouble->word);
-		free(words);
-		words = longer;
-	}
-	return words;
-}
-
-static void fill_state(struct table *table, struct row *row, const struct board *board)
+static void fill_state(struct table *table, struct row *row)
 {
 	static const char *const marks[] = { "", "*", "!" };
 	const struct watched *watched = row->item;
-	enum trouble_level level = watched__trouble(watched, board);
+	enum trouble_level level = watched->trouble.worst;
 	struct cell *flag = &row->cells[FLAG], *state = &row->cells[STATE];
 
-	*flag = (struct cell){ level, marks[level], trouble_styles[level] };
+	*flag = (struct cell){ level, marks[level], trouble__style(level) };
 	state->style = row->cells[APP].style = flag->style;
 	if (watched->exit) {
 		row->style = STYLE_DIM;
 		flag->text = "x";
 		state->text = table__keep(table, exit_event__describe(&watched->exit->exit));
 	} else if (level) {
-		state->text = table__keep(table, trouble_words(watched, board));
+		state->text = watched->trouble.words;
 	} else if (watched->process->traceable == false) {
 		flag->text = "?";
 		*state = (struct cell){ UNKNOWN, "not traced", STYLE_DIM };
@@ -212,16 +222,13 @@ static void fill_figures(struct table *table, struct row *row, const struct boar
 		struct cell *cell = &row->cells[figure_columns[i].column];
 
 		cell->number = board__figure(board, watched, figure);
-		cell->style = figure__style(figure, cell->number);
+		cell->style = figure__style(watched, figure);
 		if (columns[figure_columns[i].column].unit != UNIT_GRAPH)
 			continue;
 		cell->text = table__keep(table,
 					 figure__sparkline(&watched->history, figure, GRAPH_WIDTH));
 		cell->style = cell->style ?: watched->exit ? STYLE_DIM : STYLE_GRAPH;
 	}
-	row->cells[CPU].style = trouble_styles[level_of(watched, board, FIGURE_CPU_SHARE)];
-	row->cells[JITS].style = trouble_styles[level_of(watched, board, FIGURE_JIT_SHARE)];
-	row->cells[WORKERS].style = trouble_styles[level_of(watched, board, FIGURE_POOL_GROWTH)];
 	/* With no quota there is nothing to show, and the column can go. */
 	if (board__figure(board, watched, FIGURE_CPU_LIMIT) < 0)
 		row->cells[THROTTLED].number = UNKNOWN;
@@ -242,6 +249,6 @@ void process_table__fill(struct table *table, const struct board *board)
 		row->cells[POD].text = process->pod;
 		row->cells[RUNTIME].text = process->runtime;
 		fill_figures(table, row, board);
-		fill_state(table, row, board);
+		fill_state(table, row);
 	}
 }

@@ -3,7 +3,6 @@
 
 #include "user/tui/board.h"
 #include "user/tui/table.h"
-#include "user/tui/trouble.h"
 
 #define NO_PROCESS_TEXT "No .NET process found. Waiting for one to start."
 
@@ -15,8 +14,8 @@ void process_table__fill(struct table *table, const struct board *board);
 /* The column with this key or title, whatever the case, or UNKNOWN. */
 int process_table__column(const char *name);
 
-/* How a figure is shown: in the colour of the trouble that it means, if any. */
-enum style figure__style(enum figure figure, double value);
+enum style trouble__style(enum trouble_level level);
+/* How a figure is shown: in the colour of the finding that it is evidence of, if there is one. */
+enum style figure__style(const struct watched *watched, enum figure figure);
 /* Its history in @width characters, on a scale that keeps a small amount small. Free the result. */
 char *figure__sparkline(const struct history *history, enum figure figure, size_t width);
-enum trouble_level watched__trouble(const struct watched *watched, const struct board *board);

@@ -1,5 +1,5 @@
 /* The keys, and what the columns of the table underneath mean. */
-#include "user/tui/trouble.h"
+#include "user/analyze/rules/judge.h"
 #include "user/tui/ui.h"
 
 #define TERM_WIDTH 16
@@ -43,17 +43,12 @@ static void write_columns(struct pen *pen, const struct table_layout *layout)
 	}
 }
 
-static void write_troubles(struct pen *pen)
+static void write_troubles(struct pen *pen, const struct event *host)
 {
-	write_heading(pen, "Trouble", "A warning from:");
-	for (const struct trouble *trouble = troubles; trouble->word; trouble++) {
-		char *text = xasprintf("%s%s%s", trouble->before,
-				       format__number(trouble->warning, trouble->unit).text,
-				       trouble->after);
-
-		write_term(pen, trouble->word, text);
-		free(text);
-	}
+	write_heading(pen, "Trouble", "What the rules of triage find in the last 5 to 10 s:");
+	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
+		if (judge__can_find(kind, host ? MAX(host->host.subjects, 0) : 0))
+			write_term(pen, finding_kind_words[kind], finding_kind_meanings[kind]);
 }
 
 static void draw(struct ui *ui, struct area area)
@@ -70,7 +65,7 @@ static void draw(struct ui *ui, struct area area)
 				  : "A dash is a figure that is not known. A letter in brackets "
 				    "sorts. A wider terminal shows more columns.");
 	write_columns(&pen, ui__layout(ui));
-	write_troubles(&pen);
+	write_troubles(&pen, ui__board(ui)->host);
 	ui__draw_page(ui, area, "Help", &page);
 }
 

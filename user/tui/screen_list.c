@@ -49,29 +49,26 @@ static void open_selected(struct ui *ui)
 }
 
 /* The pane that explains the worst of its troubles. */
-static size_t telling_pane(const struct board *board, const struct watched *watched)
+static size_t telling_pane(const struct watched *watched)
 {
-	static const struct {
-		enum figure figure;
-		const struct pane *pane;
-	} explained[] = {
-		{ FIGURE_PAUSED, &gc_pane },	     { FIGURE_EXCEPTIONS, &exceptions_pane },
-		{ FIGURE_LOCK_WAIT, &locks_pane },   { FIGURE_POOL_GROWTH, &threads_pane },
-		{ FIGURE_JIT_SHARE, &jit_pane },     { FIGURE_CPU_SHARE, &methods_pane },
-		{ FIGURE_THROTTLED, &methods_pane },
+	static const struct pane *const explaining[FINDING_KIND_COUNT] = {
+		[FINDING_STALLED] = &threads_pane,
+		[FINDING_THREADPOOL_STARVATION] = &threads_pane,
+		[FINDING_EXCEPTION_STORM] = &exceptions_pane,
+		[FINDING_JIT_STORM] = &jit_pane,
+		[FINDING_CPU_THROTTLED] = &methods_pane,
+		[FINDING_LOCK_CONTENTION] = &locks_pane,
+		[FINDING_CPU_STARVED] = &threads_pane,
+		[FINDING_CPU_HOTSPOT] = &methods_pane,
 	};
 	enum trouble_level worst = TROUBLE_NONE;
 	const struct pane *pane = &gc_pane;
 	size_t index = 0;
 
-	for (size_t i = 0; watched && i < ARRAY_SIZE(explained); i++) {
-		enum figure figure = explained[i].figure;
-		enum trouble_level level =
-			trouble__level(figure, board__figure(board, watched, figure));
-
-		if (level > worst) {
-			worst = level;
-			pane = explained[i].pane;
+	for (enum finding_kind kind = 0; watched && kind < FINDING_KIND_COUNT; kind++) {
+		if (watched->trouble.of_kind[kind] > worst) {
+			worst = watched->trouble.of_kind[kind];
+			pane = explaining[kind] ?: &gc_pane;
 		}
 	}
 	while (panes[index] != pane)
@@ -87,7 +84,7 @@ static bool press(struct ui *ui, int key)
 		return ui__press_in_table(ui, key);
 	open_selected(ui);
 	ui->pane = is_digit ? (size_t)(key - '1')
-			    : telling_pane(ui__board(ui), board__find(ui__board(ui), ui->open_id));
+			    : telling_pane(board__find(ui__board(ui), ui->open_id));
 	return true;
 }
 

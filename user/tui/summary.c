@@ -28,7 +28,7 @@ static const struct graph graphs[] = {
 	{ "JIT", FIGURE_JITS, UNIT_RATE, "/s" },
 	{ "Threads", FIGURE_THREADS, UNIT_COUNT, "" },
 	{ "Pool", FIGURE_WORKERS, UNIT_COUNT, "" },
-	{ "Gen 2 GCs", FIGURE_GEN2, UNIT_RATE, "/s" },
+	{ "Pool queue", FIGURE_POOL_QUEUE, UNIT_COUNT, "" },
 	{ "All GCs", FIGURE_GCS, UNIT_RATE, "/s" },
 };
 
@@ -46,7 +46,7 @@ static void draw_graph(struct pen pen, const struct board *board, const struct w
 		       const struct graph *graph)
 {
 	double value = board__figure(board, watched, graph->figure);
-	enum style style = figure__style(graph->figure, value);
+	enum style style = figure__style(watched, graph->figure);
 	struct pen label = pen__take(&pen, LABEL_WIDTH), figure = pen__take(&pen, VALUE_WIDTH);
 	char *line =
 		figure__sparkline(&watched->history, graph->figure, MAX(pen.right - pen.x - 2, 0));
@@ -97,39 +97,25 @@ static void draw_facts(struct pen pen, const struct board *board, const struct w
 	free(pod);
 }
 
-static void draw_troubles(struct pen *pen, const struct board *board, const struct watched *watched,
-			  enum trouble_level level)
-{
-	for (const struct trouble *trouble = troubles; trouble->word; trouble++) {
-		double value = board__figure(board, watched, trouble->figure);
-
-		if (trouble__level(trouble->figure, value) != level)
-			continue;
-		if (pen->x > pen->left)
-			pen__write(pen, STYLE_DIM, "; ");
-		pen__printf(pen, figure__style(trouble->figure, value), "%s%s%s", trouble->before,
-			    format__number(value, trouble->unit).text, trouble->after);
-	}
-}
-
-static void draw_verdict(struct pen pen, const struct board *board, const struct watched *watched)
+static void draw_verdict(struct pen pen, const struct watched *watched)
 {
 	if (watched->exit) {
 		char *how = exit_event__describe(&watched->exit->exit);
 
-		pen__printf(&pen, watched__trouble(watched, board) ? STYLE_ALARM : STYLE_BOLD,
-			    "%s %s", format__clock(watched->exit->time).text, how);
+		pen__printf(&pen, trouble__style(watched->trouble.worst) ?: STYLE_BOLD, "%s %s",
+			    format__clock(watched->exit->time).text, how);
 		free(how);
 		return;
 	}
 	if (watched->process->traceable == false)
 		pen__printf(&pen, STYLE_WARNING, "not traced: %s",
 			    watched->process->reason ?: "the reason is not known");
-	draw_troubles(&pen, board, watched, TROUBLE_ALARM);
-	draw_troubles(&pen, board, watched, TROUBLE_WARNING);
+	if (watched->trouble.summaries)
+		pen__printf(&pen, trouble__style(watched->trouble.worst), "%s%s",
+			    pen.x > pen.left ? "; " : "", watched->trouble.summaries);
 	if (pen.x == pen.left)
 		pen__write(&pen, STYLE_DIM,
-			   watched->history.count ? "no figure is past its threshold"
+			   watched->history.count ? "nothing found in the last few seconds"
 						  : "waiting for its first figures");
 }
 
@@ -144,7 +130,7 @@ void summary__draw(struct pen pen, const struct board *board, const struct watch
 	free(title);
 	draw_facts(pen, board, watched);
 	pen__next_line(&pen);
-	draw_verdict(pen, board, watched);
+	draw_verdict(pen, watched);
 	for (int line = 0; line < MIN(graph_lines, summary__graph_lines(width)); line++) {
 		pen__next_line(&pen);
 		for (int i = 0; i < across; i++)

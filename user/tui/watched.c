@@ -8,14 +8,15 @@
 /* Snapshots of the threads come a second apart, and each takes far less than this. */
 #define SAME_SNAPSHOT_NS (NS_PER_SEC / 2)
 
-struct watched *watched__new(const struct process *process)
+struct watched *watched__new(const struct process *process, const struct host_event *host)
 {
 	struct watched *watched = xcalloc(1, sizeof(*watched));
 
 	watched->id = process->id;
 	watched->process = process__ref(process);
 	watched->ledgers[LEDGER_METHODS].forgets = true;
-	history__init(&watched->history);
+	watched->triage = rolling_triage__new(process, host);
+	history__init(&watched->history, host->cpus);
 	return watched;
 }
 
@@ -64,6 +65,9 @@ struct watched *watched__copy(const struct watched *watched)
 
 	*copy = *watched;
 	process__ref(copy->process);
+	copy->triage = NULL;
+	copy->trouble.words = xstrdup(watched->trouble.words);
+	copy->trouble.summaries = xstrdup(watched->trouble.summaries);
 	copy->exit = clone_if_any(watched->exit);
 	for (size_t i = 0; i < RECENT_EVENTS; i++) {
 		copy->gcs.events[i] = clone_if_any(watched->gcs.events[i]);
@@ -90,17 +94,65 @@ void watched__free(struct watched *watched)
 	for (size_t i = 0; i < LEDGER_KIND_COUNT; i++)
 		ledger__free(&watched->ledgers[i]);
 	drop_threads_before(watched, INT64_MAX);
+	rolling_triage__free(watched->triage);
+	free(watched->trouble.words);
+	free(watched->trouble.summaries);
 	event__free(watched->exit);
 	process__unref(watched->process);
 	free(watched);
 }
 
-static void close_interval(struct watched *watched, const struct event *event, int64_t host_cpus)
+static void append(char **list, const char *separator, const char *item)
 {
-	history__add_counters(&watched->history, event, host_cpus);
+	char *longer = *list ? xasprintf("%s%s%s", *list, separator, item) : xstrdup(item);
+
+	free(*list);
+	*list = longer;
+}
+
+static void add_kind(struct trouble *trouble, enum finding_kind kind, enum trouble_level level)
+{
+	trouble->of_kind[kind] = level;
+	trouble->worst = MAX(trouble->worst, level);
+	append(&trouble->words, ",", finding_kind_words[kind]);
+}
+
+static void add_findings(struct trouble *trouble, const struct verdict *verdict,
+			 enum severity severity, enum trouble_level level)
+{
+	vec_for_each(finding, &verdict->findings) {
+		if (finding->severity != severity)
+			continue;
+		add_kind(trouble, finding->kind, level);
+		vec_for_each(symptom, &finding->symptoms)
+			add_kind(trouble, symptom->kind, level);
+		append(&trouble->summaries, "; ", finding->summary);
+	}
+}
+
+static void judge(struct watched *watched)
+{
+	struct trouble *trouble = &watched->trouble;
+	struct verdict verdict;
+
+	free(trouble->words);
+	free(trouble->summaries);
+	*trouble = (struct trouble){ 0 };
+	rolling_triage__conclude(watched->triage, &verdict);
+	add_findings(trouble, &verdict, SEVERITY_CRITICAL, TROUBLE_ALARM);
+	add_findings(trouble, &verdict, SEVERITY_WARNING, TROUBLE_WARNING);
+	verdict__free(&verdict);
+	if (watched->exit) /* its other troubles have ended with it */
+		trouble->worst = trouble->of_kind[FINDING_CRASH];
+}
+
+static void close_interval(struct watched *watched, const struct event *event)
+{
+	history__add_counters(&watched->history, event);
 	for (size_t i = 0; i < LEDGER_KIND_COUNT; i++)
 		ledger__close_interval(&watched->ledgers[i], event->counters.interval_ns);
 	sum__close_interval(&watched->samples);
+	judge(watched);
 }
 
 /* Single throws may be thinned out, so they only supply an example. EVENT_THROWS counts. */
@@ -184,11 +236,12 @@ static void note_thread(struct watched *watched, const struct event *event)
 	replace_event(&thread->seen, event);
 }
 
-void watched__handle(struct watched *watched, const struct event *event, int64_t host_cpus)
+void watched__handle(struct watched *watched, const struct event *event)
 {
 	struct ledger *ledgers = watched->ledgers;
 	const struct throws_event *throws = &event->throws;
 
+	rolling_triage__add(watched->triage, event);
 	switch (event->kind) {
 	case EVENT_PROCESS:
 		process__ref(event->process);
@@ -197,9 +250,10 @@ void watched__handle(struct watched *watched, const struct event *event, int64_t
 		break;
 	case EVENT_EXIT:
 		replace_event(&watched->exit, event);
+		judge(watched);
 		break;
 	case EVENT_COUNTERS:
-		close_interval(watched, event, host_cpus);
+		close_interval(watched, event);
 		break;
 	case EVENT_GC:
 		history__add_gc(&watched->history, event);

@@ -4,6 +4,7 @@
 #include <uthash.h>
 
 #include "base/vec.h"
+#include "user/analyze/rolling_triage.h"
 #include "user/tui/history.h"
 #include "user/tui/ledger.h"
 
@@ -40,10 +41,25 @@ enum ledger_kind {
 	LEDGER_KIND_COUNT,
 };
 
+enum trouble_level {
+	TROUBLE_NONE,
+	TROUBLE_WARNING,
+	TROUBLE_ALARM,
+};
+
+/* The latest findings, as top shows them. A symptom has the level of its cause. */
+struct trouble {
+	enum trouble_level worst, of_kind[FINDING_KIND_COUNT];
+	char *words;	 /* "gc,exceptions", or NULL */
+	char *summaries; /* the worst first, or NULL */
+};
+
 struct watched {
 	const struct process *process;
 	struct event *exit; /* NULL while it runs */
 	struct history history;
+	struct rolling_triage *triage; /* NULL in a copy */
+	struct trouble trouble;
 
 	struct recent gcs, pauses, jits;
 	struct ledger ledgers[LEDGER_KIND_COUNT];
@@ -55,11 +71,12 @@ struct watched {
 	UT_hash_handle hh;
 };
 
-struct watched *watched__new(const struct process *process);
+struct watched *watched__new(const struct process *process, const struct host_event *host);
+/* To look at: it takes no events. */
 struct watched *watched__copy(const struct watched *watched);
 void watched__free(struct watched *watched);
 
-void watched__handle(struct watched *watched, const struct event *event, int64_t host_cpus);
+void watched__handle(struct watched *watched, const struct event *event);
 
 /* "exited with status 1", "was killed by SIGKILL from kill (pid 12)". Free the result. */
 char *exit_event__describe(const struct exit_event *exit);

@@ -10,7 +10,7 @@
 /* Snapshots are a second apart, and the threads of one are taken within moments. */
 #define SNAPSHOT_SPREAD_NS (NS_PER_SEC / 2)
 
-static void forget(struct threads *threads, struct watched_thread *thread)
+static void forget(struct threads *threads, struct observed_thread *thread)
 {
 	HASH_DEL(threads->all, thread);
 	stack__unref(thread->stack);
@@ -27,22 +27,22 @@ void threads__free(struct threads *threads)
 	tally__free(&threads->at_locks);
 }
 
-const struct watched_thread *threads__find(const struct threads *threads, int64_t tid)
+const struct observed_thread *threads__find(const struct threads *threads, int64_t tid)
 {
-	struct watched_thread *thread;
+	struct observed_thread *thread;
 
 	HASH_FIND(hh, threads->all, &tid, sizeof(tid), thread);
 	return thread;
 }
 
-bool threads__is_current(const struct threads *threads, const struct watched_thread *thread)
+bool threads__is_current(const struct threads *threads, const struct observed_thread *thread)
 {
 	return thread->last_seen == threads->censuses.items[threads->censuses.count - 1].time;
 }
 
 static void begin_snapshot(struct threads *threads, int64_t time)
 {
-	struct watched_thread *thread, *next;
+	struct observed_thread *thread, *next;
 
 	HASH_ITER(hh, threads->all, thread, next)
 		if (!threads__is_current(threads, thread))
@@ -82,7 +82,7 @@ static void replace(const struct stack **held, const struct stack *stack)
 	*held = stack;
 }
 
-static void update(struct watched_thread *thread, const struct event *event, int64_t time)
+static void update(struct observed_thread *thread, const struct event *event, int64_t time)
 {
 	bool running = event->thread.state == THREAD_RUNNING, idle = event->thread.idle > 0;
 
@@ -102,7 +102,8 @@ static void update(struct watched_thread *thread, const struct event *event, int
 void threads__add(struct threads *threads, const struct event *event)
 {
 	struct pool_census *census = census_at(threads, MAX(event->time, 1));
-	struct watched_thread *thread = (struct watched_thread *)threads__find(threads, event->tid);
+	struct observed_thread *thread =
+		(struct observed_thread *)threads__find(threads, event->tid);
 
 	if (!thread) {
 		if (HASH_COUNT(threads->all) >= THREAD_LIMIT)

@@ -7,7 +7,7 @@
 #include "user/analyze/observe/wait.h"
 #include "user/model/event.h"
 
-struct watched_thread {
+struct observed_thread {
 	int64_t tid;
 	char name[16];
 	bool pool_worker;
@@ -29,7 +29,7 @@ struct pool_census {
 };
 
 struct threads {
-	struct watched_thread *all;
+	struct observed_thread *all;
 	int64_t first_snapshot;
 	int64_t snapshots;
 	int64_t last_not_stopped; /* the latest snapshot with a thread that was not stopped */
@@ -41,6 +41,6 @@ struct threads {
 void threads__add(struct threads *threads, const struct event *event);
 void threads__free(struct threads *threads);
 
-const struct watched_thread *threads__find(const struct threads *threads, int64_t tid);
+const struct observed_thread *threads__find(const struct threads *threads, int64_t tid);
 /* True if it is in the latest snapshot. */
-bool threads__is_current(const struct threads *threads, const struct watched_thread *thread);
+bool threads__is_current(const struct threads *threads, const struct observed_thread *thread);

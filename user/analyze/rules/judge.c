@@ -1,25 +1,19 @@
 #include "user/analyze/rules/judge.h"
 
 static const struct rule *const rules[FINDING_KIND_COUNT] = {
-	[FINDING_CRASH] = &crash_rule,
-	[FINDING_MEMORY_PRESSURE] = &memory_pressure_rule,
-	[FINDING_STALLED] = &stalled_rule,
-	[FINDING_THREADPOOL_STARVATION] = &threadpool_starvation_rule,
-	[FINDING_EXCEPTION_STORM] = &exception_storm_rule,
-	[FINDING_JIT_STORM] = &jit_storm_rule,
-	[FINDING_CPU_THROTTLED] = &cpu_throttled_rule,
-	[FINDING_SLOW_SUSPENSION] = &slow_suspension_rule,
-	[FINDING_INDUCED_GC] = &induced_gc_rule,
-	[FINDING_LOH_CHURN] = &loh_churn_rule,
-	[FINDING_LOCK_CONTENTION] = &lock_contention_rule,
-	[FINDING_CPU_STARVED] = &cpu_starved_rule,
-	[FINDING_GC_PRESSURE] = &gc_pressure_rule,
-	[FINDING_CPU_HOTSPOT] = &cpu_hotspot_rule,
+#define FINDING(kind, name, ...) &name##_rule,
+#include "user/analyze/findings.def"
+#undef FINDING
 };
 
 uint32_t judge__missing(enum finding_kind kind, uint32_t traced)
 {
 	return rules[kind]->needs & ~traced;
+}
+
+bool judge__can_find(enum finding_kind kind, uint32_t traced)
+{
+	return !judge__missing(kind, traced | rules[kind]->can_spare);
 }
 
 /* The cause takes over the symptom's own symptoms, what it explains and how bad it is. */
@@ -53,7 +47,7 @@ void judge__process(const struct observation *seen, const struct thresholds *lim
 	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
 		found[kind] = (struct finding){ kind, .time = verdict->start,
 						.process = process__ref(seen->process) };
-		if (!judge__missing(kind, traced))
+		if (judge__can_find(kind, traced))
 			rules[kind]->judge(seen, limit, &found[kind]);
 	}
 	fold_all(found);

@@ -5,6 +5,8 @@
 
 /* The subjects that the rule for @kind needs and @traced lacks. */
 uint32_t judge__missing(enum finding_kind kind, uint32_t traced);
+/* True if its rule runs with @traced, though perhaps not in full. */
+bool judge__can_find(enum finding_kind kind, uint32_t traced);
 
 /* Appends to the findings of @verdict. */
 void judge__process(const struct observation *seen, const struct thresholds *limit, uint32_t traced,

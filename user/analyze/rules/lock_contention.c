@@ -23,10 +23,10 @@ static int64_t seen_waiting(const struct threads *threads)
 }
 
 /* Without an owner from the runtime: a thread that was seen past the lock, in the same method. */
-static const struct watched_thread *find_owner(const struct observation *seen,
-					       const struct frame *method)
+static const struct observed_thread *find_owner(const struct observation *seen,
+						const struct frame *method)
 {
-	const struct watched_thread *thread;
+	const struct observed_thread *thread;
 
 	for (thread = seen->threads.all; method && thread; thread = thread->hh.next)
 		if (thread->wait.kind != WAIT_LOCK && stack__holds(thread->stack, method))
@@ -37,7 +37,7 @@ static const struct watched_thread *find_owner(const struct observation *seen,
 static void name_owner(const struct observation *seen, struct finding *finding)
 {
 	int64_t tid = tally__top(&seen->lock_owners, BY_NAME_AND_METHOD).id;
-	const struct watched_thread *owner =
+	const struct observed_thread *owner =
 		tid >= 0 ? threads__find(&seen->threads, tid)
 			 : find_owner(seen, stack__app_frame(finding->stack));
 	const struct frame *doing = owner ? stack__app_frame(owner->working_stack) : NULL;

@@ -9,12 +9,12 @@ struct rule {
 	/* There is a finding once it has a summary. */
 	void (*judge)(const struct observation *seen, const struct thresholds *limit,
 		      struct finding *finding);
+	uint32_t can_spare; /* of @needs, those without which it still finds the plain cases */
 };
 
-extern const struct rule cpu_hotspot_rule, cpu_starved_rule, cpu_throttled_rule, crash_rule,
-	exception_storm_rule, gc_pressure_rule, induced_gc_rule, jit_storm_rule,
-	lock_contention_rule, loh_churn_rule, memory_pressure_rule, slow_suspension_rule,
-	stalled_rule, threadpool_starvation_rule;
+#define FINDING(kind, name, ...) extern const struct rule name##_rule;
+#include "user/analyze/findings.def"
+#undef FINDING
 
 #define KIND(name) (1u << FINDING_##name)
 #define PERCENT(permille) measure__format(MEASURE_PERMILLE, permille).text

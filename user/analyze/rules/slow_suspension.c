@@ -8,7 +8,7 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 {
 	const struct worst_pause *slowest = &seen->gc.slowest_suspension;
 	struct tally_row late = tally__top(&seen->gc.late_threads, BY_NAME_AND_METHOD);
-	const struct watched_thread *thread = threads__find(&seen->threads, late.id);
+	const struct observed_thread *thread = threads__find(&seen->threads, late.id);
 	int64_t own_ns = seen->gc.suspend_ns - seen->gc.parts.suspend_cpu_wait_ns;
 
 	if (slowest->ns <= limit->suspend_ns)

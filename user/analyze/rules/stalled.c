@@ -10,7 +10,7 @@ struct stalls {
 };
 
 static bool is_stalled(const struct observation *seen, const struct thresholds *limit,
-		       const struct watched_thread *thread)
+		       const struct observed_thread *thread)
 {
 	const struct frame *method = stack__app_frame(thread->stack);
 	int64_t still_ns = thread->last_seen - thread->still_since;
@@ -31,7 +31,7 @@ static bool semaphores_are_signals(const struct observation *seen, const struct 
 {
 	const struct frame *place = NULL;
 
-	for (const struct watched_thread *at = seen->threads.all; at; at = at->hh.next) {
+	for (const struct observed_thread *at = seen->threads.all; at; at = at->hh.next) {
 		if (at->wait.kind != WAIT_SEMAPHORE || !is_stalled(seen, limit, at))
 			continue;
 		if (at->pool_worker || (place && place != stack__app_frame(at->stack)))
@@ -46,7 +46,7 @@ static struct stalls find_stalls(const struct observation *seen, const struct th
 	bool signals = semaphores_are_signals(seen, limit);
 	struct stalls stalls = { 0 };
 
-	for (const struct watched_thread *at = seen->threads.all; at; at = at->hh.next) {
+	for (const struct observed_thread *at = seen->threads.all; at; at = at->hh.next) {
 		if (!is_stalled(seen, limit, at) || (signals && at->wait.kind == WAIT_SEMAPHORE))
 			continue;
 		tally__add(&stalls.threads, at->wait.call, UNKNOWN, at->stack, 1);

@@ -9,6 +9,8 @@
 /* From Microsoft's tutorial. */
 #define WORKERS_PER_CORE_IF_BLOCKING 3
 #define POLLING_LOOP_LIMIT 16
+#define QUEUED_INTERVALS_NEEDED 3
+#define ADVICE_UNTIL_THEN "Until then, ThreadPool.SetMinThreads shortens the queue."
 
 /* Consecutive snapshots in which nearly all workers were blocked. */
 struct episode {
@@ -59,8 +61,55 @@ static struct episode worst_episode(const struct observation *seen, const struct
 	return worst;
 }
 
-static void judge(const struct observation *seen, const struct thresholds *limit,
-		  struct finding *finding)
+/* Up to a worker for each core, the pool starts one as soon as there is work. */
+static int64_t workers_added(const struct observation *seen, const struct interval *first,
+			     const struct interval *last)
+{
+	return last->counters.pool_workers -
+	       MAX(first->counters.pool_workers, observation__cores(seen) / PERMILLE);
+}
+
+/* Without thread snapshots: work is still queued, second after second, as the pool grows. */
+static void judge_by_counters(const struct observation *seen, const struct thresholds *limit,
+			      struct finding *finding)
+{
+	const struct interval *first = NULL, *from = NULL, *to = NULL;
+	int64_t spare_below = observation__cores(seen) / 2;
+
+	vec_for_each(at, &seen->timeline.intervals) {
+		int64_t cpu = amount__share(at->counters.cpu_ns, at->ns);
+
+		if (at->counters.pool_queue <= 0 || at->counters.pool_workers < 0 || cpu < 0 ||
+		    cpu >= spare_below) {
+			first = NULL;
+			continue;
+		}
+		first = first ?: at;
+		if (at - first + 1 >= QUEUED_INTERVALS_NEEDED &&
+		    workers_added(seen, first, at) >= limit->pool_growth) {
+			from = first;
+			to = at;
+		}
+	}
+	if (!from)
+		return;
+	finding->time = from->start;
+	finding__say(finding,
+		     "%s work items wait for the pool, which grew from %" PRId64 " to %" PRId64
+		     " workers with CPU to spare",
+		     units__count(to->counters.pool_queue).text, from->counters.pool_workers,
+		     to->counters.pool_workers);
+	finding->severity = SEVERITY_CRITICAL;
+	finding->advice =
+		"Its workers are most likely blocked: 'clrbpf stack' shows where. Make that "
+		"call asynchronous. " ADVICE_UNTIL_THEN;
+	finding__number(finding, "workers_before", MEASURE_COUNT, from->counters.pool_workers);
+	finding__number(finding, "workers", MEASURE_COUNT, to->counters.pool_workers);
+	finding__number(finding, "queued", MEASURE_COUNT, to->counters.pool_queue);
+}
+
+static void judge_by_snapshots(const struct observation *seen, const struct thresholds *limit,
+			       struct finding *finding)
 {
 	struct episode episode = worst_episode(seen, limit);
 	struct stretch busiest =
@@ -79,17 +128,28 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	if (episode.last->workers > episode.workers_before)
 		finding__say(finding, "; the pool grew from %" PRId64, episode.workers_before);
 	finding->severity = SEVERITY_CRITICAL;
-	finding->advice = "Make that call asynchronous and await it, all the way up. Until then, "
-			  "ThreadPool.SetMinThreads shortens the queue.";
+	finding->advice =
+		"Make that call asynchronous and await it, all the way up. " ADVICE_UNTIL_THEN;
 	finding->explains = KIND(STALLED);
 
 	finding__number(finding, "workers_before", MEASURE_COUNT, episode.workers_before);
 	finding__number(finding, "workers", MEASURE_COUNT, episode.last->workers);
 	finding__number(finding, "blocked", MEASURE_COUNT, episode.last->blocked);
+	finding__number(finding, "queued", MEASURE_COUNT, seen->usage.pool_queue);
 	finding__number(finding, "cpu", MEASURE_PERMILLE, cpu);
 	finding__text(finding, "blocking_call", *top.name ? top.name : NULL);
 	finding__rank(finding, "seen blocked", MEASURE_COUNT, &seen->threads.blocked_workers,
 		      BY_NAME_AND_METHOD);
 }
 
-const struct rule threadpool_starvation_rule = { SUBJECT_THREADS | SUBJECT_USAGE, judge };
+static void judge(const struct observation *seen, const struct thresholds *limit,
+		  struct finding *finding)
+{
+	if (seen->threads.censuses.count)
+		judge_by_snapshots(seen, limit, finding);
+	else
+		judge_by_counters(seen, limit, finding);
+}
+
+const struct rule threadpool_starvation_rule = { SUBJECT_THREADS | SUBJECT_USAGE, judge,
+						 .can_spare = SUBJECT_THREADS };
