@@ -17,6 +17,7 @@
 
 #define INFO LEVEL_INFORMATION
 #define VERBOSE LEVEL_VERBOSE
+#define WAITS (GATE_KEYWORD | GATE_NATIVE_WAITS)
 #define THREADS (KEYWORD_THREADING | KEYWORD_APP_DOMAIN_RESOURCES)
 
 const struct payload payloads[] = {
@@ -101,14 +102,14 @@ const struct payload payloads[] = {
 	{ "ExceptionFilterStart", KEYWORD_EXCEPTION, INFO, GATE_KEYWORD, HANDLER },
 	{ "ExceptionFilterStop", KEYWORD_EXCEPTION, INFO, GATE_KEYWORD, "" },
 
-	{ "ContentionStart_V1", KEYWORD_CONTENTION, INFO, GATE_KEYWORD, "u8 ContentionFlags, " CLR },
-	{ "ContentionStart_V2", KEYWORD_CONTENTION, INFO, GATE_KEYWORD,
+	{ "ContentionStart_V1", KEYWORD_CONTENTION, INFO, WAITS, "u8 ContentionFlags, " CLR },
+	{ "ContentionStart_V2", KEYWORD_CONTENTION, INFO, WAITS,
 	  "u8 ContentionFlags, " CLR ", u64 LockID, u64 AssociatedObjectID, u64 LockOwnerThreadID" },
-	{ "ContentionStop_V1", KEYWORD_CONTENTION, INFO, GATE_KEYWORD, "u8 ContentionFlags, " CLR ", f64 DurationNs" },
-	{ "ContentionLockCreated", KEYWORD_CONTENTION, INFO, GATE_KEYWORD, "u64 LockID, u64 AssociatedObjectID, " CLR },
+	{ "ContentionStop_V1", KEYWORD_CONTENTION, INFO, WAITS, "u8 ContentionFlags, " CLR ", f64 DurationNs" },
+	{ "ContentionLockCreated", KEYWORD_CONTENTION, INFO, WAITS, "u64 LockID, u64 AssociatedObjectID, " CLR },
 
-	{ "WaitHandleWaitStart", KEYWORD_WAIT_HANDLE, VERBOSE, GATE_KEYWORD, "u8 WaitSource, u64 AssociatedObjectID, " CLR },
-	{ "WaitHandleWaitStop", KEYWORD_WAIT_HANDLE, VERBOSE, GATE_KEYWORD, CLR },
+	{ "WaitHandleWaitStart", KEYWORD_WAIT_HANDLE, VERBOSE, WAITS, "u8 WaitSource, u64 AssociatedObjectID, " CLR },
+	{ "WaitHandleWaitStop", KEYWORD_WAIT_HANDLE, VERBOSE, WAITS, CLR },
 };
 
 const size_t payload_count = ARRAY_SIZE(payloads);

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define MANAGED "raised from managed code, which only an EventPipe session turns on"
+
 static const char *const type_names[] = {
 	[PAYLOAD_U8] = "u8",	  [PAYLOAD_U16] = "u16",     [PAYLOAD_U32] = "u32",
 	[PAYLOAD_U64] = "u64",	  [PAYLOAD_I32] = "i32",     [PAYLOAD_F64] = "f64",
@@ -29,6 +31,13 @@ size_t payload__fields(const struct payload *payload,
 	return count;
 }
 
+const char *payload__why_not(const struct payload *payload, const struct usdt_sites *sites)
+{
+	if (!(payload->gates & GATE_KERNEL) && !usdt_sites__find(sites, payload->name))
+		return "not in this runtime";
+	return (payload->gates & GATE_NATIVE_WAITS) && sites->has_managed_waits ? MANAGED : NULL;
+}
+
 static size_t length_without_version(const char *name)
 {
 	const char *version = strstr(name, "_V");
@@ -41,8 +50,7 @@ const char *payloads__why_not(const char *name)
 	static const struct {
 		const char *pattern, *reason;
 	} groups[] = {
-		{ "@(ThreadPool*|WorkerThread*|IOThread*|Threadpool*|EventSource)",
-		  "raised from managed code, which only an EventPipe session turns on" },
+		{ "@(ThreadPool*|WorkerThread*|IOThread*|Threadpool*|EventSource)", MANAGED },
 		{ "@(GCBulk*|GCGenerationRange|GenAware*)", "needs a walk of the whole heap" },
 		{ "@(GCSampled*|AllocationSampled)", "changes how the runtime allocates" },
 		{ "@(AssemblyLoad[SCF]*|Resolution*|KnownPath*|AppDomainAssembly*)",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "usdt/context.h"
+#include "usdt/sites.h"
 
 #define PAYLOAD_FIELD_LIMIT 20
 
@@ -14,6 +15,7 @@ enum payload_gate {
 	GATE_GC_VERBOSE = 1 << 3, /* and its verbose ones */
 	GATE_NAMES = 1 << 4,  /* the verbose level, below which a nameless twin is raised instead */
 	GATE_KERNEL = 1 << 5, /* not the runtime's at all: it does not tell when a thread ends */
+	GATE_NATIVE_WAITS = 1 << 6, /* where waits are managed code, an EventPipe session */
 };
 
 struct payload {
@@ -47,6 +49,9 @@ struct payload_field {
 /* Returns how many there are. */
 size_t payload__fields(const struct payload *payload,
 		       struct payload_field fields[PAYLOAD_FIELD_LIMIT]);
+
+/* Why the runtime of @sites cannot be made to raise it, or NULL. */
+const char *payload__why_not(const struct payload *payload, const struct usdt_sites *sites);
 
 /* Why an event of the runtime that is not in the table is not offered. NULL for an old version of
  * one that is. */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "usdt/locate.h"
+#include "usdt/runtime_calls.h"
 
 /* A function that tests a tracepoint's state. */
 struct candidate {
@@ -110,6 +111,31 @@ static void locate_by_note(void *context, const char *name, uint64_t address)
 	vec__push(&search->sites->all, noted);
 }
 
+static void locate_by_call(void *context, const struct runtime_call *call)
+{
+	struct search *search = context;
+	struct usdt_site site = { 0 };
+
+	if ((strcmp(call->name, USDT_WAIT_BEGINS) != 0 &&
+	     strcmp(call->name, USDT_WAIT_ENDS) != 0) ||
+	    search->sites->all.count >= USDT_SITE_LIMIT ||
+	    !find_function(search, call->function, &site.function, &site.function_size) ||
+	    site.function != call->function)
+		return;
+	memcpy(site.name, call->name, sizeof(call->name));
+	vec__push(&search->sites->all, site);
+}
+
+/* By the name alone, so that a table of calls that cannot be read is not taken for an older one. */
+static bool has_managed_waits(struct elf_file *file)
+{
+	struct elf_section strings;
+
+	return elf_file__section(file, ".rodata", &strings) &&
+	       memmem(strings.bytes.data, strings.bytes.size, USDT_WAIT_BEGINS,
+		      sizeof(USDT_WAIT_BEGINS));
+}
+
 const char *usdt_sites__read(struct usdt_sites *sites, struct elf_file *file)
 {
 	struct search search = { .sites = sites };
@@ -130,6 +156,9 @@ const char *usdt_sites__read(struct usdt_sites *sites, struct elf_file *file)
 		usdt_notes__each(notes.bytes, locate_by_note, &search);
 	if (!sites->all.count)
 		return "its runtime has neither LTTng tracepoints nor USDT notes";
+	sites->has_managed_waits = has_managed_waits(file);
+	if (sites->has_managed_waits)
+		runtime_calls__each(file, locate_by_call, &search);
 
 	code__place_probes(&search.text, sites);
 	vec_for_each(site, &sites->all)

@@ -6,6 +6,9 @@
 
 #define USDT_NAME_SIZE 64
 #define USDT_PRIVATE "Private:" /* before the names of the DotNETRuntimePrivate provider */
+/* Sites that are no events: managed code calls them with its Thread around each blocking wait. */
+#define USDT_WAIT_BEGINS "ThreadNative_SetWaitSleepJoinState"
+#define USDT_WAIT_ENDS "ThreadNative_ClearWaitSleepJoinState"
 
 /* One event of the DotNETRuntime provider. Addresses are the file's own; 0 means none. */
 struct usdt_site {
@@ -30,6 +33,9 @@ struct usdt_sites {
 	 * EnableEventLog setting instead. This is that cache, or 0 if semaphores will do.
 	 */
 	uint64_t event_log;
+	/* From .NET 11 on, locks and waits are managed code, whose events no native switch brings.
+	 */
+	bool has_managed_waits;
 };
 
 /* Returns NULL, or why the file cannot be traced. Either way, free @sites. */

@@ -10,6 +10,7 @@ QUICK_TIERING = {"DOTNET_TC_BackgroundWorkerTimeoutMs": 0, "DOTNET_TC_CallCounti
 # These come only as a runtime starts or shuts down.
 AT_START_OR_END = {"RuntimeInformationStart", "AppDomainLoad", "AppDomainUnload",
                    "TieredCompilationSettings"}
+MANAGED_WAITS = "contention and wait handle events"
 
 
 def without_version(name):
@@ -27,7 +28,7 @@ def between(events, first, last):
     return events[marks[first]:marks[last]]
 
 
-@pytest.mark.parametrize("runtime", [8, 9, 10])
+@pytest.mark.parametrize("runtime", [8, 9, 10, 11])
 def test_fields_equal_those_of_a_listener(workload, trace, clrbpf, runtime):
     app = workload("raise_events", runtime, env=QUICK_TIERING)
     types = offered(clrbpf, app)
@@ -42,7 +43,7 @@ def test_fields_equal_those_of_a_listener(workload, trace, clrbpf, runtime):
     app.ask("mark")  # answered only if the listener still works
     heard = app.ask("received")["result"]
 
-    assert not tracer.events("lost")
+    assert [lost["what"] for lost in tracer.events("lost")] == [MANAGED_WAITS] * (runtime >= 11)
     seen = tracer.events("runtime")
     # A listener calls every event by the name of its latest version, or by that without a number.
     for event in seen + heard:
@@ -109,7 +110,7 @@ def test_start_and_shutdown_of_a_command(app_command, trace, version):
     assert re.search(rf"RuntimeInformationStart .* VMMajorVersion={major} .*libcoreclr.so", text)
     assert re.search(r'AssemblyLoad_V1 .*="System.Private.CoreLib, ', text)
     assert "AppDomainLoad_V1" in text and "AppDomainUnload_V1" in text
-    assert "TieredCompilationSettings" in text or major == "10"
+    assert "TieredCompilationSettings" in text or version >= 10
 
 
 def test_no_messages_leaves_the_message_out(workload, trace):
@@ -132,6 +133,14 @@ def test_no_messages_leaves_the_message_out(workload, trace):
 ])
 def test_refusals_name_their_cause(clrbpf, arguments, cause):
     assert cause in clrbpf("events", *arguments, expect=2).stderr
+
+
+def test_waits_in_managed_code_are_not_silence(workload, clrbpf):
+    app = workload("basic", 11)
+    listed = clrbpf("events", "--list", "-p", app.pid).stdout
+    assert re.search(r"ContentionStart_V2 +no: raised from managed code", listed)
+    tracer = clrbpf("events", "--json", "--clrevents", "contention", "-p", app.pid, "-d", "100ms")
+    assert tracer.events("lost", what=MANAGED_WAITS)
 
 
 def test_the_list_says_why_not(workload, clrbpf):

@@ -53,8 +53,8 @@ void probe_plan__enable_gc(struct probe_plan *plan, bool verbose)
 		plan->needs.event_log = true;
 		return;
 	}
-	/* The carriers are first versions of events, which no runtime raises any more. */
-	probe_plan__add_semaphore(plan, "GCStart", "GCStart", PROBE_SEMAPHORE);
+	/* Every runtime has the carriers, and raises them only for a GCGenAnalysis setting. */
+	probe_plan__add_semaphore(plan, "GCStart", "GenAwareBegin", PROBE_SEMAPHORE);
 	if (verbose)
-		probe_plan__add_semaphore(plan, "GCJoin_V2", "GCAllocationTick", PROBE_SEMAPHORE);
+		probe_plan__add_semaphore(plan, "GCJoin_V2", "GenAwareEnd", PROBE_SEMAPHORE);
 }

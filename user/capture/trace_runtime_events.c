@@ -87,6 +87,19 @@ static void plan_events(struct probe_plan *plan)
 		probe_plan__add(plan, STARTED_EVENT, PROBE_RUNTIME_STARTED);
 }
 
+static void events_turned(struct target *target, bool on)
+{
+	bool wants_waits = false;
+
+	for (size_t i = 0; i < payload_count; i++)
+		wants_waits |= target->capture->options->runtime_events[i] &&
+			       (payloads[i].gates & GATE_NATIVE_WAITS);
+	if (on && wants_waits && target->runtime.image->sites.has_managed_waits)
+		target__lost(target, "contention and wait handle events", UNKNOWN, 0,
+			     "this runtime raises them only for an EventPipe session; "
+			     "'clrbpf locks' sees its lock waits");
+}
+
 static void write_guid(struct json *json, const char *key, const void *bytes)
 {
 	struct cursor guid = cursor__over(bytes, 16);
@@ -163,5 +176,6 @@ const struct tracer runtime_event_tracer = {
 	.plan = plan_events,
 	.programs = (const char *const[]){ "on_thread_exit", NULL },
 	.open = describe_shapes,
+	.turned = events_turned,
 	.record = on_runtime_record,
 };

@@ -59,16 +59,13 @@ static void print_events(const struct list *list, const struct process *process,
 	for (const struct payload *payload = payloads; payload < payloads + payload_count;
 	     payload++)
 		print_event(list, process, payload->name, payload,
-			    !sites || (payload->gates & GATE_KERNEL) ||
-					    usdt_sites__find(sites, payload->name)
-				    ? NULL
-				    : "not in this runtime");
+			    sites ? payload__why_not(payload, sites) : NULL);
 	if (!sites)
 		return;
 	vec_for_each(site, &sites->all) {
 		const char *reason = payloads__why_not(site->name);
 
-		if (reason && !text__starts_with(site->name, USDT_PRIVATE))
+		if (reason && site->state && !text__starts_with(site->name, USDT_PRIVATE))
 			print_event(list, process, site->name, NULL, reason);
 	}
 }
@@ -110,7 +107,7 @@ int event_list__print(const struct session_options *options)
 		return STATUS_FAILED;
 	if (!list.versions_listed.count) {
 		if (!list.as_json)
-			puts("Events of .NET 6 to 10 (as root, -p PID shows those of one "
+			puts("Events of .NET 6 to 11 (as root, -p PID shows those of one "
 			     "runtime):");
 		print_events(&list, NULL, NULL);
 	}

@@ -1,5 +1,7 @@
 #include "user/stack/blocking_calls.h"
 
+#include "usdt/runtime_calls.h"
+
 static const struct {
 	const char *entry;
 	const char *symbol; /* of an FCall; a QCall's is the name of its entry */
@@ -12,44 +14,20 @@ static const struct {
 	{ "ThreadNative_Sleep" },
 };
 
-static bool is_within(const GElf_Shdr *section, uint64_t address)
+static void note(void *context, const struct runtime_call *call)
 {
-	return address - section->sh_addr < section->sh_size;
-}
+	struct blocking_calls *calls = context;
 
-static void note(struct blocking_calls *calls, const struct elf_file *file, uint64_t code,
-		 uint64_t name, bool is_fcall)
-{
-	char entry[24] = "";
-
-	elf_file__read(file, name, entry, sizeof(entry) - 1);
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
-		if (is_fcall == (known[i].symbol != NULL) && strcmp(entry, known[i].entry) == 0)
-			calls->functions[i] = code;
+		if (call->is_fcall == (known[i].symbol != NULL) &&
+		    strcmp(call->name, known[i].entry) == 0)
+			calls->functions[i] = call->function;
 }
 
-/* An entry is two relocated pointers: code and then name for an FCall, the reverse for a QCall. */
 void blocking_calls__find(struct blocking_calls *calls, struct elf_file *file)
 {
-	Elf64_Rela first = { 0 }, second;
-	struct elf_section relocations;
-	GElf_Shdr text, strings;
-	const void *entry;
-
-	if (!elf_file__export(file, "g_dacTable", NULL) ||
-	    !elf_file__section_header(file, ".text", &text) ||
-	    !elf_file__section_header(file, ".rodata", &strings) ||
-	    !elf_file__section(file, ".rela.dyn", &relocations))
-		return;
-	for (; (entry = cursor__take(&relocations.bytes, sizeof(second))); first = second) {
-		memcpy(&second, entry, sizeof(second));
-		if (second.r_offset != first.r_offset + sizeof(uint64_t))
-			continue;
-		if (is_within(&text, first.r_addend) && is_within(&strings, second.r_addend))
-			note(calls, file, first.r_addend, second.r_addend, true);
-		else if (is_within(&strings, first.r_addend) && is_within(&text, second.r_addend))
-			note(calls, file, second.r_addend, first.r_addend, false);
-	}
+	if (elf_file__export(file, "g_dacTable", NULL))
+		runtime_calls__each(file, note, calls);
 }
 
 const char *blocking_calls__name(const struct blocking_calls *calls, uint64_t function)

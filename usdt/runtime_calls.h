@@ -1,0 +1,16 @@
+/* The tables through which managed code calls the runtime. They name functions of a stripped file.
+ */
+#pragma once
+
+#include "base/elf_file.h"
+
+struct runtime_call {
+	char name[48]; /* cut to fit */
+	uint64_t function;
+	bool is_fcall; /* else a QCall */
+};
+
+/* Also visits whatever else looks like an entry, so go by the name. */
+void runtime_calls__each(struct elf_file *file,
+			 void (*visit)(void *context, const struct runtime_call *call),
+			 void *context);
