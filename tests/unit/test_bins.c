@@ -18,7 +18,12 @@ static const struct bin_column columns[] = {
 	{},
 };
 
-static void add(struct bins *bins, struct bin_key key, int64_t time, int64_t weight)
+static const struct series *first_series(const struct bins *bins)
+{
+	return tally__at(&bins->series, 0);
+}
+
+static void add(struct bins *bins, struct tally_key key, int64_t time, int64_t weight)
 {
 	bins__add(bins, key, (struct time_span){ time, 10 }, (int64_t[]){ weight, weight, time });
 }
@@ -57,11 +62,11 @@ static void few_events_keep_their_own_cells(UNUSED void **state)
 	struct bins bins = bins__make((struct bin_layout){ columns, 4, 100 });
 
 	for (int64_t time = 50; time > 0; time--)
-		add(&bins, (struct bin_key){}, time, 1);
+		add(&bins, (struct tally_key){}, time, 1);
 	bins__settle(&bins);
 	assert_int_equal(bins.width_ns, 0);
-	assert_int_equal(bins__series(&bins, 0)->count, 50);
-	assert_int_equal(bins__cell(&bins, bins__series(&bins, 0), 0)->start, 1);
+	assert_int_equal(first_series(&bins)->count, 50);
+	assert_int_equal(bins__cell(&bins, first_series(&bins), 0)->start, 1);
 	bins__free(&bins);
 }
 
@@ -72,11 +77,11 @@ static void wider_bins_keep_the_sum_and_the_peak(UNUSED void **state)
 	const struct cell *cell;
 
 	for (int64_t time = 0; time < 10 * NS_PER_SEC; time += NS_PER_MS)
-		add(&bins, (struct bin_key){}, time, time == peak_time ? 500 : 1);
+		add(&bins, (struct tally_key){}, time, time == peak_time ? 500 : 1);
 	bins__settle(&bins);
 	assert_in_range(bins.cells, 25, 100);
 	assert_int_equal(sum_of_cells(&bins), 9999 + 500);
-	cell = bins__cell(&bins, bins__series(&bins, 0), peak_time / bins.width_ns);
+	cell = bins__cell(&bins, first_series(&bins), peak_time / bins.width_ns);
 	assert_int_equal(cell->values[LONGEST], 500);
 	assert_int_equal(cell->values[TAG], peak_time);
 	assert_true(cell->start <= peak_time && peak_time < cell->end);
@@ -91,7 +96,7 @@ static void unknown_is_not_zero_and_sums_do_not_wrap(UNUSED void **state)
 	const int64_t sums[] = { UNKNOWN, UNKNOWN, 3, 3, INT64_MAX };
 
 	for (size_t i = 0; i < ARRAY_SIZE(weights); i++) {
-		add(&bins, (struct bin_key){}, INT64_MAX - 1, weights[i]);
+		add(&bins, (struct tally_key){}, INT64_MAX - 1, weights[i]);
 		assert_int_equal(sum_of_cells(&bins), sums[i]);
 	}
 	bins__free(&bins);
@@ -104,24 +109,25 @@ static void any_keys_stay_within_the_limits_and_the_heavy_one_stays_whole(UNUSED
 	int64_t total = 1000000, heavy_weight = 0;
 	uint64_t seed = 1;
 
-	add(&bins, (struct bin_key){ NULL, heavy }, 0, total);
+	add(&bins, (struct tally_key){ NULL, heavy }, 0, total);
 	for (int i = 1; i < 3000; i++) {
 		struct process *process = process__new(i, i, "app");
 		size_t depth = 1 + unit__random(&seed) % (i % 50 ? 40 : STACK_DEPTH_LIMIT);
 		const struct stack *stack = make_stack(i, depth);
 		int64_t weight = (int64_t)(unit__random(&seed) % 20);
 
-		add(&bins, (struct bin_key){ process, stack, i % 2 ? stack->frames[0] : NULL },
+		add(&bins,
+		    (struct tally_key){ process, stack, i % 2 ? stack->frames[0]->name : NULL },
 		    (int64_t)(unit__random(&seed) % (60 * NS_PER_SEC)), weight);
 		total += weight;
-		assert_in_range(bins.series.count, 1, 60);
+		assert_in_range(bins.series.entries.count, 1, 60);
 		assert_in_range(bins.cells, 1, 400);
 		stack__unref(stack);
 		process__unref(process);
 	}
 	assert_int_equal(sum_of_cells(&bins), total);
 	bins_for_each(series, &bins)
-		heavy_weight += series->key.stack == heavy ? series->weight : 0;
+		heavy_weight += series->entry.key.stack == heavy ? series->entry.weight : 0;
 	assert_int_equal(heavy_weight, 1000000);
 	assert_in_range(bins__merged_weight(&bins), 1, total - heavy_weight);
 	bins__free(&bins);
@@ -140,13 +146,13 @@ static void a_merged_stack_keeps_its_leaf_and_its_root(UNUSED void **state)
 		const struct stack *stack =
 			stack__intern((const struct frame *[]){ leaf, caller->frames[0], root }, 3);
 
-		add(&bins, (struct bin_key){ NULL, stack }, 0, 1);
+		add(&bins, (struct tally_key){ NULL, stack }, 0, 1);
 		stack__unref(stack);
 		stack__unref(caller);
 	}
 	assert_true(bins__merged_weight(&bins) > 0);
 	bins_for_each(series, &bins) {
-		const struct frame *const *frames = series->key.stack->frames;
+		const struct frame *const *frames = series->entry.key.stack->frames;
 
 		assert_true(frames[0] == leaf && frames[2] == root);
 		assert_int_equal(!strcmp(frames[1]->name, "[merged]"), series->merged_weight > 0);

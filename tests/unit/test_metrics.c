@@ -5,7 +5,7 @@
 #include "tests/unit/recordings.h"
 #include "tests/unit/story.h"
 #include "tests/unit/unit.h"
-#include "user/serve/breakdown.h"
+#include "user/serve/exposition.h"
 #include "user/serve/metrics.h"
 
 #define SHOP "app=\"shop\",pid=\"4242\""
@@ -133,14 +133,14 @@ static void a_background_gc_is_two_pauses(void **state UNUSED)
 
 static void exception_types_are_bounded_and_still_add_up(void **state UNUSED)
 {
-	for (int i = 0; i < BREAKDOWN_LIMIT + 25; i++) {
+	for (int i = 0; i < LABEL_COUNT_LIMIT + 25; i++) {
 		char type[16];
 
 		snprintf(type, sizeof(type), "Type%d", i);
 		throw(type, 2);
 	}
 	story__tick(&story);
-	assert_int_equal(occurrences("error_type="), BREAKDOWN_LIMIT + 1);
+	assert_int_equal(occurrences("error_type="), LABEL_COUNT_LIMIT + 1);
 	assert_line("dotnet_exceptions_total{" SHOP ",error_type=\"_OTHER\"} 50");
 }
 

@@ -347,7 +347,7 @@ static void test_methods_count_recursion_once(void **state)
 	press(rig, "3");
 	expect(rig, true, " 75 Shop.Fib()");
 	expect(rig, true, " 100 Shop.Main()");
-	for (int i = 0; i <= LEDGER_INTERVALS; i++)
+	for (int i = 0; i <= ROLLING_INTERVALS; i++)
 		story__tick(&rig->story);
 	expect(rig, true, "No CPU sample");
 }
@@ -413,17 +413,19 @@ static void test_losses_are_summed_and_stay_known(void **state)
 	expect(rig, true, "Some events were lost");
 }
 
-static void test_ledger_is_bounded_and_exact(void **state UNUSED)
+static void test_a_pane_is_bounded_and_exact(void **state UNUSED)
 {
-	struct ledger ledger = { 0 };
+	struct rolling_tally rolling = rolling_tally__make();
 	double total = 0;
 
-	for (int i = 0; i < 2 * LEDGER_LIMIT; i++)
-		sum__add(&ledger__entry(&ledger, units__count(i).text, NULL)->count, 1);
-	ledger_for_each(entry, &ledger) total += entry->count.total;
-	assert_int_equal(total, 2 * LEDGER_LIMIT);
-	assert_int_equal(HASH_COUNT(ledger.entries), LEDGER_LIMIT + 1);
-	ledger__free(&ledger);
+	for (int i = 0; i < 2 * ROLLING_LIMIT; i++)
+		rolling_sum__add(
+			&rolling_tally__entry(&rolling, (struct tally_key){ .id = i })->count, 1);
+	rolling_tally_for_each(entry, &rolling)
+		total += entry->count.total;
+	assert_int_equal(total, 2 * ROLLING_LIMIT);
+	assert_int_equal(rolling.tally.entries.count, ROLLING_LIMIT + 1);
+	rolling_tally__free(&rolling);
 }
 
 static void test_any_keys_at_any_size(void **state)
@@ -458,7 +460,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_numbers),
-		cmocka_unit_test(test_ledger_is_bounded_and_exact),
+		cmocka_unit_test(test_a_pane_is_bounded_and_exact),
 		rig_test(test_trouble_is_what_triage_finds_and_ends_with_it),
 		rig_test(test_a_starved_pool_shows_without_thread_snapshots),
 		rig_test(test_heap_and_allocation_need_no_collection),

@@ -12,18 +12,31 @@
 /* Series lie all over memory, so in a loop those this far on are fetched early. */
 #define LOOK_AHEAD 8
 
+static size_t cell_size(const struct bins *bins)
+{
+	return sizeof(struct cell) + bins->columns * sizeof(int64_t);
+}
+
+static void release_series(struct tally_entry *entry)
+{
+	struct series *series = container_of(entry, struct series, entry);
+
+	if (series->capacity > 1)
+		free(series->cells);
+}
+
 struct bins bins__make(struct bin_layout layout)
 {
 	struct bins bins = { layout, .width_ns = layout.cell_limit ? 0 : ONE_BIN };
 
 	while (layout.columns[bins.columns].name)
 		bins.columns++;
+	/* merge_keys() keeps to the limit, so the tally never has to. */
+	bins.series.layout =
+		(struct tally_layout){ .limit = SIZE_MAX,
+				       .entry_size = sizeof(struct series) + cell_size(&bins),
+				       .release = release_series };
 	return bins;
-}
-
-static size_t cell_size(const struct bins *bins)
-{
-	return sizeof(struct cell) + bins->columns * sizeof(int64_t);
 }
 
 struct cell *bins__cell(const struct bins *bins, const struct series *series, size_t index)
@@ -109,12 +122,14 @@ static int earliest_first(const void *left, const void *right)
 
 void bins__settle(struct bins *bins)
 {
-	for (size_t i = 0; i < bins->series.count; i++) {
-		struct series *series = bins->series.items[i], old;
+	for (size_t i = 0; i < bins->series.entries.count; i++) {
+		struct series *series = tally__at(&bins->series, i), old;
 
-		if (i + LOOK_AHEAD < bins->series.count) {
-			__builtin_prefetch(bins->series.items[i + LOOK_AHEAD]);
-			__builtin_prefetch(bins->series.items[i + LOOK_AHEAD / 2]->cells);
+		if (i + LOOK_AHEAD < bins->series.entries.count) {
+			const struct series *soon = tally__at(&bins->series, i + LOOK_AHEAD / 2);
+
+			__builtin_prefetch(tally__at(&bins->series, i + LOOK_AHEAD));
+			__builtin_prefetch(soon->cells);
 		}
 		if (series->count < 2)
 			continue;
@@ -137,55 +152,34 @@ static void widen_bins(struct bins *bins)
 	}
 }
 
-static size_t depth_of(const struct bin_key *key)
+static size_t depth_of(const struct tally_key *key)
 {
 	return key->stack ? key->stack->depth : 0;
 }
 
-static struct series *find_or_add(struct bins *bins, struct bin_key key)
+static struct series *add_weight(struct bins *bins, struct tally_key key, int64_t weight)
 {
-	uint64_t hash = set__hash(&key, sizeof(key));
-	struct series *series;
+	struct series *series = tally__add(&bins->series, key, weight);
 
-	set_for_each_match(series, &bins->by_key, hash)
-		if (!memcmp(&series->key, &key, sizeof(key)))
-			return series;
-
-	series = xreallocarray(NULL, 1, sizeof(*series) + cell_size(bins));
-	*series = (struct series){ .capacity = 1,
-				   .position = bins->series.count,
-				   .cells = (char *)series->first_cell };
-	series->key = (struct bin_key){ process__ref(key.process), stack__ref(key.stack),
-					frame__ref(key.label) };
-	bins->frames += depth_of(&key);
-	vec__push(&bins->series, series);
-	set__add(&bins->by_key, hash, series);
+	if (!series->capacity) {
+		series->capacity = 1;
+		series->cells = (char *)series->first_cell;
+		bins->frames += depth_of(&key);
+	}
 	return series;
 }
 
 static void remove_series(struct bins *bins, struct series *series)
 {
-	struct series *last = bins->series.items[--bins->series.count];
-
-	last->position = series->position;
-	bins->series.items[last->position] = last;
-	set__remove(&bins->by_key, set__hash(&series->key, sizeof(series->key)), series);
 	bins->cells -= series->count;
-	bins->frames -= depth_of(&series->key);
-	process__unref(series->key.process);
-	stack__unref(series->key.stack);
-	frame__unref(series->key.label);
-	if (series->capacity > 1)
-		free(series->cells);
-	free(series);
+	bins->frames -= depth_of(&series->entry.key);
+	tally__remove(&bins->series, &series->entry);
 }
 
 void bins__free(struct bins *bins)
 {
-	while (bins->series.count)
-		remove_series(bins, bins->series.items[bins->series.count - 1]);
-	vec__free(&bins->series);
-	set__free(&bins->by_key);
+	tally__free(&bins->series);
+	bins->cells = bins->frames = 0;
 }
 
 /*
@@ -209,20 +203,19 @@ static const struct stack *shorten(const struct stack *stack, const struct frame
 static void make_vaguer(struct bins *bins, struct series *from, const struct frame *merged)
 {
 	const struct stack *shorter = NULL;
-	struct bin_key key = from->key;
+	struct tally_key key = from->entry.key;
 	struct series *series;
 
-	if (key.label)
-		key.label = NULL;
+	if (key.name)
+		key.name = NULL;
 	else if (key.stack && key.stack->frames[0] != merged)
 		key.stack = shorter = shorten(key.stack, merged);
 	else if (key.process)
 		key.process = NULL;
 	else
 		return;
-	series = find_or_add(bins, key);
-	total__add(&series->weight, from->weight);
-	total__add(&series->merged_weight, from->weight);
+	series = add_weight(bins, key, from->entry.weight);
+	total__add(&series->merged_weight, from->entry.weight);
 	append_all(bins, series, from);
 	remove_series(bins, from);
 	stack__unref(shorter);
@@ -230,7 +223,7 @@ static void make_vaguer(struct bins *bins, struct series *from, const struct fra
 
 static bool has_more_keys_than(const struct bins *bins, size_t keys)
 {
-	return bins->series.count > keys || bins->frames > keys * FRAMES_PER_KEY;
+	return bins->series.entries.count > keys || bins->frames > keys * FRAMES_PER_KEY;
 }
 
 struct rank {
@@ -251,20 +244,23 @@ static void merge_lightest(struct bins *bins, size_t goal, const struct frame *m
 	VEC(struct rank) ranks = {};
 	size_t spared = 0, frames = 0;
 
-	vec_for_each(series, &bins->series)
-		vec__push(&ranks, (struct rank){ (*series)->weight, *series });
+	for (size_t i = 0; i < bins->series.entries.count; i++) {
+		struct series *series = tally__at(&bins->series, i);
+
+		vec__push(&ranks, (struct rank){ series->entry.weight, series });
+	}
 	vec__sort(&ranks, lightest_first);
 	while (ranks.count && spared++ < goal / 2 && frames < goal / 2 * FRAMES_PER_KEY)
-		frames += depth_of(&ranks.items[--ranks.count].series->key);
+		frames += depth_of(&ranks.items[--ranks.count].series->entry.key);
 	/* One that has just taken in others may be light no longer. */
 	for (size_t i = 0; i < ranks.count; i++) {
 		const struct rank *rank = &ranks.items[i];
 
 		if (i + LOOK_AHEAD < ranks.count) {
 			__builtin_prefetch(rank[LOOK_AHEAD].series);
-			__builtin_prefetch(rank[LOOK_AHEAD / 2].series->key.stack);
+			__builtin_prefetch(rank[LOOK_AHEAD / 2].series->entry.key.stack);
 		}
-		if (has_more_keys_than(bins, goal) && rank->series->weight == rank->weight)
+		if (has_more_keys_than(bins, goal) && rank->series->entry.weight == rank->weight)
 			make_vaguer(bins, rank->series, merged);
 	}
 	vec__free(&ranks);
@@ -283,18 +279,18 @@ static void merge_keys(struct bins *bins)
 
 void bins__halve_keys(struct bins *bins)
 {
-	bins->layout.key_limit = MAX(bins->series.count / 2, 16);
+	bins->layout.key_limit = MAX(bins->series.entries.count / 2, 16);
 	if (has_more_keys_than(bins, bins->layout.key_limit))
 		merge_keys(bins);
 }
 
-void bins__add(struct bins *bins, struct bin_key key, struct time_span when, const int64_t *values)
+void bins__add(struct bins *bins, struct tally_key key, struct time_span when,
+	       const int64_t *values)
 {
-	struct series *series = find_or_add(bins, key);
+	struct series *series = add_weight(bins, key, values[0]);
 	int64_t end = when.start;
 
 	total__add(&end, when.duration_ns);
-	total__add(&series->weight, values[0]);
 	append(bins, series, when.start, end, values);
 	if (has_more_keys_than(bins, bins->layout.key_limit))
 		merge_keys(bins);

@@ -1,14 +1,13 @@
 /*
- * Numbers by key and time, in bounded memory and with exact sums. Each event has a cell of its own
+ * A tally whose keys also have numbers over time, with exact sums. Each event has a cell of its own
  * until there are too many; then time is cut into ever wider bins. When there are too many keys,
- * the lightest lose detail until they coincide: their label, then the frames between their leaf
+ * the lightest lose detail until they coincide: their name, then the frames between their leaf
  * and their root, then their leaf, and at last their process.
  */
 #pragma once
 
-#include "base/set.h"
-#include "base/vec.h"
 #include "user/model/event.h"
+#include "user/model/tally.h"
 
 enum bin_rule {
 	BIN_SUM,
@@ -28,24 +27,15 @@ struct bin_layout {
 	size_t cell_limit; /* twice @key_limit or more, or 0 for one cell to each key */
 };
 
-/* Any of them may be NULL. */
-struct bin_key {
-	const struct process *process;
-	const struct stack *stack;
-	const struct frame *label;
-};
-
 struct cell {
 	int64_t start, end; /* of the events in it */
 	int64_t values[];   /* UNKNOWN if no event knew it */
 };
 
 struct series {
-	struct bin_key key;
-	int64_t weight;
-	int64_t merged_weight; /* the part that came from keys which lost detail */
+	struct tally_entry entry; /* its key has a process, a stack and a name at most */
+	int64_t merged_weight;	  /* the part that came from keys which lost detail */
 	size_t count, capacity;
-	size_t position; /* in the list of its bins */
 	bool is_disordered;
 	char *cells;
 	int64_t first_cell[]; /* where @cells points until there are two, as most never have */
@@ -55,26 +45,18 @@ struct bins {
 	struct bin_layout layout;
 	size_t columns;
 	int64_t width_ns; /* 0 while each event has its cell */
-	VEC(struct series *) series;
-	struct set by_key;
+	struct tally series;
 	size_t cells, frames;
 };
 
-/* NULL after the last. */
-static inline struct series *bins__series(const struct bins *bins, size_t position)
-{
-	return position < bins->series.count ? bins->series.items[position] : NULL;
-}
-
-#define bins_for_each(item, bins)                                                                  \
-	for (struct series *item = bins__series(bins, 0); item;                                    \
-	     item = bins__series(bins, item->position + 1))
+#define bins_for_each(item, bins) tally_for_each(struct series, item, &(bins)->series)
 
 struct bins bins__make(struct bin_layout layout);
 void bins__free(struct bins *bins);
 
-/* Takes its own references to what is in @key. @values has one for each column. */
-void bins__add(struct bins *bins, struct bin_key key, struct time_span when, const int64_t *values);
+/* @values has one for each column. */
+void bins__add(struct bins *bins, struct tally_key key, struct time_span when,
+	       const int64_t *values);
 /* Lowers the limit on keys to half of their present number. */
 void bins__halve_keys(struct bins *bins);
 /* Puts the cells of each series in the order of time. */

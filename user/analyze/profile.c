@@ -47,7 +47,7 @@ void profile__add(struct profile *profile, const struct process *process, const 
 {
 	/* Any event without a stack has the placeholder. */
 	stack = profile_measure__stack(&(struct event){ .kind = EVENT_SAMPLE, .stack = stack });
-	bins__add(&profile->bins, (struct bin_key){ process, stack }, (struct time_span){},
+	bins__add(&profile->bins, (struct tally_key){ process, stack }, (struct time_span){},
 		  (int64_t[]){ [WEIGHT] = MAX(weight, 0), [COUNT] = MAX(count, 0) });
 	stack__unref(stack);
 	total__add(&profile->totals.count, count);
@@ -120,8 +120,9 @@ profile_rows profile__rows(const struct profile *profile)
 	bins_for_each(series, &profile->bins) {
 		const int64_t *values = bins__cell(&profile->bins, series, 0)->values;
 
-		vec__push(&rows, (struct profile_row){ series->key.process, series->key.stack,
-						       values[COUNT], values[WEIGHT] });
+		vec__push(&rows,
+			  (struct profile_row){ series->entry.key.process, series->entry.key.stack,
+						values[COUNT], values[WEIGHT] });
 	}
 	vec__sort(&rows, by_process_then_weight);
 	return rows;

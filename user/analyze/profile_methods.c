@@ -1,33 +1,28 @@
 /* The hottest methods of a profile. */
-#include <uthash.h>
-
 #include "user/analyze/profile.h"
+#include "user/model/tally.h"
 
-struct tally {
+struct method_entry {
+	struct tally_entry base;
 	struct profile_method method;
 	const struct profile_row *last_row; /* so that recursion counts once */
-	UT_hash_handle hh;
 };
 
-static void tally_row(struct tally **tallies, const struct profile_row *row)
+static void add_row(struct tally *tally, const struct profile_row *row)
 {
 	size_t leaves = row->stack->frames[0]->kind == FRAME_TYPE ? 2 : 1;
 
 	for (size_t i = 0; i < row->stack->depth; i++) {
 		const struct frame *frame = row->stack->frames[i];
-		struct tally *tally;
+		struct method_entry *entry =
+			tally__add(tally, (struct tally_key){ .id = (int64_t)frame->id }, 0);
 
-		HASH_FIND_PTR(*tallies, &frame, tally);
-		if (!tally) {
-			tally = xcalloc(1, sizeof(*tally));
-			tally->method.frame = frame;
-			HASH_ADD_PTR(*tallies, method.frame, tally);
-		}
+		entry->method.frame = frame;
 		if (i < leaves)
-			total__add(&tally->method.self, row->weight);
-		if (tally->last_row != row)
-			total__add(&tally->method.total, row->weight);
-		tally->last_row = row;
+			total__add(&entry->method.self, row->weight);
+		if (entry->last_row != row)
+			total__add(&entry->method.total, row->weight);
+		entry->last_row = row;
 	}
 }
 
@@ -43,19 +38,16 @@ static int hottest_first(const void *left, const void *right)
 profile_methods profile__methods(const struct profile *profile, const struct process *process)
 {
 	profile_rows rows = profile__rows(profile);
-	struct tally *tallies = NULL, *tally, *next;
+	/* The profile is bounded, and so are its frames. */
+	struct tally tally = { { SIZE_MAX, .entry_size = sizeof(struct method_entry) } };
 	profile_methods methods = {};
 
 	vec_for_each(row, &rows)
 		if (!process || row->process == process)
-			tally_row(&tallies, row);
-	tally = tallies;
-	HASH_CLEAR(hh, tallies);
-	for (; tally; tally = next) {
-		next = tally->hh.next;
-		vec__push(&methods, tally->method);
-		free(tally);
-	}
+			add_row(&tally, row);
+	tally_for_each(struct method_entry, entry, &tally)
+		vec__push(&methods, entry->method);
+	tally__free(&tally);
 	vec__sort(&methods, hottest_first);
 	vec__free(&rows);
 	return methods;

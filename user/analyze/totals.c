@@ -1,7 +1,5 @@
 #include "user/analyze/totals.h"
 
-#include <uthash.h>
-
 #include "base/text.h"
 #include "user/model/event_json.h"
 
@@ -9,64 +7,53 @@
 #define THROW_ENTRY_LIMIT 10000
 
 struct throw_entry {
-	struct throw_total total;
-	UT_hash_handle hh;
-	char *key;
+	struct tally_entry entry;
+	int64_t rethrows;
+	const struct stack *stack;
 };
+
+static void release_throws(struct tally_entry *entry)
+{
+	stack__unref(container_of(entry, struct throw_entry, entry)->stack);
+}
 
 void totals__init(struct totals *totals)
 {
-	*totals = (struct totals){ .counters = counters__unknown() };
+	*totals = (struct totals){
+		.counters = counters__unknown(),
+		.throws.layout = { THROW_ENTRY_LIMIT, TALLY_FOLD_NEW_KEYS,
+				   .entry_size = sizeof(struct throw_entry),
+				   .release = release_throws },
+	};
 	totals->counters.interval_ns = 0;
 }
 
 void totals__free(struct totals *totals)
 {
-	struct throw_entry *entry = totals->throws, *next;
-
-	HASH_CLEAR(hh, totals->throws);
-	for (; entry; entry = next) {
-		next = entry->hh.next;
-		stack__unref(entry->total.stack);
-		free(entry->total.type);
-		free(entry->total.site);
-		free(entry->key);
-		free(entry);
-	}
+	tally__free(&totals->throws);
 }
 
-static struct throw_total *total_of(struct totals *totals, const char *type, const char *site)
+static struct throw_entry *add_throws(struct totals *totals, const char *type, const char *site,
+				      int64_t count)
 {
-	char *key = xasprintf("%s\n%s", type ?: "", site ?: "");
-	struct throw_entry *entry;
-
-	HASH_FIND_STR(totals->throws, key, entry);
-	if (entry || (HASH_COUNT(totals->throws) >= THROW_ENTRY_LIMIT && (type || site))) {
-		free(key);
-		return entry ? &entry->total : total_of(totals, NULL, NULL);
-	}
-	entry = xcalloc(1, sizeof(*entry));
-	entry->key = key;
-	entry->total.type = xstrdup(type);
-	entry->total.site = xstrdup(site);
-	HASH_ADD_KEYPTR(hh, totals->throws, key, strlen(key), entry);
-	return &entry->total;
+	return tally__add(&totals->throws, (struct tally_key){ .name = type, .detail = site },
+			  count);
 }
 
 void totals__handle(struct totals *totals, const struct event *event)
 {
-	struct throw_total *total;
+	struct throw_entry *entry;
 
 	if (event->kind == EVENT_COUNTERS) {
 		counters__add_peaks(&totals->counters, &event->counters);
 	} else if (event->kind == EVENT_THROWS) {
-		total = total_of(totals, event->throws.type, event->throws.site);
-		total__add(&total->count, event->throws.count);
-		total__add(&total->rethrows, event->throws.rethrows);
+		entry = add_throws(totals, event->throws.type, event->throws.site,
+				   event->throws.count);
+		total__add(&entry->rethrows, event->throws.rethrows);
 		total__add(&totals->rethrow_count, event->throws.rethrows);
 	} else if (event->kind == EVENT_EXCEPTION && event->stack) {
-		total = total_of(totals, event->exception.type, event->exception.site);
-		total->stack = total->stack ?: stack__ref(event->stack);
+		entry = add_throws(totals, event->exception.type, event->exception.site, 0);
+		entry->stack = entry->stack ?: stack__ref(event->stack);
 	}
 }
 
@@ -107,9 +94,11 @@ throw_totals totals__throws(const struct totals *totals, bool by_site)
 {
 	throw_totals all = { 0 };
 
-	for (const struct throw_entry *entry = totals->throws; entry; entry = entry->hh.next)
-		if (entry->total.count)
-			vec__push(&all, entry->total);
+	tally_for_each(struct throw_entry, at, &totals->throws)
+		if (at->entry.weight)
+			vec__push(&all, (struct throw_total){
+						at->entry.key.name, at->entry.key.detail,
+						at->entry.weight, at->rethrows, at->stack });
 	if (!by_site)
 		merge_sites(&all);
 	vec__sort(&all, compare_counts);

@@ -5,9 +5,10 @@
 #include "base/vec.h"
 #include "user/model/counters.h"
 #include "user/model/source.h"
+#include "user/model/tally.h"
 
 struct throw_total {
-	char *type, *site; /* either may be NULL */
+	const char *type, *site; /* either may be NULL */
 	int64_t count, rethrows;
 	const struct stack *stack; /* of one of those throws, if any had one */
 };
@@ -18,7 +19,7 @@ struct totals {
 	struct counters_event
 		counters; /* sums, and the peak of each level; unknown if not traced */
 	int64_t rethrow_count;
-	struct throw_entry *throws;
+	struct tally throws; /* by type and site */
 };
 
 void totals__init(struct totals *totals);

@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <uthash.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -17,25 +16,19 @@ enum {
 	KEY_MAX_COST,
 };
 
-struct caller {
-	const struct stack *stack;
-	int64_t count;
-	UT_hash_handle hh;
-};
-
 /* The calls in one process. */
-struct tally {
+struct call_tally {
 	const struct process *process;
 	char *method;
 	int64_t began, ended;
 	int64_t count, threw, gaps;
 	struct histogram durations;
-	struct caller *callers;
+	struct tally callers; /* by stack; those past the limit have none */
 };
 
 struct calls {
 	struct session_options session;
-	VEC(struct tally) tallies;
+	VEC(struct call_tally) tallies;
 };
 
 static const struct argp_option calls_flags[] = {
@@ -73,31 +66,19 @@ static error_t parse_calls(int key, char *text, struct argp_state *state)
 	}
 }
 
-static struct tally *tally_of(struct calls *calls, const struct event *event)
+static struct call_tally *tally_of(struct calls *calls, const struct event *event)
 {
 	vec_for_each(tally, &calls->tallies) {
 		if (tally->process == event->process)
 			return tally;
 	}
-	vec__push(&calls->tallies, (struct tally){ process__ref(event->process) });
+	vec__push(&calls->tallies,
+		  (struct call_tally){ process__ref(event->process),
+				       .callers.layout = { CALLER_LIMIT, TALLY_FOLD_NEW_KEYS } });
 	return &calls->tallies.items[calls->tallies.count - 1];
 }
 
-static void add_caller(struct tally *tally, const struct stack *stack)
-{
-	struct caller *caller;
-
-	HASH_FIND_PTR(tally->callers, &stack, caller);
-	if (!caller && HASH_COUNT(tally->callers) < CALLER_LIMIT) {
-		caller = xcalloc(1, sizeof(*caller));
-		caller->stack = stack__ref(stack);
-		HASH_ADD_PTR(tally->callers, stack, caller);
-	}
-	if (caller)
-		caller->count++;
-}
-
-static void add_calls(struct tally *tally, const struct event *event)
+static void add_calls(struct call_tally *tally, const struct event *event)
 {
 	/* Before any counters, an event that is no call says when the breakpoints were set. */
 	if (!tally->began && !event->calls.count && event->calls.duration_ns < 0)
@@ -107,7 +88,7 @@ static void add_calls(struct tally *tally, const struct event *event)
 	tally->threw += event->calls.threw == true;
 	histogram__add(&tally->durations, event->calls.duration_ns);
 	if (event->stack)
-		add_caller(tally, event->stack);
+		tally__add(&tally->callers, (struct tally_key){ .stack = event->stack }, 1);
 }
 
 static void print_lost(const struct calls *calls, const struct event *event)
@@ -124,7 +105,7 @@ static void print_lost(const struct calls *calls, const struct event *event)
 static void handle(void *context, const struct event *event)
 {
 	struct calls *calls = context;
-	struct tally *tally = event->process ? tally_of(calls, event) : NULL;
+	struct call_tally *tally = event->process ? tally_of(calls, event) : NULL;
 
 	if (event->kind == EVENT_LOST)
 		print_lost(calls, event);
@@ -141,11 +122,6 @@ static void handle(void *context, const struct event *event)
 	}
 }
 
-static int by_count(const struct caller *a, const struct caller *b)
-{
-	return (a->count < b->count) - (a->count > b->count);
-}
-
 static void write_us(struct json *json, const char *key, int64_t ns)
 {
 	if (ns < 0)
@@ -154,7 +130,7 @@ static void write_us(struct json *json, const char *key, int64_t ns)
 		json__fixed(json, key, ns, 3);
 }
 
-static void write_json(const struct tally *tally)
+static void write_json(const struct call_tally *tally)
 {
 	const struct histogram *durations = &tally->durations;
 	struct json json = { .out = stdout };
@@ -169,30 +145,33 @@ static void write_json(const struct tally *tally)
 	write_us(&json, "p99_us", histogram__percentile(durations, 99));
 	write_us(&json, "max_us", durations->count ? durations->max : UNKNOWN);
 	json__begin_array(&json, "callers");
-	for (const struct caller *caller = tally->callers; caller; caller = caller->hh.next) {
+	tally_for_each(struct tally_entry, caller, &tally->callers) {
+		if (!caller->key.stack)
+			continue;
 		json__begin_object(&json, NULL);
-		json__int(&json, "count", caller->count);
-		event_json__stack(&json, "stack", caller->stack);
+		json__int(&json, "count", caller->weight);
+		event_json__stack(&json, "stack", caller->key.stack);
 		json__end_object(&json);
 	}
 	json__end_array(&json);
 	json__end_line(&json);
 }
 
-static void print_callers(const struct tally *tally)
+static void print_callers(const struct call_tally *tally)
 {
 	int64_t others = tally->count;
 	int shown = 0;
 
 	printf("\n  %10s %6s  %s\n", "CALLS", "SHARE", "CALLER");
-	for (const struct caller *caller = tally->callers; caller && shown++ < CALLERS_SHOWN;
-	     caller = caller->hh.next) {
-		others -= caller->count;
-		printf("  %10s %5.1f%%  ", units__count(caller->count).text,
-		       100.0 * (double)caller->count / (double)tally->count);
-		for (size_t i = 0; i < caller->stack->depth; i++) {
+	tally_for_each(struct tally_entry, caller, &tally->callers) {
+		if (!caller->key.stack || shown++ >= CALLERS_SHOWN)
+			continue;
+		others -= caller->weight;
+		printf("  %10s %5.1f%%  ", units__count(caller->weight).text,
+		       100.0 * (double)caller->weight / (double)tally->count);
+		for (size_t i = 0; i < caller->key.stack->depth; i++) {
 			printf("%*s", i ? 23 : 0, "");
-			text__print(stdout, caller->stack->frames[i]->name);
+			text__print(stdout, caller->key.stack->frames[i]->name);
 			putchar('\n');
 		}
 	}
@@ -201,7 +180,7 @@ static void print_callers(const struct tally *tally)
 		       100.0 * (double)others / (double)tally->count);
 }
 
-static void print_text(const struct tally *tally)
+static void print_text(const struct call_tally *tally)
 {
 	const struct histogram *durations = &tally->durations;
 
@@ -229,16 +208,9 @@ static void print_text(const struct tally *tally)
 		print_callers(tally);
 }
 
-static void free_tally(struct tally *tally)
+static void free_tally(struct call_tally *tally)
 {
-	struct caller *caller = tally->callers, *next;
-
-	HASH_CLEAR(hh, tally->callers);
-	for (; caller; caller = next) {
-		next = caller->hh.next;
-		stack__unref(caller->stack);
-		free(caller);
-	}
+	tally__free(&tally->callers);
 	process__unref(tally->process);
 	free(tally->method);
 }
@@ -249,7 +221,7 @@ static bool report(struct calls *calls)
 	bool any = false;
 
 	vec_for_each(tally, &calls->tallies) {
-		HASH_SORT(tally->callers, by_count);
+		tally__sort(&tally->callers);
 		if (tally->method)
 			(calls->session.json ? write_json : print_text)(tally);
 		any |= tally->method != NULL;

@@ -69,9 +69,10 @@ static void write_series(struct json *json, const struct page *page, const struc
 	int64_t origin = page->report->overview.start / NS_PER_US;
 
 	json__begin_array(json, NULL);
-	json__int(json, NULL, (int64_t)numbering__of_pointer(page->processes, series->key.process));
-	json__int(json, NULL, stack_table__add(page->stacks, series->key.stack));
-	json__string(json, NULL, series->key.label ? series->key.label->name : NULL);
+	json__int(json, NULL,
+		  (int64_t)numbering__of_pointer(page->processes, series->entry.key.process));
+	json__int(json, NULL, stack_table__add(page->stacks, series->entry.key.stack));
+	json__string(json, NULL, series->entry.key.name);
 	json__begin_array(json, NULL);
 	for (size_t i = 0; i < series->count; i++) {
 		const struct cell *cell = bins__cell(table, series, i);
@@ -175,7 +176,7 @@ static struct bins *add_stacks(struct report_tables *tables, struct stack_table 
 		size_t before = stacks->bytes;
 
 		bins_for_each(series, table)
-			stack_table__add(stacks, series->key.stack);
+			stack_table__add(stacks, series->entry.key.stack);
 		if (stacks->bytes - before > most) {
 			most = stacks->bytes - before;
 			largest = table;

@@ -114,12 +114,8 @@ struct row {
 static void add_row(struct bins *table, const struct event *event, struct row row,
 		    const int64_t *values)
 {
-	/* A frame serves as interned text. */
-	const struct frame *label = row.label ? frame__intern(FRAME_UNKNOWN, row.label, "") : NULL;
-
-	bins__add(table, (struct bin_key){ event->process, row.stack, label },
+	bins__add(table, (struct tally_key){ event->process, row.stack, row.label },
 		  (struct time_span){ event->time, row.duration_ns }, values);
-	frame__unref(label);
 	stack__unref(row.stack);
 }
 

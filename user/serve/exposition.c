@@ -49,6 +49,23 @@ void labels__add(char **labels, const char *name, const char *value)
 	free(old);
 }
 
+struct tally label_counts__make(void)
+{
+	return (struct tally){ { LABEL_COUNT_LIMIT, TALLY_FOLD_NEW_KEYS, LABEL_OTHER } };
+}
+
+/* Goes by the value as it is shown, since two long ones may be cut to the same. */
+void label_counts__add(struct tally *counts, const char *value, int64_t count)
+{
+	char printable[LABEL_VALUE_LIMIT];
+
+	if (count < 0)
+		return;
+	value = value && value[0] ? text__printable(printable, sizeof(printable), value)
+				  : LABEL_OTHER;
+	tally__add(counts, (struct tally_key){ .name = value }, count);
+}
+
 void family__write_header(const struct family *family, FILE *out)
 {
 	static const char *const types[] = { "counter", "gauge", "histogram" };
@@ -82,6 +99,18 @@ void family__write(const struct family *family, FILE *out, const char *labels, c
 		return;
 	write_name(out, family->name, "", labels, more);
 	write_value(out, value, strstr(family->name, "_seconds"));
+}
+
+void family__write_counts(const struct family *family, FILE *out, const char *labels,
+			  const char *label_name, const struct tally *counts)
+{
+	tally_for_each(struct tally_entry, entry, counts) {
+		char *label = NULL;
+
+		labels__add(&label, label_name, entry->key.name);
+		family__write(family, out, labels, label, entry->weight);
+		free(label);
+	}
 }
 
 void family__write_durations(const struct family *family, FILE *out, const char *labels,

@@ -3,10 +3,14 @@
 
 #include <stdio.h>
 
-#include "base/util.h"
+#include "user/model/tally.h"
 
 #define EXPOSITION_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 #define LABEL_VALUE_LIMIT 256
+/* Of one label whose values come from outside, such as the type of an exception. */
+#define LABEL_COUNT_LIMIT 50
+/* OpenTelemetry's name for every value past that limit, and for one that is not known. */
+#define LABEL_OTHER "_OTHER"
 
 enum metric_type {
 	METRIC_COUNTER,
@@ -38,10 +42,18 @@ void durations__add(struct durations *durations, int64_t ns);
  */
 void labels__add(char **labels, const char *name, const char *value);
 
+/* An empty tally for the values of one such label. Use tally__free(). */
+struct tally label_counts__make(void);
+/* An unknown count is ignored. */
+void label_counts__add(struct tally *counts, const char *value, int64_t count);
+
 void family__write_header(const struct family *family, FILE *out);
 /* One series, unless @value is unknown. Its labels come in two lists, and either may be NULL. */
 void family__write(const struct family *family, FILE *out, const char *labels, const char *more,
 		   int64_t value);
+/* A series for each of @counts, whose label is called @label_name. */
+void family__write_counts(const struct family *family, FILE *out, const char *labels,
+			  const char *label_name, const struct tally *counts);
 void family__write_durations(const struct family *family, FILE *out, const char *labels,
 			     const struct durations *durations);
 /* A whole family that has one series and no labels, unless @value is unknown. */

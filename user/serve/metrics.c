@@ -13,7 +13,7 @@ struct metrics {
 	uint32_t subjects;
 	struct series *series;
 	struct exits *exits;
-	struct breakdown gaps, lost;
+	struct tally gaps, lost;
 	int64_t unlisted;
 	int64_t last_sweep;
 };
@@ -23,10 +23,10 @@ struct metrics *metrics__new(const struct metrics_options *options)
 	struct metrics *metrics = xcalloc(1, sizeof(*metrics));
 
 	metrics->options = *options;
-	metrics->gaps.label_name = "what";
-	metrics->lost.label_name = "what";
-	breakdown__add(&metrics->gaps, BREAKDOWN_OTHER, 0);
-	breakdown__add(&metrics->lost, BREAKDOWN_OTHER, 0);
+	metrics->gaps = label_counts__make();
+	metrics->lost = label_counts__make();
+	label_counts__add(&metrics->gaps, LABEL_OTHER, 0);
+	label_counts__add(&metrics->lost, LABEL_OTHER, 0);
 	return metrics;
 }
 
@@ -43,8 +43,8 @@ void metrics__free(struct metrics *metrics)
 	while (metrics->series)
 		drop(metrics, metrics->series);
 	exits__expire(&metrics->exits, INT64_MAX, 0);
-	breakdown__free(&metrics->gaps);
-	breakdown__free(&metrics->lost);
+	tally__free(&metrics->gaps);
+	tally__free(&metrics->lost);
 	free(metrics);
 }
 
@@ -115,8 +115,8 @@ void metrics__handle(struct metrics *metrics, const struct event *event)
 	if (event->kind == EVENT_HOST) {
 		metrics->subjects = MAX(event->host.subjects, 0);
 	} else if (event->kind == EVENT_LOST) {
-		breakdown__add(&metrics->gaps, event->lost.what, 1);
-		breakdown__add(&metrics->lost, event->lost.what, event->lost.count);
+		label_counts__add(&metrics->gaps, event->lost.what, 1);
+		label_counts__add(&metrics->lost, event->lost.what, event->lost.count);
 	} else if (event->process) {
 		add_to_process(metrics, event);
 	}
@@ -152,8 +152,8 @@ void metrics__write(const struct metrics *metrics, FILE *out)
 	series__write_all(metrics->series, out);
 	exits__write(metrics->exits, out);
 	family__write_header(&gaps, out);
-	breakdown__write(&metrics->gaps, &gaps, out, NULL);
+	family__write_counts(&gaps, out, NULL, "what", &metrics->gaps);
 	family__write_header(&lost, out);
-	breakdown__write(&metrics->lost, &lost, out, NULL);
+	family__write_counts(&lost, out, NULL, "what", &metrics->lost);
 	family__write_single(&unlisted, out, metrics->unlisted);
 }

@@ -34,7 +34,7 @@ struct series *series__new(const struct process *process)
 	series->gc_allocated_bytes = UNKNOWN;
 	for (size_t i = 0; i < PAUSE_CAUSE_COUNT; i++)
 		series->cause_ns[i] = UNKNOWN;
-	series->exceptions.label_name = "error_type";
+	series->exceptions = label_counts__make();
 	describe(series, process);
 	return series;
 }
@@ -42,7 +42,7 @@ struct series *series__new(const struct process *process)
 void series__free(struct series *series)
 {
 	process__unref(series->process);
-	breakdown__free(&series->exceptions);
+	tally__free(&series->exceptions);
 	free(series->labels);
 	free(series->app_labels);
 	free(series);
@@ -67,8 +67,8 @@ static void add_counters(struct series *series, const struct counters_event *cou
 
 	/* So that the types always add up to the kernel's total. */
 	if (counters->exception_count >= 0)
-		breakdown__add(&series->exceptions, BREAKDOWN_OTHER,
-			       MAX(counters->exception_count - series->typed_throws, 0));
+		label_counts__add(&series->exceptions, LABEL_OTHER,
+				  MAX(counters->exception_count - series->typed_throws, 0));
 	series->typed_throws = MAX(series->typed_throws - MAX(counters->exception_count, 0), 0);
 
 	/* rate() sees a counter's first rise only if it was there, at zero, before. */
@@ -103,7 +103,7 @@ void series__add(struct series *series, const struct event *event, uint32_t subj
 		add_counters(series, &event->counters, subjects);
 		break;
 	case EVENT_THROWS:
-		breakdown__add(&series->exceptions, event->throws.type, event->throws.count);
+		label_counts__add(&series->exceptions, event->throws.type, event->throws.count);
 		total__add(&series->typed_throws, event->throws.count);
 		break;
 	case EVENT_GC:

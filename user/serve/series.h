@@ -4,7 +4,7 @@
 #include <uthash.h>
 
 #include "user/model/source.h"
-#include "user/serve/breakdown.h"
+#include "user/serve/exposition.h"
 
 enum pause_cause {
 	CAUSE_SUSPEND,
@@ -29,7 +29,7 @@ struct series {
 	int64_t gc_allocated_bytes; /* as collections report it */
 	int64_t cause_ns[PAUSE_CAUSE_COUNT];
 	struct durations pauses, lock_waits;
-	struct breakdown exceptions;
+	struct tally exceptions;
 	int64_t typed_throws; /* of the interval whose EVENT_COUNTERS is yet to come */
 
 	UT_hash_handle hh;

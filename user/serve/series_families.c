@@ -61,7 +61,8 @@ static void lock_waits(const struct column *column, const struct series *series,
 
 static void exceptions(const struct column *column, const struct series *series, FILE *out)
 {
-	breakdown__write(&series->exceptions, &column->family, out, series->labels);
+	family__write_counts(&column->family, out, series->labels, "error_type",
+			     &series->exceptions);
 }
 
 /* Until a collection gives the heap's size, anonymous memory cannot be split. */

@@ -1,15 +1,17 @@
 #include "user/store/recount.h"
 
-#include "base/text.h"
-#include "base/vec.h"
 #include "user/model/counters.h"
 #include "user/model/source.h"
+#include "user/model/tally.h"
 
-/* Of types and sites in one second. Further ones are added to the last, which has neither. */
+/* Of types and sites in one second. Further ones are added up without a name. */
 #define THROWS_LIMIT 1024
 #define COUNTED_FROM_EVENTS (SUBJECT_GC | SUBJECT_JIT | SUBJECT_EXCEPTIONS | SUBJECT_LOCKS)
 
-typedef VEC(struct event *) throws_list;
+struct throws_entry {
+	struct tally_entry entry;
+	int64_t rethrows;
+};
 
 struct recount {
 	int64_t from, to;
@@ -18,61 +20,48 @@ struct recount {
 
 	/* Since the last EVENT_COUNTERS. */
 	struct counters_event seen;
-	throws_list seen_throws, recorded_throws;
+	struct tally seen_throws, recorded_throws;
 	bool saw_inside, saw_outside;
 };
 
 struct recount *recount__new(int64_t from, int64_t to, uint32_t subjects, struct event_sink sink)
 {
+	const struct tally_layout layout = { THROWS_LIMIT, TALLY_FOLD_NEW_KEYS,
+					     .entry_size = sizeof(struct throws_entry) };
 	struct recount *recount = xcalloc(1, sizeof(*recount));
 
 	*recount = (struct recount){ from, to, subjects, sink };
+	recount->seen_throws.layout = recount->recorded_throws.layout = layout;
 	return recount;
-}
-
-static void free_throws(throws_list *list)
-{
-	vec_for_each(throws, list)
-		event__free(*throws);
-	vec__free(list);
 }
 
 void recount__free(struct recount *recount)
 {
 	if (!recount)
 		return;
-	free_throws(&recount->seen_throws);
-	free_throws(&recount->recorded_throws);
+	tally__free(&recount->seen_throws);
+	tally__free(&recount->recorded_throws);
 	free(recount);
 }
 
-static void add_throws(throws_list *list, struct event throws)
+static void add_throws(struct tally *tally, struct throws_event throws)
 {
-	if (list->count >= THROWS_LIMIT)
-		throws.throws.type = throws.throws.site = NULL;
-	vec_for_each(item, list) {
-		struct throws_event *same = &(*item)->throws;
+	struct tally_key key = { .name = throws.type, .detail = throws.site };
+	struct throws_entry *entry = tally__add(tally, key, throws.count);
 
-		if (text__equal(same->type, throws.throws.type) &&
-		    text__equal(same->site, throws.throws.site)) {
-			total__add(&same->count, throws.throws.count);
-			total__add(&same->rethrows, throws.throws.rethrows);
-			return;
-		}
-	}
-	vec__push(list, event__clone(&throws));
+	total__add(&entry->rethrows, throws.rethrows);
 }
 
-static void count_exception(struct recount *recount, const struct event *event)
+static void send_throws(const struct recount *recount, const struct tally *tally,
+			const struct event *counters)
 {
-	struct event throws = event__make(EVENT_THROWS, event->time, event->process);
+	struct event event = event__make(EVENT_THROWS, counters->time, counters->process);
 
-	throws.throws.type = event->exception.type;
-	throws.throws.site = event->exception.site;
-	throws.throws.count = 1;
-	throws.throws.rethrows = event->exception.rethrow > 0;
-	add_throws(&recount->seen_throws, throws);
-	recount->seen.exception_count++;
+	tally_for_each(struct throws_entry, at, tally) {
+		event.throws = (struct throws_event){ at->entry.key.name, at->entry.key.detail,
+						      at->entry.weight, at->rethrows };
+		event_sink__send(&recount->sink, &event);
+	}
 }
 
 static void count(struct recount *recount, const struct event *event)
@@ -92,7 +81,10 @@ static void count(struct recount *recount, const struct event *event)
 		seen->lock_count++;
 		total__add(&seen->lock_wait_ns, event->lock.wait_ns);
 	} else {
-		count_exception(recount, event);
+		seen->exception_count++;
+		add_throws(&recount->seen_throws,
+			   (struct throws_event){ event->exception.type, event->exception.site, 1,
+						  event->exception.rethrow > 0 });
 	}
 }
 
@@ -120,7 +112,6 @@ static void send_interval(struct recount *recount, struct event event)
 {
 	int64_t end = event.time + MAX(event.counters.interval_ns, 0);
 	bool whole = event.time >= recount->from && end <= recount->to && !recount->saw_outside;
-	const throws_list *list = whole ? &recount->recorded_throws : &recount->seen_throws;
 
 	if (!whole) {
 		event.time = MIN(MAX(event.time, recount->from), recount->to);
@@ -129,11 +120,7 @@ static void send_interval(struct recount *recount, struct event event)
 			return;
 		shorten(recount, &event.counters, end - event.time);
 	}
-	vec_for_each(throws, list) {
-		if (!whole)
-			(*throws)->time = event.time;
-		event_sink__send(&recount->sink, *throws);
-	}
+	send_throws(recount, whole ? &recount->recorded_throws : &recount->seen_throws, &event);
 	event_sink__send(&recount->sink, &event);
 }
 
@@ -150,14 +137,14 @@ bool recount__take(struct recount *recount, const struct event *event, bool insi
 			count(recount, event);
 		return false;
 	case EVENT_THROWS:
-		add_throws(&recount->recorded_throws, *event);
+		add_throws(&recount->recorded_throws, event->throws);
 		return true;
 	case EVENT_COUNTERS:
 		send_interval(recount, *event);
-		free_throws(&recount->seen_throws);
-		free_throws(&recount->recorded_throws);
-		*recount = (struct recount){ recount->from, recount->to, recount->subjects,
-					     recount->sink };
+		tally__free(&recount->seen_throws);
+		tally__free(&recount->recorded_throws);
+		recount->seen = (struct counters_event){ 0 };
+		recount->saw_inside = recount->saw_outside = false;
 		return true;
 	default:
 		return false;

@@ -20,26 +20,25 @@ static const struct column columns[ALLOCATION_COLUMNS] = {
 
 static void fill(struct table *table, const struct watched *watched)
 {
-	const struct ledger *ledger = &watched->ledgers[LEDGER_ALLOCATIONS];
+	const struct rolling_tally *rolling = &watched->tallies[TALLY_ALLOCATIONS];
 
-	ledger_for_each(entry, ledger)
-	{
-		struct cell *cells = table__add_row(table, entry->key, entry)->cells;
+	rolling_tally_for_each(entry, rolling) {
+		struct cell *cells = table__add_row(table, entry->base.hash, entry)->cells;
 
-		cells[RATE].number = ledger__rate(ledger, &entry->amount);
+		cells[RATE].number = rolling_tally__rate(rolling, &entry->amount);
 		cells[BYTES].number = entry->amount.total;
 		cells[SAMPLES].number = entry->count.total;
-		cells[TYPE].text = entry->name;
-		cells[SITE] = pane__site_cell(entry->detail);
+		cells[TYPE].text = entry->base.key.name;
+		cells[SITE] = pane__site_cell(entry->base.key.detail);
 	}
 }
 
 static const struct stack *explain(struct pen *pen, const struct watched *watched UNUSED,
 				   const struct row *row)
 {
-	const struct ledger_entry *entry = row->item;
+	const struct rolling_entry *entry = row->item;
 
-	pane__draw_field(pen, "type", entry->name);
+	pane__draw_field(pen, "type", entry->base.key.name);
 	return entry->last_stack;
 }
 

@@ -20,21 +20,20 @@ static const struct column columns[EXCEPTION_COLUMNS] = {
 
 static void fill(struct table *table, const struct watched *watched)
 {
-	const struct ledger *ledger = &watched->ledgers[LEDGER_EXCEPTIONS];
+	const struct rolling_tally *rolling = &watched->tallies[TALLY_EXCEPTIONS];
 
-	ledger_for_each(entry, ledger)
-	{
+	rolling_tally_for_each(entry, rolling) {
 		struct cell *cells;
 
 		if (!entry->count.total) /* its count comes at the end of the second */
 			continue;
-		cells = table__add_row(table, entry->key, entry)->cells;
-		cells[RATE].number = ledger__rate(ledger, &entry->count);
+		cells = table__add_row(table, entry->base.hash, entry)->cells;
+		cells[RATE].number = rolling_tally__rate(rolling, &entry->count);
 		cells[RATE].style =
 			pane__style_from(cells[RATE].number, thresholds_default.exception_rate);
 		cells[COUNT].number = entry->count.total;
-		cells[TYPE].text = entry->name;
-		cells[SITE] = pane__site_cell(entry->detail);
+		cells[TYPE].text = entry->base.key.name;
+		cells[SITE] = pane__site_cell(entry->base.key.detail);
 		cells[MESSAGE].text = entry->last_text;
 	}
 }
@@ -42,12 +41,12 @@ static void fill(struct table *table, const struct watched *watched)
 static const struct stack *explain(struct pen *pen, const struct watched *watched UNUSED,
 				   const struct row *row)
 {
-	const struct ledger_entry *entry = row->item;
+	const struct rolling_entry *entry = row->item;
 
-	pane__draw_field(pen, "type", entry->name);
+	pane__draw_field(pen, "type", entry->base.key.name);
 	pane__draw_field(pen, "message", entry->last_text);
 	if (!entry->last_stack)
-		pane__draw_field(pen, "site", entry->detail);
+		pane__draw_field(pen, "site", entry->base.key.detail);
 	return entry->last_stack;
 }
 

@@ -24,28 +24,27 @@ static const struct column columns[LOCK_COLUMNS] = {
 
 static void fill(struct table *table, const struct watched *watched)
 {
-	const struct ledger *ledger = &watched->ledgers[LEDGER_LOCKS];
+	const struct rolling_tally *rolling = &watched->tallies[TALLY_LOCKS];
 
-	ledger_for_each(entry, ledger)
-	{
-		struct cell *cells = table__add_row(table, entry->key, entry)->cells;
+	rolling_tally_for_each(entry, rolling) {
+		struct cell *cells = table__add_row(table, entry->base.hash, entry)->cells;
 
-		cells[WAIT_RATE].number = ledger__rate(ledger, &entry->amount);
+		cells[WAIT_RATE].number = rolling_tally__rate(rolling, &entry->amount);
 		cells[WAIT_RATE].style = pane__style_from(
 			cells[WAIT_RATE].number, thresholds_default.lock_share * NS_PER_MS);
-		cells[RATE].number = ledger__rate(ledger, &entry->count);
+		cells[RATE].number = rolling_tally__rate(rolling, &entry->count);
 		cells[WAIT].number = entry->amount.total;
 		cells[COUNT].number = entry->count.total;
 		cells[LONGEST].number = (double)entry->largest;
 		cells[OWNER].number = (double)entry->last_tid;
-		cells[SITE] = pane__site_cell(entry->detail ?: entry->name);
+		cells[SITE] = pane__site_cell(entry->base.key.detail ?: entry->base.key.name);
 	}
 }
 
 static const struct stack *explain(struct pen *pen, const struct watched *watched UNUSED,
 				   const struct row *row)
 {
-	const struct ledger_entry *entry = row->item;
+	const struct rolling_entry *entry = row->item;
 
 	if (!entry->last_stack)
 		pane__draw_field(pen, "site", "not known: no stack was taken for these waits");

@@ -22,30 +22,28 @@ static const struct column columns[METHOD_COLUMNS] = {
 
 static void fill(struct table *table, const struct watched *watched)
 {
-	double samples = sum__recent(&watched->samples);
+	double samples = rolling_sum__recent(&watched->samples);
 
-	ledger_for_each(entry, &watched->ledgers[LEDGER_METHODS])
-	{
-		struct cell *cells = table__add_row(table, entry->key, entry)->cells;
-		double self = sum__recent(&entry->count) / samples;
+	rolling_tally_for_each(entry, &watched->tallies[TALLY_METHODS]) {
+		struct cell *cells = table__add_row(table, entry->base.hash, entry)->cells;
+		double self = rolling_sum__recent(&entry->count) / samples;
 
 		cells[SELF].number = 100 * self;
 		cells[BAR].text = table__keep(table, format__bar(self, BAR_WIDTH));
 		cells[BAR].style = self * BAR_WIDTH >= 0.5 ? STYLE_GRAPH : STYLE_DIM;
-		cells[TOTAL].number = 100 * sum__recent(&entry->amount) / samples;
-		cells[METHOD].text = entry->name;
-		cells[MODULE].text = entry->detail;
+		cells[TOTAL].number = 100 * rolling_sum__recent(&entry->amount) / samples;
+		cells[METHOD].text = entry->frame ? entry->frame->name : ROLLING_OTHERS;
+		cells[MODULE].text = entry->frame ? entry->frame->module : NULL;
 	}
 }
 
 static const struct stack *explain(struct pen *pen, const struct watched *watched,
 				   const struct row *row)
 {
-	const struct ledger_entry *entry = row->item;
+	const struct rolling_entry *entry = row->item;
 
-	pen__printf(pen, STYLE_PLAIN,
-		    "In %.0f of %.0f samples. The latest of them:", sum__recent(&entry->amount),
-		    sum__recent(&watched->samples));
+	pen__printf(pen, STYLE_PLAIN, "In %.0f of %.0f samples. The latest of them:",
+		    rolling_sum__recent(&entry->amount), rolling_sum__recent(&watched->samples));
 	pen__next_line(pen);
 	return entry->last_stack;
 }

@@ -14,7 +14,9 @@ struct watched *watched__new(const struct process *process, const struct host_ev
 
 	watched->id = process->id;
 	watched->process = process__ref(process);
-	watched->ledgers[LEDGER_METHODS].forgets = true;
+	for (size_t i = 0; i < TALLY_KIND_COUNT; i++)
+		watched->tallies[i] = rolling_tally__make();
+	watched->tallies[TALLY_METHODS].forgets = true;
 	watched->triage = rolling_triage__new(process, host);
 	history__init(&watched->history, host->cpus);
 	return watched;
@@ -74,8 +76,8 @@ struct watched *watched__copy(const struct watched *watched)
 		copy->pauses.events[i] = clone_if_any(watched->pauses.events[i]);
 		copy->jits.events[i] = clone_if_any(watched->jits.events[i]);
 	}
-	for (size_t i = 0; i < LEDGER_KIND_COUNT; i++)
-		ledger__copy(&copy->ledgers[i], &watched->ledgers[i]);
+	for (size_t i = 0; i < TALLY_KIND_COUNT; i++)
+		copy->tallies[i] = rolling_tally__copy(&watched->tallies[i]);
 	copy->threads = NULL;
 	for (const struct watched_thread *at = watched->threads; at; at = at->hh.next)
 		add_thread(copy, *at);
@@ -91,8 +93,8 @@ void watched__free(struct watched *watched)
 		event__free(watched->pauses.events[i]);
 		event__free(watched->jits.events[i]);
 	}
-	for (size_t i = 0; i < LEDGER_KIND_COUNT; i++)
-		ledger__free(&watched->ledgers[i]);
+	for (size_t i = 0; i < TALLY_KIND_COUNT; i++)
+		rolling_tally__free(&watched->tallies[i]);
 	drop_threads_before(watched, INT64_MAX);
 	rolling_triage__free(watched->triage);
 	free(watched->trouble.words);
@@ -149,22 +151,28 @@ static void judge(struct watched *watched)
 static void close_interval(struct watched *watched, const struct event *event)
 {
 	history__add_counters(&watched->history, event);
-	for (size_t i = 0; i < LEDGER_KIND_COUNT; i++)
-		ledger__close_interval(&watched->ledgers[i], event->counters.interval_ns);
-	sum__close_interval(&watched->samples);
+	for (size_t i = 0; i < TALLY_KIND_COUNT; i++)
+		rolling_tally__close_interval(&watched->tallies[i], event->counters.interval_ns);
+	rolling_sum__close_interval(&watched->samples);
 	judge(watched);
 }
 
+static struct rolling_entry *entry_at_site(struct rolling_tally *rolling, const char *name,
+					   const char *site)
+{
+	return rolling_tally__entry(rolling, (struct tally_key){ .name = name, .detail = site });
+}
+
 /* Single throws may be thinned out, so they only supply an example. EVENT_THROWS counts. */
-static void note_exception(struct ledger *ledger, const struct event *event)
+static void note_exception(struct rolling_tally *rolling, const struct event *event)
 {
 	const struct exception_event *exception = &event->exception;
-	struct ledger_entry *entry = ledger__entry(ledger, exception->type, exception->site);
+	struct rolling_entry *entry = entry_at_site(rolling, exception->type, exception->site);
 
 	free(entry->last_text);
 	entry->last_text = xstrdup(exception->message);
 	entry->last_tid = event->tid;
-	ledger_entry__set_stack(entry, event->stack);
+	rolling_entry__set_stack(entry, event->stack);
 }
 
 static void add_sample(struct watched *watched, const struct event *event)
@@ -174,32 +182,34 @@ static void add_sample(struct watched *watched, const struct event *event)
 
 	if (event->sample.on_cpu != 1 || !stack || !stack->depth)
 		return;
-	sum__add(&watched->samples, 1);
+	rolling_sum__add(&watched->samples, 1);
 	number = (uint64_t)watched->samples.total;
 	for (size_t i = 0; i < stack->depth && stack->frames[i]->kind != FRAME_CUT; i++) {
-		struct ledger_entry *entry =
-			ledger__frame_entry(&watched->ledgers[LEDGER_METHODS], stack->frames[i]);
+		struct tally_key key = { .id = (int64_t)stack->frames[i]->id };
+		struct rolling_entry *entry =
+			rolling_tally__entry(&watched->tallies[TALLY_METHODS], key);
 
-		if (entry->mark == number) /* recursion */
+		if (entry->last_sample == number) /* recursion */
 			continue;
-		entry->mark = number;
-		sum__add(&entry->count, i == 0);
-		sum__add(&entry->amount, 1);
+		entry->last_sample = number;
+		rolling_sum__add(&entry->count, i == 0);
+		rolling_sum__add(&entry->amount, 1);
 		/* The stack also keeps the frame alive, and so its id, which is the entry's key. */
-		ledger_entry__set_stack(entry, stack);
+		rolling_entry__set_stack(entry, stack);
+		entry->frame = entry->base.key.name ? NULL : stack->frames[i];
 	}
 }
 
-static struct ledger_entry *add_at_site(struct ledger *ledger, const char *name,
-					const struct event *event, int64_t amount)
+static struct rolling_entry *add_at_site(struct rolling_tally *rolling, const char *name,
+					 const struct event *event, int64_t amount)
 {
 	const struct frame *site = stack__app_frame(event->stack);
-	struct ledger_entry *entry = ledger__entry(ledger, name, site ? site->name : NULL);
+	struct rolling_entry *entry = entry_at_site(rolling, name, site ? site->name : NULL);
 
-	sum__add(&entry->count, 1);
-	sum__add(&entry->amount, amount);
+	rolling_sum__add(&entry->count, 1);
+	rolling_sum__add(&entry->amount, amount);
 	entry->largest = MAX(entry->largest, amount);
-	ledger_entry__set_stack(entry, event->stack);
+	rolling_entry__set_stack(entry, event->stack);
 	return entry;
 }
 
@@ -238,7 +248,7 @@ static void note_thread(struct watched *watched, const struct event *event)
 
 void watched__handle(struct watched *watched, const struct event *event)
 {
-	struct ledger *ledgers = watched->ledgers;
+	struct rolling_tally *tallies = watched->tallies;
 	const struct throws_event *throws = &event->throws;
 
 	rolling_triage__add(watched->triage, event);
@@ -266,19 +276,20 @@ void watched__handle(struct watched *watched, const struct event *event)
 		recent__add(&watched->jits, event);
 		break;
 	case EVENT_EXCEPTION:
-		note_exception(&ledgers[LEDGER_EXCEPTIONS], event);
+		note_exception(&tallies[TALLY_EXCEPTIONS], event);
 		break;
 	case EVENT_THROWS:
-		sum__add(&ledger__entry(&ledgers[LEDGER_EXCEPTIONS], throws->type, throws->site)
-				  ->count,
-			 throws->count);
+		rolling_sum__add(
+			&entry_at_site(&tallies[TALLY_EXCEPTIONS], throws->type, throws->site)
+				 ->count,
+			throws->count);
 		break;
 	case EVENT_LOCK:
-		add_at_site(&ledgers[LEDGER_LOCKS], NULL, event, event->lock.wait_ns)->last_tid =
+		add_at_site(&tallies[TALLY_LOCKS], NULL, event, event->lock.wait_ns)->last_tid =
 			event->lock.owner_tid;
 		break;
 	case EVENT_ALLOC:
-		add_at_site(&ledgers[LEDGER_ALLOCATIONS], event->alloc.type, event,
+		add_at_site(&tallies[TALLY_ALLOCATIONS], event->alloc.type, event,
 			    event->alloc.bytes);
 		break;
 	case EVENT_SAMPLE:

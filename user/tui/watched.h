@@ -6,7 +6,7 @@
 #include "base/vec.h"
 #include "user/analyze/rolling_triage.h"
 #include "user/tui/history.h"
-#include "user/tui/ledger.h"
+#include "user/tui/rolling_tally.h"
 
 #define RECENT_EVENTS 256
 
@@ -33,12 +33,12 @@ struct watched_thread {
 	UT_hash_handle hh;
 };
 
-enum ledger_kind {
-	LEDGER_EXCEPTIONS,  /* by type and site */
-	LEDGER_METHODS,	    /* count: samples in it; amount: samples in it or below it */
-	LEDGER_LOCKS,	    /* by site; amount: nanoseconds */
-	LEDGER_ALLOCATIONS, /* by type and site; amount: bytes */
-	LEDGER_KIND_COUNT,
+enum tally_kind {
+	TALLY_EXCEPTIONS,  /* by type and site */
+	TALLY_METHODS,	   /* count: samples in it; amount: samples in it or below it */
+	TALLY_LOCKS,	   /* by site; amount: nanoseconds */
+	TALLY_ALLOCATIONS, /* by type and site; amount: bytes */
+	TALLY_KIND_COUNT,
 };
 
 enum trouble_level {
@@ -62,8 +62,8 @@ struct watched {
 	struct trouble trouble;
 
 	struct recent gcs, pauses, jits;
-	struct ledger ledgers[LEDGER_KIND_COUNT];
-	struct sum samples;
+	struct rolling_tally tallies[TALLY_KIND_COUNT];
+	struct rolling_sum samples;
 	struct watched_thread *threads;
 	int64_t threads_time; /* of the latest snapshot */
 

@@ -48,8 +48,8 @@ static void add_counters(struct observation *seen, const struct event *event)
 {
 	const struct counters_event *counters = &event->counters;
 
-	tally__add(&seen->neighbours, counters->neighbour, counters->neighbour_pid, NULL,
-		   counters->neighbour_ns);
+	tally__note(&seen->neighbours, counters->neighbour, counters->neighbour_pid, NULL,
+		    counters->neighbour_ns);
 	/* The last counters of a process that has died show no memory. */
 	if (counters->rss_bytes > 0) {
 		seen->usage = *counters;
@@ -99,7 +99,7 @@ static void add_gc(struct observation *seen, const struct event *event)
 	if (gc_reason__is_induced(gc->reason)) {
 		amount__add(&seen->timeline.open.events.induced_gcs, 1);
 		amount__add(&seen->gc.induced_pause_ns, gc->pause_ns);
-		tally__add(&seen->gc.induced, NULL, UNKNOWN, event->stack, 1);
+		tally__note(&seen->gc.induced, NULL, UNKNOWN, event->stack, 1);
 	} else if (gc->generation == 2 && (gc->reason == GC_REASON_ALLOC_LARGE ||
 					   gc->reason == GC_REASON_OUT_OF_SPACE_LARGE)) {
 		amount__add(&seen->timeline.open.events.loh_gcs, 1);
@@ -117,22 +117,22 @@ static void add_pause(struct gc_observation *seen, const struct event *event)
 	if (!seen->parts.pause_ns)
 		seen->slowest_suspension.ns = 0;
 	pause__add(&seen->parts, pause);
-	tally__add(&seen->neighbours, pause->neighbour, pause->neighbour_pid, NULL,
-		   pause->neighbour_ns);
+	tally__note(&seen->neighbours, pause->neighbour, pause->neighbour_pid, NULL,
+		    pause->neighbour_ns);
 	/* With no late thread the time went elsewhere, as to a hypervisor. */
 	if (pause->late_tid < 0)
 		return;
 	keep_worst(&seen->slowest_suspension,
 		   (struct worst_pause){ event->time, pause->suspend_ns });
-	tally__add(&seen->late_threads, NULL, pause->late_tid, event->stack, pause->suspend_ns);
+	tally__note(&seen->late_threads, NULL, pause->late_tid, event->stack, pause->suspend_ns);
 }
 
 static void add_throws(struct observation *seen, const struct throws_event *throws)
 {
 	char *both = throws->site ? xasprintf("%s in %s", throws->type ?: "?", throws->site) : NULL;
 
-	tally__add(&seen->throws, throws->type, UNKNOWN, NULL, throws->count);
-	tally__add(&seen->throw_sites, both ?: throws->type, UNKNOWN, NULL, throws->count);
+	tally__note(&seen->throws, throws->type, UNKNOWN, NULL, throws->count);
+	tally__note(&seen->throw_sites, both ?: throws->type, UNKNOWN, NULL, throws->count);
 	amount__add(&seen->rethrows, throws->rethrows);
 	free(both);
 }
@@ -145,18 +145,18 @@ static void add_jit(struct observation *seen, const struct event *event)
 	if (event->jit.dynamic <= 0 || (method && strstr(method, "IL_STUB_")))
 		return;
 	amount__add(&seen->timeline.open.events.dynamic_methods, 1);
-	tally__add(&seen->dynamic_methods, NULL, UNKNOWN, event->stack, 1);
+	tally__note(&seen->dynamic_methods, NULL, UNKNOWN, event->stack, 1);
 }
 
 static void add_lock(struct observation *seen, const struct event *event)
 {
 	const struct lock_event *lock = &event->lock;
 
-	tally__add(&seen->lock_waits, NULL, UNKNOWN, event->stack, lock->wait_ns);
+	tally__note(&seen->lock_waits, NULL, UNKNOWN, event->stack, lock->wait_ns);
 	if (lock->owner_tid > 0)
-		tally__add(&seen->lock_owners, NULL, lock->owner_tid, event->stack, lock->wait_ns);
+		tally__note(&seen->lock_owners, NULL, lock->owner_tid, event->stack, lock->wait_ns);
 	if (lock->wait_ns >= NS_PER_SEC) {
-		tally__add(&seen->long_lock_waits, NULL, UNKNOWN, event->stack, lock->wait_ns);
+		tally__note(&seen->long_lock_waits, NULL, UNKNOWN, event->stack, lock->wait_ns);
 		seen->long_lock_wait_ended = event__end(event);
 	}
 }
@@ -165,10 +165,10 @@ static void add_alloc(struct observation *seen, const struct event *event)
 {
 	const struct alloc_event *alloc = &event->alloc;
 
-	tally__add(&seen->allocations, alloc->type, UNKNOWN, event->stack, alloc->bytes);
+	tally__note(&seen->allocations, alloc->type, UNKNOWN, event->stack, alloc->bytes);
 	if (alloc->heap == ALLOC_LARGE)
-		tally__add(&seen->large_allocations, alloc->type, UNKNOWN, event->stack,
-			   alloc->bytes);
+		tally__note(&seen->large_allocations, alloc->type, UNKNOWN, event->stack,
+			    alloc->bytes);
 }
 
 static void add_sample(struct observation *seen, const struct event *event)
@@ -179,7 +179,7 @@ static void add_sample(struct observation *seen, const struct event *event)
 	if (stack__is_collecting(event->stack))
 		amount__add(&seen->gc_cpu_ns, event->sample.weight_ns);
 	else
-		tally__add(&seen->cpu, NULL, UNKNOWN, event->stack, event->sample.weight_ns);
+		tally__note(&seen->cpu, NULL, UNKNOWN, event->stack, event->sample.weight_ns);
 }
 
 void observation__add(struct observation *seen, const struct event *event)
@@ -205,8 +205,8 @@ void observation__add(struct observation *seen, const struct event *event)
 	case EVENT_EXCEPTION:
 		/* A rethrow shows where an await passed it on, not where it came from. */
 		if (event->exception.rethrow <= 0)
-			tally__add(&seen->throw_stacks, event->exception.type, UNKNOWN,
-				   event->stack, 1);
+			tally__note(&seen->throw_stacks, event->exception.type, UNKNOWN,
+				    event->stack, 1);
 		break;
 	case EVENT_THROWS:
 		add_throws(seen, &event->throws);

@@ -121,10 +121,11 @@ void threads__add(struct threads *threads, const struct event *event)
 		census->blocked++;
 		census->on_tasks_or_locks += thread->wait.kind >= WAIT_TASK;
 		census->maybe_for_gc += thread->wait.may_be_gc;
-		tally__add(&threads->blocked_workers, thread->wait.call, UNKNOWN, thread->stack, 1);
+		tally__note(&threads->blocked_workers, thread->wait.call, UNKNOWN, thread->stack,
+			    1);
 	}
 	if (thread->wait.kind == WAIT_LOCK && !thread->wait.may_be_gc) {
 		census->at_locks++;
-		tally__add(&threads->at_locks, thread->wait.call, UNKNOWN, thread->stack, 1);
+		tally__note(&threads->at_locks, thread->wait.call, UNKNOWN, thread->stack, 1);
 	}
 }

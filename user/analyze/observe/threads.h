@@ -3,7 +3,7 @@
 
 #include <uthash.h>
 
-#include "user/analyze/observe/tally.h"
+#include "user/analyze/observe/ranking.h"
 #include "user/analyze/observe/wait.h"
 #include "user/model/event.h"
 

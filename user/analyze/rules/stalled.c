@@ -49,7 +49,7 @@ static struct stalls find_stalls(const struct observation *seen, const struct th
 	for (const struct observed_thread *at = seen->threads.all; at; at = at->hh.next) {
 		if (!is_stalled(seen, limit, at) || (signals && at->wait.kind == WAIT_SEMAPHORE))
 			continue;
-		tally__add(&stalls.threads, at->wait.call, UNKNOWN, at->stack, 1);
+		tally__note(&stalls.threads, at->wait.call, UNKNOWN, at->stack, 1);
 		stalls.at_locks += at->wait.kind != WAIT_TASK;
 		stalls.pool_workers += at->pool_worker;
 		if (at->last_seen - at->still_since > stalls.longest_ns) {

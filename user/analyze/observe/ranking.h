@@ -1,23 +1,13 @@
-/* Weights by name and stack, within a bound. All zeroes is an empty one. */
+/* Who is most to blame in a tally by name, id and stack. */
 #pragma once
 
-#include "base/set.h"
-#include "base/vec.h"
-#include "user/model/stack.h"
+#include "user/model/tally.h"
 
 struct tally_row {
 	const char *name;	   /* never NULL */
 	int64_t id;		   /* a pid or tid that goes with the name, or UNKNOWN */
 	const struct stack *stack; /* of a group, its heaviest; may be NULL */
 	int64_t weight;
-};
-
-struct tally_entry;
-
-struct tally {
-	VEC(struct tally_entry *) entries;
-	struct set by_key;
-	int64_t total;
 };
 
 /* The method of a row is its stack__app_frame(). By method alone, rows with no stack come last. */
@@ -27,10 +17,9 @@ enum tally_grouping {
 	BY_NAME_AND_METHOD = BY_NAME | BY_METHOD,
 };
 
-/* A full tally forgets its lighter half, which stays in the total. */
-void tally__add(struct tally *tally, const char *name, int64_t id, const struct stack *stack,
-		int64_t weight);
-void tally__free(struct tally *tally);
+/* tally__add() for the rules: it skips what has no weight, and bounds names and sums. */
+void tally__note(struct tally *tally, const char *name, int64_t id, const struct stack *stack,
+		 int64_t weight);
 
 /* The heaviest groups, of those called @name unless that is NULL. The rows borrow from @tally. */
 size_t tally__rank(const struct tally *tally, enum tally_grouping grouping, const char *name,

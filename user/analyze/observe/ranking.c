@@ -1,85 +1,27 @@
-#include "user/analyze/observe/tally.h"
+#include "user/analyze/observe/ranking.h"
 
 #include <stdio.h>
 
 #include "user/analyze/observe/amounts.h"
 
-#define TALLY_ROW_LIMIT 2048
-#define TALLY_NAME_LIMIT 511
+#define NAME_LIMIT 511
 
-struct tally_entry {
-	struct tally_row row;
-	uint64_t hash;
-	char name[];
-};
-
-static void forget_first(struct tally *tally, size_t count)
+void tally__note(struct tally *tally, const char *name, int64_t id, const struct stack *stack,
+		 int64_t weight)
 {
-	struct tally_entry **entries = tally->entries.items;
-
-	for (size_t i = 0; i < count; i++) {
-		set__remove(&tally->by_key, entries[i]->hash, entries[i]);
-		stack__unref(entries[i]->row.stack);
-		free(entries[i]);
-	}
-	tally->entries.count -= count;
-	for (size_t i = 0; i < tally->entries.count; i++)
-		entries[i] = entries[count + i];
-}
-
-static int lightest_first(const void *left, const void *right)
-{
-	const struct tally_entry *const *a = left, *const *b = right;
-
-	return COMPARE((*a)->row.weight, (*b)->row.weight);
-}
-
-static void make_room(struct tally *tally)
-{
-	if (tally->entries.count < TALLY_ROW_LIMIT)
-		return;
-	vec__sort(&tally->entries, lightest_first);
-	forget_first(tally, TALLY_ROW_LIMIT / 2);
-}
-
-static struct tally_row *find_or_add(struct tally *tally, struct tally_row key)
-{
-	size_t length = strnlen(key.name, TALLY_NAME_LIMIT);
-	uint64_t parts[] = { set__hash(key.name, length), key.id, (uintptr_t)key.stack };
-	uint64_t hash = set__hash(parts, sizeof(parts));
+	struct tally_key key = { .name = name ?: "", .id = id, .stack = stack };
+	char cut[NAME_LIMIT + 1];
 	struct tally_entry *entry;
-
-	set_for_each_match(entry, &tally->by_key, hash)
-		if (entry->row.stack == key.stack && entry->row.id == key.id &&
-		    !strncmp(entry->name, key.name, TALLY_NAME_LIMIT))
-			return &entry->row;
-
-	make_room(tally);
-	entry = xcalloc(1, sizeof(*entry) + length + 1);
-	memcpy(entry->name, key.name, length);
-	entry->row = (struct tally_row){ entry->name, key.id, stack__ref(key.stack) };
-	entry->hash = hash;
-	vec__push(&tally->entries, entry);
-	set__add(&tally->by_key, hash, entry);
-	return &entry->row;
-}
-
-void tally__add(struct tally *tally, const char *name, int64_t id, const struct stack *stack,
-		int64_t weight)
-{
-	struct tally_row key = { name ?: "", id, stack };
 
 	if (weight <= 0)
 		return;
-	amount__add(&find_or_add(tally, key)->weight, weight);
-	amount__add(&tally->total, weight);
-}
-
-void tally__free(struct tally *tally)
-{
-	forget_first(tally, tally->entries.count);
-	vec__free(&tally->entries);
-	set__free(&tally->by_key);
+	if (strnlen(key.name, sizeof(cut)) > NAME_LIMIT) {
+		snprintf(cut, sizeof(cut), "%.*s", NAME_LIMIT, key.name);
+		key.name = cut;
+	}
+	entry = tally__add(tally, key, weight);
+	entry->weight = amount__known(entry->weight);
+	tally->total = amount__known(tally->total);
 }
 
 /* A row, with only those parts of its key that it is grouped by. */
@@ -129,15 +71,17 @@ size_t tally__rank(const struct tally *tally, enum tally_grouping grouping, cons
 	VEC(struct member) members = { 0 };
 	size_t groups = 0;
 
-	vec_for_each(entry, &tally->entries) {
-		const struct tally_row *row = &(*entry)->row;
+	tally_for_each(struct tally_entry, entry, tally) {
+		const struct tally_row *row =
+			&(struct tally_row){ entry->key.name, entry->key.id, entry->key.stack,
+					     entry->weight };
 		struct member member = { "", .row = *row };
 
 		if (grouping & BY_NAME)
 			member = (struct member){ row->name, row->id, .row = *row };
 		if (grouping & BY_METHOD)
 			member.method = stack__app_frame(row->stack);
-		if (!name || !strncmp(name, row->name, TALLY_NAME_LIMIT))
+		if (!name || !strncmp(name, row->name, NAME_LIMIT))
 			vec__push(&members, member);
 	}
 	vec__sort(&members, by_group);
@@ -168,9 +112,9 @@ int64_t tally__within(const struct tally *tally, const struct stack *stack)
 {
 	int64_t weight = 0;
 
-	vec_for_each(entry, &tally->entries)
-		if (stack__holds(stack, stack__app_frame((*entry)->row.stack)))
-			amount__add(&weight, (*entry)->row.weight);
+	tally_for_each(struct tally_entry, entry, tally)
+		if (stack__holds(stack, stack__app_frame(entry->key.stack)))
+			amount__add(&weight, entry->weight);
 	return weight;
 }
 
@@ -178,8 +122,8 @@ int64_t tally__under(const struct tally *tally, const struct frame *frame)
 {
 	int64_t weight = 0;
 
-	vec_for_each(entry, &tally->entries)
-		if (stack__holds((*entry)->row.stack, frame))
-			amount__add(&weight, (*entry)->row.weight);
+	tally_for_each(struct tally_entry, entry, tally)
+		if (stack__holds(entry->key.stack, frame))
+			amount__add(&weight, entry->weight);
 	return weight;
 }
