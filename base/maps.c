@@ -26,7 +26,7 @@ static bool take_number(char **at, int base, char separator, uint64_t *value)
 	return true;
 }
 
-static bool parse_line(char *at, struct mapping *mapping)
+bool mapping__parse(struct mapping *mapping, char *at)
 {
 	uint64_t major, minor;
 
@@ -59,7 +59,7 @@ void maps__parse(struct maps *maps, char *text)
 
 	*maps = (struct maps){ .text = text };
 	while ((line = strsep(&text, "\n")))
-		if (parse_line(line, &mapping))
+		if (mapping__parse(&mapping, line))
 			vec__push(&maps->all, mapping);
 }
 
@@ -101,6 +101,11 @@ const struct mapping *maps__find(const struct maps *maps, uint64_t address)
 		return NULL;
 	return bsearch(&address, maps->all.items, maps->all.count, sizeof(struct mapping),
 		       compare_address);
+}
+
+bool mapping__is_double_mapped(const struct mapping *mapping)
+{
+	return text__starts_with(mapping->path, DOUBLE_MAPPER_PATH);
 }
 
 static int open_range(const struct mapping *mapping, pid_t pid)

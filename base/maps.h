@@ -5,6 +5,9 @@
 
 #include "base/vec.h"
 
+/* With W^X, as from .NET 7 on, JIT code and the loader's heaps are in this shared memory file. */
+#define DOUBLE_MAPPER_PATH "/memfd:doublemapper"
+
 struct mapping {
 	uint64_t start, end, offset;
 	dev_t device;
@@ -26,6 +29,10 @@ void maps__parse(struct maps *maps, char *text);
 void maps__free(struct maps *maps);
 
 const struct mapping *maps__find(const struct maps *maps, uint64_t address);
+
+/* Reads one line. The path is left in @at, which it may shorten. */
+bool mapping__parse(struct mapping *mapping, char *at);
+bool mapping__is_double_mapped(const struct mapping *mapping);
 
 /* Opens the mapped file itself, even if it was deleted or replaced. Negative errno on failure. */
 int mapping__open(const struct mapping *mapping, pid_t pid);

@@ -103,8 +103,21 @@ static __always_inline __u64 stack_in_use(struct task_struct *task, __u64 sp)
 	return below_control_block < below_first_frame ? below_control_block : below_first_frame;
 }
 
+/* As they were when @task last came into the kernel. */
+static __always_inline struct pt_regs *user_registers(struct task_struct *task)
+{
+	return (struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+#define FAULT_WRITE 0x2 /* in the error code of a page fault */
+
+static __always_inline bool is_user_address(__u64 address)
+{
+	return (__s64)address >= 0;
+}
+
 /* Whether that is how @task came into the kernel, and not by a fault or an interrupt. */
 static __always_inline bool in_system_call(struct task_struct *task)
 {
-	return (long)((struct pt_regs *)bpf_task_pt_regs(task))->orig_ax >= 0;
+	return (long)user_registers(task)->orig_ax >= 0;
 }

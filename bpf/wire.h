@@ -104,6 +104,7 @@ struct wire_anatomy {
 };
 
 #define GC_RANGE_LIMIT 8
+#define PAGE_SAMPLE_PERIOD (64 << 10) /* the shortest */
 
 /* The sampling of new anonymous pages. */
 struct wire_page_sampler {

@@ -6,6 +6,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/maps.h"
 #include "base/text.h"
 
 #define MAGIC "PERFILE2"
@@ -28,7 +29,7 @@ struct file_header {
 
 static bool is_managed(const char *path)
 {
-	return text__starts_with(path, "/memfd:doublemapper") ||
+	return text__starts_with(path, DOUBLE_MAPPER_PATH) ||
 	       (text__ends_with(path, ".dll") && strlen(path) >= strlen(ANONYMOUS));
 }
 

@@ -18,7 +18,7 @@ struct profile {
 	struct profile_totals totals;
 	struct bins bins;
 	struct losses losses;
-	int64_t idle_weight;
+	int64_t idle_weight, given_back;
 	int64_t kernel_count; /* of the events that happened, where the kernel counts them */
 };
 
@@ -72,6 +72,22 @@ static void take_counters(struct profile *profile, const struct event *event)
 		total__add(&profile->kernel_count, event->counters.lock_count);
 }
 
+/* A part of a recording can release more than was kept within it, which is then not subtracted. */
+static void take_growth(struct profile *profile, const struct event *event)
+{
+	const struct unmanaged_event *change = &event->unmanaged;
+	struct tally_key key = { event->process, profile_measure__stack(event) };
+	int64_t released;
+
+	if (change->kept_bytes > 0)
+		profile__add(profile, key.process, key.stack, change->samples, change->kept_bytes);
+	released = tally__subtract(&profile->bins.series, key, change->released_bytes);
+	profile->totals.weight -= MIN(released, profile->totals.weight);
+	total__add(&profile->given_back, released);
+	total__add(&profile->given_back, change->churn_bytes);
+	stack__unref(key.stack);
+}
+
 void profile__handle(struct profile *profile, const struct event *event)
 {
 	int64_t weight = profile_measure__weigh(profile->options.kind, event);
@@ -86,6 +102,8 @@ void profile__handle(struct profile *profile, const struct event *event)
 		losses__add(&profile->losses, &event->lost);
 	if (event->kind == EVENT_COUNTERS)
 		take_counters(profile, event);
+	if (event->kind == EVENT_UNMANAGED && profile->options.kind == PROFILE_UNMANAGED)
+		take_growth(profile, event);
 	if (weight < 0)
 		return;
 	if (profile_measure__is_idle(event) && !profile->options.idle) {
@@ -120,9 +138,11 @@ profile_rows profile__rows(const struct profile *profile)
 	bins_for_each(series, &profile->bins) {
 		const int64_t *values = bins__cell(&profile->bins, series, 0)->values;
 
+		if (values[WEIGHT] && !series->entry.weight) /* all of it was released */
+			continue;
 		vec__push(&rows,
 			  (struct profile_row){ series->entry.key.process, series->entry.key.stack,
-						values[COUNT], values[WEIGHT] });
+						values[COUNT], series->entry.weight });
 	}
 	vec__sort(&rows, by_process_then_weight);
 	return rows;
@@ -142,6 +162,12 @@ void profile__notes(const struct profile *profile, void (*note)(void *context, c
 			  xasprintf("Sampled: this holds %s of %s %s.",
 				    units__count(profile->totals.count).text,
 				    units__count(profile->kernel_count).text, measure->counted));
+	if (profile->options.kind == PROFILE_UNMANAGED)
+		vec__push(&notes, xstrdup("Estimated: new pages that were still held at the end, "
+					  "by the stack that first touched them."));
+	if (profile->given_back)
+		vec__push(&notes, xasprintf("Left out: %s that was touched and given back.",
+					    units__bytes(profile->given_back).text));
 	if (profile->idle_weight)
 		vec__push(&notes,
 			  xasprintf("Hidden: %s of threads that were waiting for work.",

@@ -17,6 +17,7 @@ enum profile_kind {
 	PROFILE_ALLOC,
 	PROFILE_LOCK,
 	PROFILE_EXCEPTIONS,
+	PROFILE_UNMANAGED, /* what was kept, less what was released */
 	PROFILE_KIND_COUNT,
 };
 
@@ -68,8 +69,9 @@ struct profile_row {
 
 struct profile_method {
 	const struct frame *frame;
-	int64_t self;  /* a FRAME_TYPE leaf and the method below it both get this */
-	int64_t total; /* recursion counts once */
+	int64_t self;	/* a FRAME_TYPE leaf and the method below it both get this */
+	int64_t total;	/* recursion counts once */
+	int64_t blamed; /* where it is the stack__app_frame() */
 };
 
 /* Free these with vec__free(). What they point to lasts until the profile changes. */

@@ -11,6 +11,8 @@ const struct profile_measure profile_measures[PROFILE_KIND_COUNT] = {
 	[PROFILE_LOCK] = { "locks", "Lock wait", "waits", PROFILE_NANOSECONDS, SUBJECT_LOCKS },
 	[PROFILE_EXCEPTIONS] = { "exceptions", "Exceptions", "throws", PROFILE_COUNT,
 				 SUBJECT_EXCEPTIONS },
+	[PROFILE_UNMANAGED] = { "unmanaged", "Native growth", "samples", PROFILE_BYTES,
+				SUBJECT_UNMANAGED },
 };
 
 const char *const profile_unit_names[] = { "nanoseconds", "bytes", "count", NULL };

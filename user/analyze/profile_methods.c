@@ -11,6 +11,7 @@ struct method_entry {
 static void add_row(struct tally *tally, const struct profile_row *row)
 {
 	size_t leaves = row->stack->frames[0]->kind == FRAME_TYPE ? 2 : 1;
+	const struct frame *blamed = stack__app_frame(row->stack);
 
 	for (size_t i = 0; i < row->stack->depth; i++) {
 		const struct frame *frame = row->stack->frames[i];
@@ -20,6 +21,8 @@ static void add_row(struct tally *tally, const struct profile_row *row)
 		entry->method.frame = frame;
 		if (i < leaves)
 			total__add(&entry->method.self, row->weight);
+		if (entry->last_row != row && frame == blamed)
+			total__add(&entry->method.blamed, row->weight);
 		if (entry->last_row != row)
 			total__add(&entry->method.total, row->weight);
 		entry->last_row = row;

@@ -64,6 +64,7 @@ struct target {
 	struct throw_site *throw_sites;
 	struct thread_ids *thread_ids;
 	struct call_watch *calls;
+	struct native_growth *native;
 	struct known_thread *threads;
 	bool is_sweep_due;
 	int64_t awaits_allocation_since;

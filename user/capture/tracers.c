@@ -5,7 +5,7 @@ extern const struct tracer pause_tracer;
 extern const struct tracer jit_tracer;
 extern const struct tracer exception_tracer;
 extern const struct tracer lock_tracer;
-extern const struct tracer alloc_tracer;
+extern const struct tracer alloc_tracer, unmanaged_tracer;
 extern const struct tracer calls_tracer;
 extern const struct tracer runtime_event_tracer;
 extern const struct tracer sample_tracer, collector_tracer;
@@ -19,6 +19,7 @@ const struct tracer *const tracers[STREAM_COUNT] = {
 	[STREAM_EXCEPTIONS] = &exception_tracer,
 	[STREAM_LOCKS] = &lock_tracer,
 	[STREAM_ALLOC] = &alloc_tracer,
+	[STREAM_UNMANAGED] = &unmanaged_tracer,
 	[STREAM_CALLS] = &calls_tracer,
 	[STREAM_RUNTIME] = &runtime_event_tracer,
 	[STREAM_SAMPLES] = &sample_tracer,

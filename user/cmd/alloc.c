@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "user/cmd/alloc_unmanaged.h"
 #include "user/cmd/destination.h"
 #include "user/cmd/frame_options.h"
 #include "user/cmd/session.h"
@@ -17,6 +18,7 @@ struct alloc_run {
 	struct session_options session;
 	struct destination destination;
 	int64_t heap; /* UNKNOWN for all */
+	bool unmanaged;
 
 	struct profile *profile;
 	VEC(struct allocator) allocators;
@@ -24,11 +26,14 @@ struct alloc_run {
 };
 
 enum {
-	KEY_HEAP = 0x100
+	KEY_HEAP = 0x100,
+	KEY_UNMANAGED,
 };
 
 static const struct argp_option alloc_flags[] = {
 	{ "heap", KEY_HEAP, "small|large|pinned", 0, "Only what went to this heap" },
+	{ "unmanaged", KEY_UNMANAGED, NULL, 0,
+	  "Instead, the stacks that make native memory grow, and what memory is made of" },
 	{ 0 },
 };
 
@@ -57,7 +62,12 @@ static error_t parse_alloc(int key, char *text, struct argp_state *state)
 	case KEY_HEAP:
 		run->heap = parse_heap(state, text);
 		return 0;
+	case KEY_UNMANAGED:
+		run->unmanaged = true;
+		return 0;
 	case ARGP_KEY_END:
+		if (run->unmanaged && run->heap != UNKNOWN)
+			argp_error(state, "--heap chooses a GC heap, which --unmanaged leaves out");
 		if (run->session.json && run->destination.format_name && !run->destination.path)
 			argp_error(state, "--json takes stdout, so --format needs -o FILE");
 		return 0;
@@ -169,6 +179,7 @@ static const struct argp alloc_argp = {
 	"\vExamples:\n"
 	"  sudo clrbpf alloc -p 1234 -d 10s\n"
 	"  sudo clrbpf alloc --name Shop --heap large\n"
+	"  sudo clrbpf alloc --unmanaged -p 1234 -d 30s\n"
 	"  sudo clrbpf alloc --all -d 30s -o alloc.html",
 	(const struct argp_child[]){
 		{ &profile_destination_argp },
@@ -187,10 +198,12 @@ static int run_alloc(int argc, char **argv)
 
 	command__parse(&alloc_argp, argc, argv, &run);
 	format = destination__profile_format(&run.destination);
-	if (format)
-		status = destination__check(&run.destination, run.session.replay.path)
-				 ? trace(&run, format)
-				 : STATUS_FAILED;
+	if (format && !destination__check(&run.destination, run.session.replay.path))
+		status = STATUS_FAILED;
+	else if (format && run.unmanaged)
+		status = alloc_unmanaged__run(&run.session, &run.destination, format);
+	else if (format)
+		status = trace(&run, format);
 	session_options__free(&run.session);
 	return status;
 }

@@ -7,7 +7,7 @@
 #include "user/cmd/recording_input.h"
 
 #define FORMATS "perfetto, csv, pprof, speedscope, folded, html or text"
-#define PROFILES "cpu, off-cpu, wall, alloc, locks or exceptions"
+#define PROFILES "cpu, off-cpu, wall, alloc, unmanaged, locks or exceptions"
 
 enum {
 	OPTION_FORMAT = 0x100,

@@ -11,7 +11,7 @@
 
 #define OPTIONAL_SUBJECTS                                                                          \
 	(SUBJECT_JIT | SUBJECT_EXCEPTIONS | SUBJECT_LOCKS | SUBJECT_CPU | SUBJECT_PAUSES)
-#define WITH_NAMES "alloc, off-cpu, threads, gc-stacks, jit-stacks or all"
+#define WITH_NAMES "alloc, unmanaged, off-cpu, threads, gc-stacks, jit-stacks or all"
 #define WITHOUT_NAMES "jit, exceptions, locks, cpu or pauses"
 
 enum {
@@ -34,6 +34,7 @@ static const struct interest usual = {
 
 static const struct named_interest costly_parts[] = {
 	{ "alloc", { SUBJECT_ALLOC, SUBJECT_ALLOC } },
+	{ "unmanaged", { SUBJECT_UNMANAGED, SUBJECT_UNMANAGED } },
 	{ "off-cpu", { SUBJECT_OFF_CPU } },
 	{ "threads", { SUBJECT_THREADS } },
 	{ "gc-stacks", { SUBJECT_GC, SUBJECT_GC } },

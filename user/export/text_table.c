@@ -73,6 +73,30 @@ static int most_total_first(const void *left, const void *right)
 	return COMPARE(b->total, a->total) ?: strcmp(a->frame->name, b->frame->name);
 }
 
+static int most_blamed_first(const void *left, const void *right)
+{
+	const struct profile_method *a = left, *b = right;
+
+	return COMPARE(b->blamed, a->blamed) ?: strcmp(a->frame->name, b->frame->name);
+}
+
+/* For stacks that end in memset or malloc, whose leaves say little. */
+static void print_blamed(struct table *table)
+{
+	vec__sort(&table->methods, most_blamed_first);
+	for (size_t i = 0; i < MIN(table->methods.count, CALLERS_SHOWN); i++) {
+		const struct profile_method *method = &table->methods.items[i];
+
+		if (!method->blamed)
+			break;
+		if (!i)
+			fprintf(table->out, "\n%16s  %s\n", "GROWTH", "NEAREST APP METHOD");
+		print_weight(table, method->blamed);
+		text__print(table->out, method->frame->name);
+		fputc('\n', table->out);
+	}
+}
+
 static void print_section(const struct profile *profile, const struct section *section, FILE *out)
 {
 	struct table table = { out, profile__totals(profile)->measure, section->weight };
@@ -83,6 +107,11 @@ static void print_section(const struct profile *profile, const struct section *s
 	fprintf(out, ": %s\n", profile_measure__format(table.measure, section->weight).text);
 	if (!section->process)
 		return;
+	if (table.measure == &profile_measures[PROFILE_UNMANAGED]) {
+		table.methods = profile__methods(profile, section->process);
+		print_blamed(&table);
+		vec__free(&table.methods);
+	}
 	table.methods = profile__methods(profile, section->process);
 	print_methods(&table, "TYPE", TYPES_SHOWN, is_type);
 	print_methods(&table, "METHOD, BY SELF", METHODS_SHOWN, is_leaf);

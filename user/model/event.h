@@ -198,7 +198,7 @@ struct alloc_event {
 
 /* What became of the native memory that one stack was the first to touch. */
 struct unmanaged_event {
-	int64_t kept_bytes;
+	int64_t kept_bytes, samples;
 	int64_t released_bytes; /* of what earlier events called kept */
 	int64_t churn_bytes;
 };

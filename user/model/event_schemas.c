@@ -242,6 +242,7 @@ static const struct field calls_fields[] = {
 
 static const struct field unmanaged_fields[] = {
 	F("kept_bytes", INT, unmanaged.kept_bytes, "new memory that is still held after half a second"),
+	F("samples", INT, unmanaged.samples, "the sampled pages that stand for it"),
 	F("released_bytes", INT, unmanaged.released_bytes, "given back, of what earlier events called kept"),
 	F("churn_bytes", INT, unmanaged.churn_bytes, "new memory that was given back before it counted as kept"),
 	F("stack", STACK, stack, "where it was first touched"),

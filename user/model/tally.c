@@ -113,6 +113,18 @@ void *tally__add(struct tally *tally, struct tally_key key, int64_t weight)
 	return entry;
 }
 
+int64_t tally__subtract(struct tally *tally, struct tally_key key, int64_t weight)
+{
+	struct tally_entry *entry = find(tally, &key, hash_key(&key));
+
+	if (!entry || weight <= 0)
+		return 0;
+	weight = MIN(weight, entry->weight);
+	entry->weight -= weight;
+	tally->total -= MIN(weight, tally->total);
+	return weight;
+}
+
 void tally__free(struct tally *tally)
 {
 	keep_first(tally, 0);

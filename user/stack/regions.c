@@ -46,8 +46,8 @@ const struct region *regions__find(const struct regions *regions, uint64_t addre
 /* A code heap, with or without W^X, or an assembly. There can be thousands. */
 static bool is_runtimes(const struct mapping *mapping)
 {
-	return text__starts_with(mapping->path, "/memfd:doublemapper") ||
-	       (!mapping->path[0] && mapping->writable) || text__ends_with(mapping->path, ".dll");
+	return mapping__is_double_mapped(mapping) || (!mapping->path[0] && mapping->writable) ||
+	       text__ends_with(mapping->path, ".dll");
 }
 
 /* Moves the library over from the old list, if that has the same mapping. */
