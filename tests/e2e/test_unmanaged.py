@@ -41,15 +41,16 @@ def test_leaks_are_weighed_and_all_else_is_left_out(workload, watch, version):
 
     leaks = {"LeakSmallBlocks": 48, "LeakThroughRead": 32, "LeakHugePages": 24}
     for method, size in leaks.items():
-        assert growth[method] == pytest.approx(size * MIB, rel=0.35), growth
+        assert growth[method] == pytest.approx(size * MIB, rel=0.15), growth
     assert all(size < 6 * MIB for method, size in growth.items() if method not in leaks), growth
     summary = tracer.summary(app.pid)
     assert summary["growth_bytes"] == sum(growth.values())
     assert summary["churn_bytes"] == pytest.approx(128 * MIB, rel=0.2)
 
-    expected = {"gc_heap": 64, "native": 104, "code": 0, "stack": 16, "file": 28, "tmpfs": 20}
-    assert {part: size / MIB for part, size in change_by_part(tracer).items()} == \
-        pytest.approx(expected, abs=5)
+    change = {part: size / MIB for part, size in change_by_part(tracer).items()}
+    assert 28 <= change.pop("file") < 40, "it loads some assemblies too"
+    assert change == pytest.approx(
+        {"gc_heap": 64, "native": 104, "code": 0, "stack": 16, "tmpfs": 20}, abs=4)
 
 
 @pytest.mark.parametrize("env", [{"DOTNET_gcServer": 1}, {"DOTNET_GCName": "libclrgc.so"}],
@@ -69,6 +70,15 @@ def test_jit_code_is_neither_native_nor_tmpfs(workload, watch, w_xor_x):
     app.ask("compile", 200)
     change = change_by_part(tracer.stop())
     assert change["code"] > 3 * MIB and abs(change["tmpfs"]) < MIB, change
+
+
+def test_the_counters_tell_jit_code_from_tmpfs(workload, clrbpf):
+    app = workload("unmanaged", 10)
+    app.ask("compile", 200)
+    app.ask("shared", 20)
+    last = clrbpf("counters", "--json", "-p", app.pid, "-d", "200ms").events("counters")[-1]
+    assert last["shared_code_bytes"] > 3 * MIB
+    assert last["shmem_bytes"] - last["shared_code_bytes"] == pytest.approx(20 * MIB, abs=MIB)
 
 
 def test_a_small_leak_beside_constant_churn(workload, watch):

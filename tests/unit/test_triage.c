@@ -297,6 +297,36 @@ static void leaking_natively(struct story *story, int64_t second)
 	story->second.counters.anon_bytes += second * 20 * MIB;
 }
 
+static void keep_natively(struct story *story, int64_t kept, int64_t released, const char *stack)
+{
+	struct event event = story__event(story, EVENT_UNMANAGED);
+
+	event.unmanaged = (struct unmanaged_event){ kept, .released_bytes = released };
+	story__send(story, event, stack);
+}
+
+static void leaking_beside_a_borrower(struct story *story, int64_t second)
+{
+	leaking_natively(story, second);
+	keep_natively(story, 20 * MIB, 0, FROM_GUILTY("malloc"));
+	keep_natively(story, 40 * MIB, second ? 40 * MIB : 0, "memset < Shop.Images.Resize()");
+}
+
+static void leaking_unseen(struct story *story, int64_t second)
+{
+	leaking_natively(story, second);
+	keep_natively(story, MIB, 0, "memset < Shop.Images.Resize()");
+}
+
+static void filling_with_code(struct story *story, int64_t second UNUSED)
+{
+	story->second.counters.gc_committed_bytes = 10 * MIB;
+	story->second.counters.cgroup_tmpfs_bytes = 400 * MIB;
+	story->second.counters.shared_code_bytes = 390 * MIB;
+	story->second.counters.cgroup_bytes = 475 * MIB;
+	story->second.counters.memory_limit_bytes = 500 * MIB;
+}
+
 static void filling_tmpfs(struct story *story, int64_t second UNUSED)
 {
 	story->second.counters.gc_committed_bytes = 10 * MIB;
@@ -330,6 +360,11 @@ static void memory_is_blamed_on_the_part_that_holds_it(void **state UNUSED)
 	expect_only(leaking_objects, FINDING_MEMORY_PRESSURE,
 		    "the GC heap grew steadily, by 180MiB in 9.00s; most is allocated by " GUILTY);
 	expect_only(leaking_natively, FINDING_MEMORY_PRESSURE, "native memory grew");
+	expect_only(leaking_beside_a_borrower, FINDING_MEMORY_PRESSURE,
+		    "most was first touched by " GUILTY);
+	expect_only(leaking_unseen, FINDING_MEMORY_PRESSURE, "which code took it is not known");
+	expect_only(filling_with_code, FINDING_MEMORY_PRESSURE,
+		    "the largest part is JIT and loader memory");
 	expect_only(filling_tmpfs, FINDING_MEMORY_PRESSURE,
 		    "95% of its 500MiB limit; the largest part is tmpfs");
 	expect_only(out_of_memory, FINDING_MEMORY_PRESSURE, "thrown in " GUILTY);

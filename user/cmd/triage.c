@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/output.h"
+#include "user/analyze/growth_focus.h"
 #include "user/analyze/vigil.h"
 #include "user/cmd/session.h"
 #include "user/store/recorder.h"
@@ -29,6 +30,7 @@ struct triage_run {
 	struct vigil *vigil;	   /* with --until */
 	struct recorder *recorder; /* with -o */
 	struct triage *triage;
+	struct growth_focus *focus;
 	int64_t deadline;
 };
 
@@ -93,6 +95,7 @@ static void handle(void *context, const struct event *event)
 {
 	struct triage_run *run = context;
 
+	growth_focus__add(run->focus, event);
 	if (run->vigil)
 		vigil__add(run->vigil, event);
 	else
@@ -104,6 +107,7 @@ static bool tick(void *context, struct source *source)
 	struct triage_run *run = context;
 	int64_t now = source->ops->now(source);
 
+	growth_focus__apply(run->focus, source);
 	if (run->recorder)
 		recorder__tick(run->recorder, now);
 	if (run->vigil)
@@ -168,12 +172,15 @@ static int watch(struct triage_run *run)
 	if (run->output.path && !output__check(run->output.path, run->output.force))
 		return STATUS_FAILED;
 	session->capture.interest = triage__interest();
+	session->capture.later_subjects = SUBJECT_UNMANAGED;
 	session->capture.sample_hz = TRIAGE_SAMPLE_HZ;
 	if (run->until.trigger.conditions.count)
 		run->vigil = vigil__new(&run->until, &run->thresholds);
 	run->triage = triage__new(&run->thresholds);
+	run->focus = growth_focus__new(run->thresholds.growth_rate);
 
 	status = conclude(run, session__run(session, &(struct view){ handle, tick, run }));
+	growth_focus__free(run->focus);
 	triage__free(run->triage);
 	vigil__free(run->vigil);
 	return status;

@@ -42,3 +42,19 @@ static inline int64_t counters__allocated(const struct counters_event *counters,
 {
 	return counters->allocated_bytes != UNKNOWN ? counters->allocated_bytes : by_gcs;
 }
+
+/* Anonymous memory outside the GC heap. */
+static inline int64_t counters__native_bytes(const struct counters_event *counters)
+{
+	if (counters->anon_bytes < 0 || counters->gc_committed_bytes < 0)
+		return UNKNOWN;
+	return MAX(counters->anon_bytes - counters->gc_committed_bytes, 0);
+}
+
+/* @shared_bytes, which is the process's or its cgroup's shared memory, less its JIT code. */
+static inline int64_t counters__tmpfs_bytes(const struct counters_event *counters,
+					    int64_t shared_bytes)
+{
+	return shared_bytes < 0 ? UNKNOWN
+				: MAX(shared_bytes - MAX(counters->shared_code_bytes, 0), 0);
+}

@@ -78,7 +78,7 @@ struct counters_event {
 	int64_t allocated_bytes, pool_completed;
 
 	/* At its end, with SUBJECT_USAGE. */
-	int64_t rss_bytes, anon_bytes, file_bytes, shmem_bytes;
+	int64_t rss_bytes, anon_bytes, file_bytes, shmem_bytes, shared_code_bytes;
 	int64_t cgroup_bytes, cgroup_tmpfs_bytes, memory_limit_bytes;
 	int64_t cpu_limit_millicores;
 	int64_t threads, pool_workers;

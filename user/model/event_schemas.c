@@ -107,6 +107,7 @@ static const struct field counters_fields[] = {
 	COUNTER("pool_completed", INT, pool_completed, SUM, SUBJECT_USAGE, "work items that the thread pool completed"),
 	COUNTER("timers", INT, timers, LEVEL, SUBJECT_USAGE, "active timers"),
 	COUNTER("finalizer_queue", INT, finalizer_queue, LEVEL, SUBJECT_USAGE, "dead objects that wait for their finalizer"),
+	COUNTER("shared_code_bytes", INT, shared_code_bytes, LEVEL, SUBJECT_USAGE, "JIT code and loader heaps, where W^X makes them count as shared memory"),
 	COUNTER("open_files", INT, open_files, LEVEL, SUBJECT_USAGE, "open file descriptors, sockets included"),
 };
 

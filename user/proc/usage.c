@@ -10,6 +10,7 @@
 #include "user/proc/cgroup_usage.h"
 #include "user/proc/gc_heap.h"
 #include "user/proc/procfs.h"
+#include "user/proc/shared_code.h"
 #include "user/proc/threads.h"
 
 /*
@@ -32,6 +33,7 @@ struct usage {
 	struct thread_census census;
 	bool has_run_queue;
 	struct cgroup_usage cgroups;
+	struct shared_code shared_code;
 	struct gc_heap gc_heap;
 };
 
@@ -141,6 +143,7 @@ void usage__read(struct usage *usage, struct counters_event *counters)
 	counters->anon_bytes = usage->status.anon_bytes;
 	counters->file_bytes = usage->status.file_bytes;
 	counters->shmem_bytes = usage->status.shmem_bytes;
+	counters->shared_code_bytes = shared_code__bytes(&usage->shared_code, usage->proc_fd);
 	counters->gc_committed_bytes =
 		gc_heap__committed(&usage->gc_heap, usage->pid, counters->anon_bytes);
 	read_threads(usage, counters);

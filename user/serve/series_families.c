@@ -81,7 +81,10 @@ static void memory_split(const struct column *column, const struct series *serie
 			      now->anon_bytes - heap);
 	}
 	family__write(family, out, series->labels, "kind=\"file\"", now->file_bytes);
-	family__write(family, out, series->labels, "kind=\"tmpfs\"", now->shmem_bytes);
+	family__write(family, out, series->labels, "kind=\"tmpfs\"",
+		      counters__tmpfs_bytes(now, now->shmem_bytes));
+	family__write(family, out, series->labels, "kind=\"code\"",
+		      MIN(now->shared_code_bytes, now->shmem_bytes));
 }
 
 static void info(const struct column *column, const struct series *series, FILE *out)

@@ -21,7 +21,7 @@ void observation__release(struct observation *seen)
 		&seen->neighbours, &seen->allocations,	   &seen->large_allocations,
 		&seen->throws,	   &seen->throw_sites,	   &seen->throw_stacks,
 		&seen->lock_waits, &seen->lock_owners,	   &seen->dynamic_methods,
-		&seen->cpu,	   &seen->long_lock_waits,
+		&seen->cpu,	   &seen->long_lock_waits, &seen->native_growth,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tallies); i++)
@@ -38,10 +38,9 @@ static void set_levels(struct observation *seen)
 	int64_t *levels = seen->timeline.open.levels;
 
 	levels[LEVEL_HEAP] = seen->gc.latest.heap_after_bytes;
-	levels[LEVEL_TMPFS] = usage->cgroup_tmpfs_bytes;
-	levels[LEVEL_OTHER] = usage->anon_bytes < 0 || usage->gc_committed_bytes < 0
-				      ? UNKNOWN
-				      : MAX(usage->anon_bytes - usage->gc_committed_bytes, 0);
+	levels[LEVEL_OTHER] = counters__native_bytes(usage);
+	levels[LEVEL_CODE] = usage->shared_code_bytes;
+	levels[LEVEL_TMPFS] = counters__tmpfs_bytes(usage, usage->cgroup_tmpfs_bytes);
 }
 
 static void add_counters(struct observation *seen, const struct event *event)
@@ -171,6 +170,14 @@ static void add_alloc(struct observation *seen, const struct event *event)
 			    alloc->bytes);
 }
 
+static void add_unmanaged(struct observation *seen, const struct event *event)
+{
+	struct tally_key key = { .name = "", .id = UNKNOWN, .stack = event->stack };
+
+	tally__note(&seen->native_growth, key.name, key.id, key.stack, event->unmanaged.kept_bytes);
+	tally__subtract(&seen->native_growth, key, event->unmanaged.released_bytes);
+}
+
 static void add_sample(struct observation *seen, const struct event *event)
 {
 	if (event->sample.on_cpu <= 0)
@@ -216,6 +223,9 @@ void observation__add(struct observation *seen, const struct event *event)
 		break;
 	case EVENT_ALLOC:
 		add_alloc(seen, event);
+		break;
+	case EVENT_UNMANAGED:
+		add_unmanaged(seen, event);
 		break;
 	case EVENT_SAMPLE:
 		add_sample(seen, event);

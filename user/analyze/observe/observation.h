@@ -37,6 +37,7 @@ struct observation {
 	struct counters_event usage; /* the latest that has memory in it; without its text */
 	struct tally neighbours;     /* CPU time of others while it waited for a CPU */
 	struct tally allocations, large_allocations; /* bytes, by type */
+	struct tally native_growth;		     /* bytes still held, while they were traced */
 	struct tally throws;			     /* exact, by type */
 	struct tally throw_sites;		     /* exact, by "TYPE in SITE" */
 	struct tally throw_stacks;		     /* perhaps sampled, by type */

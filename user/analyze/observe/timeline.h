@@ -19,6 +19,7 @@ struct event_sums {
 enum level {
 	LEVEL_HEAP,  /* after the latest GC */
 	LEVEL_OTHER, /* anonymous, outside the GC heap */
+	LEVEL_CODE,  /* JIT code and the loader's heaps; without W^X, they are in LEVEL_OTHER */
 	LEVEL_TMPFS,
 	LEVEL_COUNT,
 };

@@ -15,10 +15,14 @@ static const struct {
 			 "only grows, starting with the types listed; a heap dump shows what holds "
 			 "them. If the need is real, raise the limit." },
 	[LEVEL_OTHER] = { "native memory",
-			  "This is outside the GC heap, so a heap dump will not show it. Look for "
-			  "native buffers or handles that are not disposed, and for threads that "
-			  "pile "
-			  "up. If the need is real, raise the limit." },
+			  "This is outside the GC heap, so a heap dump will not show it; "
+			  "'clrbpf alloc --unmanaged' shows the stacks that make it grow. Look "
+			  "for native buffers or handles that are not disposed, and for threads "
+			  "that pile up. If the need is real, raise the limit." },
+	[LEVEL_CODE] = { "JIT and loader memory",
+			 "Code or types are made at run time and never freed. Look for assemblies "
+			 "that are generated for each call, as by an XmlSerializer that is not "
+			 "reused; 'clrbpf jit' shows what is compiled." },
 	[LEVEL_TMPFS] = { "tmpfs", "Files in tmpfs, such as /dev/shm or a volume in memory, count "
 				   "against the limit. Delete them, or write them to a disk." },
 };
@@ -62,7 +66,9 @@ static enum level split_memory(const struct observation *seen, int64_t bytes[LEV
 	bytes[LEVEL_HEAP] = usage->anon_bytes >= 0 ? MIN(heap, usage->anon_bytes) : heap;
 	bytes[LEVEL_OTHER] =
 		heap < 0 || usage->anon_bytes < 0 ? UNKNOWN : usage->anon_bytes - bytes[LEVEL_HEAP];
-	bytes[LEVEL_TMPFS] = MAX(usage->cgroup_tmpfs_bytes, usage->shmem_bytes);
+	bytes[LEVEL_CODE] = usage->shared_code_bytes;
+	bytes[LEVEL_TMPFS] =
+		counters__tmpfs_bytes(usage, MAX(usage->cgroup_tmpfs_bytes, usage->shmem_bytes));
 	for (enum level level = 0; level < LEVEL_COUNT; level++)
 		largest = bytes[level] > bytes[largest] ? level : largest;
 	return heap < 0 ? LEVEL_COUNT : largest;
@@ -110,6 +116,24 @@ static bool say_shortage(const struct observation *seen, const struct thresholds
 	return true;
 }
 
+/*
+ * Stacks are traced only once growth has been seen, so they never cover all of @bytes. A method is
+ * named if it has most of what they do cover, and that is too much to be beside the point.
+ */
+static void blame_native(const struct observation *seen, int64_t bytes, struct finding *finding)
+{
+	const struct tally *kept = &seen->native_growth;
+	struct tally_row top = tally__top(kept, BY_METHOD);
+
+	if (kept->total <= 0 || kept->total < bytes / 4) {
+		finding__say(finding, "; which code took it is not known");
+		return;
+	}
+	if (top.weight > kept->total / 2)
+		finding__say_where(finding, "; most was first touched by", top.stack);
+	finding__rank(finding, "kept", MEASURE_BYTES, kept, BY_METHOD);
+}
+
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
@@ -145,15 +169,13 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		finding__rank(finding, "allocated", MEASURE_BYTES, &seen->allocations,
 			      BY_NAME_AND_METHOD);
 		finding->explains |= KIND(GC_PRESSURE) | KIND(LOH_CHURN) | KIND(CPU_HOTSPOT);
-	} else if (part != LEVEL_COUNT) {
-		/* Touching new pages takes CPU, which is the only trace that native allocation
-		 * leaves. */
-		finding__say_where(finding, "; its busiest method is",
-				   tally__top(&seen->cpu, BY_METHOD).stack);
+	} else if (part == LEVEL_OTHER) {
+		blame_native(seen, growing == part ? growth.bytes : bytes[part], finding);
 	}
 	finding__text(finding, "part", part != LEVEL_COUNT ? parts[part].name : NULL);
 	finding__number(finding, "gc_heap", MEASURE_BYTES, bytes[LEVEL_HEAP]);
 	finding__number(finding, "other_anonymous", MEASURE_BYTES, bytes[LEVEL_OTHER]);
+	finding__number(finding, "code", MEASURE_BYTES, bytes[LEVEL_CODE]);
 	finding__number(finding, "file", MEASURE_BYTES, seen->usage.file_bytes);
 	finding__number(finding, "tmpfs", MEASURE_BYTES, bytes[LEVEL_TMPFS]);
 	finding__number(finding, "cgroup", MEASURE_BYTES, seen->usage.cgroup_bytes);

@@ -1,0 +1,19 @@
+/*
+ * With W^X, the runtime keeps JIT code and its loader's heaps in a memory file that it maps twice.
+ * The kernel counts that as shared memory, along with the files in tmpfs.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/util.h"
+
+/* All zeroes is one that is not yet found. */
+struct shared_code {
+	int fd; /* the process's own descriptor of the file */
+	ino_t inode;
+	unsigned int searches;
+};
+
+/* The memory that the file takes, or 0 without one. @proc_fd is the process's folder in /proc. */
+int64_t shared_code__bytes(struct shared_code *code, int proc_fd);
