@@ -77,6 +77,16 @@ def test_alloc(app, trace):
     assert "Byte[]" in tracer.stop().stdout
 
 
+def test_unmanaged(app, trace):
+    tracer = trace("alloc", "--unmanaged", "--json")
+    app.ask("leak", 24)
+    kept = [line["kept_bytes"] for line in tracer.stop().events("unmanaged")
+            if "Guest.Program.Leak(Int32)" in (line["stack"] or [])]
+    assert sum(kept) == pytest.approx(24 << 20, rel=0.2)
+    first, *_, last = tracer.events("memory")
+    assert last["native_bytes"] - first["native_bytes"] == pytest.approx(24 << 20, rel=0.2)
+
+
 def test_events(app, trace):
     tracer = trace("events", "--event", "GCStart")
     app.ask("collect")

@@ -1,6 +1,7 @@
 // A little of everything, in one process: start-up is slow under an emulator.
 using System;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 using System.Threading;
 
 namespace Guest;
@@ -18,6 +19,7 @@ static class Program
         Workload.On("collect", a => Repeat(a.Int(0, 1), () => GC.Collect(a.Int(1, 2))));
         Workload.On("throw", a => Repeat(a.Int(0), Reserve));
         Workload.On("allocate", a => Repeat(a.Int(0) * 1024, () => sink = new byte[1000]));
+        Workload.On("leak", a => Leak(a.Int(0) << 20));
         Workload.On("contend", _ => Contend());
         Workload.On("spin", _ => { spinning = true; Workload.Spawn("spinner", Rank); });
         Workload.On("rest", _ => { spinning = false; });
@@ -36,6 +38,9 @@ static class Program
         try { throw new OrderException(); }
         catch (OrderException) { }
     }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static unsafe void Leak(int size) => new Span<byte>(NativeMemory.Alloc((nuint)size), size).Fill(1);
 
     static void Contend()
     {
