@@ -86,6 +86,10 @@ int on_jit(struct pt_regs *regs)
 
 	if (!target)
 		return 0;
+	if ((target->flags & TARGET_HOLD_AT_COMPILE) && !target->was_held_at_compile) {
+		target->was_held_at_compile = true;
+		lifecycle__send(LIFECYCLE_PROGRESS, target->pid, 0, true);
+	}
 	if (current_probe(regs) == PROBE_JIT_STARTED)
 		started(regs, now);
 	else if (current_probe(regs) == PROBE_METHOD_LOAD)

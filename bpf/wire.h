@@ -120,6 +120,7 @@ enum target_flag {
 	TARGET_GC_BLIND = 1 << 1,	/* GC events are not on yet: only pauses are seen */
 	TARGET_HOLD = 1 << 2,  /* clrbpf's own child, not switched on yet: stop it at each step */
 	TARGET_MUTED = 1 << 3, /* the capture is ending: totals must not move past the records */
+	TARGET_HOLD_AT_COMPILE = 1 << 4, /* clrbpf's own child: stop it at its first method */
 };
 
 /* One traced process. These are in memory that user space maps, so neither side needs a call. */
@@ -135,7 +136,7 @@ struct wire_target {
 
 	/* Written by the kernel. */
 	__u32 ended;
-	__u32 was_held;
+	__u32 was_held, was_held_at_compile;
 	__u32 runtime_started; /* far enough for its switches to be set */
 	__u32 saw_gc_trigger;
 	__u32 oom_killed;

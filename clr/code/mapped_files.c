@@ -126,8 +126,12 @@ void mapped_files__note(struct mapped_files *files, int64_t ns)
 	if (files->noted_ns >= ns)
 		return;
 	files->noted_ns = clock__monotonic();
-	/* If it still lives afterwards, then the list is whole, and is not a later process's. */
-	if (maps__read(&maps, files->pid) == 0 && mapped_files__process_lives(files)) {
+	/*
+	 * If it still lives afterwards, then the list is whole, and is not a later process's. But
+	 * it is empty once the first thread has exited, which in a crash is before the others have.
+	 */
+	if (maps__read(&maps, files->pid) == 0 && maps.all.count &&
+	    mapped_files__process_lives(files)) {
 		forget_parts(files);
 		vec_for_each(mapping, &maps.all) {
 			if (may_be_assembly(mapping) && files->parts.count < PART_LIMIT)

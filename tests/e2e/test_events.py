@@ -1,8 +1,11 @@
 import json
 import re
+import subprocess
 from collections import Counter
 
 import pytest
+
+from harness import dotnet
 
 ALL_KEYWORDS = 0x4900001C81B
 # Tiering goes on in the background, and must have begun and ended within one round.
@@ -11,6 +14,31 @@ QUICK_TIERING = {"DOTNET_TC_BackgroundWorkerTimeoutMs": 0, "DOTNET_TC_CallCounti
 AT_START_OR_END = {"RuntimeInformationStart", "AppDomainLoad", "AppDomainUnload",
                    "TieredCompilationSettings"}
 MANAGED_WAITS = "contention and wait handle events"
+# clrbpf holds its child whenever a thread takes a name. These do so at once, just before the
+# runtime starts, so that one stop is asked for several times.
+RENAMING_THREADS = """
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+
+static void *rename_often(void *unused)
+{
+    for (int i = 0; i < 50; i++)
+        prctl(PR_SET_NAME, "renamer");
+    return 0;
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    pthread_t threads[8];
+
+    dlopen(RUNTIME, RTLD_LAZY);
+    for (int i = 0; i < 8; i++)
+        pthread_create(&threads[i], 0, rename_often, 0);
+    for (int i = 0; i < 8; i++)
+        pthread_join(threads[i], 0);
+}
+"""
 
 
 def without_version(name):
@@ -97,20 +125,28 @@ def test_own_switches_bring_each_event(workload, trace, clrbpf, version):
 
 @pytest.mark.sanitize
 def test_start_and_shutdown_of_a_command(app_command, trace, version):
-    # The runtime's very first events can beat the switches, rarely: see docs/timelines.md.
-    for _ in range(3):
-        tracer = trace("events", "--providers", "Microsoft-Windows-DotNETRuntime:0x1000000008:4",
-                       "--", *app_command("basic", version))
-        tracer.write("exit 0")
-        text = tracer.finish().stdout
-        if "RuntimeInformationStart" in text:
-            break
+    tracer = trace("events", "--providers", "Microsoft-Windows-DotNETRuntime:0x1000000008:4",
+                   "--", *app_command("basic", version))
+    tracer.write("exit 0")
+    text = tracer.finish().stdout
 
     major = str(version).split(".")[0]
     assert re.search(rf"RuntimeInformationStart .* VMMajorVersion={major} .*libcoreclr.so", text)
     assert re.search(r'AssemblyLoad_V1 .*="System.Private.CoreLib, ', text)
     assert "AppDomainLoad_V1" in text and "AppDomainUnload_V1" in text
     assert "TieredCompilationSettings" in text or version >= 10
+
+
+def test_holds_that_overlap_lose_no_event(app_command, trace, tmp_path):
+    library = tmp_path / "renamer.so"
+    runtime = f'-DRUNTIME="{dotnet.framework(9)}/libcoreclr.so"'
+    subprocess.run(["cc", "-shared", "-fPIC", runtime, "-xc", "-", "-o", library],
+                   input=RENAMING_THREADS, text=True, check=True)
+    for _ in range(5):
+        tracer = trace("events", "--json", "--event", "RuntimeInformationStart", "--",
+                       "env", f"LD_PRELOAD={library}", *app_command("basic", 9))
+        tracer.write("exit 0")
+        assert len(tracer.finish().events("runtime")) == 1 and not tracer.events("lost")
 
 
 def test_no_messages_leaves_the_message_out(workload, trace):

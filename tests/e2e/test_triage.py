@@ -4,16 +4,21 @@ import os
 import signal
 import threading
 import urllib.request
+from pathlib import Path
 
 import pytest
 
-from harness import dotnet, unique_name
+from harness import dotnet, unique_name, wait_until
+from harness.process import status
 
 FOUND = 3
 MIB = 1 << 20
 LAST_CPU = ["taskset", "-c", max(os.sched_getaffinity(0))]
 # The default follows the size of the CPU's cache, and with it how often a workload collects.
 SMALL_GEN0 = {"DOTNET_GCgen0size": "400000"}
+CRASHES = [("crash", "LoadSettings", "unhandled Troubles.StockException: no warehouse is set"),
+           ("crash-async", "LoadSettings", "unhandled Troubles.StockException"),
+           ("fail-fast", "FailFast", "aborted")]
 
 both_versions = pytest.mark.parametrize("version", [8, 10], ids="net{}".format)
 
@@ -155,13 +160,37 @@ def test_tmpfs_near_the_limit(workload, triage, cgroup, spawn, cleanup):
 def test_crashes_of_pid_1(image, container, trace, version):
     """The kernel spares PID 1 its own SIGABRT, so each of these ends in SIGSEGV."""
     troubles = image("troubles", version)
-    for command, method, words in (
-            ("crash", "LoadSettings", "unhandled Troubles.StockException: no warehouse is set"),
-            ("crash-async", "LoadSettings", "unhandled Troubles.StockException"),
-            ("fail-fast", "FailFast", "aborted")):
+    for command, method, words in CRASHES:
         app = container(troubles)
         finding = first_finding(until_the_end(trace, app, command), app, "crash", method)
         assert words in finding["summary"]
+
+
+@both_versions
+@pytest.mark.parametrize("command, method, words", CRASHES)
+def test_a_crash_that_is_over_before_it_is_read(image, container, trace, version, command, method,
+                                                words):
+    app = container(image("troubles", version))
+    tracer = trace("triage", "--json", "-p", app.pid, "-d", 60)
+    tracer.signal(signal.SIGSTOP)
+    app.send(command)
+    app.wait()
+    tracer.signal(signal.SIGCONT)
+    assert words in first_finding(tracer.finish(FOUND), app, "crash", method)["summary"]
+
+
+@both_versions
+def test_a_command_that_is_gone_before_it_is_read(app_command, trace, version):
+    tracer = trace("triage", "--json", "--", *app_command("troubles", version), "crash-on-a-line")
+    tracer.wait_for("waiting")
+    pid = int(Path(f"/proc/{tracer.pid}/task/{tracer.pid}/children").read_text().split()[0])
+    tracer.signal(signal.SIGSTOP)
+    tracer.write("go")
+    wait_until(lambda: status(pid)["State"][0] == "Z", "the command to end")
+    tracer.signal(signal.SIGCONT)
+    finding, = tracer.finish(FOUND).events("finding", kind="crash")
+    assert finding["method"] == "Troubles.Program.LoadSettings()"
+    assert "unhandled Troubles.StockException: no warehouse is set" in finding["summary"]
 
 
 @both_versions

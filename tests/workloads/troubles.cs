@@ -33,7 +33,12 @@ public static class Program
 
     static void Main(string[] args)
     {
-        if (args is ["crash"])
+        if (args is ["crash-on-a-line"])
+        {
+            Console.WriteLine("{\"event\":\"waiting\"}");
+            Console.ReadLine();
+        }
+        if (args is ["crash" or "crash-on-a-line"])
             LoadSettings();
 
         Workload.On("allocate", _ => Forever(BuildOrders));
@@ -204,11 +209,7 @@ public static class Program
     static async void Reload() => await Task.Run(LoadSettings);
 
     [MethodImpl(Apart)]
-    static void FailFast() { FailFast("corrupt"); number++; }
-
-    // Two frames, since the nearest is skipped if the process is gone before its code is read.
-    [MethodImpl(Apart)]
-    static void FailFast(string reason) { Environment.FailFast(reason); number++; }
+    static void FailFast() { Environment.FailFast("corrupt"); number++; }
 
     static void GiveUp()
     {

@@ -234,7 +234,8 @@ static void report_start_up(struct target *target)
 
 void target__arm(struct target *target)
 {
-	bool is_starting = clock__monotonic() - target->found_at < START_UP_PATIENCE_NS;
+	bool is_starting = clock__monotonic() - target->found_at < START_UP_PATIENCE_NS ||
+			   (target->is_from_birth && target->capture->child.is_held);
 	const char *shortfall;
 
 	tell_kernel_of_stacks(target);

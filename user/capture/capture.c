@@ -54,14 +54,49 @@ static int on_lifecycle(void *context, void *data, size_t size UNUSED)
 
 	if (is_end)
 		capture__drain_events(capture);
+	/*
+	 * Several threads can ask for one stop. Once it is complete, all their records are in the
+	 * ring: one that was left for later would end the next stop before that had been acted on.
+	 */
+	if (record->held) {
+		child__await_stop(&capture->child);
+		capture->lifecycle_until = clock__monotonic();
+	}
 	roster__update(capture, record);
 	return (int64_t)record->time > capture->lifecycle_until ? CAUGHT_UP : 0;
+}
+
+/*
+ * A command can crash before clrbpf has looked at it again, and its last stack is then read from
+ * the files that it had mapped. The class library is among those once it compiles its first method.
+ */
+static void note_files_of_child(struct target *target)
+{
+	if (!(target->capture->options->interest.subjects & SUBJECT_EXCEPTIONS))
+		return;
+	unwinder__note_files(target__unwinder(target));
+	target->wire->flags |= TARGET_HOLD_AT_COMPILE;
+}
+
+static void resume_child(struct capture *capture)
+{
+	struct target *target;
+
+	HASH_FIND_INT(capture->targets, &capture->child.pid, target);
+	if (target) {
+		note_files_of_child(target);
+		/* The time for which it was held is no sign that its runtime is slow to start. */
+		target->found_at = clock__monotonic();
+	}
+	child__resume(&capture->child);
 }
 
 static void drain(struct capture *capture)
 {
 	capture->lifecycle_until = clock__monotonic();
 	ring_buffer__consume(capture->lifecycle);
+	if (capture->child.is_held)
+		resume_child(capture);
 	capture__drain_events(capture);
 }
 

@@ -79,9 +79,9 @@ void child__start(struct child *child)
 	close_fd(&child->gate);
 }
 
-void child__resume(const struct child *child)
+void child__await_stop(struct child *child)
 {
-	for (int i = 0; i < STOP_POLLS; i++) {
+	for (int i = 0; i < STOP_POLLS && !child->is_held; i++) {
 		siginfo_t change = { 0 };
 
 		if (waitid(P_PID, child->pid, &change, WSTOPPED | WEXITED | WNOHANG | WNOWAIT) ||
@@ -89,6 +89,12 @@ void child__resume(const struct child *child)
 			break;
 		usleep(STOP_POLL_US);
 	}
+	child->is_held = true;
+}
+
+void child__resume(struct child *child)
+{
+	child->is_held = false;
 	if (!child->ended)
 		kill(child->pid, SIGCONT);
 }

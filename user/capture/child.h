@@ -8,9 +8,10 @@
 #define STATUS_SIGNAL_BASE 128 /* plus the signal that ended a process, as in a shell */
 
 struct child {
-	pid_t pid;   /* 0 for none */
-	int gate;    /* it waits for this before it runs the command */
-	int exit_fd; /* readable once it has ended */
+	pid_t pid;    /* 0 for none */
+	int gate;     /* it waits for this before it runs the command */
+	int exit_fd;  /* readable once it has ended */
+	bool is_held; /* stopped by a BPF program, until child__resume() */
 	bool ended;
 	int status; /* as a shell would give it */
 };
@@ -20,8 +21,9 @@ struct child {
 bool child__prepare(struct child *child, char **command, int output);
 void child__start(struct child *child);
 
-/* Lets it go on, once the SIGSTOP that a BPF program sent it has arrived. */
-void child__resume(const struct child *child);
+/* Returns once the SIGSTOP that a BPF program sent it has stopped all of its threads. */
+void child__await_stop(struct child *child);
+void child__resume(struct child *child);
 bool child__has_ended(struct child *child);
 bool child__is_ancestor_of(const struct child *child, pid_t pid);
 

@@ -154,7 +154,9 @@ static void consider(struct capture *capture, pid_t pid, struct sighting sightin
 	    is_pid_spent(capture, pid) ||
 	    (capture->options->command && !child__is_ancestor_of(&capture->child, pid)))
 		return;
-	err = survey__find_runtime(capture->scanner, pid, &mapping);
+	/* A child is held for starting a thread, which may have ended since. */
+	err = sighting.is_held ? scanner__find_runtime(capture->scanner, pid, &mapping)
+			       : survey__find_runtime(capture->scanner, pid, &mapping);
 	if (err) {
 		if (err != -ENOENT && err != -ESRCH)
 			log__debug("cannot look at pid %d: %s", pid, strerror(-err));
@@ -278,8 +280,6 @@ void roster__update(struct capture *capture, const struct wire_lifecycle *record
 			forget_bystander(capture, bystander);
 		break;
 	}
-	if (record->held)
-		child__resume(&capture->child);
 }
 
 static void review_target(struct target *target)

@@ -92,6 +92,14 @@ static void on_throw(struct target *target, const struct wire_throw *record)
 	throw_site__release(&own);
 }
 
+/* A catch would have unwound the frame that threw, so if that is on top, nothing caught it. */
+static bool is_still_thrown(const struct kept_throw *kept, const struct frame *top)
+{
+	/* With no names for the runtime's dispatcher, the frame that threw lies below that. */
+	return kept->leaf == top || (kept->leaf && kept->leaf->kind == FRAME_UNKNOWN &&
+				     stack__holds(kept->event->stack, top));
+}
+
 static void on_abort(struct target *target, const struct wire_abort *record)
 {
 	struct throw_log *log = log_of(target);
@@ -102,14 +110,16 @@ static void on_abort(struct target *target, const struct wire_abort *record)
 		return;
 	managed_names__note_images(target__names(target));
 	log->abort_stack = target__event_of(target, EVENT_EXIT, &record->header).stack;
-	/* A catch would have unwound the frame that threw, so if that is on top, nothing caught it.
-	 */
 	for (size_t age = 0; log->abort_stack && (kept = recall(log, age)); age++) {
 		if (kept->event->time !=
 			    (int64_t)record->last_throw + target->capture->wall_offset ||
-		    kept->leaf != log->abort_stack->frames[0])
+		    !is_still_thrown(kept, log->abort_stack->frames[0]))
 			continue;
 		log->unhandled = event__clone(kept->event);
+		if (kept->leaf != log->abort_stack->frames[0]) {
+			stack__unref(log->unhandled->stack);
+			log->unhandled->stack = NULL;
+		}
 		break;
 	}
 }

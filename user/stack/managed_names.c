@@ -83,6 +83,11 @@ void managed_names__note_images(struct managed_names *names)
 	mapped_files__note(&names->files, clock__monotonic() - NOTE_IMAGES_NS);
 }
 
+void managed_names__note_images_now(struct managed_names *names)
+{
+	mapped_files__note(&names->files, clock__monotonic());
+}
+
 bool managed_names__has_assembly(struct managed_names *names)
 {
 	managed_names__note_images(names);

@@ -35,6 +35,7 @@ void managed_names__loads_missed(struct managed_names *names);
  * signal. It reads /proc/PID/maps, at most every 20 ms.
  */
 void managed_names__note_images(struct managed_names *names);
+void managed_names__note_images_now(struct managed_names *names);
 
 bool managed_names__has_assembly(struct managed_names *names);
 

@@ -10,7 +10,7 @@
 void regions__init(struct regions *regions, struct symbols *symbols, pid_t pid)
 {
 	*regions = (struct regions){ .symbols = symbols, .pid = pid };
-	regions__refresh(regions, INT64_MAX);
+	regions__read(regions);
 	regions->next_read_at = 0;
 }
 
@@ -92,17 +92,13 @@ static bool replace_all(struct regions *regions, const struct maps *maps)
 	return changed;
 }
 
-bool regions__refresh(struct regions *regions, int64_t monotonic_ns)
+bool regions__read(struct regions *regions)
 {
-	int64_t now = clock__monotonic(), cpu_before;
+	int64_t now = clock__monotonic(), cpu_before = clock__read(CLOCK_THREAD_CPUTIME_ID);
 	bool changed = false;
 	struct maps maps;
-	int err;
+	int err = maps__read(&maps, regions->pid);
 
-	if (monotonic_ns < regions->read_at || now < regions->next_read_at)
-		return false;
-	cpu_before = clock__read(CLOCK_THREAD_CPUTIME_ID);
-	err = maps__read(&maps, regions->pid);
 	regions->read_at = now;
 	regions->next_read_at =
 		now + REST_FACTOR * (clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
@@ -111,4 +107,10 @@ bool regions__refresh(struct regions *regions, int64_t monotonic_ns)
 		changed = replace_all(regions, &maps);
 	maps__free(&maps);
 	return changed;
+}
+
+bool regions__refresh(struct regions *regions, int64_t monotonic_ns)
+{
+	return monotonic_ns >= regions->read_at && clock__monotonic() >= regions->next_read_at &&
+	       regions__read(regions);
 }

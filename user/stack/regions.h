@@ -23,8 +23,7 @@ void regions__free(struct regions *regions);
 
 const struct region *regions__find(const struct regions *regions, uint64_t address);
 
-/*
- * Reads the mappings again if they are older than @monotonic_ns, but spends only a small share of
- * the time on that. True if a library came or went. What an exited process had is kept.
- */
+/* True if a library came or went. What an exited process had is kept. */
+bool regions__read(struct regions *regions);
+/* The same if they are older than @monotonic_ns, but within a small share of the time. */
 bool regions__refresh(struct regions *regions, int64_t monotonic_ns);

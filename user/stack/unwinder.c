@@ -48,6 +48,11 @@ void unwinder__free(struct unwinder *unwinder)
 	free(unwinder);
 }
 
+void unwinder__note_files(struct unwinder *unwinder)
+{
+	sites__note_files(unwinder->sites);
+}
+
 /* Keeps the last place free for the mark of a cut stack. */
 static void append(struct frame_list *list, const struct frame *frame)
 {

@@ -55,6 +55,9 @@ struct unwinder *unwinder__new(struct symbols *symbols, pid_t pid, struct manage
 			       struct unwind_options options);
 void unwinder__free(struct unwinder *unwinder);
 
+/* Notes the libraries and assemblies that are mapped now, for when the process is gone. */
+void unwinder__note_files(struct unwinder *unwinder);
+
 /* Returns a reference. A stack that does not reach its thread's root ends in a FRAME_CUT. */
 const struct stack *unwinder__walk(struct unwinder *unwinder,
 				   const struct stack_snapshot *snapshot);

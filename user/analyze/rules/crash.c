@@ -19,13 +19,27 @@ static char *last_exception(const struct exit_event *exit)
 	return text;
 }
 
+/* The code of a process that is gone may have no name, and its caller is not to blame for it. */
+static void say_where(struct finding *finding, const char *lead, const struct stack *stack)
+{
+	const struct frame *method = stack__app_frame(stack);
+
+	for (size_t i = 0; method && stack->frames[i] != method; i++) {
+		if (stack->frames[i]->kind == FRAME_UNKNOWN) {
+			finding__say(finding, "%s an unknown method under %s", lead, method->name);
+			return;
+		}
+	}
+	finding__say_where(finding, lead, stack);
+}
+
 static void describe_signal(const struct event *event, struct finding *finding)
 {
 	const struct exit_event *exit = &event->exit;
 
 	if (exit->sender < 0 && (exit->signal == SIGABRT || exit->aborted > 0)) {
 		finding__say(finding, "aborted, with %s", signal__name(exit->signal));
-		finding__say_where(finding, ", in", exit->aborted > 0 ? event->stack : NULL);
+		say_where(finding, ", in", exit->aborted > 0 ? event->stack : NULL);
 		finding->advice = "Its stderr says why: a stack overflow, "
 				  "Environment.FailFast, or "
 				  "an exception thrown before tracing began. 'clrbpf triage -- "
@@ -54,7 +68,7 @@ static void describe(const struct event *event, const char *last, struct finding
 		break;
 	case ENDING_UNHANDLED:
 		finding__say(finding, "died of an unhandled %s", event->exit.unhandled);
-		finding__say_where(finding, "; thrown in", event->stack);
+		say_where(finding, "; thrown in", event->stack);
 		finding->advice =
 			"Fix the cause, or catch it. An exception that escapes a thread, a timer "
 			"or an async void method ends the process.";
@@ -70,7 +84,7 @@ static void describe(const struct event *event, const char *last, struct finding
 			break;
 		}
 		finding__say(finding, " after catching %s", last);
-		finding__say_where(finding, "; thrown in", event->stack);
+		say_where(finding, "; thrown in", event->stack);
 		finding->advice =
 			"It chose to exit, most likely because of that exception. Fix its cause.";
 	}
