@@ -2,7 +2,7 @@
 #include "base/cursor.h"
 #include "tests/fuzz/fuzz.h"
 #include "user/analyze/ending.h"
-#include "user/analyze/vigil.h"
+#include "user/analyze/trigger_wait.h"
 
 static const char *const texts[] = { NULL, "", ".NET TP Worker", OUT_OF_MEMORY_EXCEPTION, "[{}]" };
 static const char *const methods[] = {
@@ -67,8 +67,8 @@ void fuzz__seeds(void)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct vigil_options options = { .before_ns = INT64_MAX / 2 };
-	struct vigil *vigil = vigil__new(&options, NULL);
+	struct trigger_wait_options options = { .before_ns = INT64_MAX / 2 };
+	struct trigger_wait *waiting = trigger_wait__new(&options, NULL);
 	struct process *process = process__new(1, 1, "app");
 	struct cursor input = cursor__over(data, size);
 	struct event host = event__make(EVENT_HOST, 1, NULL);
@@ -78,15 +78,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct verdict verdict;
 
 	host.host.subjects = triage__interest().subjects;
-	vigil__add(vigil, &host);
-	vigil__add(vigil, &(struct event){ EVENT_PROCESS, 1, process });
+	trigger_wait__add(waiting, &host);
+	trigger_wait__add(waiting, &(struct event){ EVENT_PROCESS, 1, process });
 	while (cursor__left(&input)) {
 		struct event event = take_event(&input, process);
 
-		vigil__add(vigil, &event);
+		trigger_wait__add(waiting, &event);
 		stack__unref(event.stack);
 	}
-	vigil__replay(vigil, &sink);
+	trigger_wait__replay(waiting, &sink);
 	triage__conclude(triage, &verdict);
 	verdict__print(&verdict, out, true);
 	verdict__print_json(&verdict, out);
@@ -94,7 +94,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	fclose(out);
 	verdict__free(&verdict);
 	triage__free(triage);
-	vigil__free(vigil);
+	trigger_wait__free(waiting);
 	fuzz__check(process->references == 1);
 	process__unref(process);
 	return 0;

@@ -217,7 +217,7 @@ static void a_failed_write_leaves_no_part_of_a_file(void **state UNUSED)
 	setrlimit(RLIMIT_FSIZE, &small);
 	files = saved("*.clrbpf");
 	setrlimit(RLIMIT_FSIZE, &before);
-	assert_int_equal(files + saved(SHELF_DRAFT), 0);
+	assert_int_equal(files + saved(SAVE_FOLDER_DRAFT), 0);
 }
 
 static void the_name_of_an_app_cannot_leave_the_folder(void **state UNUSED)

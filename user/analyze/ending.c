@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-/* The runtime, like a shell, exits with this plus the signal that asked it to. */
+/* When a signal asks it to stop, the runtime exits with this plus the signal's number. */
 #define SIGNAL_STATUS_BASE 128
 
 static bool asks_to_stop(int64_t signal)

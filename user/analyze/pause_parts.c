@@ -38,7 +38,7 @@ void pause__add(struct pause_event *sum, const struct pause_event *pause)
 		amount__add(member(sum, part), *member(pause, part));
 }
 
-/* Of the parts that are not in the mask @except. */
+/* The largest part that is not in the mask @except. */
 static enum pause_part largest(const struct pause_event *pause, unsigned int except)
 {
 	enum pause_part found = PAUSE_PART_COUNT;

@@ -48,7 +48,7 @@ bool profile_measure__is_idle(const struct event *event)
 	return event->kind == EVENT_SAMPLE && event->sample.idle > 0 && !event->sample.on_cpu;
 }
 
-/* The heaps differ so much in cost that one type is a frame of its own in each. */
+/* A type gets a separate frame for each heap, because the heaps differ so much in cost. */
 static const struct frame *allocated_type(const struct alloc_event *alloc)
 {
 	const char *heap =

@@ -62,7 +62,7 @@ static bool many_exceptions(const struct condition *condition, const struct even
 
 	if (event->kind != EVENT_COUNTERS)
 		return false;
-	/* Two throws in a last interval of a millisecond are not two thousand a second. */
+	/* A short last interval counts as a second, or two throws in it would look like a storm. */
 	seconds = (double)MAX(event->counters.interval_ns, NS_PER_SEC) / NS_PER_SEC;
 	return (double)event->counters.exception_count > (double)condition->number * seconds;
 }
@@ -119,7 +119,7 @@ static const char *skip_spaces(const char *text)
 	return text + strspn(text, " \t");
 }
 
-/* What follows ">" or ">=", or "", which is no amount. */
+/* The text after ">" or ">=". Without either, "", which does not parse as an amount. */
 static const char *after_comparison(const char *text)
 {
 	return *text == '>' ? skip_spaces(text + 1 + (text[1] == '=')) : "";

@@ -10,7 +10,7 @@
 #define STANDING_LOSS_LIMIT 16
 #define GAP_LIMIT 200 /* of each kind */
 
-/* A process, or the host, with what must outlive the span for a replay to make sense. */
+/* A process or the host. Its first event is kept however old it is: a replay needs it. */
 struct member {
 	uint32_t id; /* 0 for the host */
 	struct event *announcement;
@@ -43,7 +43,7 @@ struct queue {
 	size_t bytes;
 };
 
-/* A stack or a frame, which is paid for once however many events share it. */
+/* A stack or a frame. Its size counts once against the limit, however many events use it. */
 struct share {
 	const void *object;
 	size_t users;

@@ -26,7 +26,7 @@ static const char *keyword_name(uint64_t bits)
 	return name;
 }
 
-/* @payload is NULL for an event that the table lacks, and @reason for one that can be had. */
+/* @payload is NULL if the table lacks the event. @reason is NULL if it can be traced. */
 static void print_event(const struct list *list, const struct process *process, const char *name,
 			const struct payload *payload, const char *reason)
 {
@@ -52,7 +52,7 @@ static void print_event(const struct list *list, const struct process *process, 
 		printf(" no: %s\n", reason);
 }
 
-/* Without @sites, what some runtime has. */
+/* With no @sites, lists every event that any runtime has. */
 static void print_events(const struct list *list, const struct process *process,
 			 const struct usdt_sites *sites)
 {

@@ -56,7 +56,7 @@ static const struct argp report_argp = {
 		(const struct argp_child[]){ { &recording_input_argp }, { &destination_argp }, {} },
 };
 
-/* Without its folder, which is nobody's business once the page is passed on. */
+/* The file's name without its folder, which a shared page should not reveal. */
 static const char *title_of(const char *path)
 {
 	return text__equal(path, "-") ? "recording" : basename(path);

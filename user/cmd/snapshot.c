@@ -22,7 +22,8 @@ struct snapshot {
 };
 
 static const struct argp_option options[] = {
-	{ "dir", OPTION_DIR, "FOLDER", 0, "The --dir of that serve (" SHELF_DEFAULT_PATH ")" },
+	{ "dir", OPTION_DIR, "FOLDER", 0,
+	  "The --dir of that serve (" SAVE_FOLDER_DEFAULT_PATH ")" },
 	{ "output", 'o', "FILE", 0, "Copy the recording to FILE, or to stdout with -" },
 	{ "force", OPTION_FORCE, NULL, 0, "Replace FILE if it exists" },
 	{ 0 },
@@ -109,7 +110,7 @@ static bool copy(const struct snapshot *snapshot, int folder_fd, const char *fil
 
 static int run(int argc, char **argv)
 {
-	struct snapshot snapshot = { SHELF_DEFAULT_PATH };
+	struct snapshot snapshot = { SAVE_FOLDER_DEFAULT_PATH };
 	struct save_outcome outcome = { 0 };
 	int folder_fd;
 	bool done;

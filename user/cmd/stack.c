@@ -185,7 +185,7 @@ static void show_all(struct stack_run *run)
 	vec__free(&run->snapshots);
 }
 
-/* Its threads hold the process. */
+/* A snapshot needs no reference to its process: its threads' events hold one. */
 static struct snapshot *snapshot_of(struct stack_run *run, const struct event *event)
 {
 	vec_for_each(snapshot, &run->snapshots)

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/output.h"
 #include "user/analyze/growth_focus.h"
-#include "user/analyze/vigil.h"
+#include "user/analyze/trigger_wait.h"
 #include "user/cmd/session.h"
 #include "user/store/recorder.h"
 
@@ -24,11 +24,11 @@ struct triage_run {
 	struct session_options session;
 	struct thresholds thresholds;
 	bool list_thresholds;
-	struct vigil_options until;
+	struct trigger_wait_options until;
 	struct recorder_options output;
 
-	struct vigil *vigil;	   /* with --until */
-	struct recorder *recorder; /* with -o */
+	struct trigger_wait *waiting; /* with --until */
+	struct recorder *recorder;    /* with -o */
 	struct triage *triage;
 	struct growth_focus *focus;
 	int64_t deadline;
@@ -76,7 +76,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
 	}
 }
 
-static void examine(void *context, const struct event *event)
+static void add_to_triage(void *context, const struct event *event)
 {
 	struct triage_run *run = context;
 
@@ -96,10 +96,10 @@ static void handle(void *context, const struct event *event)
 	struct triage_run *run = context;
 
 	growth_focus__add(run->focus, event);
-	if (run->vigil)
-		vigil__add(run->vigil, event);
+	if (run->waiting)
+		trigger_wait__add(run->waiting, event);
 	else
-		examine(run, event);
+		add_to_triage(run, event);
 }
 
 static bool tick(void *context, struct source *source)
@@ -110,8 +110,8 @@ static bool tick(void *context, struct source *source)
 	growth_focus__apply(run->focus, source);
 	if (run->recorder)
 		recorder__tick(run->recorder, now);
-	if (run->vigil)
-		return vigil__tick(run->vigil, now);
+	if (run->waiting)
+		return trigger_wait__tick(run->waiting, now);
 	/* A recording and a command are followed to their end. */
 	if (run->session.duration_ns || run->session.capture.command || source->fd < 0)
 		return true;
@@ -136,15 +136,15 @@ static int conclude(struct triage_run *run, int status)
 	struct verdict verdict;
 	bool recorded;
 
-	if (run->vigil)
-		vigil__replay(run->vigil, &(struct event_sink){ examine, run });
+	if (run->waiting)
+		trigger_wait__replay(run->waiting, &(struct event_sink){ add_to_triage, run });
 	triage__conclude(run->triage, &verdict);
 	if (!verdict.start) {
 		verdict__free(&verdict);
 		return status ?: STATUS_FAILED;
 	}
-	if (run->vigil)
-		vigil__annotate(run->vigil, &verdict);
+	if (run->waiting)
+		trigger_wait__annotate(run->waiting, &verdict);
 	if (run->session.json)
 		verdict__print_json(&verdict, stdout);
 	else
@@ -175,14 +175,14 @@ static int watch(struct triage_run *run)
 	session->capture.later_subjects = SUBJECT_UNMANAGED;
 	session->capture.sample_hz = TRIAGE_SAMPLE_HZ;
 	if (run->until.trigger.conditions.count)
-		run->vigil = vigil__new(&run->until, &run->thresholds);
+		run->waiting = trigger_wait__new(&run->until, &run->thresholds);
 	run->triage = triage__new(&run->thresholds);
 	run->focus = growth_focus__new(run->thresholds.growth_rate);
 
 	status = conclude(run, session__run(session, &(struct view){ handle, tick, run }));
 	growth_focus__free(run->focus);
 	triage__free(run->triage);
-	vigil__free(run->vigil);
+	trigger_wait__free(run->waiting);
 	return status;
 }
 

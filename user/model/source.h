@@ -17,7 +17,7 @@ enum subject {
 	SUBJECT_USAGE = 1 << 9,	  /* the process and cgroup fields of EVENT_COUNTERS */
 	SUBJECT_RUNTIME = 1 << 10,
 	SUBJECT_CALLS = 1 << 11,
-	/* Only in a mask of stacks: those of induced GCs, where SUBJECT_GC means of all GCs. */
+	/* Only in a mask of stacks, to ask for those of induced GCs. SUBJECT_GC asks for all. */
 	SUBJECT_INDUCED_GC = 1 << 12,
 	SUBJECT_UNMANAGED = 1 << 13, /* EVENT_UNMANAGED and EVENT_MEMORY */
 };

@@ -4,7 +4,7 @@
 #include "user/serve/libevent.h"
 
 #define READERS_LIMIT 64
-/* Fewer, since each holds on to a reply that may be megabytes long. */
+/* Clients that are being sent a reply. Each holds one that may be megabytes long. */
 #define WRITERS_LIMIT 8
 
 /*

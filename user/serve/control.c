@@ -73,7 +73,7 @@ int control__accept(int listener_fd)
 {
 	struct pollfd listener = { listener_fd, POLLIN };
 
-	/* An accept that finds nobody still makes a socket, and this runs at every tick. */
+	/* Poll first: this runs at every tick, and even a failed accept allocates a socket. */
 	for (int i = 0; i < BACKLOG && poll(&listener, 1, 0) > 0; i++) {
 		int fd = accept4(listener_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 

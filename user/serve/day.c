@@ -74,7 +74,7 @@ static void add_counters(struct day *day, const struct event *event)
 		close_minute(day, minute);
 }
 
-/* Promises no single events, so that a view of them says that there are none to be had. */
+/* Lists only usage as recorded, so that a view such as gc says that the file lacks it. */
 static void add_host(struct day *day, struct event host)
 {
 	host.host.subjects &= SUBJECT_USAGE;

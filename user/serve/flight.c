@@ -25,7 +25,7 @@ struct incident {
 
 struct flight {
 	const struct flight_options *options;
-	struct shelf shelf;
+	struct save_folder folder;
 	int control_fd;
 	struct window *recent;
 	struct day *day;
@@ -44,13 +44,13 @@ struct flight *flight__open(const struct flight_options *options, char **problem
 
 	flight->options = options;
 	flight->control_fd = -1;
-	/* Triggers that join the first can put the save off by as much again. */
+	/* Later triggers can double the wait before a save, so the window allows for that. */
 	flight->recent =
 		window__new(options->before_ns + 2 * options->after_ns, options->memory_bytes / 2);
 	flight->day = day__new(options->memory_bytes / 2);
 
-	*problem = shelf__open(&flight->shelf, options->folder);
-	if (!*problem && (flight->control_fd = control__listen(flight->shelf.fd)) < 0)
+	*problem = save_folder__open(&flight->folder, options->folder);
+	if (!*problem && (flight->control_fd = control__listen(flight->folder.fd)) < 0)
 		*problem = xasprintf("cannot make a socket in '%s': %s. Choose a folder with --dir",
 				     options->folder, strerror(-flight->control_fd));
 	if (!*problem)
@@ -77,8 +77,8 @@ void flight__close(struct flight *flight)
 	close_incident(&flight->triggered, &stopped);
 	close_incident(&flight->requested, &stopped);
 	close_incident(&flight->saving, &stopped);
-	control__stop_listening(&flight->control_fd, flight->shelf.fd);
-	shelf__close(&flight->shelf);
+	control__stop_listening(&flight->control_fd, flight->folder.fd);
+	save_folder__close(&flight->folder);
 	cooldown__free(&flight->cooldowns);
 	window__free(flight->recent);
 	day__free(flight->day);
@@ -87,7 +87,7 @@ void flight__close(struct flight *flight)
 
 const char *flight__folder(const struct flight *flight)
 {
-	return flight->shelf.path;
+	return flight->folder.path;
 }
 
 static void fire(struct flight *flight, const char *condition, const struct process *process)
@@ -152,9 +152,9 @@ static void take_callers(struct flight *flight)
 static void conclude(struct flight *flight, const struct save_outcome *outcome)
 {
 	if (outcome->saved)
-		log__info("saved %s/%s", flight->shelf.path, outcome->text);
+		log__info("saved %s/%s", flight->folder.path, outcome->text);
 	else
-		log__warn("no recording was saved in %s: %s", flight->shelf.path, outcome->text);
+		log__warn("no recording was saved in %s: %s", flight->folder.path, outcome->text);
 	*(outcome->saved ? &flight->saved : &flight->failed) += 1;
 	close_incident(&flight->saving, outcome);
 }
@@ -171,10 +171,10 @@ static void collect(struct flight *flight, int timeout_ms)
 static void save_if_due(struct flight *flight, struct incident *incident, int64_t by)
 {
 	struct save_request request = {
-		&flight->shelf, flight->options->disk_bytes,
-		flight->recent, flight->day,
-		flight->start,	flight->now,
-		incident->time, incident->condition,
+		&flight->folder, flight->options->disk_bytes,
+		flight->recent,	 flight->day,
+		flight->start,	 flight->now,
+		incident->time,	 incident->condition,
 		incident->app,
 	};
 	struct save_outcome failure = { 0 };

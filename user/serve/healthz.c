@@ -1,6 +1,6 @@
 #include "user/serve/healthz.h"
 
-/* Capture runs in the loop that answers, and its failure ends that loop: an answer is the proof. */
+/* Capture runs in this same loop and ends it if it fails, so any answer means healthy. */
 static void serve(struct evhttp_request *request, void *context UNUSED)
 {
 	http__reply_text(request, HTTP_OK, "ok\n");

@@ -48,8 +48,8 @@ void metrics__free(struct metrics *metrics)
 	free(metrics);
 }
 
-/* After an exec or the reuse of a pid. One series written twice would spoil a whole scrape. */
-static void drop_namesake(struct metrics *metrics, const struct series *heir)
+/* An exec or a reused pid repeats a set of labels, and a duplicate fails the whole scrape. */
+static void drop_same_labels(struct metrics *metrics, const struct series *heir)
 {
 	for (struct series *series = metrics->series; series; series = series->hh.next) {
 		if (series != heir && text__equal(series->labels, heir->labels)) {
@@ -59,7 +59,7 @@ static void drop_namesake(struct metrics *metrics, const struct series *heir)
 	}
 }
 
-/* The living come before the dead. */
+/* Makes room for a running process by dropping the series of one that has exited. */
 static bool make_room(struct metrics *metrics)
 {
 	struct series *longest_gone = NULL;
@@ -91,7 +91,7 @@ static struct series *admit(struct metrics *metrics, const struct event *event)
 	}
 	series = series__new(event->process);
 	HASH_ADD(hh, metrics->series, id, sizeof(series->id), series);
-	drop_namesake(metrics, series);
+	drop_same_labels(metrics, series);
 	return series;
 }
 
@@ -105,7 +105,7 @@ static void add_to_process(struct metrics *metrics, const struct event *event)
 		return;
 	series__add(series, event, metrics->subjects);
 	if (event->kind == EVENT_PROCESS)
-		drop_namesake(metrics, series);
+		drop_same_labels(metrics, series);
 	if (event->kind == EVENT_EXIT)
 		exits__add(&metrics->exits, series->app_labels, event);
 }

@@ -67,7 +67,7 @@ char *push__series_name(const struct process *process, const char *hostname)
 
 static void post(struct push *push, const struct batch *batch, int64_t now)
 {
-	/* Pyroscope goes by the wall clock, which may have been set since that of events was. */
+	/* Pyroscope needs wall-clock time, which may have been stepped since tracing began. */
 	int64_t end = clock__wall(), start = end - (now - batch->start);
 	char *name = push__series_name(batch->process, push->hostname);
 	char *encoded = must(evhttp_uriencode(name, -1, false));

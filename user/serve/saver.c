@@ -30,7 +30,8 @@ static void take_log_line(enum log_level level, const char *line, void *context)
 static enum recorder_state write_draft(const struct window *window, int64_t span_ns, int64_t now,
 				       int64_t max_bytes)
 {
-	struct recorder_options options = { SHELF_DRAFT, .force = true, .max_bytes = max_bytes };
+	struct recorder_options options = { SAVE_FOLDER_DRAFT, .force = true,
+					    .max_bytes = max_bytes };
 	struct recorder *recorder = recorder__create(&options);
 	struct event_sink sink;
 
@@ -52,7 +53,7 @@ static bool write_file(const struct save_request *request, const struct window *
 		span_ns = MIN(span_ns, request->now - request->start) / 2;
 		state = write_draft(window, span_ns, request->now, max_bytes);
 	}
-	if (state == RECORDER_OPEN && rename(SHELF_DRAFT, file) == 0) {
+	if (state == RECORDER_OPEN && rename(SAVE_FOLDER_DRAFT, file) == 0) {
 		if (span_ns != INT64_MAX)
 			log__info("%s holds only the last %s, to fit --max-disk", file,
 				  units__duration(span_ns).text);
@@ -60,24 +61,24 @@ static bool write_file(const struct save_request *request, const struct window *
 	}
 	log__error("cannot write '%s': %s.", file,
 		   strerror(state == RECORDER_FULL ? EFBIG : errno));
-	unlink(SHELF_DRAFT);
+	unlink(SAVE_FOLDER_DRAFT);
 	return false;
 }
 
 static void save(const struct save_request *request, struct save_outcome *outcome)
 {
-	char *name =
-		shelf__new_name(request->shelf, request->time, request->condition, request->app);
-	char *file = xasprintf("%s" SHELF_EXTENSION, name);
-	char *day_file = xasprintf("%s" SHELF_DAY_EXTENSION, name);
+	char *name = save_folder__new_name(request->folder, request->time, request->condition,
+					   request->app);
+	char *file = xasprintf("%s" SAVE_FOLDER_EXTENSION, name);
+	char *day_file = xasprintf("%s" SAVE_FOLDER_DAY_EXTENSION, name);
 
 	outcome->saved = write_file(request, request->recent, file, request->disk_budget / 4 * 3);
 	if (outcome->saved) {
-		shelf__trim(request->shelf, request->disk_budget, name);
+		save_folder__trim(request->folder, request->disk_budget, name);
 		if (!write_file(request, day__window(request->day), day_file,
 				request->disk_budget / 4))
 			log__info("%s is missing: %s", day_file, outcome->text);
-		shelf__trim(request->shelf, request->disk_budget, name);
+		save_folder__trim(request->folder, request->disk_budget, name);
 		snprintf(outcome->text, sizeof(outcome->text), "%s", file);
 	}
 	free(day_file);
@@ -100,11 +101,11 @@ static __attribute__((noreturn)) void be_child(const struct save_request *reques
 {
 	struct save_outcome outcome = { 0 };
 
-	close_all_but(outcome_fd, request->shelf->fd);
+	close_all_but(outcome_fd, request->folder->fd);
 	setpriority(PRIO_PROCESS, 0, CHILD_NICENESS);
 	log__set_sink(take_log_line, &outcome);
-	if (fchdir(request->shelf->fd))
-		log__error("cannot enter '%s': %s.", request->shelf->path, strerror(errno));
+	if (fchdir(request->folder->fd))
+		log__error("cannot enter '%s': %s.", request->folder->path, strerror(errno));
 	else
 		save(request, &outcome);
 	_exit(write(outcome_fd, &outcome, sizeof(outcome)) != sizeof(outcome));
@@ -131,7 +132,7 @@ int saver__start(struct saver *saver, const struct save_request *request)
 
 bool saver__collect(struct saver *saver, int timeout_ms, struct save_outcome *outcome)
 {
-	/* Asks for no event, so as to wait for the hang-up: then waitpid() will not wait long. */
+	/* Polls for the hang-up alone, which means that the child is exiting. */
 	struct pollfd pipe = { saver->outcome_fd };
 
 	if (poll(&pipe, 1, timeout_ms) <= 0)

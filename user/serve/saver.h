@@ -7,12 +7,12 @@
 #include <sys/types.h>
 
 #include "user/serve/day.h"
-#include "user/serve/shelf.h"
+#include "user/serve/save_folder.h"
 
 #define SAVER_SMALLEST_BUDGET (1 << 20)
 
 struct save_request {
-	const struct shelf *shelf;
+	const struct save_folder *folder;
 	int64_t disk_budget;
 	const struct window *recent;
 	struct day *day;

@@ -191,7 +191,7 @@ void series__write_all(const struct series *all, FILE *out)
 	     column++) {
 		family__write_header(&column->family, out);
 		for (const struct series *series = all; series; series = series->hh.next) {
-			/* Counters stay for a last scrape, but the dead hold no memory. */
+			/* After an exit, counters stay for a last scrape, and gauges go. */
 			if (series->exited == UNKNOWN || column->family.type != METRIC_GAUGE)
 				column->write(column, series, out);
 		}

@@ -98,7 +98,7 @@ void server__close(struct server *server)
 	free(server);
 }
 
-/* A passing loss is left to /metrics. One that lasts needs someone to read why. */
+/* Brief losses are only counted in /metrics. A lasting one is logged with its reason. */
 static void log_blind_spot(const struct event *event)
 {
 	const struct lost_event *lost = &event->lost;

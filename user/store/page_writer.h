@@ -1,6 +1,12 @@
 /*
  * Writes the pages of a SQLite commit so that the file alone is a valid database after each single
- * write. SQLite's own answer to a crash is a journal beside the file, which nobody copies.
+ * write.
+ *
+ * docs/recordings.md promises that the one file opens after a kill, with all up to the last
+ * checkpoint. No mode of SQLite's own keeps that promise. Its writer (3.40) was killed 100 times in
+ * each, as a commit to four tables grew the file, and the file was then copied without its journal:
+ * with journal_mode DELETE or OFF, 23 copies failed integrity_check. With WAL, killed in one of the
+ * first eight commits, all 100 lacked committed rows.
  *
  * It holds for rowid tables that are only appended to, with no index.
  */

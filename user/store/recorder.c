@@ -49,7 +49,7 @@ static void fail(struct recorder *recorder)
 		log__info("free some space, record to another disk, or set --max-size.");
 }
 
-/* Each table changes at its own instant, so a second commit says which rows are all there. */
+/* A commit is atomic only for each table, so a second one records the last complete row. */
 static void checkpoint(struct recorder *recorder, const char *ending)
 {
 	char *sql = sqlite3_mprintf(

@@ -15,7 +15,7 @@
 #include "user/store/spool.h"
 
 #define SQLITE_MAGIC "SQLite format 3"
-/* Of SQLite's virtual machine, for reading the schema: about a hundred thousand tables' worth. */
+/* Steps of SQLite's virtual machine to read the schema in: about 100,000 tables' worth. */
 #define SCHEMA_STEP_LIMIT 1000000
 
 /* The start of a SQLite file. Numbers are big-endian. */

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "user/store/reader.h"
-#include "user/store/sieve.h"
+#include "user/store/replay_filter.h"
 
 #define STEP_NS (SOURCE_POLL_MS * NS_PER_MS)
 #define IDLE_GAP_NS (2 * NS_PER_SEC)
@@ -21,7 +21,7 @@ struct replay {
 	struct source source;
 	const struct replay_options *options;
 	struct reader *reader;
-	struct sieve *sieve;
+	struct replay_filter *filter;
 	struct event *host; /* until it is sent */
 	struct interest missing;
 	int64_t from, to;
@@ -124,14 +124,14 @@ static void send_lost(struct replay *replay, const char *what, const char *reaso
 
 	event.lost.what = what;
 	event.lost.reason = reason;
-	sieve__send_as_is(replay->sieve, &event);
+	replay_filter__send_as_is(replay->filter, &event);
 }
 
 static void send_start(struct replay *replay)
 {
 	struct event borrowed = *replay->host;
 
-	sieve__send(replay->sieve, &borrowed);
+	replay_filter__send(replay->filter, &borrowed);
 	event__free(replay->host);
 	replay->host = NULL;
 	for (int bit = 0; subject_names[bit]; bit++)
@@ -145,8 +145,8 @@ static void send_end(struct replay *replay)
 
 	replay->ended = true;
 	replay->clock = facts->end;
-	sieve__finish(replay->sieve);
-	if (!sieve__selected_any(replay->sieve))
+	replay_filter__finish(replay->filter);
+	if (!replay_filter__selected_any(replay->filter))
 		log__warn("no process in '%s' matches. 'clrbpf ps -i' lists those that it holds.",
 			  replay->options->path);
 	if (facts->ending != RECORDING_COMPLETE && replay->to >= facts->end)
@@ -180,7 +180,7 @@ static int replay__poll(struct source *source, int timeout_ms UNUSED)
 			break;
 		}
 		replay->clock = MIN(MAX(replay->clock, event.time), end);
-		sieve__send(replay->sieve, &event);
+		replay_filter__send(replay->filter, &event);
 	}
 	return replay->ended ? SOURCE_ENDED : SOURCE_MORE;
 }
@@ -189,7 +189,7 @@ static void replay__finish(struct source *source)
 {
 	if (replay_of(source)->host)
 		send_start(replay_of(source));
-	sieve__finish(replay_of(source)->sieve);
+	replay_filter__finish(replay_of(source)->filter);
 }
 
 static void replay__free(struct source *source)
@@ -197,7 +197,7 @@ static void replay__free(struct source *source)
 	struct replay *replay = replay_of(source);
 
 	event__free(replay->host);
-	sieve__free(replay->sieve);
+	replay_filter__free(replay->filter);
 	reader__free(replay->reader);
 	free(replay);
 }
@@ -224,9 +224,9 @@ struct source *replay__open(const struct replay_options *options, struct event_s
 	if (!check_range(replay) || !check_subjects(replay))
 		goto failed;
 
-	replay->sieve = sieve__new(options, replay->from, replay->to, sink);
+	replay->filter = replay_filter__new(options, replay->from, replay->to, sink);
 	for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
-		if (!sieve__admits_kind(replay->sieve, kind))
+		if (!replay_filter__admits_kind(replay->filter, kind))
 			reader__skip_kind(replay->reader, kind);
 	return &replay->source;
 

@@ -5,7 +5,7 @@
 
 #include "user/store/layout.h"
 
-/* Past this, all that was written is forgotten, and is written again if it comes again. */
+/* Past this, the cache of written texts and stacks is emptied, and they may be written twice. */
 #define MEMORY_LIMIT (32 << 20)
 #define BYTES_PER_COLUMN 10
 
@@ -13,7 +13,7 @@
 struct written {
 	int64_t row;
 	int64_t first_row; /* of a process */
-	/* Held, since one that was freed would come back under another id. */
+	/* A reference: a stack that was freed and interned again would get a new id. */
 	const struct stack *stack;
 	UT_hash_handle hh;
 	char key[];

@@ -12,12 +12,11 @@ enum style message__style(const struct message *message)
 	return message->level == LOG_LEVEL_WARN ? STYLE_WARNING : STYLE_PLAIN;
 }
 
-void bars__draw_census(struct pen *pen, const struct board *board)
+void bars__draw_counts(struct pen *pen, const struct board *board)
 {
 	size_t running = 0, troubled = 0, exited = 0;
 
-	board_for_each(watched, board)
-	{
+	board_for_each(watched, board) {
 		exited += watched->exit != NULL;
 		running += !watched->exit;
 		troubled += !watched->exit && watched->trouble.worst;
@@ -66,7 +65,7 @@ static void draw_heading(const struct ui *ui, struct pen pen)
 	pen__write(&left, STYLE_BOLD, "clrbpf top  ");
 	if (pen.right >= HOSTNAME_FROM_WIDTH && board->host && board->host->host.hostname)
 		pen__printf(&left, STYLE_LABEL, "%.30s  ", board->host->host.hostname);
-	bars__draw_census(&left, board);
+	bars__draw_counts(&left, board);
 	draw_host(&left, board);
 }
 

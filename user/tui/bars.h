@@ -6,5 +6,5 @@
 void bars__draw(struct ui *ui, struct canvas *canvas, const struct key_hint *hints);
 
 /* "3 processes, 1 in trouble". */
-void bars__draw_census(struct pen *pen, const struct board *board);
+void bars__draw_counts(struct pen *pen, const struct board *board);
 enum style message__style(const struct message *message);

@@ -9,7 +9,7 @@
 
 #define HEADING_WIDTH 160
 /* A recording's clock starts before its probes were placed, which on a busy host takes seconds. */
-#define FIRST_ROUND_PATIENCE_NS (4 * NS_PER_SEC)
+#define FIRST_COUNTERS_WAIT_NS (4 * NS_PER_SEC)
 
 static void print_heading(FILE *out, const struct board *board)
 {
@@ -19,7 +19,7 @@ static void print_heading(FILE *out, const struct board *board)
 	canvas__reset(&line, HEADING_WIDTH, 1);
 	pen = canvas__pen(&line, 0);
 	pen__printf(&pen, STYLE_PLAIN, "clrbpf top  %s  ", format__clock(board->now).text);
-	bars__draw_census(&pen, board);
+	bars__draw_counts(&pen, board);
 	canvas__print(&line, out);
 	canvas__free(&line);
 }
@@ -94,13 +94,13 @@ static void print_frame(struct batch *batch, const struct board *board)
 void batch__tick(struct batch *batch, const struct board *board)
 {
 	int64_t due, slack = NS_PER_SEC / 2;
-	int64_t patience = board->counted_until ? 2 * slack : FIRST_ROUND_PATIENCE_NS;
+	int64_t longest_wait = board->counted_until ? 2 * slack : FIRST_COUNTERS_WAIT_NS;
 
 	if (!batch->last_frame_time)
 		batch->last_frame_time = board->now;
 	due = batch->last_frame_time + batch->interval_ns;
 	if (board->counted_until >= due - slack ||
-	    board->now >= due + (board->processes ? patience : 0))
+	    board->now >= due + (board->processes ? longest_wait : 0))
 		print_frame(batch, board);
 }
 

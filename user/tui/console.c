@@ -20,7 +20,7 @@ static void take_log_line(enum log_level level, const char *line, void *context)
 
 	if (!console->is_covered || !isatty(STDERR_FILENO))
 		print_line(level, line);
-	/* The first line, that tracing has begun, is no news on a screen that shows it. */
+	/* The first line only says that tracing has begun, which the screen shows anyway. */
 	if (console->is_covered || level <= LOG_LEVEL_WARN)
 		board__log(console->board, level, line);
 }

@@ -54,7 +54,7 @@ static void collect(struct display *display)
 	struct ui *ui = &display->ui;
 	int64_t now = clock__monotonic();
 
-	/* A frozen recording waits, where live capture goes on. */
+	/* Freezing the screen pauses a recording, but not live capture. */
 	if (!ui->speed || (!ui->frozen && !ui->has_ended))
 		feed__step(display->feed, MIN(now - display->stepped_at, NS_PER_SEC) * ui->speed);
 	display->stepped_at = now;

@@ -5,7 +5,7 @@
 
 #define LEAST_TABLE_LINES 8
 
-/* The list has first call on the room. Negative if there is none for a summary at all. */
+/* The lines left for graphs once the list has its own. Negative if no summary fits. */
 static int graph_lines(struct area area, size_t rows)
 {
 	int most = summary__graph_lines(area.canvas->width);
@@ -49,7 +49,7 @@ static void open_selected(struct ui *ui)
 }
 
 /* The pane that explains the worst of its troubles. */
-static size_t telling_pane(const struct watched *watched)
+static size_t explaining_pane(const struct watched *watched)
 {
 	static const struct pane *const explaining[FINDING_KIND_COUNT] = {
 		[FINDING_STALLED] = &threads_pane,
@@ -84,7 +84,7 @@ static bool press(struct ui *ui, int key)
 		return ui__press_in_table(ui, key);
 	open_selected(ui);
 	ui->pane = is_digit ? (size_t)(key - '1')
-			    : telling_pane(board__find(ui__board(ui), ui->open_id));
+			    : explaining_pane(board__find(ui__board(ui), ui->open_id));
 	return true;
 }
 

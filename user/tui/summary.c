@@ -16,7 +16,7 @@ struct graph {
 	const char *suffix;
 };
 
-/* The first are the last to go. */
+/* Most important first: a short screen leaves out the last. */
 static const struct graph graphs[] = {
 	{ "CPU", FIGURE_CPU, UNIT_PERCENT, "%" },
 	{ "GC pauses", FIGURE_PAUSED, UNIT_PERCENT, "%" },

@@ -128,7 +128,7 @@ void table_view__move(struct table_view *view, int64_t rows)
 	int64_t target = (int64_t)view->selected + rows;
 
 	view->moved_to = 1 + MAX(target, 0);
-	/* Pushing against the top lets go, and the selection stays on whatever comes first. */
+	/* Moving up from the first row unpins the selection, which then stays on the top row. */
 	view->follows_key = target >= 0;
 }
 

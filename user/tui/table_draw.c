@@ -6,7 +6,7 @@
 #define PRINTED_TEXT_LIMIT 200
 #define LOWEST_PRIORITY 9
 
-/* A column that is left out has none. */
+/* The width of each column: 0 if it is left out. */
 struct widths {
 	int of[COLUMN_LIMIT];
 };
@@ -18,7 +18,7 @@ static bool is_text(const struct column *column)
 
 static struct short_text number_of(const struct cell *cell, const struct column *column)
 {
-	/* The number of a text is only its place in the order. */
+	/* In a text column the number is only a sort key, and is never shown. */
 	return format__number(is_text(column) ? UNKNOWN : cell->number, column->unit);
 }
 

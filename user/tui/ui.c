@@ -42,7 +42,7 @@ const struct process *ui__focus(const struct ui *ui, struct interest *extra)
 	const struct watched *watched = board__find(ui->live, ui->open_id);
 
 	*extra = panes[ui->pane]->extra;
-	/* What is traced behind a frozen screen would never be seen. */
+	/* Trace nothing extra while the screen is frozen: nobody would see it. */
 	return watched && !watched->exit && !ui->frozen ? watched->process : NULL;
 }
 

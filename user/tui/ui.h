@@ -24,7 +24,7 @@ struct screen {
 };
 
 extern const struct screen list_screen, process_screen;
-/* These lie over one of the two. */
+/* Overlays, shown on top of the list or of a process. */
 extern const struct screen help_screen, messages_screen, row_screen, sort_screen;
 extern const struct key_hint page_hints[];
 

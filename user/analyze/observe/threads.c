@@ -66,7 +66,7 @@ static struct pool_census *census_at(struct threads *threads, int64_t time)
 	return &threads->censuses.items[threads->censuses.count - 1];
 }
 
-/* By its root too: an app may rename a worker, and .NET 6 cuts several names to the same one. */
+/* Its root frame counts too: an app may rename a worker, and .NET 6 cuts names short. */
 static bool is_pool_worker(const struct event *event)
 {
 	for (size_t i = 0; event->stack && i < event->stack->depth; i++)

@@ -1,4 +1,4 @@
-#include "user/serve/shelf.h"
+#include "user/serve/save_folder.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -20,7 +20,8 @@
 #define LOCK_NAME ".lock"
 #define APP_LENGTH_LIMIT 48
 #define DIGITS "[0-9][0-9]"
-#define NAME_PATTERN DIGITS DIGITS DIGITS DIGITS "T" DIGITS DIGITS DIGITS "Z-*" SHELF_EXTENSION
+#define NAME_PATTERN                                                                               \
+	DIGITS DIGITS DIGITS DIGITS "T" DIGITS DIGITS DIGITS "Z-*" SAVE_FOLDER_EXTENSION
 
 static int open_or_create(const char *path)
 {
@@ -44,65 +45,65 @@ static int open_or_create(const char *path)
 	return fd;
 }
 
-static const char *claim(struct shelf *shelf)
+static const char *claim(struct save_folder *folder)
 {
 	struct stat info;
 
-	if (shelf->fd == -ELOOP)
+	if (folder->fd == -ELOOP)
 		return "the way there is a link that loops or is another user's";
-	if (shelf->fd < 0)
-		return strerror(-shelf->fd);
-	if (fstat(shelf->fd, &info))
+	if (folder->fd < 0)
+		return strerror(-folder->fd);
+	if (fstat(folder->fd, &info))
 		return strerror(errno);
 	if (!output__trusts(info.st_uid))
 		return "it belongs to another user";
 	if (info.st_mode & (S_IWGRP | S_IWOTH))
 		return "others can write to it ('chmod go-w' stops that)";
 
-	shelf->lock_fd =
-		openat(shelf->fd, LOCK_NAME, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	if (shelf->lock_fd < 0)
+	folder->lock_fd =
+		openat(folder->fd, LOCK_NAME, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (folder->lock_fd < 0)
 		return strerror(errno);
 	/* A lock of this kind is not passed on to the guardian, which may outlive us. */
-	if (lockf(shelf->lock_fd, F_TLOCK, 0))
+	if (lockf(folder->lock_fd, F_TLOCK, 0))
 		return errno == EAGAIN || errno == EACCES ? "another 'clrbpf serve' is using it"
 							  : strerror(errno);
 	return NULL;
 }
 
-char *shelf__open(struct shelf *shelf, const char *path)
+char *save_folder__open(struct save_folder *folder, const char *path)
 {
 	const char *problem;
 
-	*shelf = (struct shelf){ .fd = open_or_create(path), .lock_fd = -1 };
-	problem = claim(shelf);
+	*folder = (struct save_folder){ .fd = open_or_create(path), .lock_fd = -1 };
+	problem = claim(folder);
 	if (problem)
 		return xasprintf("cannot keep recordings in '%s': %s. Choose a folder with --dir",
 				 path, problem);
-	shelf->path = realpath(path, NULL) ?: xstrdup(path);
+	folder->path = realpath(path, NULL) ?: xstrdup(path);
 	return NULL;
 }
 
-void shelf__close(struct shelf *shelf)
+void save_folder__close(struct save_folder *folder)
 {
-	close_fd(&shelf->lock_fd);
-	close_fd(&shelf->fd);
-	free(shelf->path);
-	shelf->path = NULL;
+	close_fd(&folder->lock_fd);
+	close_fd(&folder->fd);
+	free(folder->path);
+	folder->path = NULL;
 }
 
-static bool is_taken(const struct shelf *shelf, const char *name)
+static bool is_taken(const struct save_folder *folder, const char *name)
 {
-	char *file = xasprintf("%s" SHELF_EXTENSION, name);
+	char *file = xasprintf("%s" SAVE_FOLDER_EXTENSION, name);
 	struct stat info;
-	bool taken = fstatat(shelf->fd, file, &info, AT_SYMLINK_NOFOLLOW) == 0;
+	bool taken = fstatat(folder->fd, file, &info, AT_SYMLINK_NOFOLLOW) == 0;
 
 	free(file);
 	return taken;
 }
 
-char *shelf__new_name(const struct shelf *shelf, int64_t time, const char *condition,
-		      const char *app)
+char *save_folder__new_name(const struct save_folder *folder, int64_t time, const char *condition,
+			    const char *app)
 {
 	time_t seconds = time / NS_PER_SEC;
 	char stamp[32], *stem, *name;
@@ -120,7 +121,7 @@ char *shelf__new_name(const struct shelf *shelf, int64_t time, const char *condi
 			*c = '_';
 
 	name = xstrdup(stem);
-	for (int number = 2; is_taken(shelf, name); number++) {
+	for (int number = 2; is_taken(folder, name); number++) {
 		free(name);
 		name = xasprintf("%s-%d", stem, number);
 	}
@@ -138,28 +139,28 @@ static bool belongs_to(const char *file, const char *name)
 	return name && text__starts_with(file, name) && file[strlen(name)] == '.';
 }
 
-static int64_t size_of(const struct shelf *shelf, const char *file)
+static int64_t size_of(const struct save_folder *folder, const char *file)
 {
 	struct stat info;
 
-	if (fstatat(shelf->fd, file, &info, AT_SYMLINK_NOFOLLOW) || !S_ISREG(info.st_mode))
+	if (fstatat(folder->fd, file, &info, AT_SYMLINK_NOFOLLOW) || !S_ISREG(info.st_mode))
 		return 0;
 	return info.st_size;
 }
 
-void shelf__trim(const struct shelf *shelf, int64_t budget, const char *keep)
+void save_folder__trim(const struct save_folder *folder, int64_t budget, const char *keep)
 {
 	struct dirent **files = NULL;
-	int count = scandirat(shelf->fd, ".", &files, is_recording, alphasort);
+	int count = scandirat(folder->fd, ".", &files, is_recording, alphasort);
 	int64_t total = 0;
 
 	for (int i = 0; i < count; i++)
-		total += size_of(shelf, files[i]->d_name);
+		total += size_of(folder, files[i]->d_name);
 	for (int i = 0; i < count; i++) {
 		const char *file = files[i]->d_name;
-		int64_t size = total > budget ? size_of(shelf, file) : 0;
+		int64_t size = total > budget ? size_of(folder, file) : 0;
 
-		if (size && !belongs_to(file, keep) && unlinkat(shelf->fd, file, 0) == 0) {
+		if (size && !belongs_to(file, keep) && unlinkat(folder->fd, file, 0) == 0) {
 			log__info("deleted %s to stay within --max-disk", file);
 			total -= size;
 		}
