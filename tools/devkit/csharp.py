@@ -21,6 +21,10 @@ CSC_OPTIONS = ("-nologo", "-nostdlib", "-optimize", "-unsafe", "-deterministic",
                "-langversion:preview", "-debug:embedded")
 # Where the SDK writes the name of the app's assembly.
 APPHOST_PLACEHOLDER = hashlib.sha256(b"foobar").hexdigest().encode()
+TRIMMER = ("microsoft.net.illink.tasks", "8.0.15")
+# What the SDK turns off in a trimmed app.
+TRIMMED_FEATURES = ("System.Diagnostics.Tracing.EventSource.IsSupported",
+                    "System.StartupHookProvider.IsSupported")
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,32 @@ def build(workload: Union[str, Path], references: Sequence[Path] = ()) -> Assemb
     key = _digest(source, SHARED_SOURCE, *options, dotnet.SDK, dotnet.RUNTIMES[oldest])
     folder = cache.entry(f"workloads/{source.stem}-{key}", compile_into)
     return Assembly(folder / f"{source.stem}.dll", oldest, aspnetcore)
+
+
+def trimmed(workload: Union[str, Path], version: dotnet.Version) -> Path:
+    """The workload as a self-contained executable, cut down as `PublishTrimmed` does it."""
+    assembly = build(workload)
+    name = assembly.path.stem
+
+    def trim_into(folder: Path) -> None:
+        assembly.install_self_contained(folder, name, version)
+        whole = folder / "whole"
+        whole.mkdir()
+        for library in folder.glob("*.dll"):
+            library.rename(whole / library.name)
+        trimmer = dotnet.nuget_package(*TRIMMER) / f"tools/net{dotnet.SDK_RUNTIME}.0/illink.dll"
+        features = [word for switch in TRIMMED_FEATURES for word in ("--feature", switch, "false")]
+        cache.run(dotnet.sdk() / "dotnet", trimmer, "-a", whole / f"{name}.dll", "all", "-d", whole,
+                  "--trim-mode", "link", "--action", "link", "--skip-unresolved", "true", *features,
+                  "-out", folder, env=dotnet.ENVIRONMENT)
+        shutil.rmtree(whole)
+        (folder / "Microsoft.NETCore.App.deps.json").unlink()
+        settings = json.loads((folder / f"{name}.runtimeconfig.json").read_text())
+        settings["runtimeOptions"]["configProperties"] = dict.fromkeys(TRIMMED_FEATURES, False)
+        (folder / f"{name}.runtimeconfig.json").write_text(json.dumps(settings))
+
+    key = _digest(assembly.path, dotnet.full_version(version), *TRIMMER, *TRIMMED_FEATURES)
+    return cache.entry(f"trimmed/{name}-{key}", trim_into) / name
 
 
 def single_file(workload: Union[str, Path]) -> Path:

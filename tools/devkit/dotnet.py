@@ -79,7 +79,7 @@ def _conda_create(conda: str, prefix: Path, *arguments: str) -> None:
               "--channel", "conda-forge", *arguments)
 
 
-def _nuget_package(name: str, version: str) -> Path:
+def nuget_package(name: str, version: str) -> Path:
     """The unpacked package. The SDK's client fetches it, from the sources that the user set."""
     def restore(folder: Path) -> None:
         folder.mkdir()
@@ -127,7 +127,7 @@ def _from_nuget(root: Path, components: Sequence[Component]) -> bool:
     if not all(component.pack for component in components):
         return False
     for component in components:
-        files = _nuget_package(component.pack, component.version) / "runtimes/linux-x64"
+        files = nuget_package(component.pack, component.version) / "runtimes/linux-x64"
         for folder in (*files.glob("lib/net*"), *files.glob("native")):
             shutil.copytree(folder, root / component.folder, dirs_exist_ok=True)
     core = components[0]
@@ -193,7 +193,7 @@ def sdk() -> Path:
 
 def tool(name: str) -> List[Path]:
     """The command that starts one of TOOLS. Its environment needs ENVIRONMENT."""
-    package = _nuget_package(name, TOOLS[name])
+    package = nuget_package(name, TOOLS[name])
     settings = max(package.glob("tools/*/any/DotnetToolSettings.xml"),
                    key=lambda path: float(path.parts[-3].removeprefix("net")))
     command = next(ElementTree.parse(settings).iter("Command"))

@@ -20,12 +20,16 @@ def unique_name(prefix: str = "app") -> str:
 
 def install(folder: Path, source: Union[str, Path], version: dotnet.Version, name: str, *,
             single_file: bool = False, self_contained: bool = False,
-            private_runtime: bool = False) -> List[Path]:
+            private_runtime: bool = False, trimmed: bool = False) -> List[Path]:
     """Lays an app out in `folder`, and returns the command that starts it."""
     if single_file:
         assert dotnet.major(version) == dotnet.SDK_RUNTIME, "a bundle has the SDK's runtime"
         folder.mkdir(parents=True, exist_ok=True)
         return [Path(shutil.copy(csharp.single_file(source), folder / name))]
+    if trimmed:
+        host = csharp.trimmed(source, version)
+        shutil.copytree(host.parent, folder, dirs_exist_ok=True)
+        return [(folder / host.name).rename(folder / name)]
     assembly = csharp.build(source)
     if self_contained:
         return [assembly.install_self_contained(folder, name, version)]
