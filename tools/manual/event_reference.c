@@ -9,8 +9,15 @@ static void put_field(const struct field *field)
 		[FIELD_TIME] = "time",	 [FIELD_BOOL] = "boolean", [FIELD_ENUM] = "string",
 		[FIELD_TEXT] = "string", [FIELD_JSON] = "JSON",	   [FIELD_STACK] = "stack",
 	};
+	static const char *const aggregations[] = {
+		[AGGREGATE_NONE] = "",
+		[AGGREGATE_SUM] = ", a sum",
+		[AGGREGATE_LEVEL] = ", a level",
+		[AGGREGATE_PEAK] = ", a peak",
+	};
 
-	printf("| `%s` | %s | %s", field->name, type_names[field->type], field->meaning);
+	printf("| `%s` | %s%s | %s", field->name, type_names[field->type],
+	       aggregations[field->aggregation], field->meaning);
 	for (size_t i = 0; field->names && field->names[i]; i++)
 		printf("%s`%s`", i ? ", " : ": ", field->names[i]);
 	puts(" |");
