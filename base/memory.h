@@ -1,6 +1,7 @@
 /* Reading another address space. Tests and fuzzers supply their own @read. */
 #pragma once
 
+#include <string.h>
 #include <sys/types.h>
 
 #include "base/util.h"
@@ -31,10 +32,44 @@ static inline bool memory__read(const struct memory *memory, uint64_t address, v
 	return memory->read(memory, address, buffer, size) == size;
 }
 
-/* Zero if it cannot be read, which ends a walk of pointers as a null pointer would. */
-static inline uint64_t memory__u64(const struct memory *memory, uint64_t address)
-{
-	uint64_t value;
+/*
+ * A series of reads that succeeds or fails as one, like a cursor. After the first that fails, the
+ * rest read nothing and yield zero, so no result counts until @failed has been checked.
+ */
+struct peek {
+	const struct memory *memory;
+	bool failed;
+};
 
-	return memory__read(memory, address, &value, sizeof(value)) ? value : 0;
+static inline bool peek__bytes(struct peek *peek, uint64_t address, void *buffer, size_t size)
+{
+	if (!peek->failed && memory__read(peek->memory, address, buffer, size))
+		return true;
+	memset(buffer, 0, size);
+	peek->failed = true;
+	return false;
+}
+
+/* An unsigned number of 1 to 8 bytes. */
+static inline uint64_t peek__uint(struct peek *peek, uint64_t address, size_t size)
+{
+	uint64_t value = 0;
+
+	peek__bytes(peek, address, &value, MIN(size, sizeof(value)));
+	return value;
+}
+
+static inline uint16_t peek__u16(struct peek *peek, uint64_t address)
+{
+	return peek__uint(peek, address, 2);
+}
+
+static inline uint32_t peek__u32(struct peek *peek, uint64_t address)
+{
+	return peek__uint(peek, address, 4);
+}
+
+static inline uint64_t peek__u64(struct peek *peek, uint64_t address)
+{
+	return peek__uint(peek, address, 8);
 }

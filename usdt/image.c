@@ -70,6 +70,15 @@ static bool holds(const struct live *live, uint64_t address, const void *expecte
 	       memcmp(found, expected, size) == 0;
 }
 
+/* Whether the pointer at @address leads to @expected. */
+static bool points_to(const struct live *live, uint64_t address, const void *expected, size_t size)
+{
+	uint64_t pointer;
+
+	return memory__read(live->memory, address, &pointer, sizeof(pointer)) &&
+	       holds(live, pointer, expected, size);
+}
+
 /* The four words of a struct, which are the start of each that is searched for. */
 typedef bool (*match_fn)(const struct live *live, const uint64_t words[4]);
 
@@ -81,8 +90,7 @@ static bool is_context_owner(const struct live *live, const uint64_t words[4])
 	return words[0] && context % WORD == 0 &&
 	       runtime_image__is_writable(live->image, context - live->bias, 3 * WORD) &&
 	       holds(live, words[0], runtime_provider, sizeof(runtime_provider)) &&
-	       holds(live, memory__u64(live->memory, context), runtime_provider,
-		     sizeof(runtime_provider));
+	       points_to(live, context, runtime_provider, sizeof(runtime_provider));
 }
 
 /* Its list of providers, its own provider and that provider's event are all on the heap. */
@@ -91,8 +99,8 @@ static bool is_event_pipe_config(const struct live *live, const uint64_t words[4
 	for (int i = 0; i < 3; i++)
 		if (words[i] < LOWEST_ADDRESS || words[i] % WORD)
 			return false;
-	return holds(live, memory__u64(live->memory, words[1] + PROVIDER_TO_NAME), config_provider,
-		     sizeof(config_provider));
+	return points_to(live, words[1] + PROVIDER_TO_NAME, config_provider,
+			 sizeof(config_provider));
 }
 
 /* The only place in the runtime's data that matches, or 0. */
@@ -142,17 +150,18 @@ bool runtime_image__event_source_started(struct runtime_image *image, const stru
 					 uint64_t bias)
 {
 	const struct live live = { image, memory, bias };
+	struct peek peek = { memory };
 	uint64_t config[4], node;
 
 	if (!find(&live, &image->event_pipe_config, is_event_pipe_config, config))
 		return false;
 	/* An EventSource registers its provider from its constructor, after that initialiser. */
-	node = memory__u64(memory, config[0] + LIST_TO_FIRST);
-	for (int i = 0; node && i < PROVIDER_LIMIT; i++, node = memory__u64(memory, node)) {
-		uint64_t provider = memory__u64(memory, node + NODE_TO_PROVIDER);
+	node = peek__u64(&peek, config[0] + LIST_TO_FIRST);
+	for (int i = 0; node && i < PROVIDER_LIMIT; i++, node = peek__u64(&peek, node)) {
+		uint64_t provider = peek__u64(&peek, node + NODE_TO_PROVIDER);
 
-		if (holds(&live, memory__u64(memory, provider + PROVIDER_TO_NAME),
-			  first_event_source, sizeof(first_event_source)))
+		if (points_to(&live, provider + PROVIDER_TO_NAME, first_event_source,
+			      sizeof(first_event_source)))
 			return true;
 	}
 	return false;

@@ -96,8 +96,9 @@ static uint64_t start_after(struct heap *heap, uint64_t address)
 static bool find_function(const struct code_ranges *ranges, uint64_t header, uint64_t start,
 			  uint64_t address, struct found_code *found)
 {
-	const struct runtime_layout *layout = ranges->layout;
-	uint32_t count = memory__u64(ranges->memory, header + layout->header_function_count);
+	const struct clr_layout *layout = ranges->layout;
+	struct peek peek = { ranges->memory };
+	uint32_t count = peek__u32(&peek, header + layout->header_function_count);
 	struct runtime_function *functions;
 	bool inside = false;
 
@@ -116,34 +117,35 @@ static bool find_function(const struct code_ranges *ranges, uint64_t header, uin
 			found->code.funclet = next > 1;
 			if (unwind_info__is_osr(ranges->memory, base + functions[0].unwind_info))
 				found->code.tier = "tier1_osr";
-			found->code.method_id =
-				memory__u64(ranges->memory, header + layout->header_method);
+			found->code.method_id = peek__u64(&peek, header + layout->header_method);
 		}
 	}
 	free(functions);
-	return inside;
+	return inside && !peek.failed;
 }
 
 bool code_heap__find(const struct code_ranges *ranges, const struct range_section *section,
 		     uint64_t address, struct found_code *found)
 {
-	const struct runtime_layout *layout = ranges->layout;
-	const struct memory *memory = ranges->memory;
+	const struct clr_layout *layout = ranges->layout;
+	struct peek peek = { ranges->memory };
 	struct heap heap = {
-		.memory = memory,
-		.start = memory__u64(memory, section->heap + layout->heap_start),
-		.end = memory__u64(memory, section->heap + layout->heap_end),
-		.map_base = memory__u64(memory, section->heap + layout->heap_map_base),
-		.map = memory__u64(memory, section->heap + layout->heap_map),
+		.memory = ranges->memory,
+		.start = peek__u64(&peek, section->heap + layout->heap_start),
+		.end = peek__u64(&peek, section->heap + layout->heap_end),
+		.map_base = peek__u64(&peek, section->heap + layout->heap_map_base),
+		.map = peek__u64(&peek, section->heap + layout->heap_map),
 	};
 	uint64_t start = 0, header = 0;
 
-	if (!heap.map || address < heap.map_base)
+	if (peek.failed || !heap.map || address < heap.map_base)
 		return false;
 	if (heap.start <= address && address <= heap.end)
 		start = start_before(&heap, address);
 	if (start)
-		header = memory__u64(memory, start - sizeof(header));
+		header = peek__u64(&peek, start - sizeof(header));
+	if (peek.failed)
+		return false;
 	if (header > LAST_STUB_KIND && find_function(ranges, header, start, address, found)) {
 		found->may_change = section->collectible;
 		return true;

@@ -15,22 +15,23 @@ enum {
 static bool read_section(const struct code_ranges *ranges, uint64_t at,
 			 struct range_section *section)
 {
-	const struct runtime_layout *layout = ranges->layout;
-	uint32_t flags = memory__u64(ranges->memory, at + layout->section_flags);
+	const struct clr_layout *layout = ranges->layout;
+	struct peek peek = { ranges->memory };
+	uint32_t flags = peek__u32(&peek, at + layout->section_flags);
 
 	*section = (struct range_section){
 		.kind = RANGE_IMAGE,
-		.begin = memory__u64(ranges->memory, at + layout->section_begin),
-		.end = memory__u64(ranges->memory, at + layout->section_end),
+		.begin = peek__u64(&peek, at + layout->section_begin),
+		.end = peek__u64(&peek, at + layout->section_end),
 		.collectible = flags & FLAG_COLLECTIBLE,
 	};
 	if (flags & FLAG_CODE_HEAP) {
 		section->kind = RANGE_CODE_HEAP;
-		section->heap = memory__u64(ranges->memory, at + layout->section_heap);
+		section->heap = peek__u64(&peek, at + layout->section_heap);
 	} else if (flags & FLAG_STUBS && layout->version >= FIRST_VERSION_WITH_MAP) {
 		section->kind = RANGE_STUBS;
 	}
-	return section->begin < section->end;
+	return !peek.failed && section->begin < section->end;
 }
 
 static bool holds(const struct range_section *section, uint64_t address)
@@ -41,22 +42,21 @@ static bool holds(const struct range_section *section, uint64_t address)
 /* Five levels of 256 pointers lead to the fragments of one 128 KiB chunk. Bit 0 is a flag. */
 static bool find_in_map(struct code_ranges *ranges, uint64_t address, struct range_section *section)
 {
-	const struct runtime_layout *layout = ranges->layout;
-	const struct memory *memory = ranges->memory;
+	const struct clr_layout *layout = ranges->layout;
+	struct peek peek = { ranges->memory };
 	uint64_t at = layout->code_ranges;
 
 	if (address >> 57)
 		return false;
 	for (int shift = 49; shift >= 17 && at; shift -= 8)
-		at = memory__u64(memory, at + 8 * (address >> shift & 0xff)) & ~1ULL;
+		at = peek__u64(&peek, at + 8 * (address >> shift & 0xff)) & ~1ULL;
 	for (int seen = 0; at && seen < FRAGMENT_LIMIT; seen++) {
-		if (memory__u64(memory, at + layout->fragment_begin) <= address &&
-		    address < memory__u64(memory, at + layout->fragment_end))
-			return read_section(ranges,
-					    memory__u64(memory, at + layout->fragment_section),
+		if (peek__u64(&peek, at + layout->fragment_begin) <= address &&
+		    address < peek__u64(&peek, at + layout->fragment_end))
+			return read_section(ranges, peek__u64(&peek, at + layout->fragment_section),
 					    section) &&
 			       holds(section, address);
-		at = memory__u64(memory, at + layout->fragment_next) & ~1ULL;
+		at = peek__u64(&peek, at + layout->fragment_next) & ~1ULL;
 	}
 	ranges->has_cycle |= at != 0;
 	return false;
@@ -77,7 +77,8 @@ static bool find_in_list(const struct code_ranges *ranges, uint64_t address,
 /* The list is sorted, highest first, so a step that does not descend is a cycle or a lie. */
 static void copy_list(struct code_ranges *ranges)
 {
-	uint64_t at = memory__u64(ranges->memory, ranges->layout->code_ranges);
+	struct peek peek = { ranges->memory };
+	uint64_t at = peek__u64(&peek, ranges->layout->code_ranges);
 	uint64_t previous = UINT64_MAX;
 	struct range_section section;
 
@@ -90,7 +91,7 @@ static void copy_list(struct code_ranges *ranges)
 		}
 		vec__push(&ranges->list, section);
 		previous = section.begin;
-		at = memory__u64(ranges->memory, at + ranges->layout->section_next);
+		at = peek__u64(&peek, at + ranges->layout->section_next);
 	}
 }
 

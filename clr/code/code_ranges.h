@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "clr/runtime_layout.h"
+#include "clr/layout.h"
 
 enum range_kind {
 	RANGE_IMAGE,
@@ -19,7 +19,7 @@ struct range_section {
 
 struct code_ranges {
 	const struct memory *memory;
-	const struct runtime_layout *layout;
+	const struct clr_layout *layout;
 	bool has_cycle; /* one was met, and what lies beyond it cannot be found */
 
 	/* 6 and 7 keep a long list, which is copied so as not to walk it for every address. */

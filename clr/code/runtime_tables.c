@@ -1,34 +1,19 @@
 #include "clr/code/runtime_tables.h"
 
-#include <errno.h>
-
 #include "clr/code/code_heap.h"
+#include "clr/code/method_desc.h"
 
-void runtime_tables__init(struct runtime_tables *tables, const struct memory *memory,
-			  struct runtime_symbols symbols)
+void runtime_tables__init(struct runtime_tables *tables, struct clr_modules *modules)
 {
 	*tables = (struct runtime_tables){
-		.symbols = symbols,
-		.state = -EAGAIN,
-		.ranges = { .memory = memory,
-			    .layout = &tables->layout,
-			    .list_read_ns = INT64_MIN },
-		.descs = { .memory = memory, .layout = &tables->layout },
+		.ranges = { modules->memory, modules->layout, .list_read_ns = INT64_MIN },
+		.modules = modules,
 	};
 }
 
 void runtime_tables__free(struct runtime_tables *tables)
 {
 	code_ranges__free(&tables->ranges);
-	method_descs__free(&tables->descs);
-}
-
-int runtime_tables__prepare(struct runtime_tables *tables)
-{
-	if (tables->state == -EAGAIN)
-		tables->state = runtime_layout__read(&tables->layout, tables->ranges.memory,
-						     &tables->symbols);
-	return tables->state;
 }
 
 enum tables_answer runtime_tables__find(struct runtime_tables *tables, uint64_t address, int64_t ns,
@@ -36,8 +21,7 @@ enum tables_answer runtime_tables__find(struct runtime_tables *tables, uint64_t 
 {
 	struct range_section section;
 
-	if (runtime_tables__prepare(tables) ||
-	    !code_ranges__find(&tables->ranges, address, ns, &section))
+	if (!code_ranges__find(&tables->ranges, address, ns, &section))
 		return TABLES_NOTHING;
 	if (section.kind != RANGE_CODE_HEAP) {
 		found_code__set(found, MANAGED_STUB, section.begin, section.end);
@@ -48,6 +32,6 @@ enum tables_answer runtime_tables__find(struct runtime_tables *tables, uint64_t 
 	    address >= found->high)
 		return TABLES_NOTHING;
 	if (found->code.kind == MANAGED_JITTED)
-		method_descs__describe(&tables->descs, found->code.method_id, &found->method);
+		method_desc__describe(tables->modules, found->code.method_id, &found->method);
 	return TABLES_FOUND;
 }

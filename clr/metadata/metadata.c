@@ -6,13 +6,21 @@
 #define ROOT_SIZE_LIMIT 512
 #define GUID_SIZE 16
 #define NESTING_LIMIT 16
+#define TYPE_NAME_SIZE 256
+#define FIELD_IS_LITERAL 0x40
 
 enum {
 	MODULE_MVID = 2,
 	TYPE_REF_SCOPE = 0,
 	TYPE_NAME = 1,
 	TYPE_NAMESPACE = 2,
+	TYPE_DEF_FIELDS = 4,
 	TYPE_DEF_METHODS = 5,
+	FIELD_FLAGS = 0,
+	FIELD_NAME = 1,
+	FIELD_SIGNATURE = 2,
+	CONSTANT_PARENT = 1,
+	CONSTANT_VALUE = 2,
 	METHOD_DEF_NAME = 3,
 	MEMBER_REF_NAME = 1,
 	TYPE_SPEC_SIGNATURE = 0,
@@ -95,6 +103,13 @@ struct metadata *metadata__read(const struct memory *memory, uint64_t address)
 		return NULL;
 	metadata = shared->parsed;
 	metadata->shared = shared;
+	return metadata;
+}
+
+struct metadata *metadata__ref(struct metadata *metadata)
+{
+	if (metadata)
+		metadata->shared->references++;
 	return metadata;
 }
 
@@ -230,4 +245,51 @@ void metadata__add_type_name(const struct metadata *metadata, enum metadata_tabl
 		strbuf__add(out, string(metadata, table, chain[depth], TYPE_NAME));
 		strbuf__add(out, depth ? "+" : "");
 	}
+}
+
+uint32_t metadata__find_type(const struct metadata *metadata, const char *name)
+{
+	const char *last = strrchr(name, '+') ?: strrchr(name, '.');
+
+	last = last ? last + 1 : name;
+	for (uint32_t row = 1; row <= metadata__rows(metadata, TABLE_TYPE_DEF); row++) {
+		char text[TYPE_NAME_SIZE];
+		struct strbuf whole = strbuf__over(text, sizeof(text));
+
+		if (!text__equal(string(metadata, TABLE_TYPE_DEF, row, TYPE_NAME), last))
+			continue;
+		metadata__add_type_name(metadata, TABLE_TYPE_DEF, row, &whole);
+		if (text__equal(text, name))
+			return row;
+	}
+	return 0;
+}
+
+uint32_t metadata__first_field(const struct metadata *metadata, uint32_t type_row)
+{
+	uint32_t end = metadata__rows(metadata, TABLE_FIELD) + 1;
+
+	if (type_row > metadata__rows(metadata, TABLE_TYPE_DEF))
+		return end;
+	return MIN(cell(metadata, TABLE_TYPE_DEF, type_row, TYPE_DEF_FIELDS), end);
+}
+
+struct metadata_field metadata__field(const struct metadata *metadata, uint32_t row)
+{
+	return (struct metadata_field){
+		.name = string(metadata, TABLE_FIELD, row, FIELD_NAME),
+		.signature = blob(metadata, TABLE_FIELD, row, FIELD_SIGNATURE),
+		.is_constant = cell(metadata, TABLE_FIELD, row, FIELD_FLAGS) & FIELD_IS_LITERAL,
+	};
+}
+
+struct cursor metadata__constant(const struct metadata *metadata, uint32_t field_row)
+{
+	uint32_t parent = field_row << 2; /* a coded index, whose tag for a field is 0 */
+	uint32_t row =
+		metadata_tables__search(&metadata->tables, TABLE_CONSTANT, CONSTANT_PARENT, parent);
+
+	if (cell(metadata, TABLE_CONSTANT, row, CONSTANT_PARENT) != parent)
+		return (struct cursor){ .failed = true };
+	return blob(metadata, TABLE_CONSTANT, row, CONSTANT_VALUE);
 }

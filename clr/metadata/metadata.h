@@ -1,4 +1,4 @@
-/* An assembly's metadata, as ECMA-335 partition II lays it out: the part that names methods. */
+/* An assembly's metadata, as ECMA-335 partition II lays it out: types, methods and fields. */
 #pragma once
 
 #include "base/strbuf.h"
@@ -11,8 +11,10 @@ enum metadata_table {
 	TABLE_MODULE = 0x00,
 	TABLE_TYPE_REF = 0x01,
 	TABLE_TYPE_DEF = 0x02,
+	TABLE_FIELD = 0x04,
 	TABLE_METHOD_DEF = 0x06,
 	TABLE_MEMBER_REF = 0x0a,
+	TABLE_CONSTANT = 0x0b,
 	TABLE_TYPE_SPEC = 0x1b,
 	TABLE_ASSEMBLY = 0x20,
 	TABLE_ASSEMBLY_REF = 0x23,
@@ -23,7 +25,8 @@ struct metadata;
 
 /* Reads the metadata whose root is at @address. Returns a reference, or NULL. */
 struct metadata *metadata__read(const struct memory *memory, uint64_t address);
-/* Accepts NULL. */
+/* Both accept NULL. */
+struct metadata *metadata__ref(struct metadata *metadata);
 void metadata__unref(struct metadata *metadata);
 
 size_t metadata__size(const struct metadata *metadata);
@@ -48,6 +51,21 @@ uint32_t metadata__method_owner(const struct metadata *metadata, uint32_t row);
 /* Writes Namespace.Outer`1+Inner. @table is TABLE_TYPE_DEF or TABLE_TYPE_REF. */
 void metadata__add_type_name(const struct metadata *metadata, enum metadata_table table,
 			     uint32_t row, struct strbuf *out);
+
+/* The TypeDef row of a name as metadata__add_type_name() writes it, or 0. */
+uint32_t metadata__find_type(const struct metadata *metadata, const char *name);
+
+struct metadata_field {
+	const char *name;
+	struct cursor signature;
+	bool is_constant; /* it has a value in the metadata, and no place in memory */
+};
+
+/* The Field rows of a TypeDef row are those from its first up to the next type's first. */
+uint32_t metadata__first_field(const struct metadata *metadata, uint32_t type_row);
+struct metadata_field metadata__field(const struct metadata *metadata, uint32_t row);
+/* The bytes of a constant field's value. */
+struct cursor metadata__constant(const struct metadata *metadata, uint32_t field_row);
 
 /* The compressed unsigned integer of II.23.2. */
 uint32_t metadata__read_number(struct cursor *cursor);

@@ -87,9 +87,10 @@ uint64_t pe_image__metadata(const struct pe_image *image)
 	for (int flat = 0; flat < 2 && image->cli_header; flat++) {
 		uint64_t header = offset_of(image, image->cli_header, flat);
 		uint64_t root = offset_of(image, read_u32(image, header + CLI_METADATA), flat);
-		uint64_t magic = memory__u64(image->memory, image->base + root);
+		char magic[METADATA_MAGIC_SIZE];
 
-		if (memcmp(&magic, METADATA_MAGIC, METADATA_MAGIC_SIZE) == 0)
+		if (memory__read(image->memory, image->base + root, magic, sizeof(magic)) &&
+		    memcmp(magic, METADATA_MAGIC, sizeof(magic)) == 0)
 			return image->base + root;
 	}
 	return 0;

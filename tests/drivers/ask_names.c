@@ -15,7 +15,7 @@
 #include "base/maps.h"
 #include "base/text.h"
 #include "clr/metadata/method_name.h"
-#include "user/proc/scan.h"
+#include "user/proc/dotnet_process.h"
 #include "user/stack/managed_names.h"
 
 static void find(struct managed_names *names, const char *request)
@@ -44,31 +44,16 @@ static void spell(const char *text)
 	puts(name);
 }
 
-static struct managed_names *open_names(pid_t pid)
-{
-	struct scanner *scanner = scanner__new();
-	struct managed_names *names = NULL;
-	struct runtime_mapping runtime;
-
-	if (!scanner__find_runtime(scanner, pid, &runtime)) {
-		int fd = mapping__open(&(struct mapping){ runtime.start, runtime.end }, pid);
-
-		names = managed_names__new(pid, fd, runtime.bias);
-		close_fd(&fd);
-	}
-	scanner__free(scanner);
-	return names;
-}
-
 int main(int argc, char **argv)
 {
-	struct managed_names *names =
-		argc == 2 ? open_names((pid_t)strtol(argv[1], NULL, 10)) : NULL;
+	struct dotnet_process process;
+	struct managed_names *names;
 	char *line = NULL;
 	size_t size;
 
-	if (!names)
+	if (argc != 2 || !dotnet_process__open(&process, (pid_t)strtol(argv[1], NULL, 10)))
 		return 1;
+	names = managed_names__new(process.pid, process.clr);
 	while (getline(&line, &size, stdin) > 0) {
 		line[strcspn(line, "\n")] = '\0';
 		if (text__starts_with(line, "find ")) {
@@ -83,5 +68,6 @@ int main(int argc, char **argv)
 	}
 	free(line);
 	managed_names__free(names);
+	dotnet_process__close(&process);
 	return 0;
 }

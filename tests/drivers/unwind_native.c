@@ -29,10 +29,11 @@ static uint64_t top_of_main_stack(pid_t tid)
 	return top;
 }
 
+static struct process_memory process;
+
 static bool take_snapshot(pid_t tid, struct stack_snapshot *snapshot)
 {
 	struct user_regs_struct registers;
-	struct process_memory process;
 	uint64_t top;
 
 	if (ptrace(PTRACE_SEIZE, tid, 0, 0) || ptrace(PTRACE_INTERRUPT, tid, 0, 0) ||
@@ -47,7 +48,6 @@ static bool take_snapshot(pid_t tid, struct stack_snapshot *snapshot)
 	snapshot->size = process.memory.read(&process.memory, registers.rsp, bytes,
 					     MIN(top - registers.rsp, sizeof(bytes)));
 	snapshot->reaches_top = snapshot->size < sizeof(bytes);
-	process_memory__close(&process);
 	return true;
 }
 
@@ -64,7 +64,7 @@ int main(int argc, char **argv)
 		return 1;
 	}
 	symbols = symbols__new();
-	unwinder = unwinder__new(symbols, tid, NULL, (struct unwind_options){});
+	unwinder = unwinder__new(symbols, tid, &process.memory, NULL, (struct unwind_options){});
 	stack = unwinder__walk(unwinder, &snapshot);
 	for (size_t i = 0; i < stack->depth; i++)
 		puts(stack->frames[i]->name);

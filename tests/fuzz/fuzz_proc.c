@@ -1,9 +1,9 @@
 /* The text of /proc, of the kubelet's names, of /etc/passwd and of a runtime's version stamp. */
+#include "clr/runtime_file.h"
 #include "tests/fuzz/fuzz.h"
 #include "user/proc/app_name.h"
 #include "user/proc/container.h"
 #include "user/proc/procfs.h"
-#include "user/proc/runtime_file.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define UID "6b1e3f52-9a0c-4d5e-8f77-0123456789ab"

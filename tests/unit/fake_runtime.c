@@ -21,12 +21,20 @@ enum {
 	GUIDS = 0x180,
 };
 
-const struct runtime_symbols fake_runtime_symbols = {
-	.dac_table = FAKE_SYMBOLS,
-	.contract_descriptor = FAKE_SYMBOLS + 0x20,
-	.data = FAKE_SYMBOLS + 8,
-	.data_size = 24,
-};
+#define DESCRIPTOR (FAKE_SYMBOLS + 0x20)
+
+static const char descriptor_text[] =
+	"{'types':{'MethodTable':{'MTFlags':0,'BaseSize':4,'MTFlags2':8,'ParentMethodTable':16,"
+	"'Module':24,'EEClassOrCanonMT':40,'PerInstInfo':48},'Module':{'Base':16},"
+	"'RangeSectionFragment':{'Next':0,'RangeBegin':8,'RangeEndOpen':16,'RangeSection':24},"
+	"'RangeSection':{'RangeBegin':0,'RangeEndOpen':8,'Flags':16,'HeapList':40},"
+	"'CodeHeapListNode':{'StartAddress':16,'EndAddress':24,'MapBase':32,'HeaderMap':40},"
+	"'RealCodeHeader':{'MethodDesc':[8,'pointer'],'NumUnwindInfos':32,'UnwindInfos':36},"
+	"'MethodDesc':{'Flags3AndTokenRemainder':0,'ChunkIndex':2,'Flags':6},"
+	"'DynamicMethodDesc':{'MethodName':32},"
+	"'MethodDescChunk':{'!':24,'MethodTable':0,'FlagsAndTokenRange':18}},"
+	"'globals':{'ExecutionManagerCodeRangeMapAddress':[[0],'pointer'],"
+	"'MethodDescAlignment':'0x8','MethodDescTokenRemainderBitCount':['0xc','uint8']}}";
 
 static size_t read_fake(const struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
@@ -145,7 +153,6 @@ static void build_image(uint8_t *bytes, bool composite)
 static void build_ranges(uint8_t *bytes, int version)
 {
 	put_pointer(bytes, FAKE_SYMBOLS, FAKE_MAP);
-	snprintf((char *)bytes + FAKE_SYMBOLS + 8, 24, "@(#)Version %d.0", version);
 	/* Every address here has index 0 at each level, so the levels can lie 8 bytes apart. */
 	for (int level = 0; level < 4; level++)
 		put_pointer(bytes, FAKE_MAP + 8 * level, FAKE_MAP + 8 * level + 8);
@@ -166,7 +173,7 @@ static void build_ranges(uint8_t *bytes, int version)
 	put_pointer(bytes, FAKE_HEAP + 40, FAKE_NIBBLES);
 	put_pointer(bytes, FAKE_NIBBLES, 0x01000000);
 	put_pointer(bytes, FAKE_JITTED - 8, FAKE_CODE_HEADER);
-	put_pointer(bytes, FAKE_CODE_HEADER + 24, FAKE_CHUNK + 24 + 16);
+	put_pointer(bytes, FAKE_CODE_HEADER + (version < 9 ? 24 : 8), FAKE_CHUNK + 24 + 16);
 	PUT_BYTES(bytes, FAKE_CODE_HEADER + 32, U32(1), U32(0x20), U32(0x320));
 }
 
@@ -189,6 +196,19 @@ static void build_method(uint8_t *bytes, int version)
 		    FAKE_METADATA + STRINGS + 1);
 }
 
+static void build_descriptor(uint8_t *bytes)
+{
+	for (size_t i = 0; i < sizeof(descriptor_text); i++)
+		bytes[FAKE_DESCRIPTOR_TEXT + i] =
+			descriptor_text[i] == '\'' ? '"' : descriptor_text[i];
+	memcpy(bytes + DESCRIPTOR, "DNCCDAC", 8);
+	fake_runtime__put(bytes, DESCRIPTOR + 12, strlen(descriptor_text), 4);
+	put_pointer(bytes, DESCRIPTOR + 16, FAKE_DESCRIPTOR_TEXT);
+	put_pointer(bytes, DESCRIPTOR + 24, 1);
+	put_pointer(bytes, DESCRIPTOR + 32, FAKE_SYMBOLS);
+	put_pointer(bytes, FAKE_MODULE + 16, FAKE_IMAGE);
+}
+
 void fake_runtime__build(uint8_t bytes[FAKE_SIZE], int version, bool composite)
 {
 	memset(bytes, 0, FAKE_SIZE);
@@ -196,6 +216,8 @@ void fake_runtime__build(uint8_t bytes[FAKE_SIZE], int version, bool composite)
 	build_image(bytes, composite);
 	build_ranges(bytes, version);
 	build_method(bytes, version);
+	if (version >= 9)
+		build_descriptor(bytes);
 }
 
 static const char *spell(const struct found_code *found)
@@ -208,15 +230,16 @@ static const char *spell(const struct found_code *found)
 				  name, sizeof(name));
 }
 
-const char *fake_runtime__ask_tables(struct fake_memory *memory, uint64_t address)
+const char *fake_runtime__ask_tables(struct fake_memory *memory, int version, uint64_t address)
 {
-	struct runtime_tables tables;
+	struct clr_runtime *runtime = clr_runtime__new(
+		&memory->memory, (struct clr_image){ version, 0, { FAKE_SYMBOLS, DESCRIPTOR } });
+	enum tables_answer answer = TABLES_NOTHING;
 	struct found_code found;
-	enum tables_answer answer;
 
-	runtime_tables__init(&tables, &memory->memory, fake_runtime_symbols);
-	answer = runtime_tables__find(&tables, address, 0, &found);
-	runtime_tables__free(&tables);
+	if (!clr_runtime__open(runtime, CLR_CODE))
+		answer = runtime_tables__find(&runtime->code, address, 0, &found);
+	clr_runtime__free(runtime);
 	return spell(answer == TABLES_FOUND ? &found : NULL);
 }
 

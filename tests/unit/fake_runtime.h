@@ -1,7 +1,7 @@
 /* A small assembly, its ReadyToRun image and a runtime's tables, built by hand in one buffer. */
 #pragma once
 
-#include "clr/code/runtime_tables.h"
+#include "clr/runtime.h"
 
 /* Offsets in the buffer, which are also addresses. */
 enum {
@@ -11,6 +11,8 @@ enum {
 	FAKE_METADATA = 0x1400,
 	/* Four functions, 16 bytes apart: Price, its funclet, Put for Int32, and a gap after. */
 	FAKE_IMAGE_CODE = 0x1800,
+
+	FAKE_DESCRIPTOR_TEXT = 0x1900,
 
 	FAKE_MAP = 0x2000,
 	FAKE_FRAGMENT = 0x2100,
@@ -38,12 +40,11 @@ struct fake_memory {
 
 struct fake_memory fake_memory__over(const uint8_t *bytes, size_t size);
 
-/* @version is 7 or 9, for a list or a map of code ranges. */
+/* 7 has a list of code ranges, 8 a map, and 11 a contract descriptor as well. */
 void fake_runtime__build(uint8_t bytes[FAKE_SIZE], int version, bool composite);
-extern const struct runtime_symbols fake_runtime_symbols;
 
 void fake_runtime__put(uint8_t *bytes, size_t at, uint64_t value, size_t size);
 
 /* The spelled name of what the tables, or the image, have at @address; "" for none. */
-const char *fake_runtime__ask_tables(struct fake_memory *memory, uint64_t address);
+const char *fake_runtime__ask_tables(struct fake_memory *memory, int version, uint64_t address);
 const char *fake_runtime__ask_image(struct fake_memory *memory, uint64_t address);

@@ -1,9 +1,9 @@
 /* What a process is called, and which version its runtime has. */
 #include <stdlib.h>
 
+#include "clr/runtime_file.h"
 #include "tests/unit/unit.h"
 #include "user/proc/app_name.h"
-#include "user/proc/runtime_file.h"
 
 /* @command has "|" between its arguments. */
 static void expect_name(const char *executable, const char *command, const char *expected)

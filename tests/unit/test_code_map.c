@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "perfmap/symbol_file.h"
+#include "tests/unit/fake_runtime.h"
 #include "tests/unit/unit.h"
 #include "user/stack/managed_names.h"
 
@@ -32,7 +33,9 @@ static void load(struct managed_names *names, const char *name, uint64_t start, 
 
 static void events_answer_by_time(UNUSED void **state)
 {
-	struct managed_names *names = managed_names__new(0, -1, 0);
+	struct fake_memory nothing = fake_memory__over(NULL, 0);
+	struct clr_runtime *runtime = clr_runtime__new(&nothing.memory, (struct clr_image){ 0 });
+	struct managed_names *names = managed_names__new(0, runtime);
 
 	load(names, "First", 0x1000, 100);
 	managed_names__unloaded(names, 0x1000, 200);
@@ -48,6 +51,7 @@ static void events_answer_by_time(UNUSED void **state)
 	managed_names__loads_missed(names);
 	assert_string_equal(loaded_at(names, 0x1020, 500), "");
 	managed_names__free(names);
+	clr_runtime__free(runtime);
 }
 
 static void churn_stays_bounded_and_keeps_what_is_used(UNUSED void **state)

@@ -9,29 +9,35 @@
 
 static uint8_t bytes[FAKE_SIZE];
 static struct fake_memory memory;
+static int built_version;
 
 static void build(int version, bool composite)
 {
 	fake_runtime__build(bytes, version, composite);
 	memory = fake_memory__over(bytes, sizeof(bytes));
+	built_version = version;
+}
+
+static const char *ask_tables(uint64_t address)
+{
+	return fake_runtime__ask_tables(&memory, built_version, address);
 }
 
 static void tables_name_every_byte_of_a_method(UNUSED void **state)
 {
-	for (int version = 7; version <= 9; version += 2) {
+	for (int version = 7; version <= 11; version += version == 8 ? 3 : 1) {
 		build(version, false);
-		assert_string_equal(fake_runtime__ask_tables(&memory, FAKE_JITTED - 1), "");
-		assert_string_equal(fake_runtime__ask_tables(&memory, FAKE_JITTED), JITTED_PUT);
-		assert_string_equal(fake_runtime__ask_tables(&memory, FAKE_JITTED + 0x2ff),
-				    JITTED_PUT);
-		assert_string_equal(fake_runtime__ask_tables(&memory, FAKE_JITTED + 0x300), "");
+		assert_string_equal(ask_tables(FAKE_JITTED - 1), "");
+		assert_string_equal(ask_tables(FAKE_JITTED), JITTED_PUT);
+		assert_string_equal(ask_tables(FAKE_JITTED + 0x2ff), JITTED_PUT);
+		assert_string_equal(ask_tables(FAKE_JITTED + 0x300), "");
 	}
 }
 
 static void images_name_methods_funclets_and_instances(UNUSED void **state)
 {
 	for (int composite = 0; composite < 2; composite++) {
-		build(9, composite);
+		build(11, composite);
 		assert_string_equal(fake_runtime__ask_image(&memory, FAKE_IMAGE_CODE), PRICE);
 		assert_string_equal(fake_runtime__ask_image(&memory, FAKE_IMAGE_CODE + 31), PRICE);
 		assert_string_equal(fake_runtime__ask_image(&memory, FAKE_IMAGE_CODE + 32),
@@ -42,45 +48,42 @@ static void images_name_methods_funclets_and_instances(UNUSED void **state)
 
 static void a_later_runtime_is_read_by_its_descriptor(UNUSED void **state)
 {
-	static const char json[] =
-		"{\"types\":{\"RealCodeHeader\":{\"MethodDesc\":[8,\"pointer\"]},\"Module\":{"
-		"\"Base\":16}},"
-		"\"globals\":{\"ExecutionManagerCodeRangeMapAddress\":[[0],\"pointer\"]}}";
-	size_t descriptor = fake_runtime_symbols.contract_descriptor, text = FAKE_JITTED;
+	build(12, false);
+	assert_string_equal(ask_tables(FAKE_JITTED), JITTED_PUT);
+}
 
+static void what_a_descriptor_lacks_is_not_guessed(UNUSED void **state)
+{
 	build(11, false);
-	fake_runtime__put(bytes, FAKE_CODE_HEADER + 8, FAKE_CHUNK + 24 + 16, 8);
-	fake_runtime__put(bytes, FAKE_CODE_HEADER + 24, 0, 8);
-	fake_runtime__put(bytes, FAKE_MODULE + 16, FAKE_IMAGE, 8);
-	assert_string_equal(fake_runtime__ask_tables(&memory, FAKE_JITTED), "");
+	*(char *)memmem(bytes, sizeof(bytes), "HeaderMap", 9) = 'h';
+	assert_string_equal(ask_tables(FAKE_JITTED), "");
+}
 
-	memcpy(bytes + descriptor, "DNCCDAC", 8);
-	memcpy(bytes + text, json, sizeof(json));
-	fake_runtime__put(bytes, descriptor + 12, sizeof(json) - 1, 4);
-	fake_runtime__put(bytes, descriptor + 16, text, 8);
-	fake_runtime__put(bytes, descriptor + 24, 1, 4);
-	fake_runtime__put(bytes, descriptor + 32, FAKE_SYMBOLS, 8);
-	assert_string_equal(fake_runtime__ask_tables(&memory, FAKE_JITTED), JITTED_PUT);
+static void a_method_of_another_type_is_not_named(UNUSED void **state)
+{
+	build(11, false);
+	fake_runtime__put(bytes, FAKE_CHUNK, FAKE_ARGUMENT_TYPE, 8);
+	assert_string_equal(ask_tables(FAKE_JITTED), "");
 }
 
 static void cycles_end_quickly(UNUSED void **state)
 {
 	build(7, false);
 	fake_runtime__put(bytes, FAKE_SECTION + 24, FAKE_SECTION, 8);
-	assert_string_equal(fake_runtime__ask_tables(&memory, FAKE_MAP), "");
+	assert_string_equal(ask_tables(FAKE_MAP), "");
 	assert_in_range(memory.reads, 1, READ_LIMIT);
 
-	build(9, false);
+	build(11, false);
 	fake_runtime__put(bytes, FAKE_FRAGMENT, FAKE_FRAGMENT, 8);
-	assert_string_equal(fake_runtime__ask_tables(&memory, FAKE_MAP), "");
+	assert_string_equal(ask_tables(FAKE_MAP), "");
 	assert_in_range(memory.reads, 1, READ_LIMIT);
 
 	/* A type that is both of its own arguments. */
-	build(9, false);
+	build(11, false);
 	fake_runtime__put(bytes, FAKE_DICTIONARY - 2, 2, 2);
 	fake_runtime__put(bytes, FAKE_DICTIONARY + 8, FAKE_TYPE, 8);
 	fake_runtime__put(bytes, FAKE_DICTIONARY + 16, FAKE_TYPE, 8);
-	assert_non_null(strstr(fake_runtime__ask_tables(&memory, FAKE_JITTED), "Shelf<Shelf<"));
+	assert_non_null(strstr(ask_tables(FAKE_JITTED), "Shelf<Shelf<"));
 	assert_in_range(memory.reads, 1, READ_LIMIT);
 }
 
@@ -89,11 +92,11 @@ static void damage_anywhere_is_survived(UNUSED void **state)
 	uint64_t seed = 1;
 
 	for (int round = 0; round < 3000; round++) {
-		build(round & 1 ? 7 : 9, round & 2);
+		build((int[]){ 7, 8, 11 }[round % 3], round & 2);
 		for (int i = 0; i < 40; i++)
 			bytes[FAKE_IMAGE + unit__random(&seed) % (FAKE_SIZE - FAKE_IMAGE)] =
 				unit__random(&seed);
-		fake_runtime__ask_tables(&memory, FAKE_JITTED + 0x200);
+		ask_tables(FAKE_JITTED + 0x200);
 		fake_runtime__ask_image(&memory, FAKE_IMAGE_CODE + round % 48);
 		assert_in_range(memory.reads, 1, READ_LIMIT);
 	}
@@ -103,7 +106,7 @@ static void only_equal_metadata_is_shared(UNUSED void **state)
 {
 	struct metadata *first, *same, *altered;
 
-	build(9, false);
+	build(11, false);
 	first = metadata__read(&memory.memory, FAKE_METADATA);
 	same = metadata__read(&memory.memory, FAKE_METADATA);
 	*(char *)memmem(bytes, sizeof(bytes), "Price", 5) = 'T';
@@ -123,6 +126,8 @@ int main(void)
 		cmocka_unit_test(tables_name_every_byte_of_a_method),
 		cmocka_unit_test(images_name_methods_funclets_and_instances),
 		cmocka_unit_test(a_later_runtime_is_read_by_its_descriptor),
+		cmocka_unit_test(what_a_descriptor_lacks_is_not_guessed),
+		cmocka_unit_test(a_method_of_another_type_is_not_named),
 		cmocka_unit_test(cycles_end_quickly),
 		cmocka_unit_test(damage_anywhere_is_survived),
 		cmocka_unit_test(only_equal_metadata_is_shared),

@@ -19,13 +19,13 @@
 
 static uint8_t stack_copy[256 << 10];
 static struct stack_snapshot snapshot;
+static struct process_memory self;
 static struct symbols *symbols;
 static struct unwinder *unwinder;
 static volatile int calls;
 
 static APART void take_snapshot(void)
 {
-	struct process_memory self;
 	ucontext_t context;
 
 	getcontext(&context);
@@ -33,10 +33,8 @@ static APART void take_snapshot(void)
 	for (int i = 0; i < REGISTER_COUNT; i++)
 		memcpy(&snapshot.registers[i], (char *)&context + signal_frame__offset(i),
 		       WORD_SIZE);
-	process_memory__open(&self, getpid(), 0);
 	snapshot.size = self.memory.read(&self.memory, snapshot.registers[REGISTER_SP], stack_copy,
 					 sizeof(stack_copy));
-	process_memory__close(&self);
 }
 
 static APART void descend(int depth) // NOLINT(misc-no-recursion)
@@ -136,7 +134,7 @@ static void an_exited_process_still_unwinds(UNUSED void **state)
 	if (!child)
 		_exit(pause());
 	descend(5);
-	unwinder = unwinder__new(symbols, child, NULL, (struct unwind_options){ 0 });
+	unwinder = unwinder__new(symbols, child, &self.memory, NULL, (struct unwind_options){ 0 });
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
 	assert_whole_with("descend", 5);
@@ -238,8 +236,10 @@ static void waiting_for_work_is_idle_and_work_that_waits_is_not(UNUSED void **st
 
 static int set_up(UNUSED void **state)
 {
+	process_memory__open(&self, getpid(), 0);
 	symbols = symbols__new();
-	unwinder = unwinder__new(symbols, getpid(), NULL, (struct unwind_options){ 0 });
+	unwinder =
+		unwinder__new(symbols, getpid(), &self.memory, NULL, (struct unwind_options){ 0 });
 	return 0;
 }
 

@@ -15,6 +15,8 @@ struct capture_options {
 	uint32_t later_subjects; /* what may be added with focus */
 
 	bool no_write;
+	/* With SUBJECT_USAGE: count the throws and lock waits that are not traced, by reading. */
+	bool reads_event_counts;
 	bool no_messages;
 	bool perf_uprobes; /* attach the old way even where the kernel has uprobe_multi */
 

@@ -4,7 +4,11 @@
 
 #include "base/clock.h"
 #include "user/capture/tracer.h"
+#include "user/proc/runtime_usage.h"
 #include "user/proc/usage.h"
+
+/* How long, for all processes together, a round of counters waits for collections to end. */
+#define GC_WAIT_NS (50 * NS_PER_MS)
 
 static bool wants_usage(const struct target *target)
 {
@@ -12,11 +16,26 @@ static bool wants_usage(const struct target *target)
 	       SUBJECT_USAGE;
 }
 
+static void begin_usage(struct target *target)
+{
+	if (!wants_usage(target))
+		return;
+	target->usage = usage__new(target->pid);
+	if (target->clr)
+		target->runtime_usage = runtime_usage__new(
+			target->clr, target->pid, target->capture->options->reads_event_counts);
+}
+
 void counters__begin(struct target *target)
 {
 	target->counted_at = clock__monotonic();
-	if (wants_usage(target))
-		target->usage = usage__new(target->pid);
+	begin_usage(target);
+}
+
+void counters__end(struct target *target)
+{
+	runtime_usage__free(target->runtime_usage);
+	usage__free(target->usage);
 }
 
 static void measure_host(struct capture *capture)
@@ -37,6 +56,7 @@ static void measure_host(struct capture *capture)
 
 void counters__prepare(struct capture *capture)
 {
+	capture->counters_deadline = clock__monotonic() + GC_WAIT_NS;
 	if ((capture->options->interest.subjects | capture->options->later_subjects) &
 	    SUBJECT_USAGE)
 		measure_host(capture);
@@ -81,6 +101,22 @@ static void report_losses(const struct target *target, const struct tracer *trac
 	}
 }
 
+static void read_usage(struct target *target, int64_t now, struct counters_event *counters)
+{
+	const struct capture *capture = target->capture;
+	const char *problem = NULL;
+
+	usage__read(target->usage, counters);
+	if (capture->host_busy_cores >= 0)
+		counters->host_busy_ns =
+			(int64_t)(capture->host_busy_cores * (double)(now - target->counted_at));
+	if (target->runtime_usage)
+		problem = runtime_usage__read(target->runtime_usage, capture->counters_deadline,
+					      counters);
+	if (problem)
+		target__lost(target, "runtime counters", UNKNOWN, 0, problem);
+}
+
 void counters__send(struct target *target)
 {
 	struct event event = target__event(target, EVENT_COUNTERS, target->counted_at);
@@ -95,14 +131,10 @@ void counters__send(struct target *target)
 			tracer->count(target, &change, &event.counters);
 	}
 
-	if (target->usage) {
-		usage__read(target->usage, &event.counters);
-		if (target->capture->host_busy_cores >= 0)
-			event.counters.host_busy_ns = (int64_t)(target->capture->host_busy_cores *
-								(double)(now - target->counted_at));
-	} else if (wants_usage(target)) {
-		target->usage = usage__new(target->pid);
-	}
+	if (target->usage)
+		read_usage(target, now, &event.counters);
+	else
+		begin_usage(target);
 
 	event.counters.interval_ns = now - target->counted_at;
 	neighbours__blame(&target->capture->neighbours, target->pid, &event.counters);

@@ -5,6 +5,7 @@
 
 /* Starts the first interval. */
 void counters__begin(struct target *target);
+void counters__end(struct target *target);
 /* Readies what all targets share. Call it before counters__send(). */
 void counters__prepare(struct capture *capture);
 /* Ends an interval. */

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "clr/runtime.h"
 #include "user/capture/arm.h"
 #include "user/capture/counters.h"
 #include "user/capture/leftovers.h"
@@ -70,8 +71,8 @@ static void free_target(struct target *target)
 		unwinder__free(target->unwinder);
 	if (target->names)
 		managed_names__free(target->names);
-	if (target->usage)
-		usage__free(target->usage);
+	counters__end(target);
+	clr_runtime__free(target->clr);
 	runtimes__close(capture->runtimes, &target->runtime);
 	process_memory__close(&target->memory);
 	process__unref(target->process);
@@ -104,6 +105,7 @@ static void adopt(struct capture *capture, struct process *process,
 	target->code_address = mapping->start;
 	target->found_at = clock__monotonic();
 	target->is_from_birth = sighting.is_held;
+	target->clr = runtime_mapping__reader(mapping, &target->memory.memory);
 	runtimes__judge(capture->runtimes, process, mapping, &target->runtime);
 	if (!err && target__is_gone(target))
 		err = -ESRCH;

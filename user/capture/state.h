@@ -21,10 +21,11 @@ struct target {
 	pid_t pid;
 	struct wire_target *wire;
 	struct process_memory memory;
-	uint64_t code_address;	/* in its runtime; readable for as long as it lives */
-	struct runtime runtime; /* without an image unless it is CoreCLR */
-	int64_t found_at;	/* monotonic, like every time in this file */
-	bool is_from_birth;	/* no managed code ran before it was traced */
+	uint64_t code_address;	 /* in its runtime; readable for as long as it lives */
+	struct runtime runtime;	 /* without an image unless it is CoreCLR */
+	struct clr_runtime *clr; /* NULL unless it is */
+	int64_t found_at;	 /* monotonic, like every time in this file */
+	bool is_from_birth;	 /* no managed code ran before it was traced */
 
 	struct interest extra; /* from focus */
 	uint32_t live;	       /* the subjects that are really being seen */
@@ -51,6 +52,7 @@ struct target {
 	struct wire_totals counted;
 	uint32_t counted_subjects; /* those that were live at any time since */
 	struct usage *usage;
+	struct runtime_usage *runtime_usage;
 	bool seemed_gone;
 
 	/* Made when first needed. */
@@ -103,6 +105,7 @@ struct capture {
 	int64_t reviewed_at;
 	struct budget budget;
 	int64_t budget_at, budget_cpu_ns;
+	int64_t counters_deadline;
 	int64_t host_busy_ns, host_busy_at;
 	double host_busy_cores; /* lately; negative if unknown */
 	struct neighbours neighbours;

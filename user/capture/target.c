@@ -99,9 +99,8 @@ static pid_t pid_for_names(const struct target *target)
 
 struct managed_names *target__names(struct target *target)
 {
-	if (!target->names && target->runtime.image)
-		target->names = managed_names__new(pid_for_names(target), target->runtime.fd,
-						   target->runtime.bias);
+	if (!target->names && target->clr)
+		target->names = managed_names__new(pid_for_names(target), target->clr);
 	return target->names;
 }
 
@@ -111,7 +110,8 @@ struct unwinder *target__unwinder(struct target *target)
 
 	if (!target->unwinder)
 		target->unwinder = unwinder__new(
-			target->capture->symbols, pid_for_names(target), target__names(target),
+			target->capture->symbols, pid_for_names(target), &target->memory.memory,
+			target__names(target),
 			(struct unwind_options){ options->native_frames, options->tier_frames });
 	return target->unwinder;
 }

@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "clr/runtime.h"
 #include "user/capture/page_samples.h"
 #include "user/capture/programs.h"
 #include "user/capture/sample.h"
 #include "user/capture/tracer.h"
-#include "user/proc/gc_heap.h"
 #include "user/proc/memory_split.h"
 #include "user/proc/pagemap.h"
 #include "user/stack/unwinder.h"
@@ -29,7 +29,6 @@ struct native_growth {
 	struct page_samples samples;
 	int pagemap_fd;
 	VEC(struct memory_range) gc_heap; /* empty while it is not found */
-	struct gc_heap reserved;
 	int64_t checked_at, next_split;
 	bool said_heap_is_unknown;
 };
@@ -40,14 +39,14 @@ static bool is_asked_for(const struct capture *capture)
 	return capture->options->interest.subjects & SUBJECT_UNMANAGED;
 }
 
-static void find_gc_heap(struct target *target, const struct maps *maps)
+static void find_gc_heap(struct target *target)
 {
 	struct native_growth *growth = target->native;
+	struct memory_range reserved;
 
-	if (growth->reserved.end || !gc_heap__find(&growth->reserved, maps, &target->memory.memory))
-		return;
-	vec__push(&growth->gc_heap,
-		  (struct memory_range){ growth->reserved.start, growth->reserved.end });
+	if (!growth->gc_heap.count && target->clr && !clr_runtime__open(target->clr, CLR_HEAP) &&
+	    gc_heap__reservation(&target->clr->gc, &reserved.start, &reserved.end))
+		vec__push(&growth->gc_heap, reserved);
 }
 
 /* False if the process is gone. Either way, free @maps. */
@@ -57,7 +56,7 @@ static bool read_layout(struct target *target, struct maps *maps)
 
 	if (maps__read(maps, target->pid) || target__is_gone(target))
 		return false;
-	find_gc_heap(target, maps);
+	find_gc_heap(target);
 	for (size_t i = 0; i < GC_RANGE_LIMIT; i++) {
 		struct memory_range range = i < growth->gc_heap.count ? growth->gc_heap.items[i]
 								      : (struct memory_range){ 0 };

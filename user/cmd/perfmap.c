@@ -15,7 +15,7 @@
 #include "perfmap/perf_data.h"
 #include "perfmap/symbol_file.h"
 #include "user/cmd/command.h"
-#include "user/proc/scan.h"
+#include "user/proc/dotnet_process.h"
 #include "user/stack/managed_names.h"
 
 enum {
@@ -93,40 +93,21 @@ static const struct argp perfmap_argp = {
 	       "  sudo clrbpf perfmap 4242 --perf-data perf.data && sudo perf report",
 };
 
-static void explain(pid_t pid, int err)
+/* NULL after logging why. */
+static struct managed_names *open_names(struct dotnet_process *process, pid_t pid)
 {
-	if (err == -ESRCH)
-		log__error("there is no process %d. 'clrbpf ps' lists the .NET processes.", pid);
-	else if (err == -ENOENT)
-		log__error("process %d is not running .NET. 'clrbpf ps' lists those that are.",
-			   pid);
-	else if (err == -EAGAIN)
-		log__error("the runtime of process %d is still starting. Try again.", pid);
-	else if (err == -ENOTSUP)
-		log__error(
-			"the runtime of process %d is not CoreCLR 6 or later for this processor. "
-			"Have it write its own map, with DOTNET_PerfMapEnabled=1.",
-			pid);
-	else
-		log__error("cannot read process %d: %s.%s", pid, strerror(-err),
-			   geteuid() ? " Run it with sudo." : "");
-}
+	int err;
 
-static int open_names(pid_t pid, struct managed_names **names)
-{
-	struct scanner *scanner = scanner__new();
-	struct runtime_mapping runtime;
-	int err = scanner__find_runtime(scanner, pid, &runtime), fd;
-
-	scanner__free(scanner);
-	if (err || runtime.flavor != RUNTIME_CORECLR)
-		return err ?: -ENOTSUP;
-	fd = runtime_mapping__open(&runtime, pid);
-	if (fd < 0)
-		return fd;
-	*names = managed_names__new(pid, fd, runtime.bias);
-	close(fd);
-	return 0;
+	if (!dotnet_process__open(process, pid))
+		return NULL;
+	err = clr_runtime__open(process->clr, CLR_CODE);
+	if (!err)
+		return managed_names__new(pid, process->clr);
+	log__error("cannot read the code of process %d: %s. %s", pid,
+		   clr_runtime__explain(process->clr, CLR_CODE, err),
+		   err == -ENOTSUP ? "Have it write its own map, with DOTNET_PerfMapEnabled=1."
+				   : "Try again.");
+	return NULL;
 }
 
 static bool has_open(pid_t pid, const char *path)
@@ -271,22 +252,21 @@ static bool make_map(struct managed_names *names, const struct options *options,
 
 static int run(int argc, char **argv)
 {
-	struct managed_names *names = NULL;
+	struct dotnet_process process;
+	struct managed_names *names;
 	struct options options = { 0 };
 	struct place place;
 	bool done;
-	int err;
 
 	command__parse(&perfmap_argp, argc, argv, &options);
 	place = choose_place(&options);
-	err = open_names(options.pid, &names) ?: managed_names__check(names);
-	if (err)
-		explain(options.pid, err);
-	done = !err && make_map(names, &options, &place);
+	names = open_names(&process, options.pid);
+	done = names && make_map(names, &options, &place);
 	close_fd(&place.folder_fd);
 	free(place.path);
 	free(place.shown);
 	managed_names__free(names);
+	dotnet_process__close(&process);
 	return done ? STATUS_DONE : STATUS_FAILED;
 }
 

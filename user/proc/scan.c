@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/maps.h"
+#include "clr/runtime.h"
 #include "user/proc/app_name.h"
 #include "user/proc/procfs.h"
 #include "user/proc/scanner.h"
@@ -167,6 +168,7 @@ static int fill_in(struct runtime_mapping *runtime, pid_t pid, const struct mapp
 		.device = mapping->device,
 		.inode = mapping->inode,
 		.machine = file->machine,
+		.symbols = file->symbols,
 	};
 	memcpy(runtime->build_id, file->build_id, sizeof(runtime->build_id));
 	memcpy(runtime->version, file->version, sizeof(runtime->version));
@@ -260,6 +262,15 @@ int scan__parent_and_group(pid_t tid, pid_t *parent, pid_t *thread_group)
 	*parent = (pid_t)status.parent;
 	*thread_group = (pid_t)status.thread_group;
 	return 0;
+}
+
+struct clr_runtime *runtime_mapping__reader(const struct runtime_mapping *runtime,
+					    const struct memory *memory)
+{
+	const struct clr_image image = { strtoul(runtime->version, NULL, 10), runtime->bias,
+					 runtime->symbols };
+
+	return runtime->flavor == RUNTIME_CORECLR ? clr_runtime__new(memory, image) : NULL;
 }
 
 int runtime_mapping__open(const struct runtime_mapping *runtime, pid_t pid)

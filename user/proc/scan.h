@@ -3,8 +3,9 @@
 
 #include <sys/types.h>
 
+#include "base/memory.h"
+#include "clr/runtime_file.h"
 #include "user/model/process.h"
-#include "user/proc/runtime_file.h"
 
 /* The file that holds a process's runtime: libcoreclr.so, or a single-file app. */
 struct runtime_mapping {
@@ -16,7 +17,12 @@ struct runtime_mapping {
 	char build_id[ELF_BUILD_ID_SIZE]; /* "" without one */
 	int machine;
 	char version[RUNTIME_VERSION_SIZE]; /* "" if unknown */
+	struct runtime_symbols symbols;
 };
+
+/* A reader of that runtime, which borrows @memory. NULL unless it is a CoreCLR. */
+struct clr_runtime *runtime_mapping__reader(const struct runtime_mapping *runtime,
+					    const struct memory *memory);
 
 /* Opens that file. Returns a descriptor or a negative errno. */
 int runtime_mapping__open(const struct runtime_mapping *runtime, pid_t pid);

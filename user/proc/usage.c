@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "user/proc/cgroup.h"
 #include "user/proc/cgroup_usage.h"
-#include "user/proc/gc_heap.h"
 #include "user/proc/procfs.h"
 #include "user/proc/shared_code.h"
 #include "user/proc/threads.h"
@@ -20,6 +20,7 @@
 #define WALK_AFTER_CPU_NS (5 * NS_PER_MS)
 /* Limits seldom change, and a process that has not run can only have lost memory to reclaim. */
 #define READS_PER_FULL_LOOK 10
+#define FILES_WORTH_LISTING 1024
 
 struct usage {
 	pid_t pid;
@@ -34,7 +35,7 @@ struct usage {
 	bool has_run_queue;
 	struct cgroup_usage cgroups;
 	struct shared_code shared_code;
-	struct gc_heap gc_heap;
+	int64_t open_files;
 };
 
 static int64_t read_cpu_ns(const struct usage *usage)
@@ -115,6 +116,29 @@ static void read_threads(struct usage *usage, struct counters_event *counters)
 	counters->pool_workers = usage->census.pool_workers;
 }
 
+static bool count_one(void *count, pid_t fd UNUSED)
+{
+	++*(int64_t *)count;
+	return true;
+}
+
+static int64_t count_open_files(const struct usage *usage)
+{
+	struct stat folder;
+	int64_t count = 0;
+
+	if (fstatat(usage->proc_fd, "fd", &folder, 0))
+		return UNKNOWN;
+	/*
+	 * Since Linux 6.2 the folder's size is their number, plus one for each open() that is blocked,
+	 * as the debugger's always is. That is worth it only in place of a long listing.
+	 */
+	if (folder.st_size > FILES_WORTH_LISTING)
+		return folder.st_size;
+	procfs__each_id(usage->proc_fd, "fd", count_one, &count);
+	return count ?: UNKNOWN;
+}
+
 void usage__read(struct usage *usage, struct counters_event *counters)
 {
 	bool is_full_look = usage->reads++ % READS_PER_FULL_LOOK == 0;
@@ -144,8 +168,9 @@ void usage__read(struct usage *usage, struct counters_event *counters)
 	counters->file_bytes = usage->status.file_bytes;
 	counters->shmem_bytes = usage->status.shmem_bytes;
 	counters->shared_code_bytes = shared_code__bytes(&usage->shared_code, usage->proc_fd);
-	counters->gc_committed_bytes =
-		gc_heap__committed(&usage->gc_heap, usage->pid, counters->anon_bytes);
+	if (has_run || is_full_look)
+		usage->open_files = count_open_files(usage);
+	counters->open_files = usage->open_files;
 	read_threads(usage, counters);
 }
 

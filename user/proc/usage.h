@@ -13,7 +13,7 @@ void usage__free(struct usage *usage);
 
 /* Since the last reading. True also if it cannot be told. */
 bool usage__has_run(const struct usage *usage);
-/* Fills in the SUBJECT_USAGE fields but host_busy_ns. What cannot be read is left as it is. */
+/* Fills in what the kernel knows of the process. What cannot be read is left as it is. */
 void usage__read(struct usage *usage, struct counters_event *counters);
 
 /* CPU time used on the whole host since it booted, or UNKNOWN. */

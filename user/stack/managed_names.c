@@ -1,14 +1,13 @@
 #include "user/stack/managed_names.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/maps.h"
 #include "base/text.h"
 #include "clr/code/images.h"
-#include "clr/code/runtime_tables.h"
+#include "clr/runtime.h"
 #include "perfmap/symbol_file.h"
 
 #define RANGE_LIMIT 32768
@@ -24,8 +23,7 @@
 #define STUB_NAME "[stub]"
 
 struct managed_names {
-	struct process_memory process;
-	struct runtime_tables tables;
+	struct clr_runtime *runtime;
 	struct mapped_files files;
 	struct images images;
 	struct code_map seen;  /* what the tables and the images have said */
@@ -45,15 +43,13 @@ struct managed_names {
 	} misses[1 << MISS_BITS];
 };
 
-struct managed_names *managed_names__new(pid_t pid, int runtime_fd, uint64_t runtime_bias)
+struct managed_names *managed_names__new(pid_t pid, struct clr_runtime *runtime)
 {
 	struct managed_names *names = xcalloc(1, sizeof(*names));
-	struct runtime_symbols symbols = runtime_symbols__read(runtime_fd, runtime_bias);
 
-	process_memory__open(&names->process, pid, O_RDONLY);
-	runtime_tables__init(&names->tables, &names->process.memory, symbols);
-	mapped_files__init(&names->files, pid, &names->process.memory,
-			   symbols.data ?: runtime_bias);
+	names->runtime = runtime;
+	mapped_files__init(&names->files, pid, runtime->memory,
+			   runtime->image.bias + runtime->image.symbols.dac_table);
 	images__init(&names->images, &names->files);
 	names->seen.limit = names->loads.limit = RANGE_LIMIT;
 	symbol_folder__read(&names->folder, pid, names->files.root_fd);
@@ -73,8 +69,6 @@ void managed_names__free(struct managed_names *names)
 	code_map__clear(&names->seen);
 	images__free(&names->images);
 	mapped_files__free(&names->files);
-	runtime_tables__free(&names->tables);
-	process_memory__close(&names->process);
 	free(names);
 }
 
@@ -137,16 +131,14 @@ static struct code_range *find_in_files(struct managed_names *names, uint64_t ad
 
 int managed_names__check(struct managed_names *names)
 {
-	if (names->process.fd < 0)
-		return names->process.fd;
 	if (!mapped_files__process_lives(&names->files))
 		return -ESRCH;
-	return runtime_tables__prepare(&names->tables);
+	return clr_runtime__open(names->runtime, CLR_CODE);
 }
 
 static void warn_of_cycle(struct managed_names *names)
 {
-	if (!names->tables.ranges.has_cycle || names->has_warned)
+	if (!names->runtime->code.ranges.has_cycle || names->has_warned)
 		return;
 	names->has_warned = true;
 	log__warn("pid %d: its runtime's tables of code run in a circle, so some methods have no "
@@ -158,10 +150,13 @@ static bool read_code(struct managed_names *names, uint64_t address, int64_t ns,
 		      struct found_code *found)
 {
 	struct ready_to_run *image = images__known(&names->images, address);
+	enum tables_answer answer = TABLES_NOTHING;
 
 	if (image)
 		return ready_to_run__find(image, address, found);
-	switch (runtime_tables__find(&names->tables, address, ns, found)) {
+	if (!clr_runtime__open(names->runtime, CLR_CODE))
+		answer = runtime_tables__find(&names->runtime->code, address, ns, found);
+	switch (answer) {
 	case TABLES_FOUND:
 		/* What was read while the process died is not to be trusted. */
 		return mapped_files__process_lives(&names->files);
@@ -323,7 +318,7 @@ static uint64_t skip_unmanaged(struct managed_names *names, uint64_t address, in
 
 	if (image)
 		return MIN(ready_to_run__code_after(image, address), last + 1);
-	if (code_ranges__find(&names->tables.ranges, last, now, &section) &&
+	if (code_ranges__find(&names->runtime->code.ranges, last, now, &section) &&
 	    section.begin > address)
 		return section.begin;
 	return last + 1;

@@ -7,13 +7,14 @@
 #include "clr/code/managed_code.h"
 #include "clr/metadata/method_name.h"
 
+struct clr_runtime;
 struct managed_names;
 
 /*
- * @runtime_fd is the file that holds the runtime, and is borrowed for the call. Cheap: tables,
- * perf maps and images are read when first needed. Never fails: what cannot be read has no name.
+ * Borrows @runtime. Cheap: tables, perf maps and images are read when first needed. Never fails:
+ * what cannot be read has no name.
  */
-struct managed_names *managed_names__new(pid_t pid, int runtime_fd, uint64_t runtime_bias);
+struct managed_names *managed_names__new(pid_t pid, struct clr_runtime *runtime);
 void managed_names__free(struct managed_names *names);
 
 /* NULL if @address is not managed code. The result is good until the next call on @names. */

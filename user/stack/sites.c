@@ -1,6 +1,5 @@
 #include "user/stack/sites.h"
 
-#include <fcntl.h>
 #include <uthash.h>
 
 #include "base/memory.h"
@@ -31,7 +30,7 @@ struct cached_site {
 struct sites {
 	struct regions regions;
 	struct managed_names *names;
-	struct process_memory process;
+	const struct memory *memory;
 	bool tier_frames;
 	int64_t monotonic_ns;
 
@@ -40,8 +39,8 @@ struct sites {
 	struct site stub, unknown_code, not_code;
 };
 
-struct sites *sites__new(struct symbols *symbols, pid_t pid, struct managed_names *names,
-			 bool tier_frames)
+struct sites *sites__new(struct symbols *symbols, pid_t pid, const struct memory *memory,
+			 struct managed_names *names, bool tier_frames)
 {
 	struct sites *sites = xcalloc(1, sizeof(*sites));
 
@@ -50,7 +49,7 @@ struct sites *sites__new(struct symbols *symbols, pid_t pid, struct managed_name
 	sites->not_code.frame = frame__intern(FRAME_UNKNOWN, "[unknown]", "");
 	sites->unknown_code = (struct site){ sites->not_code.frame, .is_code = true };
 	sites->stub = (struct site){ frame__intern(FRAME_STUB, "[stub]", ""), .is_code = true };
-	process_memory__open(&sites->process, pid, O_RDONLY);
+	sites->memory = memory;
 	regions__init(&sites->regions, symbols, pid);
 	return sites;
 }
@@ -76,7 +75,6 @@ void sites__free(struct sites *sites)
 	frame__unref(sites->not_code.frame);
 	frame__unref(sites->stub.frame);
 	regions__free(&sites->regions);
-	process_memory__close(&sites->process);
 	free(sites);
 }
 
@@ -100,7 +98,7 @@ static struct cursor read_code(const struct sites *sites, uint64_t address, void
 {
 	const struct region *region = regions__find(&sites->regions, address);
 	const struct memory *memory =
-		sites->names ? managed_names__memory(sites->names) : &sites->process.memory;
+		sites->names ? managed_names__memory(sites->names) : sites->memory;
 
 	if (region && region->library) {
 		memory = library__code(region->library);

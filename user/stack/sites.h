@@ -21,12 +21,13 @@ struct site {
 	bool may_be_frameless; /* optimized code that can no longer be read */
 };
 
+struct memory;
 struct sites;
 struct symbols;
 struct managed_names;
 
-struct sites *sites__new(struct symbols *symbols, pid_t pid, struct managed_names *names,
-			 bool tier_frames);
+struct sites *sites__new(struct symbols *symbols, pid_t pid, const struct memory *memory,
+			 struct managed_names *names, bool tier_frames);
 void sites__free(struct sites *sites);
 
 void sites__note_files(struct sites *sites);

@@ -21,13 +21,13 @@ struct frame_list {
 	bool overflowed;
 };
 
-struct unwinder *unwinder__new(struct symbols *symbols, pid_t pid, struct managed_names *names,
-			       struct unwind_options options)
+struct unwinder *unwinder__new(struct symbols *symbols, pid_t pid, const struct memory *memory,
+			       struct managed_names *names, struct unwind_options options)
 {
 	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
 
 	unwinder->symbols = symbols;
-	unwinder->sites = sites__new(symbols, pid, names, options.tier_frames);
+	unwinder->sites = sites__new(symbols, pid, memory, names, options.tier_frames);
 	unwinder->options = options;
 	unwinder->cut = frame__intern(FRAME_CUT, "[truncated]", "");
 	unwinder->gc = frame__intern(FRAME_GC, "[GC]", "");

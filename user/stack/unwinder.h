@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "base/memory.h"
 #include "user/model/stack.h"
 #include "user/stack/registers_x86_64.h"
 
@@ -50,9 +51,9 @@ void symbols__read_kernel_names(struct symbols *symbols);
 struct unwinder;
 struct managed_names;
 
-/* Borrows @symbols and @names. @names is NULL for a runtime that is not CoreCLR. */
-struct unwinder *unwinder__new(struct symbols *symbols, pid_t pid, struct managed_names *names,
-			       struct unwind_options options);
+/* Borrows all three. @names is NULL for a runtime that is not CoreCLR. */
+struct unwinder *unwinder__new(struct symbols *symbols, pid_t pid, const struct memory *memory,
+			       struct managed_names *names, struct unwind_options options);
 void unwinder__free(struct unwinder *unwinder);
 
 /* Notes the libraries and assemblies that are mapped now, for when the process is gone. */

@@ -12,11 +12,20 @@ enum runtime_flavor {
 	RUNTIME_FOREIGN, /* CoreCLR for another architecture, or under an emulator */
 };
 
+/* Where a CoreCLR keeps the ways into its structures: addresses in the file, 0 for none. */
+struct runtime_symbols {
+	uint64_t dac_table, contract_descriptor;
+	/* The tables of functions that managed code calls by name, and two of those names. */
+	uint64_t call_tables, call_tables_size;
+	uint64_t exception_count_name, lock_count_name;
+};
+
 struct runtime_file {
 	enum runtime_flavor flavor;
 	int machine;			    /* EM_X86_64 and so on */
 	char version[RUNTIME_VERSION_SIZE]; /* "8.0.15"; "" if the file does not say */
 	char build_id[ELF_BUILD_ID_SIZE];   /* "" without one */
+	struct runtime_symbols symbols;
 };
 
 /* False if @elf holds no runtime. */

@@ -1,10 +1,8 @@
-#include "user/proc/runtime_file.h"
+#include "clr/runtime_file.h"
 
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#include "user/proc/procfs.h"
 
 #define VERSION_STAMP "@(#)Version "
 #define PRERELEASE_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789.-"
@@ -42,7 +40,7 @@ static bool parse_file_version(const char *text, int64_t parts[3])
 
 		if (!digits || digits > 5 || text[digits] != '.')
 			return false;
-		parts[i] = procfs__number(text);
+		parts[i] = strtol(text, NULL, 10);
 		text += digits + 1;
 	}
 	return true;
@@ -107,12 +105,47 @@ static bool find_flavor(const struct elf_file *elf, enum runtime_flavor *flavor)
 	return true;
 }
 
+/* The address of the first of @names, a list that ends in NULL, among the constants; or 0. */
+static uint64_t find_name(const struct elf_section *constants, const char *const *names)
+{
+	for (; *names && constants->bytes.size; names++) {
+		const uint8_t *at = memmem(constants->bytes.data, constants->bytes.size, *names,
+					   strlen(*names) + 1);
+
+		if (at)
+			return constants->address + (at - constants->bytes.data);
+	}
+	return 0;
+}
+
+static void find_symbols(struct elf_file *elf, struct runtime_symbols *symbols)
+{
+	static const char *const exception_count[] = { "GetExceptionCount", NULL };
+	static const char *const lock_count[] = { "ObjectNative_GetMonitorLockContentionCount",
+						  "Monitor_GetLockContentionCount",
+						  "GetLockContentionCount", NULL };
+	struct elf_section constants;
+	GElf_Shdr tables;
+
+	elf_file__export(elf, "g_dacTable", &symbols->dac_table);
+	elf_file__export(elf, "DotNetRuntimeContractDescriptor", &symbols->contract_descriptor);
+	if (!elf_file__section(elf, ".rodata", &constants) ||
+	    !elf_file__section_header(elf, ".data.rel.ro", &tables))
+		return;
+	symbols->call_tables = tables.sh_addr;
+	symbols->call_tables_size = tables.sh_size;
+	symbols->exception_count_name = find_name(&constants, exception_count);
+	symbols->lock_count_name = find_name(&constants, lock_count);
+}
+
 bool runtime_file__identify(struct runtime_file *runtime, struct elf_file *elf)
 {
 	*runtime = (struct runtime_file){ .machine = elf_file__machine(elf) };
 	if (!find_flavor(elf, &runtime->flavor))
 		return false;
 	elf_file__build_id(elf, runtime->build_id);
+	if (runtime->flavor == RUNTIME_CORECLR)
+		find_symbols(elf, &runtime->symbols);
 	if (runtime->flavor == RUNTIME_CORECLR || runtime->flavor == RUNTIME_FOREIGN)
 		runtime_file__find_version(section_bytes(elf, ".data"),
 					   section_bytes(elf, ".rodata"), runtime->version);

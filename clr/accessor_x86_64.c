@@ -1,0 +1,86 @@
+#include <capstone/capstone.h>
+
+#include "clr/accessor.h"
+
+#define CODE_SIZE 192
+
+static struct accessor_global global_of(const cs_insn *instruction, const cs_x86_op *op)
+{
+	return (struct accessor_global){
+		instruction->address + instruction->size + op->mem.disp,
+		instruction->id == X86_INS_MOV && op->size == sizeof(uint64_t),
+	};
+}
+
+static void add_global(struct accessor *accessor, struct accessor_global global)
+{
+	for (size_t i = 0; i < accessor->global_count; i++)
+		if (accessor->globals[i].address == global.address)
+			return;
+	if (accessor->global_count < ACCESSOR_LIMIT)
+		accessor->globals[accessor->global_count++] = global;
+}
+
+static void add_summed(struct accessor *accessor, uint32_t offset)
+{
+	for (size_t i = 0; i < accessor->summed_count; i++)
+		if (accessor->summed[i] == offset)
+			return;
+	if (accessor->summed_count < ACCESSOR_LIMIT)
+		accessor->summed[accessor->summed_count++] = offset;
+}
+
+static void note_operands(struct accessor *accessor, const cs_insn *instruction)
+{
+	const cs_x86 *x86 = &instruction->detail->x86;
+
+	for (const cs_x86_op *op = x86->operands; op < x86->operands + x86->op_count; op++) {
+		if (op->type != X86_OP_MEM)
+			continue;
+		if (op->mem.base == X86_REG_RIP)
+			add_global(accessor, global_of(instruction, op));
+		else if (instruction->id == X86_INS_ADD)
+			add_summed(accessor, op->mem.disp);
+	}
+}
+
+static bool sets(const cs_insn *instruction, x86_reg target, x86_op_type source)
+{
+	const cs_x86 *x86 = &instruction->detail->x86;
+
+	return (instruction->id == X86_INS_MOV || instruction->id == X86_INS_LEA) &&
+	       x86->operands[0].type == X86_OP_REG && x86->operands[0].reg == target &&
+	       x86->operands[1].type == source;
+}
+
+static void note_arguments(struct accessor *accessor, const cs_insn *instruction)
+{
+	const cs_x86_op *source = &instruction->detail->x86.operands[1];
+
+	if (!accessor->constant_argument && sets(instruction, X86_REG_EDI, X86_OP_IMM))
+		accessor->constant_argument = source->imm;
+	if (!accessor->global_argument.address && sets(instruction, X86_REG_RSI, X86_OP_MEM) &&
+	    source->mem.base == X86_REG_RIP)
+		accessor->global_argument = global_of(instruction, source);
+}
+
+void accessor__decode(struct accessor *accessor, const struct memory *memory, uint64_t address)
+{
+	uint8_t code[CODE_SIZE];
+	size_t size = memory->read(memory, address, code, sizeof(code)), count;
+	cs_insn *instructions;
+	csh decoder;
+
+	*accessor = (struct accessor){ 0 };
+	if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder) != CS_ERR_OK)
+		return;
+	cs_option(decoder, CS_OPT_DETAIL, CS_OPT_ON);
+	count = cs_disasm(decoder, code, size, address, 0, &instructions);
+	for (size_t i = 0; i < count; i++) {
+		note_operands(accessor, &instructions[i]);
+		note_arguments(accessor, &instructions[i]);
+	}
+	if (count)
+		cs_free(instructions, count);
+	cs_close(&decoder);
+}

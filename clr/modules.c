@@ -1,0 +1,84 @@
+#include "clr/modules.h"
+
+#include "clr/metadata/pe_image.h"
+
+#define MODULE_LIMIT 2048
+#define ROOT_DISTANCE_LIMIT (32u << 20)
+#define PAGE 4096
+
+/* A module's name points into its metadata, so the root is the nearest one before it. */
+static uint64_t search_root(const struct clr_modules *modules, uint64_t name)
+{
+	uint8_t bytes[PAGE + METADATA_MAGIC_SIZE];
+
+	for (uint64_t page = name - name % PAGE; page && name - page < ROOT_DISTANCE_LIMIT;
+	     page -= PAGE) {
+		size_t size = modules->memory->read(modules->memory, page, bytes, sizeof(bytes));
+		const uint8_t *root = memmem(bytes, size, METADATA_MAGIC, METADATA_MAGIC_SIZE);
+
+		if (!size)
+			break;
+		if (root && page + (root - bytes) < name)
+			return page + (root - bytes);
+	}
+	return 0;
+}
+
+static void read_metadata(const struct clr_modules *modules, struct known_module *module)
+{
+	struct pe_image image;
+
+	if (modules->layout->module_base) {
+		if (pe_image__read(&image, modules->memory, module->identity))
+			module->root = pe_image__metadata(&image);
+		module->metadata = metadata__read(modules->memory, module->root);
+		return;
+	}
+	module->root = search_root(modules, module->identity);
+	module->metadata = metadata__read(modules->memory, module->root);
+	if (module->metadata &&
+	    module->identity - module->root >= metadata__size(module->metadata)) {
+		metadata__unref(module->metadata);
+		module->metadata = NULL;
+	}
+}
+
+static struct known_module *find_module(struct clr_modules *modules, uint64_t address)
+{
+	vec_for_each(module, &modules->known) {
+		if (module->address == address)
+			return module;
+	}
+	if (modules->known.count == MODULE_LIMIT)
+		return &modules->known.items[modules->evictions++ % MODULE_LIMIT];
+	vec__push(&modules->known, (struct known_module){ 0 });
+	return &modules->known.items[modules->known.count - 1];
+}
+
+struct metadata *clr_modules__metadata(struct clr_modules *modules, uint64_t address)
+{
+	const struct clr_layout *layout = modules->layout;
+	struct peek peek = { modules->memory };
+	uint64_t identity =
+		peek__u64(&peek, address + (layout->module_base ?: layout->module_name));
+	struct known_module *module;
+
+	if (peek.failed || !identity)
+		return NULL;
+	module = find_module(modules, address);
+	if (module->address != address || module->identity != identity ||
+	    (module->metadata &&
+	     !metadata__is_at(module->metadata, modules->memory, module->root))) {
+		metadata__unref(module->metadata);
+		*module = (struct known_module){ .address = address, .identity = identity };
+		read_metadata(modules, module);
+	}
+	return module->metadata;
+}
+
+void clr_modules__free(struct clr_modules *modules)
+{
+	vec_for_each(module, &modules->known)
+		metadata__unref(module->metadata);
+	vec__free(&modules->known);
+}

@@ -1,0 +1,24 @@
+/* From the runtime's record of a module to its metadata. */
+#pragma once
+
+#include "base/vec.h"
+#include "clr/layout.h"
+#include "clr/metadata/metadata.h"
+
+struct clr_modules {
+	const struct memory *memory;
+	const struct clr_layout *layout; /* with LAYOUT_TYPES */
+
+	VEC(struct known_module {
+		uint64_t address;
+		uint64_t identity; /* changes when another module takes the same address */
+		uint64_t root;
+		struct metadata *metadata; /* NULL for one made with Reflection.Emit */
+	})
+	known;
+	size_t evictions;
+};
+
+/* Lent until the next call; NULL if the module has none that can be read. */
+struct metadata *clr_modules__metadata(struct clr_modules *modules, uint64_t module);
+void clr_modules__free(struct clr_modules *modules);
