@@ -36,7 +36,8 @@ struct board *board__copy(const struct board *board)
 	*copy = *board;
 	copy->host = board->host ? event__clone(board->host) : NULL;
 	copy->processes = NULL;
-	board_for_each(watched, board) add_process(copy, watched__copy(watched));
+	board_for_each(watched, board)
+		add_process(copy, watched__copy(watched));
 	memset(&copy->messages, 0, sizeof(copy->messages));
 	vec_for_each(message, &board->messages)
 		vec__push(&copy->messages, *message);
@@ -203,7 +204,8 @@ void board__advance(struct board *board, int64_t now)
 	/* What was logged before the first event had no clock to go by. */
 	vec_for_each(message, &board->messages)
 		message->time = message->time ?: board->now;
-	board_for_each(each, board) lingering += each->exit != NULL;
+	board_for_each(each, board)
+		lingering += each->exit != NULL;
 	HASH_ITER(hh, board->processes, watched, next) {
 		if (!watched->exit || watched->id == board->kept_id ||
 		    (lingering <= LINGERING_LIMIT && watched->exit->time > board->now - LINGER_NS))

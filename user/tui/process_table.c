@@ -237,8 +237,7 @@ static void fill_figures(struct table *table, struct row *row, const struct boar
 void process_table__fill(struct table *table, const struct board *board)
 {
 	table->layout = &process_layout;
-	board_for_each(watched, board)
-	{
+	board_for_each(watched, board) {
 		const struct process *process = watched->process;
 		struct row *row = table__add_row(table, watched->id, watched);
 
