@@ -317,6 +317,17 @@ def test_json_figures_agree_with_the_processes(troubled, cgroup, trace):
     tracer.wait_for("exit", pid=apps[0].pid, code=2)
 
 
+def test_a_starved_pool_is_trouble(workload, trace):
+    app = workload("troubles")
+    app.ask("block-pool")
+    tracer = trace("top", "--json", "-p", app.pid)
+
+    def troubled_rows():
+        return [row for row in tracer.events("top") if "pool" in (row["trouble"] or "").split(",")]
+    row = tracer.expect(troubled_rows, "the pool to be named")[0]
+    assert row["severity"] == 2 and row["pool_queue"] > 0
+
+
 def test_recording(troubled, trace, clrbpf, top, scratch):
     app, path = troubled("throw"), scratch() / "run.clrbpf"
     trace("record", "-o", path, "-d", "2.5s", "-p", app.pid).finish()

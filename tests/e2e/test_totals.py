@@ -57,6 +57,32 @@ def test_all_views_give_the_same_totals(workload, serve, clrbpf, browser, tmp_pa
     assert [row[f"Gen {n}"] for n in range(3)] == [str(count or "–") for count in generations]
 
 
+def test_all_views_show_the_same_state_without_a_collection(workload, serve, clrbpf, browser,
+                                                            tmp_path):
+    app, path = workload("state", 8), tmp_path / "run.clrbpf"
+    for command in ("timers 77", "starve 1000 40"):
+        app.ask(*command.split())
+    own = app.ask("state")
+    heap = pytest.approx(own["heap_bytes"], abs=1 << 20)
+    server = serve("-p", app.pid, "--record", path)
+    server.wait_for_metric("dotnet_thread_pool_queue_length", 1)
+
+    assert server.metric("dotnet_thread_pool_queue_length") == own["result"]["pool_queue"] == 1040
+    assert server.metric("dotnet_timers") == 77
+    assert server.metric("dotnet_gc_heap_bytes") == heap
+    assert server.metric("dotnet_thread_pool_work_item_count_total") == 0
+    server.stop()
+
+    row = clrbpf("top", "--json", "-i", path).events("top")[0]
+    assert (row["pool_queue"], row["timers"], row["heap_bytes"]) == (1040, 77, heap)
+    assert row["gc_rate"] == row["allocation_rate"] == row["pool_completed_rate"] == 0
+
+    clrbpf("report", path, "-o", tmp_path / "report.html")
+    browser.open(tmp_path / "report.html")
+    [row] = browser.rows("#totals > :last-child")
+    assert (row["Peak pool queue"], row["Peak timers"], row["Work items"]) == ("1,040", "77", "0")
+
+
 def test_counters_traces_more_only_when_asked(workload, trace):
     app = workload("basic", 8)
     runtime = Runtime(app.pid)
