@@ -164,7 +164,8 @@ void profile__notes(const struct profile *profile, void (*note)(void *context, c
 				    units__count(profile->kernel_count).text, measure->counted));
 	if (profile->options.kind == PROFILE_UNMANAGED)
 		vec__push(&notes, xstrdup("Estimated: new pages that were still held at the end, "
-					  "by the stack that first touched them."));
+					  "by the stack that first touched them, even if malloc "
+					  "has since handed them on."));
 	if (profile->given_back)
 		vec__push(&notes, xasprintf("Left out: %s that was touched and given back.",
 					    units__bytes(profile->given_back).text));

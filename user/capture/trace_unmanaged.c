@@ -132,7 +132,7 @@ static void drop_others(struct target *target)
 static void thin(struct target *target)
 {
 	struct page_samples *samples = &target->native->samples;
-	size_t share = SAMPLED_PAGE_LIMIT / 2 / HASH_COUNT(target->capture->targets);
+	size_t share = SAMPLED_PAGE_LIMIT / 2 / MAX(HASH_COUNT(target->capture->targets), 1);
 	struct page_sample *page, *next;
 
 	if (HASH_COUNT(samples->pages) <= MIN(MAX(share, FEWEST_SAMPLES), MOST_SAMPLES))
