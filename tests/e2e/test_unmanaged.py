@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+FOUND = 3
 MIB = 1 << 20
 PARTS = ["gc_heap", "native", "code", "stack", "file", "tmpfs"]
 
@@ -126,6 +127,16 @@ def test_a_process_that_ends_keeps_its_growth(app_command, trace):
     tracer.write("exit 0")
     assert growth_by_method(tracer.finish())["LeakSmallBlocks"] > 28 * MIB
     assert "ended before" in tracer.events("lost", what="unmanaged")[0]["reason"]
+
+
+def test_triage_names_the_leak_and_keeps_its_stacks(workload, clrbpf, version, tmp_path):
+    app, path = workload("unmanaged", version), tmp_path / "run.clrbpf"
+    app.ask("churn-forever", 4)
+    app.ask("leak-forever")
+    live = clrbpf("triage", "--json", "-p", app.pid, "-d", 6, "-o", path, expect=FOUND)
+    for tracer in (live, clrbpf("triage", "--json", "-i", path, expect=FOUND)):
+        finding, = tracer.events("finding", kind="memory_pressure")
+        assert finding["method"] == "Unmanaged.Program.LeakSmallBlocks(Int64)", finding
 
 
 def test_it_has_no_use_for_a_heap(clrbpf):

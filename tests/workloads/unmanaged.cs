@@ -40,6 +40,11 @@ static unsafe class Program
         Workload.On("compile", a => Compile(a.Int(0)));
         Workload.On("churn", a => Churn(a.Int(0) * (long)Megabyte, a.Int(1, 1)));
         Workload.On("churn-forever", a => Workload.Spawn("churner", () => Churn(a.Int(0) * (long)Megabyte, int.MaxValue)));
+        Workload.On("leak-forever", _ => Workload.Spawn("leaker", () =>
+        {
+            for (;; Thread.Sleep(50))
+                LeakSmallBlocks(Megabyte);
+        }));
         Workload.Run();
     }
 

@@ -3,16 +3,16 @@
  * in the process's page tables, so that what was given back does not pass for growth.
  */
 #include <bpf/bpf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "clr/runtime.h"
 #include "user/capture/page_samples.h"
 #include "user/capture/programs.h"
 #include "user/capture/sample.h"
 #include "user/capture/tracer.h"
-#include "user/proc/memory_split.h"
+#include "user/proc/gc_extent.h"
 #include "user/proc/pagemap.h"
 #include "user/stack/unwinder.h"
 
@@ -28,9 +28,9 @@
 struct native_growth {
 	struct page_samples samples;
 	int pagemap_fd;
-	VEC(struct memory_range) gc_heap; /* empty while it is not found */
+	struct gc_extent gc_heap;
 	int64_t checked_at, next_split;
-	bool said_heap_is_unknown;
+	bool is_blind; /* its GC heap can never be found */
 };
 
 /* Not merely turned on by a view's focus, for a process that has caught its eye. */
@@ -39,39 +39,33 @@ static bool is_asked_for(const struct capture *capture)
 	return capture->options->interest.subjects & SUBJECT_UNMANAGED;
 }
 
-static void find_gc_heap(struct target *target)
+/* False if that cannot be told just now. */
+static bool find_gc_heap(struct target *target)
 {
 	struct native_growth *growth = target->native;
-	struct memory_range reserved;
+	int err = target->clr ? gc_extent__update(&growth->gc_heap, target->clr) : -ENOTSUP;
 
-	if (!growth->gc_heap.count && target->clr && !clr_runtime__open(target->clr, CLR_HEAP) &&
-	    gc_heap__reservation(&target->clr->gc, &reserved.start, &reserved.end))
-		vec__push(&growth->gc_heap, reserved);
-}
-
-/* False if the process is gone. Either way, free @maps. */
-static bool read_layout(struct target *target, struct maps *maps)
-{
-	const struct native_growth *growth = target->native;
-
-	if (maps__read(maps, target->pid) || target__is_gone(target))
-		return false;
-	find_gc_heap(target);
-	for (size_t i = 0; i < GC_RANGE_LIMIT; i++) {
-		struct memory_range range = i < growth->gc_heap.count ? growth->gc_heap.items[i]
-								      : (struct memory_range){ 0 };
+	if (err == -ENOTSUP && !growth->is_blind) {
+		growth->is_blind = true;
+		target__lost(target, WHAT, UNKNOWN, 0,
+			     "its GC heap cannot be read, so native memory cannot be told from it");
+	}
+	for (size_t i = 0; !err && i < GC_RANGE_LIMIT; i++) {
+		struct memory_range range = i < growth->gc_heap.ranges.count
+						    ? growth->gc_heap.ranges.items[i]
+						    : (struct memory_range){ 0 };
 
 		target->wire->pages.gc_ranges[i].start = range.start;
 		target->wire->pages.gc_ranges[i].end = range.end;
 	}
-	return true;
+	return !err;
 }
 
 static bool is_native(const struct native_growth *growth, const struct maps *maps, uint64_t address)
 {
 	const struct mapping *mapping = maps__find(maps, address);
 
-	vec_for_each(range, &growth->gc_heap)
+	vec_for_each(range, &growth->gc_heap.ranges)
 		if (address >= range->start && address < range->end)
 			return false;
 	return !mapping || memory_split__part_of(mapping) == MEMORY_NATIVE;
@@ -104,29 +98,40 @@ static void send_changes(const struct target *target)
 	tally__free(&growth->samples.changes);
 }
 
-/* Drops the new samples that are not of native memory, or cannot be told from the GC heap. */
-static void drop_others(struct target *target)
+/* When the oldest sample that is not yet known to be kept was taken, or 0. */
+static int64_t oldest_unchecked(const struct native_growth *growth)
+{
+	for (const struct page_sample *page = growth->samples.pages; page; page = page->hh.next)
+		if (!page->is_kept)
+			return page->touched_at;
+	return 0;
+}
+
+static void release(const struct target *target, struct page_sample *page)
+{
+	unregister(target, page);
+	page_samples__release(&target->native->samples, page);
+}
+
+/* Leaves only samples of native memory. False if the mappings could not be read. */
+static bool drop_others(struct target *target)
 {
 	struct native_growth *growth = target->native;
 	struct page_sample *page, *next;
 	struct maps maps = { 0 };
-	bool has_layout = false;
+	bool can_tell = !maps__read(&maps, target->pid) && !target__is_gone(target);
 
 	HASH_ITER(hh, growth->samples.pages, page, next) {
-		if (page->is_kept)
+		if (!growth->is_blind && (!can_tell || is_native(growth, &maps, page->address)))
 			continue;
-		has_layout = has_layout || read_layout(target, &maps);
-		if (!has_layout)
-			break;
-		if (!growth->gc_heap.count || !is_native(growth, &maps, page->address))
+		/* A kept page was native once, so its address has been given to something else. */
+		if (page->is_kept)
+			release(target, page);
+		else
 			drop(target, page);
 	}
 	maps__free(&maps);
-	if (has_layout && !growth->gc_heap.count && !growth->said_heap_is_unknown) {
-		growth->said_heap_is_unknown = true;
-		target__lost(target, WHAT, UNKNOWN, 0,
-			     "its GC heap was not found, so native memory cannot be told from it");
-	}
+	return can_tell;
 }
 
 static void thin(struct target *target)
@@ -147,10 +152,11 @@ static void thin(struct target *target)
 static void check(struct target *target)
 {
 	struct native_growth *growth = target->native;
+	bool may_keep = (find_gc_heap(target) || growth->is_blind) && oldest_unchecked(growth) &&
+			drop_others(target);
 	struct page_sample *page, *next;
 
 	growth->checked_at = target->capture->drain_until;
-	drop_others(target);
 	HASH_ITER(hh, growth->samples.pages, page, next) {
 		int is_held = pagemap__is_held(growth->pagemap_fd, page->address);
 		bool is_old = growth->checked_at - page->touched_at >= KEPT_AFTER_NS;
@@ -160,12 +166,10 @@ static void check(struct target *target)
 		/* A young one may be missing because its fault is still being handled. */
 		if (!is_old)
 			continue;
-		if (!is_held) {
-			unregister(target, page);
-			page_samples__release(&growth->samples, page);
-		} else if (!page->is_kept) {
+		if (!is_held)
+			release(target, page);
+		else if (!page->is_kept && may_keep)
 			page_samples__keep(&growth->samples, page);
-		}
 	}
 	thin(target);
 	send_changes(target);
@@ -176,23 +180,22 @@ static void send_split(struct target *target)
 	struct native_growth *growth = target->native;
 	int64_t now = clock__monotonic(), cpu_before = clock__read(CLOCK_THREAD_CPUTIME_ID);
 	struct event event = target__event(target, EVENT_MEMORY, now);
-	struct maps maps;
 
-	if (read_layout(target, &maps) &&
-	    memory_split__read(&event.memory, target->pid, growth->gc_heap.items,
-			       growth->gc_heap.count) &&
+	/* A runtime that is starting or collecting is asked again in a second. */
+	if (!find_gc_heap(target) && !growth->is_blind)
+		return;
+	if (memory_split__read(&event.memory, target->pid, growth->gc_heap.ranges.items,
+			       growth->gc_heap.ranges.count) &&
 	    !target__is_gone(target))
 		target__send(target, &event);
-	maps__free(&maps);
+	/* More often at first: nothing can be read of a command once it has ended. */
 	growth->next_split =
 		now + MAX((clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_before) * SPLIT_COST_FACTOR,
-			  SPLIT_INTERVAL_NS);
+			  MIN(now - target->found_at, SPLIT_INTERVAL_NS));
 }
 
 static void begin(struct target *target)
 {
-	struct maps maps = { 0 };
-
 	target->wire->pages.period = PAGE_SAMPLE_PERIOD;
 	target->wire->pages.bytes_left = PAGE_SAMPLE_PERIOD / 2;
 	target->native = xcalloc(1, sizeof(*target->native));
@@ -204,8 +207,7 @@ static void begin(struct target *target)
 	if (is_asked_for(target->capture))
 		send_split(target);
 	else
-		read_layout(target, &maps);
-	maps__free(&maps);
+		find_gc_heap(target);
 	target__prepare_to_unwind(target);
 }
 
@@ -219,28 +221,27 @@ static void forget_samples(struct target *target)
 		drop(target, growth->samples.pages);
 	send_changes(target);
 	close_fd(&growth->pagemap_fd);
-	vec__free(&growth->gc_heap);
+	vec__free(&growth->gc_heap.ranges);
 	free(growth);
 	target->native = NULL;
 }
 
-static int64_t oldest_unchecked(const struct native_growth *growth)
-{
-	for (const struct page_sample *page = growth->samples.pages; page; page = page->hh.next)
-		if (!page->is_kept)
-			return page->touched_at;
-	return 0;
-}
-
 static void unmanaged_turned(struct target *target, bool on)
 {
+	int64_t since;
+
 	if (on) {
 		begin(target);
 		return;
 	}
-	if (target->wire->ended && oldest_unchecked(target->native))
-		target__lost(target, WHAT, UNKNOWN, oldest_unchecked(target->native),
+	since = oldest_unchecked(target->native);
+	if (since && target->wire->ended)
+		target__lost(target, WHAT, UNKNOWN, since,
 			     "the process ended before its newest memory was seen to be kept");
+	else if (since && target->native->checked_at - since >= KEPT_AFTER_NS)
+		target__lost(
+			target, WHAT, UNKNOWN, since,
+			"its GC heap could not be listed, to tell its newest memory from that");
 	forget_samples(target);
 }
 

@@ -132,8 +132,7 @@ static void blame_native(const struct observation *seen, int64_t bytes, struct f
 	finding->advice =
 		"Look there for native buffers or handles that are not disposed. If that code "
 		"frees all that it takes, malloc is handing its pages on: look at what allocates "
-		"right after it. "
-		"This is outside the GC heap, so a heap dump will not show it.";
+		"right after it. This is outside the GC heap, so a heap dump will not show it.";
 	if (top.weight > kept->total / 2)
 		finding__say_where(finding, "; most was first touched by", top.stack);
 	finding__rank(finding, "kept", MEASURE_BYTES, kept, BY_METHOD);
