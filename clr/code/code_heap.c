@@ -115,7 +115,9 @@ static bool find_function(const struct code_ranges *ranges, uint64_t header, uin
 			found_code__set(found, MANAGED_JITTED, base + functions[next - 1].begin,
 					base + functions[next - 1].end);
 			found->code.funclet = next > 1;
-			if (unwind_info__is_osr(ranges->memory, base + functions[0].unwind_info))
+			found->code.inherited_frame = unwind_info__inherited_frame(
+				ranges->memory, base + functions[0].unwind_info);
+			if (found->code.inherited_frame)
 				found->code.tier = "tier1_osr";
 			found->code.method_id = peek__u64(&peek, header + layout->header_method);
 		}

@@ -19,6 +19,8 @@ struct managed_code {
 	const char *module; /* the assembly's simple name, or "" */
 	const char *tier;   /* "tier0", "tier1_osr", "ready_to_run" and so on; NULL if unknown */
 	uint64_t method_id; /* the runtime's MethodDesc; 0 if unknown */
-	bool funclet;	    /* a catch, filter or finally block, which the runtime calls */
-	bool dynamic;	    /* an event said that it was made at run time */
+	/* On-stack replacement takes over so many bytes of frame, below the return address. */
+	uint32_t inherited_frame;
+	bool funclet; /* a catch, filter or finally block, which the runtime calls */
+	bool dynamic; /* an event said that it was made at run time */
 };

@@ -32,9 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct unwind_rule rule;
 
 	for (size_t offset = 0; offset <= code.size; offset++)
-		check(prologue__rule(code, offset));
-	if (prologue__rule_without_frame_pointer(code, &rule))
-		check(rule);
+		check(prologue__rule(code, offset, size % 2 ? 0 : (uint32_t)size * 8));
 	if (epilogue__rule(code, size, size, &rule))
 		check(rule);
 	input = code;

@@ -17,23 +17,23 @@ static void assert_cfa(struct unwind_rule rule, int base, int offset)
 
 static void a_prologue_counts_only_what_has_run(UNUSED void **state)
 {
-	assert_cfa(prologue__rule(CODE(FRAMED), 0), REGISTER_SP, 8);
-	assert_int_equal(prologue__rule(CODE(FRAMED), 0).frame_pointer.base, BASE_NONE);
-	assert_cfa(prologue__rule(CODE(FRAMED), 1), REGISTER_SP, 16);
-	assert_cfa(prologue__rule(CODE(FRAMED), 4), REGISTER_SP, 32);
-	assert_cfa(prologue__rule(CODE(FRAMED), 11), REGISTER_SP, 64);
-	assert_int_equal(prologue__rule(CODE(FRAMED), 11).frame_pointer.offset, -16);
-	assert_cfa(prologue__rule(CODE(FRAMED), 16), REGISTER_FP, 16);
+	assert_cfa(prologue__rule(CODE(FRAMED), 0, 0), REGISTER_SP, 8);
+	assert_int_equal(prologue__rule(CODE(FRAMED), 0, 0).frame_pointer.base, BASE_NONE);
+	assert_cfa(prologue__rule(CODE(FRAMED), 1, 0), REGISTER_SP, 16);
+	assert_cfa(prologue__rule(CODE(FRAMED), 4, 0), REGISTER_SP, 32);
+	assert_cfa(prologue__rule(CODE(FRAMED), 11, 0), REGISTER_SP, 64);
+	assert_int_equal(prologue__rule(CODE(FRAMED), 11, 0).frame_pointer.offset, -16);
+	assert_cfa(prologue__rule(CODE(FRAMED), 16, 0), REGISTER_FP, 16);
 }
 
 static void a_method_without_frame_pointer_is_left_by_its_size(UNUSED void **state)
 {
 	/* mov eax, [rdi+8] */
-	assert_cfa(prologue__rule(CODE("\x8b\x47\x08"), 3), REGISTER_SP, 8);
+	assert_cfa(prologue__rule(CODE("\x8b\x47\x08"), 3, 0), REGISTER_SP, 8);
 	/* push rax; call */
-	assert_cfa(prologue__rule(CODE("\x50\xe8\0\0\0\0"), 6), REGISTER_SP, 16);
+	assert_cfa(prologue__rule(CODE("\x50\xe8\0\0\0\0"), 6, 0), REGISTER_SP, 16);
 	/* push rbp; push rbx; push rax; mov rbp, rsp: here rbp only points at a local */
-	assert_cfa(prologue__rule(CODE("\x55\x53\x50\x48\x8b\xec"), 40), REGISTER_SP, 32);
+	assert_cfa(prologue__rule(CODE("\x55\x53\x50\x48\x8b\xec"), 40, 0), REGISTER_SP, 32);
 }
 
 static void a_large_frame_is_probed_first(UNUSED void **state)
@@ -41,22 +41,23 @@ static void a_large_frame_is_probed_first(UNUSED void **state)
 	/* push rbp; lea r11, [rsp-0x2000]; call; mov rsp, r11; lea rbp, [rsp+0x2000] */
 	struct cursor code = CODE("\x55\x4c\x8d\x9c\x24\x00\xe0\xff\xff\xe8\0\0\0\0\x49\x8b\xe3"
 				  "\x48\x8d\xac\x24\x00\x20\0\0");
-	struct unwind_rule rule;
 
-	assert_cfa(prologue__rule(code, 14), REGISTER_SP, 16);
-	assert_cfa(prologue__rule(code, 99), REGISTER_FP, 16);
-	assert_true(prologue__rule_without_frame_pointer(code, &rule));
-	assert_cfa(rule, REGISTER_SP, 0x2010);
+	assert_cfa(prologue__rule(code, 14, 0), REGISTER_SP, 16);
+	assert_cfa(prologue__rule(code, 17, 0), REGISTER_SP, 0x2010);
+	assert_cfa(prologue__rule(code, 99, 0), REGISTER_FP, 16);
 }
 
-static void osr_is_known_by_its_prologue(UNUSED void **state)
+static void osr_adds_to_the_frame_that_it_takes_over(UNUSED void **state)
 {
 	/* mov rax, [rbp]; push rax; sub rsp, 0x10; mov [rsp+0x90], rbx; lea rbp, [rsp+0x10] */
-	struct cursor code = CODE("\x48\x8b\x45\x00\x50\x48\x83\xec\x10\x48\x89\x9c\x24\x90\0\0\0"
-				  "\x48\x8d\x6c\x24\x10");
-
-	assert_int_equal(prologue__rule(code, 99).kind, RULE_OSR);
-	assert_cfa(prologue__rule(code, 99), REGISTER_FP, 16);
+#define OSR "\x48\x8b\x45\x00\x50\x48\x83\xec\x10\x48\x89\x9c\x24\x90\0\0\0\x48\x8d\x6c\x24\x10"
+	assert_cfa(prologue__rule(CODE(OSR), 0, 112), REGISTER_SP, 120);
+	assert_int_equal(prologue__rule(CODE(OSR), 0, 112).frame_pointer.offset, -16);
+	assert_cfa(prologue__rule(CODE(OSR), 99, 112), REGISTER_FP, 128);
+	assert_int_equal(prologue__rule(CODE(OSR), 99, 0).kind, RULE_UNKNOWN);
+	/* From .NET 11 on it is entered by a jump, and pushes a word in place of a return address.
+	 */
+	assert_cfa(prologue__rule(CODE("\x50" OSR), 99, 104), REGISTER_FP, 128);
 }
 
 static void an_epilogue_is_run_to_its_end(UNUSED void **state)
@@ -144,8 +145,8 @@ static void nonsense_gives_no_rule(UNUSED void **state)
 {
 	struct unwind_rule rule;
 
-	assert_int_equal(prologue__rule(CODE("\x48\x83\xec\x80"), 9).kind, RULE_UNKNOWN);
-	assert_int_equal(prologue__rule(CODE("\x48\x81\xec\xff\xff\xff\x7f"), 9).kind,
+	assert_int_equal(prologue__rule(CODE("\x48\x83\xec\x80"), 9, 0).kind, RULE_UNKNOWN);
+	assert_int_equal(prologue__rule(CODE("\x48\x81\xec\xff\xff\xff\x7f"), 9, 0).kind,
 			 RULE_UNKNOWN);
 	assert_false(epilogue__rule(CODE("\xe9\x00"), 0, 1, &rule));
 	assert_false(epilogue__rule(CODE(""), 0, 0, &rule));
@@ -157,7 +158,7 @@ int main(void)
 		cmocka_unit_test(a_prologue_counts_only_what_has_run),
 		cmocka_unit_test(a_method_without_frame_pointer_is_left_by_its_size),
 		cmocka_unit_test(a_large_frame_is_probed_first),
-		cmocka_unit_test(osr_is_known_by_its_prologue),
+		cmocka_unit_test(osr_adds_to_the_frame_that_it_takes_over),
 		cmocka_unit_test(an_epilogue_is_run_to_its_end),
 		cmocka_unit_test(only_a_jump_out_of_the_method_is_a_tail_call),
 		cmocka_unit_test(a_return_address_follows_a_call),

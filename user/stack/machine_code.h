@@ -12,11 +12,11 @@
 /* The rules at a function's first instruction, and in the body of one with a frame pointer. */
 extern const struct unwind_rule rule_at_entry, rule_by_frame_pointer;
 
-/* The rule @offset bytes into the managed method or funclet that starts with @code. */
-struct unwind_rule prologue__rule(struct cursor code, uint64_t offset);
-
-/* As in the method's body, but from the stack pointer alone. False if there is no such rule. */
-bool prologue__rule_without_frame_pointer(struct cursor code, struct unwind_rule *rule);
+/*
+ * The rule @offset bytes into the managed method that starts with @code, and with a frame of
+ * @inherited bytes if it is an on-stack replacement.
+ */
+struct unwind_rule prologue__rule(struct cursor code, uint64_t offset, uint32_t inherited);
 
 /*
  * True if @code is the rest of an epilogue that has begun to take the frame down. The method has

@@ -80,6 +80,7 @@ static const struct instruction prologue_instructions[] = {
 struct frame_shape {
 	int64_t size, planned_growth;
 	int64_t fp_saved_at;
+	int64_t fp_link_at; /* what rbp points to, if it is the frame pointer */
 	bool has_fp, is_osr;
 };
 
@@ -115,8 +116,10 @@ static bool run_instruction(struct cursor *code, struct frame_shape *shape)
 
 	switch (found->effect) {
 	case COPY_FP:
+		shape->size += WORD_SIZE;
+		shape->fp_link_at = shape->size;
 		shape->is_osr = true;
-		/* fall through */
+		break;
 	case PUSH_FP:
 		shape->fp_saved_at = shape->size + WORD_SIZE;
 		/* fall through */
@@ -135,7 +138,7 @@ static bool run_instruction(struct cursor *code, struct frame_shape *shape)
 		break;
 	case SET_FP:
 		/* Where rbp is an ordinary register, it may be given the address of a local. */
-		shape->has_fp = shape->size - operand == WORD_SIZE;
+		shape->has_fp = shape->size - operand == shape->fp_link_at;
 		return false;
 	case NO_EFFECT:
 		break;
@@ -143,9 +146,14 @@ static bool run_instruction(struct cursor *code, struct frame_shape *shape)
 	return !code->failed;
 }
 
-static struct frame_shape run_prologue(struct cursor code, uint64_t offset)
+static struct frame_shape run_prologue(struct cursor code, uint64_t offset, uint32_t inherited)
 {
-	struct frame_shape shape = { .fp_saved_at = NOT_SAVED };
+	/* The code that OSR replaces always starts by pushing rbp. */
+	struct frame_shape shape = {
+		.size = inherited,
+		.fp_saved_at = inherited ? WORD_SIZE : NOT_SAVED,
+		.fp_link_at = WORD_SIZE,
+	};
 
 	while (code.at < offset && run_instruction(&code, &shape))
 		continue;
@@ -165,23 +173,19 @@ static struct unwind_rule rule_by_stack_pointer(const struct frame_shape *shape)
 	return rule;
 }
 
-struct unwind_rule prologue__rule(struct cursor code, uint64_t offset)
+struct unwind_rule prologue__rule(struct cursor code, uint64_t offset, uint32_t inherited)
 {
-	struct frame_shape shape = run_prologue(code, offset);
-	struct unwind_rule rule =
-		shape.has_fp ? rule_by_frame_pointer : rule_by_stack_pointer(&shape);
+	struct frame_shape shape = run_prologue(code, offset, inherited);
+	struct unwind_rule rule = rule_by_frame_pointer;
 
-	if (shape.is_osr && rule.kind == RULE_CALL)
-		rule.kind = RULE_OSR;
+	if (shape.is_osr && !inherited)
+		return (struct unwind_rule){ RULE_UNKNOWN };
+	if (!shape.has_fp)
+		return rule_by_stack_pointer(&shape);
+	if (shape.fp_link_at < WORD_SIZE || shape.fp_link_at > FRAME_SIZE_LIMIT)
+		return (struct unwind_rule){ RULE_UNKNOWN };
+	rule.cfa.offset = (int32_t)shape.fp_link_at + WORD_SIZE;
 	return rule;
-}
-
-bool prologue__rule_without_frame_pointer(struct cursor code, struct unwind_rule *rule)
-{
-	struct frame_shape shape = run_prologue(code, UINT64_MAX);
-
-	*rule = rule_by_stack_pointer(&shape);
-	return shape.size && rule->kind == RULE_CALL;
 }
 
 /* A return or a tail call. A jump through a switch's table has no REX.W, which tells it apart. */

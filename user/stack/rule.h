@@ -7,7 +7,6 @@ enum rule_kind {
 	RULE_UNKNOWN,
 	RULE_CALL,
 	RULE_FAULT,  /* as RULE_CALL, but the frame below was interrupted and made no call */
-	RULE_OSR,    /* as RULE_CALL, but the frame below is this method's own, from before OSR */
 	RULE_SIGNAL, /* the kernel saved every register at the stack pointer */
 	RULE_ROOT,   /* the thread began here */
 };

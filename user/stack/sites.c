@@ -139,18 +139,20 @@ static struct site describe_native(const struct sites *sites, const struct site_
  */
 static struct unwind_rule funclet_rule(const struct sites *sites, const struct managed_code *code)
 {
-	struct unwind_rule rule = rule_by_frame_pointer;
 	uint8_t bytes[PROLOGUE_BYTES];
+	struct unwind_rule rule;
 
-	/* Compiled code has its funclets right after its body, which may be an OSR version. */
-	for (int i = 0; code && code->kind == MANAGED_JITTED && code->funclet && i < FUNCLET_LIMIT;
-	     i++)
+	if (!code->inherited_frame)
+		return rule_by_frame_pointer;
+	/* Where rbp points in an OSR version shows in its body, which is right before its funclets.
+	 */
+	for (int i = 0; code && code->funclet && i < FUNCLET_LIMIT; i++)
 		code = managed_names__find(sites->names, code->start - 1, sites->monotonic_ns);
-	if (code && !code->funclet &&
-	    prologue__rule(read_code(sites, code->start, bytes, sizeof(bytes)), UINT64_MAX).kind ==
-		    RULE_OSR)
-		rule.kind = RULE_OSR;
-	return rule;
+	if (!code || code->funclet)
+		return rule_by_frame_pointer;
+	rule = prologue__rule(read_code(sites, code->start, bytes, sizeof(bytes)), UINT64_MAX,
+			      code->inherited_frame);
+	return rule.cfa.base == REGISTER_FP ? rule : rule_by_frame_pointer;
 }
 
 /* May invalidate @code. */
@@ -173,9 +175,7 @@ static struct unwind_rule managed_rule(const struct sites *sites, const struct s
 	prologue = read_code(sites, code->start, bytes, PROLOGUE_BYTES);
 	if (!prologue.size)
 		return (struct unwind_rule){ RULE_UNKNOWN };
-	if (key->role == SITE_REPLACED && prologue__rule_without_frame_pointer(prologue, &rule))
-		return rule;
-	return prologue__rule(prologue, offset);
+	return prologue__rule(prologue, offset, code->inherited_frame);
 }
 
 static const struct frame *managed_frame(const struct sites *sites, const struct managed_code *code)

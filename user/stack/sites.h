@@ -9,7 +9,6 @@
 enum site_role {
 	SITE_RETURN,	  /* a call returns here */
 	SITE_INTERRUPTED, /* the thread was stopped here, perhaps with half a frame built */
-	SITE_REPLACED,	  /* a frame that OSR took over, which has lost its frame pointer */
 };
 
 struct site {

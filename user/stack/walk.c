@@ -52,9 +52,7 @@ static bool leave_call(const struct walker *walker, const struct unwind_rule *ru
 		return false;
 	cfa += rule->cfa_addend;
 	caller->registers[REGISTER_SP] = cfa;
-	caller->role = rule->kind == RULE_FAULT ? SITE_INTERRUPTED
-		       : rule->kind == RULE_OSR ? SITE_REPLACED
-						: SITE_RETURN;
+	caller->role = rule->kind == RULE_FAULT ? SITE_INTERRUPTED : SITE_RETURN;
 	restore(walker, rule->frame_pointer, at, cfa, &caller->registers[REGISTER_FP]);
 	restore(walker, rule->spare_pointer, at, cfa, &caller->registers[REGISTER_SPARE]);
 	return read_word(walker, address_of(rule->return_address, at, cfa),
@@ -166,8 +164,7 @@ void walk__run(struct walk *walk, struct sites *sites, const struct stack_snapsh
 	at.site = sites__find(sites, at.registers[REGISTER_PC], at.role);
 	walk->is_whole = false;
 	for (walk->depth = 0; walk->depth < ARRAY_SIZE(walk->sites);) {
-		if (at.role != SITE_REPLACED)
-			walk->sites[walk->depth++] = at.site;
+		walk->sites[walk->depth++] = at.site;
 		if (walk->depth < ARRAY_SIZE(walk->sites) && may_skip_caller(&walker, &at))
 			walk->sites[walk->depth++] = sites__gap(sites);
 		if (at.site->rule.kind == RULE_ROOT || !step(&walker, &at)) {
