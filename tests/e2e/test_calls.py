@@ -80,7 +80,7 @@ def test_recursion(watch):
     assert callers(calls)["Shop.Till.Fibonacci(Int32)"] == count - 5
 
 
-@pytest.mark.parametrize("version", [8, 10])
+@pytest.mark.parametrize("version", [8, 10, 11])
 def test_exits_by_exception(version, watch):
     app, tracer = watch("Risky", "risky", version)
     assert run(app, "risky", 100) == 300

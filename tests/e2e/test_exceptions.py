@@ -45,7 +45,7 @@ def test_a_line_has_the_type_message_and_thread_and_marks_a_rethrow(workload, tr
         ("System.TimeoutException", "twice", True)][:2 if version >= SILENT_RETHROW else 3]
 
 
-@pytest.mark.parametrize("version", [8, 10])
+@pytest.mark.parametrize("version", [8, 10, 11])
 def test_a_storm_is_thinned_while_totals_and_a_quiet_neighbour_stay_exact(workload, trace, version):
     stormy, quiet = workload("thrower", version), workload("thrower", version)
     tracer = trace("exceptions", "--json", "-p", f"{stormy.pid},{quiet.pid}")

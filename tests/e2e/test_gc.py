@@ -127,7 +127,7 @@ def test_every_collection_equals_an_event_listeners_account(app, trace):
         assert line["heap_before_bytes"] > 0 and line["compacting"] is False
 
 
-@pytest.mark.parametrize("version", [9, 10])
+@pytest.mark.parametrize("version", [9, 10, 11])
 def test_a_server_gc_that_adapts_its_heap_count(workload, trace, version):
     app = workload("collector", version, env={**SMALL_BUDGET, "DOTNET_gcServer": 1})
     app.ask("listen")

@@ -203,7 +203,7 @@ def test_a_process_that_exits_keeps_its_names(workload, oracle, names):
     assert asked.find_all(addresses) == alive
 
 
-@pytest.mark.parametrize("version", [6, 8, 10])
+@pytest.mark.parametrize("version", [6, 8, 10, 11])
 def test_freed_code_does_not_lend_its_name_to_the_next(version, workload, oracle, names):
     app = workload("names", version, env=oracle.env)
     oracle.hide()

@@ -8,7 +8,7 @@ PARTS = ("suspend", "work", "cpu_wait", "throttled", "fault", "other")
 LAST_CPU = ["taskset", "-c", max(os.sched_getaffinity(0))]
 COLLECTIONS = 8
 
-both_versions = pytest.mark.parametrize("version", [8, 10], ids="net{}".format)
+both_versions = pytest.mark.parametrize("version", [8, 10, 11], ids="net{}".format)
 
 
 def explain(trace, app, collections=COLLECTIONS, thousands=1500):

@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from harness import BUILD, wait_until
+from harness import BUILD, dotnet, wait_until
 
 HZ = 997
 
@@ -95,8 +95,9 @@ def test_callers_that_frame_pointers_hide(workload, profile, version):
         and own_methods(s).count("LongLoop") == 1)
     found.under(".Burn(").assert_nearly_all(lambda s: own_methods(s)[-2:] == ["Funclets", "Burn"])
     found.under("clock_gettime").assert_nearly_all(lambda s: "Stacks.Program.Main()" in s)
-    found.under(".Compare(").assert_nearly_all(
-        lambda s: own_methods(s) == ["SortNatively", "Compare"])
+    # Before .NET 11 the code of a P/Invoke is a stub with no name of its own.
+    callback = ["SortNatively", *["qsort"] * (version >= 11), "Compare"]
+    found.under(".Compare(").assert_nearly_all(lambda s: own_methods(s) == callback)
     found.under(".Length(").assert_nearly_all(lambda s: own_methods(s) == ["CatchFault", "Length"])
 
 
@@ -137,7 +138,7 @@ def test_time_in_the_gc_and_the_jit_is_marked(workload, profile, layout):
     assert found.under(".Burn(").share(lambda s: "[GC]" in s or "[JIT]" in s) == 0
 
 
-@pytest.mark.parametrize("version", [8, 10])
+@pytest.mark.parametrize("version", [8, 10, 11])
 def test_a_freed_lambda_is_named_by_the_time_of_its_sample(workload, profile, version):
     def called_as_planned(stack):
         caller, number = re.search(r"Caller(\d)\(.*;[^;]*Lambda(\d+)", ";".join(stack)).groups()
@@ -159,7 +160,7 @@ def test_a_process_that_exits_keeps_its_names(workload, trace):
     assert found.share(lambda s: own_methods(s)[-1:] == ["Burn"] and is_whole(s)) > 0.9
 
 
-@pytest.mark.parametrize("version", [8, 9])
+@pytest.mark.parametrize("version", dotnet.ASPNETCORE)
 def test_a_web_service_under_load(workload, spawn, trace, version):
     def serve(count):
         goal = app.ask("requests")["result"] + count

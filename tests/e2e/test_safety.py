@@ -167,7 +167,7 @@ def test_an_eventpipe_session_keeps_its_events(watched, trace, scratch, version)
     assert output.read_bytes().count(" is late".encode("utf-16le")) == 10
 
 
-@pytest.mark.parametrize("version", [6, 8, 10])
+@pytest.mark.parametrize("version", [6, 8, 10, 11])
 @pytest.mark.parametrize("config", [{}, LOADER_ONLY], ids=["everything", "loader_only"])
 def test_the_settings_of_an_lttng_user_survive(watched, trace, version, config):
     app, runtime, original = watched(version, env={"DOTNET_EnableEventLog": 1, **config})

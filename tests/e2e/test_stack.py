@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import wait_until
+from harness import dotnet, wait_until
 from harness.process import status
 
 
@@ -54,6 +54,19 @@ def test_every_thread_has_a_whole_named_stack(workload, clrbpf, version):
               if thread["tid"] not in [app.pid, deep, *sleepers] and thread["state"] == "sleeping"
               and "[JIT]" not in thread["stack"]]
     assert others and [thread for thread in others if not thread["idle"]] == []
+
+
+@pytest.mark.parametrize("version", dotnet.ASPNETCORE, ids="net{}".format)
+def test_the_threads_of_a_web_host_are_idle(workload, clrbpf, version):
+    app = workload("storefront", version)
+    app.ask("port")
+
+    def busy():
+        threads = clrbpf("stack", "--json", "-p", app.pid).events("thread")
+        return [thread["stack"] for thread in threads if not thread["idle"]]
+
+    (reader,) = wait_until(lambda: len(stacks := busy()) == 1 and stacks, "start-up to end")
+    assert "Workload.Run()" in reader
 
 
 def test_a_stack_past_a_limit_is_marked_as_cut(workload, clrbpf):

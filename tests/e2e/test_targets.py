@@ -77,7 +77,7 @@ def test_a_pod_is_followed_across_a_restart(image, container, cgroup, trace, scr
     assert tracer.summary(first.pid)["exception_count"] == 4
 
 
-@pytest.mark.parametrize("version", [6, 8, 10])
+@pytest.mark.parametrize("version", [6, 8, 10, 11])
 def test_diagnostics_switched_off(workload, check_both, version):
     app = workload("basic", version, env={"DOTNET_EnableDiagnostics": 0})
     assert not list(app.folder.glob("dotnet-diagnostic-*"))

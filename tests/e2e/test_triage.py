@@ -20,7 +20,7 @@ CRASHES = [("crash", "LoadSettings", "unhandled Troubles.StockException: no ware
            ("crash-async", "LoadSettings", "unhandled Troubles.StockException"),
            ("fail-fast", "FailFast", "aborted")]
 
-both_versions = pytest.mark.parametrize("version", [8, 10], ids="net{}".format)
+both_versions = pytest.mark.parametrize("version", [8, 10, 11], ids="net{}".format)
 
 
 @pytest.fixture

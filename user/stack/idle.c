@@ -10,6 +10,7 @@ static const char *const idle_loops[] = {
 	"TimerQueue.TimerThread(",
 	"SocketAsyncEngine.EventLoop(",
 	"RunningInstance.ProcessEvents(",
+	"INotify.ProcessEvents(",
 	"CounterGroup.PollForValues(",
 	"ConsoleLoggerProcessor.ProcessLogQueue(",
 	"Heartbeat.TimerLoop(",
@@ -36,6 +37,7 @@ static const char *const ways_to_wait[] = {
 	"BlockingCollection<",
 	"ConsoleLoggerProcessor.TryDequeue(",
 	"RunningInstance.TryReadEvent(",
+	"INotify.TryReadEvent(",
 	NULL,
 };
 
