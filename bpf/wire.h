@@ -115,6 +115,14 @@ struct wire_page_sampler {
 	__u64 period;		     /* the bytes that it will stand for */
 };
 
+/* Where a runtime whose locks are managed code keeps them. Each is 0 while it is not known. */
+struct wire_lock_layout {
+	__u32 lock_owner;    /* offset in a Lock of its owner's managed thread id */
+	__u32 thread_os_id;  /* offset in a Thread */
+	__u64 threads_by_id; /* address of the pointer to the array of Threads */
+	__u64 wait_count;    /* address of Monitor.LockContentionCount */
+};
+
 enum target_flag {
 	TARGET_INDUCED_STACKS = 1 << 0, /* stacks for induced GCs, even if not for all */
 	TARGET_GC_BLIND = 1 << 1,	/* GC events are not on yet: only pauses are seen */
@@ -133,6 +141,7 @@ struct wire_target {
 	__u32 flags;
 	struct wire_sweep sweep;
 	__u64 runtime_start, runtime_end; /* its code */
+	struct wire_lock_layout lock_layout;
 
 	/* Written by the kernel. */
 	__u32 ended;
@@ -147,6 +156,7 @@ struct wire_target {
 	struct wire_window windows[STREAM_COUNT], new_throw_paths;
 	struct wire_anatomy anatomy;
 	__u64 unsampled_bytes[3];
+	__u64 runtime_lock_count; /* as last read at lock_layout.wait_count */
 	struct wire_page_sampler pages;
 	struct wire_totals totals;
 };
@@ -175,6 +185,8 @@ enum probe {
 	PROBE_CONTENTION_START,
 	PROBE_CONTENTION_START_OWNED,
 	PROBE_CONTENTION_STOP,
+	PROBE_WAIT_BEGINS,
+	PROBE_WAIT_ENDS,
 	PROBE_ALLOCATION_TICK,
 	PROBE_SEMAPHORE = 1023, /* there only to raise one */
 };

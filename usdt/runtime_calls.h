@@ -10,7 +10,7 @@ struct runtime_call {
 	bool is_fcall; /* else a QCall */
 };
 
-/* Also visits whatever else looks like an entry, so go by the name. */
+/* Also visits what only looks like an entry, such as halves of two, so go by name and kind. */
 void runtime_calls__each(struct elf_file *file,
 			 void (*visit)(void *context, const struct runtime_call *call),
 			 void *context);

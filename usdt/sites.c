@@ -116,7 +116,8 @@ static void locate_by_call(void *context, const struct runtime_call *call)
 	struct search *search = context;
 	struct usdt_site site = { 0 };
 
-	if ((strcmp(call->name, USDT_WAIT_BEGINS) != 0 &&
+	if (call->is_fcall ||
+	    (strcmp(call->name, USDT_WAIT_BEGINS) != 0 &&
 	     strcmp(call->name, USDT_WAIT_ENDS) != 0) ||
 	    search->sites->all.count >= USDT_SITE_LIMIT ||
 	    !find_function(search, call->function, &site.function, &site.function_size) ||

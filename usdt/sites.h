@@ -6,7 +6,7 @@
 
 #define USDT_NAME_SIZE 64
 #define USDT_PRIVATE "Private:" /* before the names of the DotNETRuntimePrivate provider */
-/* Sites that are no events: managed code calls them with its Thread around each blocking wait. */
+/* Sites that are no events: managed code calls them around each blocking wait. */
 #define USDT_WAIT_BEGINS "ThreadNative_SetWaitSleepJoinState"
 #define USDT_WAIT_ENDS "ThreadNative_ClearWaitSleepJoinState"
 

@@ -13,3 +13,12 @@ int64_t locks__contention_count(struct clr_query *query)
 
 	return address ? (int64_t)peek__u64(&query->peek, address) : 0;
 }
+
+uint32_t locks__owner_offset(struct clr_query *query)
+{
+	struct clr_object lock = clr_query__core_type(query, "System.Threading.Lock");
+	const struct clr_field *owner =
+		clr_types__find_field(query->types, lock.type, "_owningThreadId", NULL);
+
+	return owner && owner->element == ELEMENT_I4 ? OBJECT_FIELDS + owner->offset : 0;
+}

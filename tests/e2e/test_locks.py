@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 
@@ -22,9 +24,49 @@ def test_monitor_waits_agree_with_the_runtime(workload, trace, version):
     assert summary["open_monitor_waits"] == []
 
 
+@pytest.mark.parametrize("precompiled", [1, 0])
+def test_managed_locks_are_told_from_other_waits_with_no_write(workload, trace, precompiled):
+    app = workload("waits", 11, env={"DOTNET_ReadyToRun": precompiled})
+    tracer = trace("locks", "--json", "--no-write", "--monitor-only", "-p", app.pid)
+    before = app.counters()
+    for _ in range(2):
+        app.ask("others")
+        after = app.ask("contend", 1, 5)
+    summary = tracer.stop().summary(app.pid)
+
+    waits = tracer.events("lock")
+    assert summary["lock_count"] == after["lock_count"] - before["lock_count"] == len(waits) == 2
+    assert all("Waits.Program.EnterGate()" in wait["stack"] for wait in waits)
+    assert not tracer.events("lost")
+
+
+@pytest.mark.parametrize("runtime", [10, 11])
+def test_a_wait_counts_once_however_often_it_wakes(workload, trace, runtime):
+    app = workload("waits", runtime)
+    app.ask("crowd", 2, 5)
+    tracer = trace("locks", "--json", "--monitor-only", "-p", app.pid)
+    before = app.counters()
+    after = app.ask("crowd", 6, 100)
+    summary = tracer.stop().summary(app.pid)
+    assert summary["lock_count"] == after["lock_count"] - before["lock_count"] > 0
+    assert summary["lock_wait_ms"] > 500, "each thread but one waits for another's 100 rounds"
+
+
+def test_the_count_of_a_command_outlives_it(app_command, scratch, trace):
+    answers = scratch() / "answers"
+    tracer = trace("locks", "--json", "--", "sh", "-c", f'exec "$@" > {answers}', "sh",
+                   *app_command("waits", 11))
+    tracer.write("contend 3 100")
+    tracer.write("exit 0")
+    (summary,) = tracer.finish().events("summary")
+    last = json.loads(answers.read_text().splitlines()[-1])
+    assert summary["lock_count"] == last["lock_count"] >= 3
+
+
 @pytest.mark.sanitize
-def test_the_owner_in_a_container_has_the_hosts_tid(image, container, trace):
-    app = container(image("waits", 8))
+@pytest.mark.parametrize("runtime", [8, 11])
+def test_the_owner_in_a_container_has_the_hosts_tid(image, container, trace, runtime):
+    app = container(image("waits", runtime))
     tracer = trace("locks", "--json", "--monitor-only", "-p", app.pid)
     app.ask("contend", 2, 5)
     tracer.stop()
@@ -35,7 +77,7 @@ def test_the_owner_in_a_container_has_the_hosts_tid(image, container, trace):
         assert name.read() == "holder\n"
 
 
-@pytest.mark.parametrize("runtime", [8, 10])
+@pytest.mark.parametrize("runtime", [8, 10, 11])
 def test_unreported_waits_come_from_blocked_stacks(workload, trace, runtime):
     app = workload("waits", runtime)
     tracer = trace("locks", "--json", "-p", app.pid)
@@ -56,8 +98,18 @@ def test_a_wait_for_the_lock_type_is_ranked_in_text(workload, trace):
     assert "LockType.Program.WaitForGate(Int32) in System.Threading.Lock." in tracer.stop().stdout
 
 
+def test_a_wait_for_the_lock_type_is_ranked_once_where_it_is_reported(workload, trace):
+    app = workload("lock_type", 11)
+    tracer = trace("locks", "--json", "-p", app.pid)
+    app.ask("wait", 300)
+    summary = tracer.stop().summary(app.pid)
+    (wait,) = summary["monitor_waits"]
+    assert wait["waiter"] == "LockType.Program.WaitForGate(Int32)" and wait["wait_ms"] >= 290
+    assert (summary["lock_count"], summary["other_waits"]) == (1, [])
+
+
 @pytest.mark.sanitize
-@pytest.mark.parametrize("runtime", [8, 10])
+@pytest.mark.parametrize("runtime", [8, 10, 11])
 def test_a_deadlock_from_before_the_run_is_not_silence(workload, clrbpf, runtime):
     app = workload("troubles", runtime)
     app.ask("deadlock")

@@ -20,6 +20,9 @@ public static class Program
     {
         // contend COUNT MILLISECONDS: answers with the tid of the thread that held the lock
         Workload.On("contend", a => new { owner = Contend(a.Int(0), a.Int(1)) });
+        // crowd THREADS ROUNDS: they all want the lock, and some wake only to lose it again
+        Workload.On("crowd", a => Crowd(a.Int(0), a.Int(1)));
+        Workload.On("others", a => WaitForNoLock());
         Workload.On("semaphore", a => WaitForSemaphore(a.Int(0)));
         Workload.On("task", a => WaitForTask(a.Int(0)));
         Workload.On("collect", a => GC.Collect());
@@ -55,6 +58,34 @@ public static class Program
             again.Set();
         }
         return owner;
+    }
+
+    static void Crowd(int count, int rounds)
+    {
+        var threads = new Thread[count];
+        var start = new Barrier(count);
+        for (int i = 0; i < count; i++)
+        {
+            threads[i] = new Thread(() =>
+            {
+                start.SignalAndWait();
+                for (int round = 0; round < rounds; round++)
+                    lock (gate)
+                        Thread.Sleep(1);
+            });
+            threads[i].Start();
+        }
+        foreach (var thread in threads)
+            thread.Join();
+    }
+
+    static void WaitForNoLock()
+    {
+        Thread.Sleep(5);
+        new ManualResetEvent(false).WaitOne(5);
+        new SemaphoreSlim(0).Wait(5);
+        lock (gate)
+            Monitor.Wait(gate, 5);
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]

@@ -1,20 +1,14 @@
 #include "user/analyze/open_waits.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "user/analyze/observe/wait.h"
 
 #define THREAD_LIMIT 32768
 
 static bool is_at_monitor(const struct event *event)
 {
-	struct wait wait;
-
-	if (event->kind != EVENT_SAMPLE || event->sample.on_cpu != false ||
-	    event->sample.weight_ns <= 0)
-		return false;
-	wait = wait__of(event->stack);
-	return wait.kind == WAIT_LOCK && text__starts_with(wait.call, "System.Threading.Monitor.");
+	return event->kind == EVENT_SAMPLE && event->sample.on_cpu == false &&
+	       event->sample.weight_ns > 0 && wait__of(event->stack).is_reported;
 }
 
 static void extend(struct open_wait *wait, const struct event *sample)

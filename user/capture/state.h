@@ -9,6 +9,7 @@
 #include "user/capture/child.h"
 #include "user/capture/cpu_timers.h"
 #include "user/capture/guardian.h"
+#include "user/capture/managed_locks.h"
 #include "user/capture/runtimes.h"
 #include "user/proc/neighbours.h"
 
@@ -65,6 +66,7 @@ struct target {
 	struct throw_log *throws;
 	struct throw_site *throw_sites;
 	struct thread_ids *thread_ids;
+	struct lock_totals locks;
 	struct call_watch *calls;
 	struct native_growth *native;
 	struct known_thread *threads;

@@ -6,6 +6,7 @@
 #include "user/capture/tracer.h"
 
 #define STATUS_SIZE_LIMIT 16384
+#define START_UP_NS (2 * NS_PER_SEC)
 #define RELIST_INTERVAL_NS (100 * NS_PER_MS)
 
 /* The runtime names a lock's owner by the tid that it has inside its own PID namespace. */
@@ -18,13 +19,40 @@ struct thread_ids {
 	int64_t listed_at;
 };
 
+static bool has_managed_locks(const struct target *target)
+{
+	return target->runtime.image->sites.has_managed_waits;
+}
+
 static void plan_locks(struct probe_plan *plan)
 {
+	if (has_managed_locks(plan->target)) {
+		probe_plan__add(plan, USDT_WAIT_BEGINS, PROBE_WAIT_BEGINS);
+		probe_plan__add(plan, USDT_WAIT_ENDS, PROBE_WAIT_ENDS);
+		return;
+	}
 	plan->needs = (struct switch_needs){ KEYWORD_CONTENTION, LEVEL_INFORMATION };
 	if (probe_plan__has(plan, "ContentionStart_V2"))
 		probe_plan__add(plan, "ContentionStart_V2", PROBE_CONTENTION_START_OWNED);
 	probe_plan__add(plan, "ContentionStart_V1", PROBE_CONTENTION_START);
 	probe_plan__add(plan, "ContentionStop_V1", PROBE_CONTENTION_STOP);
+}
+
+static void locks_turned(struct target *target, bool on)
+{
+	if (on && has_managed_locks(target))
+		managed_locks__begin(target);
+}
+
+/* A process that is traced from its start gets its locks later, and may not live for a second. */
+static void poll_locks(struct capture *capture)
+{
+	int64_t now = clock__monotonic();
+
+	for (struct target *target = capture->targets; target; target = target->hh.next)
+		if ((target->live & SUBJECT_LOCKS) && has_managed_locks(target) &&
+		    now - target->found_at < START_UP_NS)
+			managed_locks__locate(target);
 }
 
 static pid_t innermost_tid(pid_t tid)
@@ -90,6 +118,8 @@ static void on_lock_record(struct target *target, const struct wire_header *head
 	const struct wire_lock *record = (const void *)header;
 	struct event event = target__event_of(target, EVENT_LOCK, header);
 
+	if (has_managed_locks(target))
+		managed_locks__locate(target);
 	event.lock.wait_ns = (int64_t)(header->time - record->began);
 	event.lock.owner_tid = owner_tid(target, record->owner);
 	event.lock.lock_id = record->lock_id ? (int64_t)(record->lock_id & INT64_MAX) : UNKNOWN;
@@ -97,10 +127,12 @@ static void on_lock_record(struct target *target, const struct wire_header *head
 	target__send(target, &event);
 }
 
-static void count_locks(struct target *target UNUSED, const struct wire_totals *change,
+static void count_locks(struct target *target, const struct wire_totals *change,
 			struct counters_event *counters)
 {
-	counters->lock_count = (int64_t)change->lock_count;
+	counters->lock_count = has_managed_locks(target)
+				       ? managed_locks__count(target, change->lock_count)
+				       : (int64_t)change->lock_count;
 	counters->lock_wait_ns = (int64_t)change->lock_wait_ns;
 }
 
@@ -116,7 +148,9 @@ const struct tracer lock_tracer = {
 	.what = "locks",
 	.uprobe = "on_lock",
 	.plan = plan_locks,
+	.turned = locks_turned,
 	.record = on_lock_record,
+	.poll = poll_locks,
 	.count = count_locks,
 	.forget = forget_locks,
 };

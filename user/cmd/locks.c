@@ -96,7 +96,7 @@ static bool is_unreported_wait(const struct event *event)
 	    event->sample.idle == true)
 		return false;
 	wait = wait__of(event->stack);
-	return wait.kind >= WAIT_TASK && !text__starts_with(wait.call, "System.Threading.Monitor.");
+	return wait.kind >= WAIT_TASK && !wait.is_reported;
 }
 
 static void tally_lock(struct listed_process *listed, const struct event *event)
@@ -194,7 +194,7 @@ static void summarize_locks(const struct listing_options *listing UNUSED,
 	       units__duration(totals->counters.interval_ns).text,
 	       units__duration(totals->counters.lock_wait_ns).text);
 	if (ranked < totals->counters.lock_count)
-		printf("; %s thinned or still waiting, and not ranked",
+		printf("; %s thinned, unfinished or too brief, and not ranked",
 		       units__count(totals->counters.lock_count - ranked).text);
 	putchar('\n');
 

@@ -23,6 +23,9 @@ enum frame_kind {
 	FRAME_TYPE,    /* not code: in a profile, the type that was allocated or thrown */
 };
 
+/* The name of the kernel frame on top of a thread that is off its CPU, but not asleep. */
+#define PREEMPTED_FRAME "[waiting for a CPU]"
+
 extern const char *const frame_kind_names[];
 
 struct frame {

@@ -32,7 +32,7 @@ struct unwinder *unwinder__new(struct symbols *symbols, pid_t pid, const struct 
 	unwinder->cut = frame__intern(FRAME_CUT, "[truncated]", "");
 	unwinder->gc = frame__intern(FRAME_GC, "[GC]", "");
 	unwinder->jit = frame__intern(FRAME_JIT, "[JIT]", "");
-	unwinder->preempted = frame__intern(FRAME_KERNEL, "[waiting for a CPU]", "kernel");
+	unwinder->preempted = frame__intern(FRAME_KERNEL, PREEMPTED_FRAME, "kernel");
 	return unwinder;
 }
 

@@ -67,22 +67,38 @@ static bool enters_monitor(const struct stack *stack, size_t caller)
 	return on_condition;
 }
 
+/* On .NET 10 that is a Monitor. From 11 on it is any Lock, which only then sleeps in managed code.
+ */
+static bool is_reported_lock(const char *name, bool sleeps_in_managed_code)
+{
+	return kind_of_call(name, WAIT_NONE) == WAIT_LOCK &&
+	       text__starts_with(name, sleeps_in_managed_code ? "System.Threading.Lock."
+							      : "System.Threading.Monitor.");
+}
+
 struct wait wait__of(const struct stack *stack)
 {
 	struct wait wait = { WAIT_NONE };
+	bool sleeps_in_managed_code = false;
 
 	for (size_t i = 0; stack && i < stack->depth; i++) {
 		const struct frame *frame = stack->frames[i];
 
 		if (frame->kind == FRAME_GC || frame->kind == FRAME_JIT)
 			return (struct wait){ WAIT_RUNTIME };
+		if (frame->kind == FRAME_KERNEL && text__equal(frame->name, PREEMPTED_FRAME))
+			break;
 		if (frame->kind != FRAME_MANAGED)
 			continue;
 		if (!wait.kind && enters_monitor(stack, i))
-			wait = (struct wait){ WAIT_LOCK, "System.Threading.Monitor.Enter", true };
+			wait = (struct wait){ WAIT_LOCK, "System.Threading.Monitor.Enter", true,
+					      true };
 		if (!frame__is_app(frame)) {
 			wait.kind = kind_of_call(frame->name, wait.kind ?: WAIT_OTHER);
 			wait.call = frame->name;
+			wait.is_reported |= is_reported_lock(frame->name, sleeps_in_managed_code);
+			sleeps_in_managed_code |=
+				text__starts_with(frame->name, "System.Threading.WaitSubsystem.");
 			continue;
 		}
 		if (wait.kind == WAIT_TASK && is_entry_point(frame))

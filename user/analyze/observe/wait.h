@@ -17,6 +17,7 @@ struct wait {
 	enum wait_kind kind;
 	const char *call; /* the method that the app blocks in; lives as long as the stack */
 	bool may_be_gc;	  /* the wait for a GC to end looks the same */
+	bool is_reported; /* of a kind that ends in an EVENT_LOCK */
 };
 
 struct wait wait__of(const struct stack *stack);
