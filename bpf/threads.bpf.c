@@ -39,6 +39,9 @@ static __always_inline bool send_with_stack(struct task_struct *task, struct wir
 		control.sweep_pass.running++;
 		return false;
 	}
+	/* A thread that has just woken looks like a preempted one, which its wait was not. */
+	if (!(record->flags & THREAD_PREEMPTED) || record->waits.site == OTHER_WAITS)
+		thread->waits.seen_since = record->waits.seen_since = record->waits.since;
 	thread->stack_switches = switches + 1;
 	send(record);
 	return true;

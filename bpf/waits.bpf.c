@@ -1,7 +1,6 @@
 /*
- * Time off the CPU. Every wait is added to its thread's total for the place where it waits, which
- * is known cheaply by the stack pointer. Only some waits also send a stack, and the others count
- * towards the last stack from the same place.
+ * Time off the CPU. Every wait is timed, but only some send their stack, picked at random. The time
+ * of the others is summed by stack depth, and user space shares each sum out among the picks.
  */
 #include "bpf/sample.h"
 
@@ -10,8 +9,8 @@
 /* For the whole host, in each tenth of a second. Half are kept for places not seen before. */
 #define STACK_BUDGET 400
 #define BUDGET_WINDOW_NS (NS_PER_SEC / 10)
-/* A thread can be preempted anywhere, so all such waits are one place. */
-#define PLACE_OF_PREEMPTION 1
+/* An interrupt can preempt a thread at any depth, so all such waits are one place. */
+#define PLACE_OF_INTERRUPTS 1
 
 struct wire_window wait_budget;
 
@@ -29,11 +28,22 @@ static __always_inline bool take_from_budget(__u64 limit, __u64 now)
 static __always_inline bool is_picked(struct watched_thread *thread, __u64 now)
 {
 	struct wire_window *window = &thread->wait_window;
+	__u64 rank;
 
 	if (now - window->began >= NS_PER_SEC)
 		*window = (struct wire_window){ .began = now };
-	return bpf_get_prandom_u32() % ++window->count < STACKS_IN_FULL &&
+	rank = ++window->count;
+	thread->waits.stands_for = rank > STACKS_IN_FULL ? rank - STACKS_IN_FULL : 0;
+	return bpf_get_prandom_u32() % rank < STACKS_IN_FULL &&
 	       take_from_budget(STACK_BUDGET / 2, now);
+}
+
+/* The stack pointer, with its lowest bit for a preemption. */
+static __always_inline __u64 place_of(struct task_struct *task, bool was_preempted)
+{
+	if (was_preempted && !in_system_call(task))
+		return PLACE_OF_INTERRUPTS;
+	return ((struct pt_regs *)bpf_task_pt_regs(task))->sp | was_preempted;
 }
 
 static __attribute__((noinline)) __u32 find_site(const struct watched_thread *thread, __u64 place)
@@ -66,10 +76,10 @@ static __always_inline void begin_wait(struct task_struct *task, struct watched_
 	if (!target || target->ended || !target__wants(target, STREAM_WAITS) || !task->mm)
 		return;
 	now = bpf_ktime_get_ns();
-	place = was_preempted ? PLACE_OF_PREEMPTION
-			      : ((struct pt_regs *)bpf_task_pt_regs(task))->sp;
+	place = place_of(task, was_preempted);
 	thread->waits.site = find_site(thread, place);
 	thread->waits.since = now;
+	thread->waits.stands_for = 0;
 	is_new = thread->waits.site == OTHER_WAITS;
 	if (is_new ? !take_from_budget(STACK_BUDGET, now) : !is_picked(thread, now))
 		return;
@@ -79,13 +89,26 @@ static __always_inline void begin_wait(struct task_struct *task, struct watched_
 		return;
 	if (is_new)
 		thread->waits.site = replace_oldest_site(thread, place);
+	thread->waits.seen_since = now;
 	header__fill(&record->sample.header, target, STREAM_WAITS, RECORD_WAIT, now, current_tid());
 	/* The helper that a sweep uses, so that both give one wait the same frames. */
 	sample__describe(
 		&record->sample, task, target,
 		bpf_get_task_stack(task, record->sample.kernel, sizeof(record->sample.kernel), 0));
-	thread__describe(record, task, thread, was_preempted ? THREAD_PREEMPTED : 0);
+	thread__describe(record, task, thread,
+			 (was_preempted ? THREAD_PREEMPTED : 0) | (is_new ? THREAD_NEW_SITE : 0));
 	record__send(record, false);
+}
+
+static __always_inline void end_wait(struct wire_waits *waits)
+{
+	__u64 waited = bpf_ktime_get_ns() - waits->since;
+
+	if (waits->since == waits->seen_since)
+		waits->seen_ns += waited;
+	else
+		waits->unseen_ns[waits->site % WAIT_SITES][WAIT_LENGTH(waited)] += waited;
+	waits->since = 0;
 }
 
 SEC("tp_btf/sched_switch")
@@ -94,12 +117,8 @@ int on_waiter_switch(__u64 *arguments)
 	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
 	struct watched_thread *thread = watched__find(next);
 
-	if (thread && thread->waits.since) {
-		__u64 waited = bpf_ktime_get_ns() - thread->waits.since;
-
-		thread->waits.since = 0;
-		thread->waits.total_ns[thread->waits.site % WAIT_SITES] += waited;
-	}
+	if (thread && thread->waits.since)
+		end_wait(&thread->waits);
 	thread = watched__find(previous);
 	if (thread)
 		begin_wait(previous, thread,

@@ -428,14 +428,20 @@ struct wire_sample {
 	__u64 kernel[KERNEL_STACK_DEPTH];
 };
 
-/* A thread has an account, or site, for each of the last few places where it waited. */
+/* A thread has a site for each of the last few stack depths at which it waited. */
 #define WAIT_SITES 8
-#define OTHER_WAITS 0 /* the site of waits that began without a stack, at no known place */
+#define OTHER_WAITS 0 /* the site of waits at a depth for which no stack was sent */
+/* Long waits are too few to be estimated from short ones, so they are summed apart. */
+#define WAIT_LENGTHS 2
+#define WAIT_LENGTH(ns) ((ns) >= 50000000)
 
+/* A wait is seen if its own stack was sent. */
 struct wire_waits {
-	__u64 total_ns[WAIT_SITES]; /* of those that have ended */
-	__u64 since;		    /* when the present one began, or 0 */
-	__u64 site;		    /* of the present one */
+	__u64 seen_ns, unseen_ns[WAIT_SITES][WAIT_LENGTHS]; /* of those that have ended */
+	__u64 since;					    /* when the present one began, or 0 */
+	__u64 seen_since; /* the same for the latest that was seen */
+	__u32 site;	  /* of the present one */
+	__u32 stands_for; /* how many unseen ones, times STACKS_IN_FULL, if it was picked */
 };
 
 /* Bits of the kernel's state of a task. */
@@ -450,6 +456,7 @@ enum thread_flag {
 	THREAD_PREEMPTED = 1 << 1,
 	THREAD_UNCHANGED = 1 << 2, /* it has not run since a sweep sent its stack */
 	THREAD_EXITED = 1 << 3,
+	THREAD_NEW_SITE = 1 << 4, /* this wait's site was that of another depth until now */
 };
 
 /* A RECORD_THREAD from a sweep, or a RECORD_WAIT from a thread that leaves its CPU. */

@@ -229,6 +229,18 @@ def test_wall_time_adds_up_however_often_a_thread_switches(workload, trace, vers
     assert milliseconds(found.under(".Nap(")) == pytest.approx(napped, rel=0.1)
 
 
+@pytest.mark.parametrize("short_us, long_us", [(1000, 30_000), (100, 5000)])
+def test_waits_at_one_depth_get_their_own_shares(workload, trace, short_us, long_us):
+    app = workload("stacks", 8)
+    tracer = trace("profile", "--off-cpu", "-p", app.pid, "--format", "folded")
+    cache, database = app.ask("two-waits", short_us, long_us, 6000)["result"]
+    found = Profile.of(tracer.stop()).under(".TwoWaits(")
+    assert found.under(".AskCache(").total / found.total == pytest.approx(
+        cache / (cache + database), abs=0.05)
+    assert milliseconds(found) == pytest.approx(cache + database, rel=0.05)
+    assert "Guessed: " in tracer.stderr
+
+
 def test_formats_and_replay(workload, trace, clrbpf, tmp_path):
     app = workload("stacks", 8)
     recorder = trace("record", "-p", app.pid, "-o", tmp_path / "run.db")

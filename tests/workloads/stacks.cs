@@ -44,6 +44,7 @@ public static class Program
         // These answer with the milliseconds that passed.
         Workload.On("burn", a => Measure(() => Burn(a.Int(0) * 1_000_000)));
         Workload.On("nap", a => Measure(() => Nap(a.Int(0), a.Int(1))));
+        Workload.On("two-waits", a => TwoWaits(a.Int(0), a.Int(1), a.Int(2)));
         Workload.On("ping-pong", a => Measure(() => PingPong(a.Int(0))));
         Workload.Run();
     }
@@ -267,6 +268,30 @@ public static class Program
         partner.Join();
     }
 
+    // Nine short waits and a long one, at one stack depth. Returns the milliseconds of each kind.
+    static double[] TwoWaits(int shortUs, int longUs, int milliseconds)
+    {
+        long cache = 0, database = 0;
+        for (var watch = Stopwatch.StartNew(); watch.ElapsedMilliseconds < milliseconds;)
+        {
+            long start = Stopwatch.GetTimestamp();
+            for (int i = 0; i < 9; i++)
+                AskCache(shortUs);
+            long middle = Stopwatch.GetTimestamp();
+            AskDatabase(longUs);
+            cache += middle - start;
+            database += Stopwatch.GetTimestamp() - middle;
+        }
+        return new[] { cache * 1e3 / Stopwatch.Frequency, database * 1e3 / Stopwatch.Frequency };
+    }
+
+    [MethodImpl(Apart)]
+    static void AskCache(int microseconds) => sink += usleep(microseconds);
+
+    [MethodImpl(Apart)]
+    static void AskDatabase(int microseconds) => sink += usleep(microseconds);
+
+    [DllImport("libc")] static extern int usleep(int microseconds);
     [DllImport("libc")] static extern int clock_gettime(int clock, long[] time);
     [DllImport("libc")] static extern void qsort(int[] items, nint count, nint size, Comparer comparer);
 }

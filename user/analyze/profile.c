@@ -18,7 +18,7 @@ struct profile {
 	struct profile_totals totals;
 	struct bins bins;
 	struct losses losses;
-	int64_t idle_weight, given_back;
+	int64_t idle_weight, guessed_weight, given_back;
 	int64_t kernel_count; /* of the events that happened, where the kernel counts them */
 };
 
@@ -110,6 +110,8 @@ void profile__handle(struct profile *profile, const struct event *event)
 		total__add(&profile->idle_weight, weight);
 		return;
 	}
+	if (event->kind == EVENT_SAMPLE && event->sample.guessed > 0)
+		total__add(&profile->guessed_weight, weight);
 	stack = profile_measure__stack(event);
 	profile__add(profile, event->process, stack, 1, weight);
 	stack__unref(stack);
@@ -173,6 +175,12 @@ void profile__notes(const struct profile *profile, void (*note)(void *context, c
 		vec__push(&notes,
 			  xasprintf("Hidden: %s of threads that were waiting for work.",
 				    profile_measure__format(measure, profile->idle_weight).text));
+	if (profile->guessed_weight)
+		vec__push(
+			&notes,
+			xasprintf("Guessed: %s of waits had no stack, and is shared out among like "
+				  "waits that were picked at random.",
+				  profile_measure__format(measure, profile->guessed_weight).text));
 	if (merged)
 		vec__push(&notes, xasprintf("Merged: to bound memory, %s in rare stacks has "
 					    "[merged] in place of some frames.",

@@ -3,22 +3,13 @@
 #include <uthash.h>
 
 #include "user/capture/sample.h"
+#include "user/capture/wait_account.h"
 #include "user/stack/idle.h"
-
-struct known_stack {
-	const struct stack *stack; /* NULL if there is none */
-	bool is_idle;
-};
-
-struct wait_site {
-	struct known_stack last;
-	uint64_t sent_ns;
-};
 
 struct known_thread {
 	uint32_t tid;
 	int64_t seen_at;
-	struct wait_site sites[WAIT_SITES];
+	struct wait_account waits;
 
 	/* As the last sweep to report it found it. */
 	uint32_t sweep;
@@ -28,13 +19,6 @@ struct known_thread {
 	struct known_stack now;
 	UT_hash_handle hh;
 };
-
-static void known_stack__set(struct known_stack *known, struct known_stack value)
-{
-	stack__ref(value.stack);
-	stack__unref(known->stack);
-	*known = value;
-}
 
 static struct known_thread *find_or_add(struct target *target, uint32_t tid)
 {
@@ -52,8 +36,7 @@ static struct known_thread *find_or_add(struct target *target, uint32_t tid)
 static void forget(struct target *target, struct known_thread *thread)
 {
 	HASH_DEL(target->threads, thread);
-	for (size_t i = 0; i < WAIT_SITES; i++)
-		stack__unref(thread->sites[i].last.stack);
+	wait_account__free(&thread->waits);
 	stack__unref(thread->now.stack);
 	free(thread);
 }
@@ -84,42 +67,23 @@ static struct known_stack unwind(struct target *target, const struct wire_thread
 	};
 }
 
-/* Sends what @total_ns has over what was sent before, as having ended at @time. */
-static void settle(const struct target *target, const struct known_thread *thread,
-		   struct wait_site *site, uint64_t total_ns, uint64_t time)
+struct wait_sender {
+	struct wait_sink sink;
+	const struct target *target;
+	const struct wire_header *record; /* the waits count as having ended at its time */
+};
+
+static void send_wait(const struct wait_sink *sink, struct known_stack where, int64_t ns,
+		      bool is_guessed)
 {
-	int64_t weight = (int64_t)(total_ns - site->sent_ns);
-	struct event event;
+	const struct wait_sender *sender = container_of(sink, struct wait_sender, sink);
+	struct event event =
+		target__event(sender->target, EVENT_SAMPLE, (int64_t)sender->record->time - ns);
 
-	if (weight <= 0)
-		return;
-	site->sent_ns = total_ns;
-	event = target__event(target, EVENT_SAMPLE, (int64_t)time - weight);
-	event.tid = thread->tid;
-	event.stack = site->last.stack;
-	event.sample = (struct sample_event){ false, weight, site->last.is_idle };
-	capture__send(target->capture, &event);
-}
-
-/* Waits that have ended go to the stack that their site had; the one in progress, to @current. */
-static void send_waits(const struct target *target, struct known_thread *thread,
-		       const struct wire_thread *record, struct known_stack current)
-{
-	const struct wire_waits *waits = &record->waits;
-	uint64_t time = record->sample.header.time;
-	size_t at = waits->site % WAIT_SITES;
-	bool waits_for_cpu_in_sweep =
-		record->sample.header.type == RECORD_THREAD && (record->flags & THREAD_PREEMPTED);
-
-	for (size_t i = 0; i < WAIT_SITES; i++)
-		settle(target, thread, &thread->sites[i], waits->total_ns[i], time);
-	if (!waits->since || waits->since > time || (record->flags & THREAD_ON_CPU))
-		return;
-	/* A sweep takes a thread that has just woken for a preempted one, unlike others at its
-	 * site. */
-	if (current.stack && (!waits_for_cpu_in_sweep || !thread->sites[at].last.stack))
-		known_stack__set(&thread->sites[at].last, current);
-	settle(target, thread, &thread->sites[at], waits->total_ns[at] + time - waits->since, time);
+	event.tid = sender->record->tid;
+	event.stack = where.stack;
+	event.sample = (struct sample_event){ false, ns, where.is_idle, is_guessed };
+	capture__send(sender->target->capture, &event);
 }
 
 static void note_sweep(const struct target *target, struct known_thread *thread,
@@ -137,6 +101,7 @@ static void note_sweep(const struct target *target, struct known_thread *thread,
 void thread_table__update(struct target *target, const struct wire_thread *record)
 {
 	const struct wire_header *header = &record->sample.header;
+	const struct wait_sender sender = { { send_wait }, target, header };
 	struct known_thread *thread;
 	struct known_stack found;
 
@@ -147,7 +112,7 @@ void thread_table__update(struct target *target, const struct wire_thread *recor
 	found = unwind(target, record);
 	if (header->type == RECORD_THREAD)
 		note_sweep(target, thread, record, found);
-	send_waits(target, thread, record, found);
+	wait_account__update(&thread->waits, record, found, &sender.sink);
 	stack__unref(found.stack);
 	if (record->flags & THREAD_EXITED)
 		forget(target, thread);

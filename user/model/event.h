@@ -223,6 +223,7 @@ struct sample_event {
 	int64_t on_cpu;
 	int64_t weight_ns;
 	int64_t idle;
+	int64_t guessed;
 };
 
 enum thread_state {

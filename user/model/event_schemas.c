@@ -213,6 +213,7 @@ static const struct field sample_fields[] = {
 	F("weight_ms", MS, sample.weight_ns, "the time that this sample stands for"),
 	F("idle", BOOL, sample.idle, "a pool or runtime thread that was waiting for work"),
 	F("stack", STACK, stack, "where it was"),
+	F("guessed", BOOL, sample.guessed, "the stack is that of a like wait, picked at random"),
 };
 
 static const struct field thread_fields[] = {
