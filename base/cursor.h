@@ -75,6 +75,38 @@ static inline uint64_t cursor__u64(struct cursor *cursor)
 	return cursor__uint(cursor, 8);
 }
 
+/* Seven bits a byte, lowest first. Sets *@bits to how many there were. */
+static inline uint64_t cursor__leb128(struct cursor *cursor, unsigned int *bits)
+{
+	uint64_t value = 0;
+
+	for (*bits = 0; *bits < 64;) {
+		uint8_t byte = cursor__u8(cursor);
+
+		value |= (uint64_t)(byte & 0x7f) << *bits;
+		*bits += 7;
+		if (!(byte & 0x80))
+			return value;
+	}
+	cursor->failed = true;
+	return 0;
+}
+
+static inline uint64_t cursor__uleb128(struct cursor *cursor)
+{
+	unsigned int bits;
+
+	return cursor__leb128(cursor, &bits);
+}
+
+static inline int64_t cursor__sleb128(struct cursor *cursor)
+{
+	unsigned int bits;
+	uint64_t value = cursor__leb128(cursor, &bits);
+
+	return (int64_t)(bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value);
+}
+
 /* A string that ends within the data, or NULL. */
 static inline const char *cursor__string(struct cursor *cursor)
 {

@@ -1,87 +1,172 @@
 #include "base/elf_file.h"
 
 #include <stdio.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "base/vec.h"
 
 #define HEADER_COUNT_LIMIT 4096
+#define SECTION_NAMES_LIMIT (1u << 20)
 #define NOTE_SIZE_LIMIT (64u << 10)
 #define PAGE_MASK_4K (~0xfffULL)
 
+struct section {
+	GElf_Shdr header;
+	void *bytes; /* NULL until they are first needed */
+};
+
 struct elf_file {
 	int fd;
-	Elf *elf;
+	uint64_t size;
+	bool is_narrow; /* of 32 bits */
 	int machine;
-	size_t section_names;
+	struct cursor section_names;
+	VEC(struct section) sections;
 	VEC(GElf_Phdr) segments;
 };
 
-/* libelf allocates for every header that a file claims to have, so look before it does. */
-static bool has_plausible_header(int fd)
+/* NULL unless all of it is in the file. */
+static void *read_part(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
-	union {
-		Elf32_Ehdr narrow;
-		Elf64_Ehdr wide;
-	} header;
+	void *bytes;
 
-	if (file__read_at(fd, 0, &header, sizeof(header)) ||
-	    memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
-		return false;
-	/* A count of 0 with a table means that the true count is larger, and stored elsewhere. */
-	if (header.wide.e_ident[EI_CLASS] == ELFCLASS32)
-		return header.narrow.e_shnum || !header.narrow.e_shoff;
-	return header.wide.e_shnum || !header.wide.e_shoff;
+	if (!size || offset > file->size || size > file->size - offset)
+		return NULL;
+	bytes = xcalloc(1, size);
+	if (file__read_at(file->fd, offset, bytes, size) == 0)
+		return bytes;
+	free(bytes);
+	return NULL;
 }
 
-static bool is_small_enough(Elf_Scn *section, uint64_t limit)
+/* An address, an offset or a size. */
+static uint64_t take_word(const struct elf_file *file, struct cursor *from)
+{
+	return cursor__uint(from, file->is_narrow ? sizeof(Elf32_Addr) : sizeof(Elf64_Addr));
+}
+
+static void add_section(struct elf_file *file, struct cursor from)
 {
 	GElf_Shdr header;
 
-	return gelf_getshdr(section, &header) && header.sh_size <= limit;
+	header.sh_name = cursor__u32(&from);
+	header.sh_type = cursor__u32(&from);
+	header.sh_flags = take_word(file, &from);
+	header.sh_addr = take_word(file, &from);
+	header.sh_offset = take_word(file, &from);
+	header.sh_size = take_word(file, &from);
+	header.sh_link = cursor__u32(&from);
+	header.sh_info = cursor__u32(&from);
+	header.sh_addralign = take_word(file, &from);
+	header.sh_entsize = take_word(file, &from);
+	vec__push(&file->sections, (struct section){ header });
+}
+
+static void add_segment(struct elf_file *file, struct cursor from)
+{
+	GElf_Phdr segment = { .p_type = cursor__u32(&from) };
+
+	if (!file->is_narrow)
+		segment.p_flags = cursor__u32(&from);
+	segment.p_offset = take_word(file, &from);
+	segment.p_vaddr = take_word(file, &from);
+	segment.p_paddr = take_word(file, &from);
+	segment.p_filesz = take_word(file, &from);
+	segment.p_memsz = take_word(file, &from);
+	if (file->is_narrow)
+		segment.p_flags = cursor__u32(&from);
+	if (segment.p_type == PT_LOAD)
+		vec__push(&file->segments, segment);
+}
+
+static void read_table(struct elf_file *file, uint64_t offset, size_t count, size_t entry_size,
+		       void (*add)(struct elf_file *file, struct cursor from))
+{
+	uint8_t *table = read_part(file, offset, count * entry_size);
+
+	for (size_t i = 0; table && i < count; i++)
+		add(file, cursor__over(table + i * entry_size, entry_size));
+	free(table);
+}
+
+static struct section *section_at(const struct elf_file *file, size_t index)
+{
+	return index < file->sections.count ? &file->sections.items[index] : NULL;
+}
+
+/* Empty unless @section, which may be NULL, is stored as it is and within @limit. */
+static struct cursor bytes_of(const struct elf_file *file, struct section *section, uint64_t limit)
+{
+	if (!section || section->header.sh_type == SHT_NOBITS ||
+	    (section->header.sh_flags & SHF_COMPRESSED) || section->header.sh_size > limit)
+		return (struct cursor){ 0 };
+	if (!section->bytes)
+		section->bytes =
+			read_part(file, section->header.sh_offset, section->header.sh_size);
+	return cursor__over(section->bytes, section->header.sh_size);
+}
+
+static bool read_headers(struct elf_file *file)
+{
+	uint8_t bytes[sizeof(Elf64_Ehdr)];
+	struct cursor from = cursor__over(bytes, sizeof(bytes));
+	uint64_t segments_at, sections_at;
+	size_t segment_count, section_count;
+
+	if (file__read_at(file->fd, 0, bytes, sizeof(bytes)) ||
+	    memcmp(bytes, ELFMAG, SELFMAG) != 0 || bytes[EI_DATA] != ELFDATA2LSB ||
+	    (bytes[EI_CLASS] != ELFCLASS32 && bytes[EI_CLASS] != ELFCLASS64))
+		return false;
+	file->is_narrow = bytes[EI_CLASS] == ELFCLASS32;
+	cursor__seek(&from, offsetof(Elf64_Ehdr, e_machine));
+	file->machine = cursor__u16(&from);
+	cursor__u32(&from);	/* e_version */
+	take_word(file, &from); /* e_entry */
+	segments_at = take_word(file, &from);
+	sections_at = take_word(file, &from);
+	cursor__u64(&from); /* e_flags, e_ehsize and e_phentsize */
+	segment_count = cursor__u16(&from);
+	cursor__u16(&from); /* e_shentsize */
+	section_count = cursor__u16(&from);
+	/* A count of 0 with a table means that the true count is larger, and stored elsewhere. */
+	if (MAX(segment_count, section_count) > HEADER_COUNT_LIMIT ||
+	    (!section_count && sections_at))
+		return false;
+
+	read_table(file, segments_at, segment_count,
+		   file->is_narrow ? sizeof(Elf32_Phdr) : sizeof(Elf64_Phdr), add_segment);
+	read_table(file, sections_at, section_count,
+		   file->is_narrow ? sizeof(Elf32_Shdr) : sizeof(Elf64_Shdr), add_section);
+	file->section_names =
+		bytes_of(file, section_at(file, cursor__u16(&from)), SECTION_NAMES_LIMIT);
+	return true;
 }
 
 struct elf_file *elf_file__open(int fd)
 {
 	struct elf_file *file = xcalloc(1, sizeof(*file));
-	GElf_Ehdr header;
-	GElf_Phdr segment;
+	struct stat info;
 
 	file->fd = fd;
-	elf_version(EV_CURRENT);
-	if (fd >= 0 && has_plausible_header(fd))
-		file->elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (!file->elf || !gelf_getehdr(file->elf, &header) ||
-	    header.e_phnum > HEADER_COUNT_LIMIT) {
-		elf_file__close(file);
-		return NULL;
-	}
-
-	file->machine = header.e_machine;
-	if (elf_getshdrstrndx(file->elf, &file->section_names) ||
-	    !is_small_enough(elf_getscn(file->elf, file->section_names), ELF_SECTION_SIZE_LIMIT))
-		file->section_names = SHN_UNDEF;
-	for (int i = 0; i < header.e_phnum; i++)
-		if (gelf_getphdr(file->elf, i, &segment) && segment.p_type == PT_LOAD)
-			vec__push(&file->segments, segment);
-	return file;
+	if (fstat(fd, &info) == 0)
+		file->size = info.st_size;
+	if (read_headers(file))
+		return file;
+	elf_file__close(file);
+	return NULL;
 }
 
 void elf_file__close(struct elf_file *file)
 {
 	if (!file)
 		return;
-	elf_end(file->elf);
 	close_fd(&file->fd);
+	vec_for_each(section, &file->sections)
+		free(section->bytes);
+	vec__free(&file->sections);
 	vec__free(&file->segments);
 	free(file);
-}
-
-Elf *elf_file__handle(const struct elf_file *file)
-{
-	return file->elf;
 }
 
 int elf_file__machine(const struct elf_file *file)
@@ -89,50 +174,69 @@ int elf_file__machine(const struct elf_file *file)
 	return file->machine;
 }
 
-static Elf_Scn *find_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+static bool has_string_at(const struct cursor *strings, uint64_t at, const char *wanted)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, header) &&
-		    text__equal(elf_strptr(file->elf, file->section_names, header->sh_name), name))
+	struct cursor text = cursor__slice(strings, at, strlen(wanted) + 1);
+
+	return !text.failed && memcmp(text.data, wanted, text.size) == 0;
+}
+
+static struct section *find_section(const struct elf_file *file, const char *name)
+{
+	vec_for_each(section, &file->sections)
+		if (has_string_at(&file->section_names, section->header.sh_name, name))
 			return section;
 	return NULL;
 }
 
 bool elf_file__section_header(const struct elf_file *file, const char *name, GElf_Shdr *header)
 {
-	return find_section(file, name, header) != NULL;
+	const struct section *found = find_section(file, name);
+
+	if (found)
+		*header = found->header;
+	return found != NULL;
 }
 
 bool elf_file__section(struct elf_file *file, const char *name, struct elf_section *section)
 {
-	GElf_Shdr header;
-	Elf_Scn *found = find_section(file, name, &header);
-	Elf_Data *data;
+	struct section *found = find_section(file, name);
+	struct cursor bytes = bytes_of(file, found, ELF_SECTION_SIZE_LIMIT);
 
-	if (!found || header.sh_size > ELF_SECTION_SIZE_LIMIT)
+	if (!found || !bytes.size)
 		return false;
-	data = elf_rawdata(found, NULL);
-	if (!data || !data->d_buf)
-		return false;
-	section->address = header.sh_addr;
-	section->bytes = cursor__over(data->d_buf, data->d_size);
+	*section = (struct elf_section){ found->header.sh_addr, bytes };
 	return true;
+}
+
+static bool take_symbol(const struct elf_file *file, struct cursor *table, Elf64_Sym *symbol)
+{
+	const void *entry =
+		cursor__take(table, file->is_narrow ? sizeof(Elf32_Sym) : sizeof(*symbol));
+	Elf32_Sym narrow;
+
+	if (entry && file->is_narrow) {
+		memcpy(&narrow, entry, sizeof(narrow));
+		*symbol = (Elf64_Sym){ narrow.st_name, .st_shndx = narrow.st_shndx,
+				       .st_value = narrow.st_value };
+	} else if (entry) {
+		memcpy(symbol, entry, sizeof(*symbol));
+	}
+	return entry != NULL;
 }
 
 bool elf_file__export(const struct elf_file *file, const char *name, uint64_t *address)
 {
-	GElf_Shdr header;
-	Elf_Scn *table = find_section(file, ".dynsym", &header);
-	Elf_Data *symbols;
-	GElf_Sym symbol;
+	struct section *table = find_section(file, ".dynsym");
+	struct cursor symbols, names;
+	Elf64_Sym symbol;
 
-	if (!table || header.sh_size > ELF_SECTION_SIZE_LIMIT ||
-	    !is_small_enough(elf_getscn(file->elf, header.sh_link), ELF_SECTION_SIZE_LIMIT))
+	if (!table)
 		return false;
-	symbols = elf_getdata(table, NULL);
-	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
-		if (symbol.st_shndx == SHN_UNDEF ||
-		    !text__equal(elf_strptr(file->elf, header.sh_link, symbol.st_name), name))
+	symbols = bytes_of(file, table, ELF_SECTION_SIZE_LIMIT);
+	names = bytes_of(file, section_at(file, table->header.sh_link), ELF_SECTION_SIZE_LIMIT);
+	while (take_symbol(file, &symbols, &symbol)) {
+		if (symbol.st_shndx == SHN_UNDEF || !has_string_at(&names, symbol.st_name, name))
 			continue;
 		if (address)
 			*address = symbol.st_value;
@@ -143,21 +247,19 @@ bool elf_file__export(const struct elf_file *file, const char *name, uint64_t *a
 
 bool elf_file__build_id(const struct elf_file *file, char hex[ELF_BUILD_ID_SIZE])
 {
-	GElf_Shdr header;
-	Elf_Scn *section = find_section(file, ".note.gnu.build-id", &header);
-	size_t name_at, id_at;
-	Elf_Data *data;
-	GElf_Nhdr note;
+	struct cursor note =
+		bytes_of(file, find_section(file, ".note.gnu.build-id"), NOTE_SIZE_LIMIT);
+	uint32_t name_size = cursor__u32(&note), size = cursor__u32(&note);
+	uint32_t type = cursor__u32(&note);
+	const uint8_t *id;
 
-	if (!section || header.sh_size > NOTE_SIZE_LIMIT)
+	cursor__take(&note, name_size);
+	id = cursor__take(&note, size);
+	if (!id || type != NT_GNU_BUILD_ID || name_size != sizeof(ELF_NOTE_GNU) || !size ||
+	    size > ELF_BUILD_ID_SIZE / 2)
 		return false;
-	data = elf_getdata(section, NULL);
-	if (!data || !gelf_getnote(data, 0, &note, &name_at, &id_at) ||
-	    note.n_type != NT_GNU_BUILD_ID || !note.n_descsz ||
-	    note.n_descsz > ELF_BUILD_ID_SIZE / 2)
-		return false;
-	for (size_t i = 0; i < note.n_descsz; i++)
-		snprintf(hex + 2 * i, 3, "%02x", ((const uint8_t *)data->d_buf)[id_at + i]);
+	for (size_t i = 0; i < size; i++)
+		snprintf(hex + 2 * i, 3, "%02x", id[i]);
 	return true;
 }
 

@@ -1,6 +1,9 @@
 /*
  * An ELF file, read with pread and never mapped: a uprobe patches every mapping of its file, and
  * a file that shrinks under a mapping raises SIGBUS. Addresses are the file's own, before any bias.
+ *
+ * Any user's file gets here, so libelf does not read it: that allocates for each count in a header,
+ * which can change after a check, and inflates compressed tables without a bound.
  */
 #pragma once
 
@@ -22,13 +25,11 @@ struct elf_section {
 struct elf_file *elf_file__open(int fd);
 void elf_file__close(struct elf_file *file);
 
-/* For libelf and libdw. */
-Elf *elf_file__handle(const struct elf_file *file);
 /* EM_X86_64 and so on. */
 int elf_file__machine(const struct elf_file *file);
 
 bool elf_file__section_header(const struct elf_file *file, const char *name, GElf_Shdr *header);
-/* False if the section is missing, empty, past the size limit or outside the file. */
+/* False if the section is missing, empty, compressed, past the size limit or outside the file. */
 bool elf_file__section(struct elf_file *file, const char *name, struct elf_section *section);
 
 /* Looks for a symbol that the file defines and exports. @address may be NULL. */

@@ -1,177 +1,193 @@
 #include "user/stack/unwind_table.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <malloc.h>
-#include <stdlib.h>
 
-#define INDEX_ENTRY_SIZE 8
-/* libdw makes room for every register up to the highest that a table names. */
-#define ROW_SIZE_LIMIT (64 << 10)
+#include "base/vec.h"
+#include "user/stack/frame_program.h"
+
+#define FUNCTION_COUNT_LIMIT (2 << 20)
+#define RECORD_SIZE_LIMIT (256 << 10)
+#define AUGMENTATION_LIMIT 8
+#define POINTER_FORMAT 0x0f /* the bits of an encoding that give the size and the sign */
 
 struct unwind_table {
-	Dwarf_CFI *cfi;
-	/* From .eh_frame_hdr: pairs of a function's start and its entry, relative to @index_base.
-	 */
-	struct cursor index;
-	uint64_t index_base;
+	struct elf_section frames;
+	VEC(struct table_entry {
+		uint64_t start;
+		uint64_t at; /* of its FDE in the section */
+	})
+	entries; /* by start */
 };
 
-/* Every linker writes these encodings, and libdw does not give out the bounds of a function. */
-static void find_index(struct unwind_table *table, struct elf_section header)
-{
-	static const uint8_t usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
-					 DW_EH_PE_datarel | DW_EH_PE_sdata4 };
-	const void *encodings = cursor__take(&header.bytes, sizeof(usual));
-	uint64_t count;
+/* An FDE, with what its CIE adds. */
+struct function_record {
+	struct frame_program program;
+	uint64_t size;
+	uint8_t pointer_encoding;
+	bool has_augmentation, is_signal;
+};
 
-	if (!encodings || memcmp(encodings, usual, sizeof(usual)) != 0)
-		return;
-	cursor__u32(&header.bytes);
-	count = cursor__u32(&header.bytes);
-	table->index = cursor__slice(&header.bytes, header.bytes.at, count * INDEX_ENTRY_SIZE);
-	table->index_base = header.address;
+/* The section, at the body of the record that begins at @at, and ending where that does. */
+static struct cursor record_at(const struct unwind_table *table, uint64_t at)
+{
+	struct cursor record = table->frames.bytes;
+	uint32_t size;
+
+	cursor__seek(&record, at);
+	size = cursor__u32(&record);
+	if (!size || size > cursor__left(&record))
+		return (struct cursor){ .failed = true };
+	record.size = record.at + size;
+	return record;
 }
 
+static uint64_t take_number(struct cursor *record, uint8_t encoding)
+{
+	switch (encoding & POINTER_FORMAT) {
+	case DW_EH_PE_sdata4:
+		return (int32_t)cursor__u32(record);
+	case DW_EH_PE_udata4:
+		return cursor__u32(record);
+	case DW_EH_PE_absptr:
+	case DW_EH_PE_udata8:
+	case DW_EH_PE_sdata8:
+		return cursor__u64(record);
+	default:
+		record->failed = true;
+		return 0;
+	}
+}
+
+static bool read_augmentation(struct cursor *cie, const char *letters,
+			      struct function_record *function)
+{
+	uint64_t size = cursor__uleb128(cie);
+	struct cursor data = cursor__over(cursor__take(cie, size), size);
+
+	function->has_augmentation = true;
+	for (; *letters; letters++) {
+		if (*letters == 'R')
+			function->pointer_encoding = cursor__u8(&data);
+		else if (*letters == 'P') /* the personality routine */
+			take_number(&data, cursor__u8(&data));
+		else if (*letters == 'L') /* how its data is encoded */
+			cursor__u8(&data);
+		else if (*letters == 'S')
+			function->is_signal = true;
+		else
+			return false;
+	}
+	return !data.failed;
+}
+
+static bool read_cie(struct cursor cie, struct function_record *function)
+{
+	uint32_t id = cursor__u32(&cie);
+	uint8_t version = cursor__u8(&cie);
+	struct cursor field =
+		cursor__slice(&cie, cie.at, MIN(cursor__left(&cie), AUGMENTATION_LIMIT));
+	const char *letters = cursor__string(&field);
+
+	if (id || (version != 1 && version != 3) || !letters)
+		return false;
+	cursor__take(&cie, field.at);
+	function->program.code_factor = cursor__uleb128(&cie);
+	function->program.data_factor = cursor__sleb128(&cie);
+	if (cursor__u8(&cie) != REGISTER_PC ||
+	    (*letters && (*letters != 'z' || !read_augmentation(&cie, letters + 1, function))))
+		return false;
+	function->program.common = cie;
+	return !cie.failed && cursor__left(&cie) <= RECORD_SIZE_LIMIT;
+}
+
+/* False if the record at @at is a CIE, or malformed. */
+static bool read_fde(const struct unwind_table *table, uint64_t at,
+		     struct function_record *function)
+{
+	struct cursor fde = record_at(table, at);
+	uint32_t back_to_cie = cursor__u32(&fde);
+
+	*function = (struct function_record){ .pointer_encoding = DW_EH_PE_absptr };
+	if (!back_to_cie ||
+	    !read_cie(record_at(table, fde.at - sizeof(back_to_cie) - back_to_cie), function))
+		return false;
+	if ((function->pointer_encoding & ~POINTER_FORMAT) == DW_EH_PE_pcrel)
+		function->program.start = table->frames.address + fde.at;
+	else if (function->pointer_encoding & ~POINTER_FORMAT)
+		return false;
+	function->program.start += take_number(&fde, function->pointer_encoding);
+	function->size = take_number(&fde, function->pointer_encoding);
+	if (function->has_augmentation)
+		cursor__take(&fde, cursor__uleb128(&fde));
+	function->program.own = fde;
+	return !fde.failed && cursor__left(&fde) <= RECORD_SIZE_LIMIT;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct table_entry *a = left, *b = right;
+
+	return COMPARE(a->start, b->start);
+}
+
+/* Not from .eh_frame_hdr, which static executables lack. */
 struct unwind_table *unwind_table__new(struct elf_file *file)
 {
 	struct unwind_table *table = xcalloc(1, sizeof(*table));
-	struct elf_section frames, header;
-	GElf_Shdr unused;
+	struct function_record function;
+	uint64_t at = 0;
 
-	/* Reading the sections first puts them under the size limit, which libdw lacks. */
-	if (!elf_file__section(file, ".eh_frame", &frames))
+	if (!elf_file__section(file, ".eh_frame", &table->frames))
 		return table;
-	if (elf_file__section(file, ".eh_frame_hdr", &header))
-		find_index(table, header);
-	else if (elf_file__section_header(file, ".eh_frame_hdr", &unused))
-		return table;
-	table->cfi = dwarf_getcfi_elf(elf_file__handle(file));
+	do {
+		if (read_fde(table, at, &function) && function.size)
+			vec__push(&table->entries,
+				  (struct table_entry){ function.program.start, at });
+		at = record_at(table, at).size;
+	} while (at && table->entries.count < FUNCTION_COUNT_LIMIT);
+	vec__sort(&table->entries, compare_entries);
 	return table;
 }
 
 void unwind_table__free(struct unwind_table *table)
 {
-	if (table && table->cfi)
-		dwarf_cfi_end(table->cfi);
+	if (table)
+		vec__free(&table->entries);
 	free(table);
+}
+
+/* The last function that begins at or before @address, or NULL. */
+static const struct table_entry *find_entry(const struct unwind_table *table, uint64_t address)
+{
+	size_t low = 0, high = table->entries.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (table->entries.items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &table->entries.items[low - 1] : NULL;
 }
 
 uint64_t unwind_table__function(const struct unwind_table *table, uint64_t address)
 {
-	size_t low = 0, high = cursor__left(&table->index) / INDEX_ENTRY_SIZE;
-	uint64_t function = address;
+	const struct table_entry *entry = find_entry(table, address);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		struct cursor entry = cursor__slice(&table->index, middle * INDEX_ENTRY_SIZE, 4);
-		uint64_t start = table->index_base + (int32_t)cursor__u32(&entry);
-
-		if (start <= address) {
-			function = start;
-			low = middle + 1;
-		} else {
-			high = middle;
-		}
-	}
-	return function;
+	return entry ? entry->start : address;
 }
 
-static bool read_register_offset(const Dwarf_Op *op, struct place *place)
+struct unwind_rule unwind_table__rule(const struct unwind_table *table, uint64_t address)
 {
-	if (op->atom == DW_OP_bregx && op->number < REGISTER_COUNT)
-		*place = (struct place){ (int32_t)op->number, (int32_t)op->number2 };
-	else if (op->atom >= DW_OP_breg0 && op->atom < DW_OP_breg0 + REGISTER_COUNT)
-		*place = (struct place){ op->atom - DW_OP_breg0, (int32_t)op->number };
-	else
-		return false;
-	return true;
-}
+	const struct table_entry *entry = find_entry(table, address);
+	struct function_record function;
 
-/* A PLT has one row for all its entries: "one word more from byte N of each 16 on". */
-static bool is_plt_expression(const Dwarf_Op *ops, size_t count)
-{
-	return count == 9 && ops[1].atom == DW_OP_breg0 + REGISTER_PC &&
-	       ops[2].atom == DW_OP_lit15 && ops[5].atom == DW_OP_ge;
-}
-
-static bool read_cfa(Dwarf_Frame *row, uint64_t address, struct unwind_rule *rule)
-{
-	Dwarf_Op *ops;
-	size_t count;
-
-	if (dwarf_frame_cfa(row, &ops, &count) || !count || !read_register_offset(ops, &rule->cfa))
-		return false;
-	if (is_plt_expression(ops, count)) {
-		rule->cfa.offset = WORD_SIZE;
-		if ((int)(address % 16) >= ops[4].atom - DW_OP_lit0)
-			rule->cfa.offset += WORD_SIZE;
-		return true;
-	}
-	rule->cfa_is_stored = count > 1 && ops[1].atom == DW_OP_deref;
-	if (rule->cfa_is_stored && count == 3 && ops[2].atom == DW_OP_plus_uconst) {
-		rule->cfa_addend = (int32_t)ops[2].number;
-		return true;
-	}
-	return count == 1U + rule->cfa_is_stored;
-}
-
-/* False if the register is somewhere that a place cannot express. */
-static bool read_place(Dwarf_Frame *row, int dwarf_register, struct place *place)
-{
-	Dwarf_Op storage[3], *ops;
-	size_t count;
-
-	*place = (struct place){ BASE_NONE };
-	if (dwarf_frame_register(row, dwarf_register, storage, &ops, &count))
-		return false;
-	if (!count)
-		return true;
-	if (count > 2 || ops[0].atom != DW_OP_call_frame_cfa)
-		return false;
-	if (count == 2 && ops[1].atom != DW_OP_plus_uconst)
-		return read_register_offset(&ops[1], place);
-	*place = (struct place){ BASE_CFA, count == 2 ? (int32_t)ops[1].number : 0 };
-	return true;
-}
-
-static enum rule_kind read_row(Dwarf_Frame *row, uint64_t address, struct unwind_rule *rule)
-{
-	bool is_signal = false;
-
-	if (dwarf_frame_info(row, NULL, NULL, &is_signal) != REGISTER_PC)
-		return RULE_UNKNOWN;
-	if (is_signal)
-		return RULE_SIGNAL;
-	if (!read_place(row, REGISTER_PC, &rule->return_address))
-		return RULE_UNKNOWN;
-	if (rule->return_address.base == BASE_NONE)
-		return RULE_ROOT;
-	if (!read_cfa(row, address, rule))
-		return RULE_UNKNOWN;
-	read_place(row, REGISTER_FP, &rule->frame_pointer);
-	read_place(row, REGISTER_SPARE, &rule->spare_pointer);
-	/* The runtime handles a fault below the red zone, under a frame that it makes up. */
-	if (rule->return_address.base == BASE_CFA && rule->return_address.offset < -WORD_SIZE)
-		return RULE_FAULT;
-	return RULE_CALL;
-}
-
-struct unwind_rule unwind_table__rule(struct unwind_table *table, uint64_t address)
-{
-	struct unwind_rule rule = { RULE_UNKNOWN };
-	Dwarf_Frame *row;
-
-	if (table->cfi && dwarf_cfi_addrframe(table->cfi, address, &row) == 0) {
-		bool is_absurd = malloc_usable_size(row) > ROW_SIZE_LIMIT;
-
-		if (!is_absurd)
-			rule.kind = read_row(row, address, &rule);
-		free(row);
-		if (is_absurd) {
-			dwarf_cfi_end(table->cfi);
-			table->cfi = NULL;
-		}
-	}
-	return rule;
+	if (!entry || !read_fde(table, entry->at, &function) ||
+	    address - entry->start >= function.size)
+		return (struct unwind_rule){ RULE_UNKNOWN };
+	if (function.is_signal)
+		return (struct unwind_rule){ RULE_SIGNAL };
+	return frame_program__run(&function.program, address);
 }

@@ -11,7 +11,7 @@ struct unwind_table *unwind_table__new(struct elf_file *file);
 void unwind_table__free(struct unwind_table *table);
 
 /* Takes microseconds, so keep the result. RULE_UNKNOWN where the table is silent or too exotic. */
-struct unwind_rule unwind_table__rule(struct unwind_table *table, uint64_t address);
+struct unwind_rule unwind_table__rule(const struct unwind_table *table, uint64_t address);
 
 /* The start of the last function that begins at or before @address, else @address itself. */
 uint64_t unwind_table__function(const struct unwind_table *table, uint64_t address);
