@@ -66,3 +66,8 @@ uint64_t hash_bytes(uint64_t seed, const void *data, size_t size)
 		seed = (seed ^ bytes[i]) * 0x100000001b3ULL; /* FNV-1a */
 	return seed;
 }
+
+/* Nothing else in a stripped, static binary tells tools/check-binary. */
+#if __USE_FORTIFY_LEVEL > 0
+static const char fortified[] __attribute__((used)) = "built with _FORTIFY_SOURCE";
+#endif

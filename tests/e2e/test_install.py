@@ -67,6 +67,10 @@ def assert_traces(workload, spawn):
     return check
 
 
+def test_the_packaged_binary_is_hardened(unpacked):
+    subprocess.run([REPOSITORY / "tools/check-binary", unpacked / "bin/clrbpf"], check=True)
+
+
 def test_static_binary_needs_only_proc_sys_and_dev(unpacked, scratch, assert_traces):
     root = scratch()
     shutil.copy(unpacked / "bin/clrbpf", root)
