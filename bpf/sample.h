@@ -13,6 +13,7 @@ struct watched_thread {
 	__u32 sweep;	      /* the last that reported it */
 	__u64 stack_switches; /* one more than its context switches when a sweep sent its stack */
 	struct wire_waits waits;
+	__u64 sampled_at; /* its last CPU sample, plus the time that it has waited since; or 0 */
 	__u64 site_places[WAIT_SITES];
 	__u32 newest_site;
 	struct wire_window wait_window;
@@ -76,6 +77,7 @@ static __always_inline void sample__describe(struct wire_sample *sample, struct 
 					     const struct wire_target *target, long kernel_bytes)
 {
 	sample->kernel_depth = kernel_bytes > 0 ? (__u64)kernel_bytes / sizeof(__u64) : 0;
+	sample->ran_ns = 0;
 	sample->activity = activity_of(task, target, &sample->header);
 	bpf_core_read(sample->thread_name, sizeof(sample->thread_name), &task->comm);
 }

@@ -100,8 +100,9 @@ static __always_inline void begin_wait(struct task_struct *task, struct watched_
 	record__send(record, false);
 }
 
-static __always_inline void end_wait(struct wire_waits *waits)
+static __always_inline void end_wait(struct watched_thread *thread)
 {
+	struct wire_waits *waits = &thread->waits;
 	__u64 waited = bpf_ktime_get_ns() - waits->since;
 
 	if (waits->since == waits->seen_since)
@@ -109,6 +110,8 @@ static __always_inline void end_wait(struct wire_waits *waits)
 	else
 		waits->unseen_ns[waits->site % WAIT_SITES][WAIT_LENGTH(waited)] += waited;
 	waits->since = 0;
+	if (thread->sampled_at)
+		thread->sampled_at += waited;
 }
 
 SEC("tp_btf/sched_switch")
@@ -118,7 +121,7 @@ int on_waiter_switch(__u64 *arguments)
 	struct watched_thread *thread = watched__find(next);
 
 	if (thread && thread->waits.since)
-		end_wait(&thread->waits);
+		end_wait(thread);
 	thread = watched__find(previous);
 	if (thread)
 		begin_wait(previous, thread,

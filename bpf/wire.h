@@ -424,6 +424,7 @@ struct wire_sample {
 	struct wire_header header;
 	__u32 activity;
 	__u32 kernel_depth;
+	__u64 ran_ns; /* on a CPU since the thread's last CPU sample; 0 if that was not measured */
 	char thread_name[COMM_SIZE];
 	__u64 kernel[KERNEL_STACK_DEPTH];
 };

@@ -217,15 +217,16 @@ def test_waits_are_timed_from_the_first_moment_to_the_last(workload, trace):
 
 
 @pytest.mark.parametrize("version", [6, 10])
-def test_wall_time_adds_up_however_often_a_thread_switches(workload, trace, version):
-    app = workload("stacks", version)
+@pytest.mark.parametrize("wrapper", [[], ["chrt", "--fifo", 1]], ids=["fair", "a-cpu-each"])
+def test_wall_time_adds_up_however_often_a_thread_switches(workload, trace, version, wrapper):
+    app = workload("stacks", version, wrapper=wrapper)
     tracer = trace("profile", "--wall", "-p", app.pid, "-F", HZ, "--format", "folded")
     passed = 0
     while passed < 1500:
         passed += app.ask("ping-pong", 20_000)["result"]
     napped = app.ask("nap", 1, 200)["result"]
     found = Profile.of(tracer.stop()).under("Program.Main()")
-    assert milliseconds(found.under(".PingPong(")) == pytest.approx(passed, rel=0.3)
+    assert milliseconds(found.under(".PingPong(")) == pytest.approx(passed, rel=0.1)
     assert milliseconds(found.under(".Nap(")) == pytest.approx(napped, rel=0.1)
 
 

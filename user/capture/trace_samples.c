@@ -41,13 +41,14 @@ static void samples_turned(struct target *target, bool on)
 
 static void on_sample(struct target *target, const struct wire_header *record)
 {
+	const struct wire_sample *sample = (const void *)record;
 	struct event event = target__event(target, EVENT_SAMPLE, (int64_t)record->time);
 
 	event.tid = record->tid;
-	event.stack = sample__stack(target, (const void *)record, SAMPLE_ON_CPU);
+	event.stack = sample__stack(target, sample, SAMPLE_ON_CPU);
 	event.sample = (struct sample_event){
 		.on_cpu = true,
-		.weight_ns = NS_PER_SEC / sample_hz(target->capture),
+		.weight_ns = (int64_t)sample->ran_ns ?: NS_PER_SEC / sample_hz(target->capture),
 	};
 	target__send(target, &event);
 }
