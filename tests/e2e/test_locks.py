@@ -83,7 +83,8 @@ def test_unreported_waits_come_from_blocked_stacks(workload, trace, runtime):
     tracer = trace("locks", "--json", "-p", app.pid)
     app.ask("semaphore", 400)
     app.ask("task", 200)
-    waits = {w["waiter"]: w for w in tracer.stop().summary(app.pid)["other_waits"]}
+    # Each method's longest wait: Task.Delay can also block for a moment, as it starts the timers.
+    waits = {w["waiter"]: w for w in reversed(tracer.stop().summary(app.pid)["other_waits"])}
 
     semaphore = waits["Waits.Program.WaitForSemaphore(Int32)"]
     assert "SemaphoreSlim.Wait" in semaphore["call"] and semaphore["wait_ms"] >= 300
