@@ -21,6 +21,7 @@ enum layout_part {
 	LAYOUT_FIELDS = 1 << 2, /* fields and statics */
 	LAYOUT_GC = 1 << 3,	/* the GC's heaps */
 	LAYOUT_THREADS = 1 << 4,
+	LAYOUT_LOADER = 1 << 5, /* the lists of assemblies and of their types */
 };
 
 /* Why something cannot be read, as a clause for the user: "its descriptor lacks Module.Base". */

@@ -143,3 +143,12 @@ void method_table__add_name(struct clr_modules *modules, uint64_t type, struct s
 {
 	add_type(&(struct name_walk){ modules, out }, type);
 }
+
+char *method_table__spell(struct clr_modules *modules, uint64_t type, bool with_namespace)
+{
+	char words[sizeof((struct method_text){ 0 }.type)], name[METHOD_NAME_SIZE];
+	struct strbuf out = strbuf__over(words, sizeof(words));
+
+	method_table__add_name(modules, type, &out);
+	return xstrdup(type_name__spell(words, with_namespace, name, sizeof(name)));
+}

@@ -39,3 +39,5 @@ size_t method_table__arguments(const struct clr_layout *layout, struct peek *pee
 
 /* In the runtime's words: Shop.Shelf`1[System.Int32][]. What cannot be read is UNKNOWN_TYPE. */
 void method_table__add_name(struct clr_modules *modules, uint64_t type, struct strbuf *out);
+/* As type_name__spell() gives it. Free the result. */
+char *method_table__spell(struct clr_modules *modules, uint64_t type, bool with_namespace);

@@ -12,6 +12,7 @@ enum clr_part {
 	CLR_CODE,    /* @code */
 	CLR_HEAP,    /* @types and @gc */
 	CLR_THREADS, /* clr/threads.h */
+	CLR_LOADER,  /* clr/heap/loader.h, which needs CLR_HEAP too */
 	CLR_PART_COUNT,
 };
 

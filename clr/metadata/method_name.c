@@ -11,7 +11,8 @@
 struct owner {
 	struct name_part parts[OWNER_PART_LIMIT];
 	size_t count;
-	size_t written; /* the parts before the first that the compiler made up */
+	size_t namespaces; /* the parts before the outermost type */
+	size_t written;	   /* the parts before the first that the compiler made up */
 	size_t arguments_used;
 };
 
@@ -25,14 +26,19 @@ static void read_owner(struct owner *owner, struct type_text *text)
 		    source_name__origin(part.name) == TYPE_WRITTEN)
 			owner->written++;
 		owner->parts[owner->count++] = part;
+		if (!part.last && text->at[-1] == '.')
+			owner->namespaces = owner->count;
 	} while (!part.last && owner->count < OWNER_PART_LIMIT);
 
+	if (type_text__at_bounds(text))
+		return;
 	for (bool more = type_text__accept(text, "[");
 	     more && text->argument_count < TYPE_ARGUMENT_LIMIT;
 	     more = type_text__accept(text, ",")) {
 		text->arguments[text->argument_count++] = text->at;
 		type_text__convert(text, NULL);
 	}
+	type_text__accept(text, "]");
 }
 
 /* The runtime lists the arguments of nested types together; each part takes as many as its own. */
@@ -125,6 +131,23 @@ char *method_name__spell(const char *type, const char *name, const char *signatu
 	} else {
 		add_method(type, name, signature, &spelling);
 	}
+	return out;
+}
+
+char *type_name__spell(const char *type, bool with_namespace, char *out, size_t size)
+{
+	struct strbuf spelling = strbuf__over(out, size);
+	struct type_text text = { .at = type };
+	struct owner owner = { 0 };
+
+	read_owner(&owner, &text);
+	for (size_t i = with_namespace ? 0 : owner.namespaces; i < owner.count; i++) {
+		source_name__add_type(&spelling, owner.parts[i].name);
+		add_arguments(&owner, &text, i + 1 < owner.count ? owner.parts[i].arity : SIZE_MAX,
+			      &spelling);
+		strbuf__add(&spelling, i + 1 < owner.count ? "." : "");
+	}
+	strbuf__add(&spelling, text.at);
 	return out;
 }
 

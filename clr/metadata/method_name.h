@@ -30,6 +30,12 @@ bool method_text__parse(struct method_text *method, const char *line, const char
 char *method_name__spell(const char *type, const char *name, const char *signature, char *out,
 			 size_t size);
 
+/*
+ * A type in the runtime's words, as a method's owner is spelled: Shop.Shelf<Int32>.Label[].
+ * Returns @out.
+ */
+char *type_name__spell(const char *type, bool with_namespace, char *out, size_t size);
+
 /* A MethodLoadVerbose event, with its strings as the runtime spells them. */
 struct method_load {
 	int64_t monotonic_ns;

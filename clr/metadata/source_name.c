@@ -124,3 +124,13 @@ void source_name__add_type(struct strbuf *out, struct span name)
 		break;
 	}
 }
+
+void source_name__add_field(struct strbuf *out, const char *name)
+{
+	size_t bracketed = source_name__bracketed((struct span){ name, strlen(name) });
+
+	if (bracketed > strlen("<>"))
+		strbuf__add_bytes(out, name + 1, bracketed - strlen("<>"));
+	else
+		strbuf__add(out, strcmp(name, "<>4__this") ? name : "this");
+}

@@ -24,5 +24,8 @@ void source_name__add_type(struct strbuf *out, struct span name);
 /* <Price>b__3_0 reads Price{lambda#1}, and <Price>g__Round|3_0 reads Price.Round. */
 void source_name__add_method(struct strbuf *out, struct span name);
 
+/* <Count>k__BackingField reads Count, and <order>5__2, a local of an async method, order. */
+void source_name__add_field(struct strbuf *out, const char *name);
+
 /* The length of the "<...>" that @text starts with; 0 if it starts otherwise or never closes. */
 size_t source_name__bracketed(struct span text);

@@ -123,8 +123,7 @@ static bool convert_primitive(struct type_text *text, struct strbuf *out)
 	return false;
 }
 
-/* After a name, '[' opens either type arguments or the bounds of an array. */
-static bool at_bounds(const struct type_text *text)
+bool type_text__at_bounds(const struct type_text *text)
 {
 	return text->at[0] == '[' && strchr("],*.-?0123456789", text->at[1]);
 }
@@ -141,7 +140,7 @@ static void convert_named(struct type_text *text, struct strbuf *out)
 	while (!part.last);
 	source_name__add_type(out, part.name);
 
-	if (*text->at != '<' && (*text->at != '[' || at_bounds(text)))
+	if (*text->at != '<' && (*text->at != '[' || type_text__at_bounds(text)))
 		return;
 	close = *text->at++ == '<' ? '>' : ']';
 	strbuf__add(out, "<");
@@ -162,7 +161,7 @@ static void convert_suffixes(struct type_text *text, struct strbuf *out)
 	for (;;) {
 		if (*text->at == '&' || *text->at == '*') {
 			strbuf__add_bytes(out, text->at++, 1);
-		} else if (at_bounds(text)) {
+		} else if (type_text__at_bounds(text)) {
 			for (; *text->at && *text->at != ']'; text->at++)
 				strbuf__add_bytes(out, text->at, strchr("[,", *text->at) ? 1 : 0);
 			skip_past(text, ']');

@@ -33,6 +33,8 @@ struct name_part {
 /* Steps over @word if it comes next. */
 bool type_text__accept(struct type_text *text, const char *word);
 struct name_part type_text__name_part(struct type_text *text);
+/* After a name, '[' opens either type arguments or the bounds of an array. */
+bool type_text__at_bounds(const struct type_text *text);
 
 /* Reads one type, or a method's calling convention and return type. @out may be NULL. */
 void type_text__convert(struct type_text *text, struct strbuf *out);

@@ -29,6 +29,14 @@ enum event_kind {
 	EVENT_CALLS,
 	EVENT_UNMANAGED,
 	EVENT_MEMORY,
+	/* One look at a heap: its parts, all with one time, and then EVENT_HEAP. */
+	EVENT_HEAP_GENERATION,
+	EVENT_HEAP_TYPE,
+	EVENT_HEAP_NODE,
+	EVENT_HEAP_HOLDER,
+	EVENT_HEAP_PIN,
+	EVENT_HEAP_ASSEMBLY,
+	EVENT_HEAP,
 	EVENT_KIND_COUNT,
 };
 
@@ -252,6 +260,51 @@ struct calls_event {
 	int64_t duration_ns, threw;
 };
 
+/* In a census, which could not follow references, all that is about reachability is UNKNOWN. */
+struct heap_event {
+	int64_t duration_ns;
+	int64_t count, bytes, garbage_count, garbage_bytes, free_bytes;
+	int64_t total_bytes, covered_bytes;
+	int64_t dangling_references;
+	int64_t finalizer_queue, assemblies;
+	int64_t reader_bytes;
+	const char *only_type;
+	const char *incomplete;
+};
+
+struct heap_generation_event {
+	int64_t generation;
+	int64_t bytes, reachable_bytes, free_bytes;
+};
+
+struct heap_type_event {
+	const char *type;
+	int64_t count, bytes;
+	int64_t all_count, all_bytes;
+};
+
+struct heap_node_event {
+	int64_t id, parent;
+	const char *field, *label, *type, *via;
+	int64_t count, retained_bytes;
+};
+
+struct heap_holder_event {
+	const char *root, *path, *text, *type;
+	int64_t count, retained_bytes, shared;
+};
+
+struct heap_pin_event {
+	const char *type;
+	int64_t generation;
+	int64_t count, bytes, free_bytes;
+};
+
+struct heap_assembly_event {
+	const char *name;
+	int64_t count;
+};
+
 struct event {
 	enum event_kind kind;
 	int64_t time;		       /* since 1970, UTC */
@@ -276,6 +329,13 @@ struct event {
 		struct calls_event calls;
 		struct unmanaged_event unmanaged;
 		struct memory_event memory;
+		struct heap_event heap;
+		struct heap_generation_event heap_generation;
+		struct heap_type_event heap_type;
+		struct heap_node_event heap_node;
+		struct heap_holder_event heap_holder;
+		struct heap_pin_event heap_pin;
+		struct heap_assembly_event heap_assembly;
 	};
 };
 
@@ -284,6 +344,7 @@ extern const char *const gc_reason_names[];
 extern const char *const jit_tier_names[];
 extern const char *const alloc_heap_names[];
 extern const char *const thread_state_names[];
+extern const char *const heap_generation_names[];
 
 /* An event, and all that it points to, is only lent for the call. */
 struct event_sink {
@@ -309,6 +370,11 @@ void event__free(struct event *event);
 
 /* When it ended: its time, plus its duration if it has one. */
 int64_t event__end(const struct event *event);
+
+static inline bool event_kind__is_of_heap(enum event_kind kind)
+{
+	return kind >= EVENT_HEAP_GENERATION && kind <= EVENT_HEAP;
+}
 
 bool gc_reason__is_induced(int64_t reason);
 

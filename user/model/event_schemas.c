@@ -29,6 +29,9 @@ const char *const jit_tier_names[] = {
 };
 const char *const alloc_heap_names[] = { "small", "large", "pinned", NULL };
 const char *const thread_state_names[] = { "running", "sleeping", "disk_wait", "stopped", NULL };
+const char *const heap_generation_names[] = {
+	"gen0", "gen1", "gen2", "loh", "poh", "frozen", NULL
+};
 
 /* clang-format off */
 #define F(name, type, member, ...) { name, FIELD_##type, offsetof(struct event, member), __VA_ARGS__ }
@@ -261,6 +264,72 @@ static const struct field memory_fields[] = {
 	F("swap_bytes", INT, memory.swap_bytes, "swapped out, and so in none of these"),
 };
 
+static const struct field heap_fields[] = {
+	F("duration_ms", MS, heap.duration_ns, "how long the look took"),
+	F("count", INT, heap.count, "reachable objects; unknown in a census, like the next three"),
+	F("bytes", INT, heap.bytes, "their size"),
+	F("garbage_count", INT, heap.garbage_count, "objects that nothing was seen to hold"),
+	F("garbage_bytes", INT, heap.garbage_bytes, "their size"),
+	F("free_bytes", INT, heap.free_bytes, "free space between objects"),
+	F("total_bytes", INT, heap.total_bytes, "objects and free space, in all generations"),
+	F("covered_bytes", INT, heap.covered_bytes, "of that, what was read and understood"),
+	F("dangling_references", INT, heap.dangling_references, "references of reachable objects that changed under the walk, and were not followed"),
+	F("finalizer_queue", INT, heap.finalizer_queue, "dead objects that wait for their finalizer"),
+	F("assemblies", INT, heap.assemblies, "loaded assemblies"),
+	F("reader_bytes", INT, heap.reader_bytes, "the peak memory of the process that read it"),
+	F("only_type", TEXT, heap.only_type, "the --type that the nodes and holders are limited to"),
+	F("incomplete", TEXT, heap.incomplete, "why it is only a part, or a census; null if it is whole"),
+};
+
+static const struct field heap_generation_fields[] = {
+	F("generation", ENUM, heap_generation.generation, "which part of the heap", heap_generation_names),
+	F("bytes", INT, heap_generation.bytes, "its objects, garbage included"),
+	F("reachable_bytes", INT, heap_generation.reachable_bytes, "of that, reachable"),
+	F("free_bytes", INT, heap_generation.free_bytes, "free space between them"),
+};
+
+static const struct field heap_type_fields[] = {
+	F("type", TEXT, heap_type.type, "the type"),
+	F("count", INT, heap_type.count, "its reachable objects; unknown in a census"),
+	F("bytes", INT, heap_type.bytes, "their size"),
+	F("all_count", INT, heap_type.all_count, "its objects, garbage included"),
+	F("all_bytes", INT, heap_type.all_bytes, "their size"),
+};
+
+static const struct field heap_node_fields[] = {
+	F("node", INT, heap_node.id, "its number within the look, from 1"),
+	F("parent", INT, heap_node.parent, "the node that holds it, which came earlier; 0 for a root"),
+	F("field", TEXT, heap_node.field, "the parent's field that leads to it, if one does"),
+	F("label", TEXT, heap_node.label, "a root's name, or the short name of a type"),
+	F("type", TEXT, heap_node.type, "the type of its objects; null for a root"),
+	F("via", TEXT, heap_node.via, "for objects that several roots share, the shortest way from one of them"),
+	F("count", INT, heap_node.count, "its objects"),
+	F("retained_bytes", INT, heap_node.retained_bytes, "their size, with all that only they hold"),
+};
+
+static const struct field heap_holder_fields[] = {
+	F("root", TEXT, heap_holder.root, "a static, a thread, a kind of handle or the finalizer queue"),
+	F("path", JSON, heap_holder.path, "the root, and each step down from it"),
+	F("text", TEXT, heap_holder.text, "the same on one line, with counts"),
+	F("type", TEXT, heap_holder.type, "type of the objects at its end"),
+	F("count", INT, heap_holder.count, "how many they are"),
+	F("retained_bytes", INT, heap_holder.retained_bytes, "what it holds and no other line counts"),
+	F("shared", BOOL, heap_holder.shared, "other roots hold it too"),
+};
+
+static const struct field heap_pin_fields[] = {
+	F("type", TEXT, heap_pin.type, "type of the objects"),
+	F("generation", ENUM, heap_pin.generation, "where they are", heap_generation_names),
+	F("count", INT, heap_pin.count, "how many they are"),
+	F("bytes", INT, heap_pin.bytes, "their size"),
+	F("free_bytes", INT, heap_pin.free_bytes, "the free space just before them, which compaction cannot close"),
+};
+
+static const struct field heap_assembly_fields[] = {
+	F("name", TEXT, heap_assembly.name, "its simple name; null for those made with Reflection.Emit"),
+	F("count", INT, heap_assembly.count, "how many of that name are loaded"),
+};
+
 #define SCHEMA(name, meaning) { #name, meaning, name##_fields, ARRAY_SIZE(name##_fields) }
 
 static const struct schema schemas[EVENT_KIND_COUNT] = {
@@ -285,6 +354,15 @@ static const struct schema schemas[EVENT_KIND_COUNT] = {
 	[EVENT_UNMANAGED] = SCHEMA(unmanaged, "What became, in about a second, of the native memory that one stack touched first.\n"
 		"Estimated from samples. Its growth is the sum of `kept_bytes` less that of `released_bytes`."),
 	[EVENT_MEMORY] = SCHEMA(memory, "What a process's resident memory is made of."),
+	[EVENT_HEAP_GENERATION] = SCHEMA(heap_generation, "One generation, in a look at the heap."),
+	[EVENT_HEAP_TYPE] = SCHEMA(heap_type, "The objects of one type, in a look at the heap.\n"
+		"`clrbpf heap -d` adds `growth_count` and `growth_bytes`."),
+	[EVENT_HEAP_NODE] = SCHEMA(heap_node, "Objects of one type that are held alike: a node of a look's dominator tree."),
+	[EVENT_HEAP_HOLDER] = SCHEMA(heap_holder, "One of the largest holders, in a look at the heap.\n"
+		"`clrbpf heap -d` adds `growth_bytes`."),
+	[EVENT_HEAP_PIN] = SCHEMA(heap_pin, "Objects of one type that handles pin, outside the pinned heap."),
+	[EVENT_HEAP_ASSEMBLY] = SCHEMA(heap_assembly, "The loaded assemblies of one name, in a look at the heap."),
+	[EVENT_HEAP] = SCHEMA(heap, "A look at the heap. It follows its parts, which have the same time."),
 };
 /* clang-format on */
 

@@ -2,7 +2,7 @@
 
 const char *const subject_names[] = {
 	"gc",	  "jit",   "exceptions", "locks", "alloc",	"cpu",	     "off-cpu", "threads",
-	"pauses", "usage", "events",	 "calls", "induced-gc", "unmanaged", NULL,
+	"pauses", "usage", "events",	 "calls", "induced-gc", "unmanaged", "heap",	NULL,
 };
 
 uint32_t event_kind__subjects(enum event_kind kind)
@@ -20,8 +20,8 @@ uint32_t event_kind__subjects(enum event_kind kind)
 		[EVENT_RUNTIME] = SUBJECT_RUNTIME,
 		[EVENT_CALLS] = SUBJECT_CALLS,
 		[EVENT_UNMANAGED] = SUBJECT_UNMANAGED,
-		[EVENT_MEMORY] = SUBJECT_UNMANAGED,
+		[EVENT_MEMORY] = SUBJECT_UNMANAGED | SUBJECT_HEAP,
 	};
 
-	return subjects[kind];
+	return event_kind__is_of_heap(kind) ? SUBJECT_HEAP : subjects[kind];
 }

@@ -20,6 +20,7 @@ enum subject {
 	/* Only in a mask of stacks, to ask for those of induced GCs. SUBJECT_GC asks for all. */
 	SUBJECT_INDUCED_GC = 1 << 12,
 	SUBJECT_UNMANAGED = 1 << 13, /* EVENT_UNMANAGED and EVENT_MEMORY */
+	SUBJECT_HEAP = 1 << 14,	     /* looks at the heap: see struct heap_options */
 };
 
 /* By bit number, ending in NULL. */

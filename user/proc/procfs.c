@@ -143,7 +143,7 @@ void procfs__each_id(int folder_fd, const char *name, bool (*visit)(void *contex
 	while ((entry = readdir(folder))) {
 		int64_t id = procfs__number(entry->d_name);
 
-		if (id > 0 && !visit(context, (pid_t)id))
+		if (id != UNKNOWN && !visit(context, (pid_t)id))
 			break;
 	}
 	closedir(folder);
