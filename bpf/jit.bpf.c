@@ -59,6 +59,8 @@ static __always_inline void loaded(struct pt_regs *regs, struct wire_target *tar
 	record->start = argument(regs, 2);
 	record->size = argument(regs, 3);
 	record->flags = flags;
+	record->has_prologue = bpf_probe_read_user(record->prologue, sizeof(record->prologue),
+						   (void *)record->start) == 0;
 	bpf_get_current_comm(record->thread_name, sizeof(record->thread_name));
 	read_utf16(record->type, sizeof(record->type), argument(regs, 6));
 	read_utf16(record->name, sizeof(record->name), argument(regs, 7));

@@ -336,7 +336,8 @@ struct wire_method_load {
 	struct wire_header header;
 	__u64 began; /* 0 if that was not seen */
 	__u64 method_id, start;
-	__u32 size, il_size, flags, unused;
+	__u32 size, il_size, flags, has_prologue;
+	__u8 prologue[64];
 	char thread_name[COMM_SIZE];
 	__u16 type[768], name[256], signature[768];
 };

@@ -3,6 +3,8 @@
 
 #include "base/util.h"
 
+#define MANAGED_PROLOGUE_BYTES 64
+
 enum managed_kind {
 	MANAGED_JITTED,
 	MANAGED_READY_TO_RUN,
@@ -23,4 +25,7 @@ struct managed_code {
 	uint32_t inherited_frame;
 	bool funclet; /* a catch, filter or finally block, which the runtime calls */
 	bool dynamic; /* an event said that it was made at run time */
+	/* The first bytes of compiled code, to unwind it by once its process is gone. */
+	bool has_prologue;
+	uint8_t prologue[MANAGED_PROLOGUE_BYTES];
 };

@@ -43,6 +43,7 @@ struct method_load {
 	const char *type, *name, *signature;
 	const char *tier; /* a static string, or NULL */
 	bool dynamic;
+	const void *prologue; /* MANAGED_PROLOGUE_BYTES from @start on, or NULL */
 };
 
 /* Spells the strings of a load event as managed_code.name would. Returns @out. */

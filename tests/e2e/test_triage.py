@@ -179,6 +179,19 @@ def test_a_crash_that_is_over_before_it_is_read(image, container, trace, version
     assert words in first_finding(tracer.finish(FOUND), app, "crash", method)["summary"]
 
 
+def test_a_frame_whose_code_is_gone_skips_no_caller(workload, trace):
+    """Optimized, CheckStock has no frame pointer, and once compiled it is in no file."""
+    app = workload("troubles", 10, env={"DOTNET_TieredCompilation": 0})
+    tracer = trace("triage", "--json", "-p", app.pid, "-d", 60)
+    tracer.signal(signal.SIGSTOP)
+    app.send("fail-deep")
+    app.wait()
+    tracer.signal(signal.SIGCONT)
+    stack = first_finding(tracer.finish(FOUND), app, "crash", "FailFast")["stack"]
+    own = [frame for frame in stack if frame.startswith("Troubles.")]
+    assert own[:3] == [f"Troubles.Program.{name}()" for name in ("FailFast", "CheckStock", "Sell")]
+
+
 @both_versions
 def test_a_command_that_is_gone_before_it_is_read(app_command, trace, version):
     tracer = trace("triage", "--json", "--", *app_command("troubles", version), "crash-on-a-line")

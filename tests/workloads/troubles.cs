@@ -59,6 +59,7 @@ public static class Program
         Workload.On("spin", _ => Forever(Rank));
         Workload.On("crash", _ => Workload.Spawn("loader", LoadSettings));
         Workload.On("crash-async", _ => Reload());
+        Workload.On("fail-deep", _ => Sell());
         Workload.On("fail-fast", _ => FailFast());
         Workload.On("give-up", _ => GiveUp());
         Workload.On("collect", a => Collect(a.Int(0), a.Int(1)));
@@ -210,6 +211,12 @@ public static class Program
 
     [MethodImpl(Apart)]
     static void FailFast() { Environment.FailFast("corrupt"); number++; }
+
+    [MethodImpl(Apart)]
+    static void CheckStock() { FailFast(); number++; }
+
+    [MethodImpl(Apart)]
+    static void Sell() { CheckStock(); number++; }
 
     static void GiveUp()
     {

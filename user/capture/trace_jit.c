@@ -4,6 +4,8 @@
 #include "user/capture/tracer.h"
 #include "user/stack/managed_names.h"
 
+_Static_assert(sizeof((struct wire_method_load){ 0 }.prologue) == MANAGED_PROLOGUE_BYTES,
+	       "a record holds a whole prologue");
 
 static void plan_jit(struct probe_plan *plan)
 {
@@ -39,6 +41,9 @@ static void send_method(struct target *target, const struct wire_method_load *re
 
 static void on_load(struct target *target, const struct wire_method_load *record)
 {
+	int64_t tier = (int64_t)METHOD_TIER(record->flags) - 1;
+	/* An event does not tell what frame an on-stack replacement inherits. */
+	bool can_unwind = record->has_prologue && tier != JIT_TIER_1_OSR;
 	const struct method_load load = {
 		.monotonic_ns = (int64_t)record->header.time,
 		.method_id = record->method_id,
@@ -47,8 +52,9 @@ static void on_load(struct target *target, const struct wire_method_load *record
 		.type = RECORD_TEXT(record->type),
 		.name = RECORD_TEXT(record->name),
 		.signature = RECORD_TEXT(record->signature),
-		.tier = enum__name(jit_tier_names, (int64_t)METHOD_TIER(record->flags) - 1),
+		.tier = enum__name(jit_tier_names, tier),
 		.dynamic = record->flags & METHOD_DYNAMIC,
+		.prologue = can_unwind ? record->prologue : NULL,
 	};
 
 	if (target__needs_names(target))

@@ -221,8 +221,12 @@ static struct code_range *find_in_process(struct managed_names *names, uint64_t 
 		since = now;
 		range = NULL;
 	}
-	if (!range || !is_same_code(&range->code, &found.code))
+	if (!range || !is_same_code(&range->code, &found.code)) {
+		found.code.has_prologue = found.code.kind == MANAGED_JITTED &&
+					  memory__read(&names->files.memory, found.code.start,
+						       found.code.prologue, MANAGED_PROLOGUE_BYTES);
 		range = code_map__add(&names->seen, &found.code, found.low, found.high, since);
+	}
 	range->checked_ns = found.may_change ? now : INT64_MAX;
 	return ns >= range->since_ns ? range : NULL;
 }
@@ -289,8 +293,11 @@ void managed_names__loaded(struct managed_names *names, const struct method_load
 		.tier = load->tier,
 		.method_id = load->method_id,
 		.dynamic = load->dynamic,
+		.has_prologue = load->prologue != NULL,
 	};
 
+	if (load->prologue)
+		memcpy(code.prologue, load->prologue, sizeof(code.prologue));
 	if (load->start < load->start + load->size)
 		code_map__add(&names->loads, &code, load->start, load->start + load->size,
 			      load->monotonic_ns);

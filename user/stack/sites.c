@@ -3,7 +3,6 @@
 #include <uthash.h>
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "user/stack/machine_code.h"
 #include "user/stack/managed_names.h"
 #include "user/stack/regions.h"
@@ -173,6 +172,8 @@ static struct unwind_rule managed_rule(const struct sites *sites, const struct s
 			   code->size > offset ? code->size - offset : 0, &rule))
 		return rule;
 	prologue = read_code(sites, code->start, bytes, PROLOGUE_BYTES);
+	if (!prologue.size && code->has_prologue)
+		prologue = cursor__over(code->prologue, sizeof(code->prologue));
 	if (!prologue.size)
 		return (struct unwind_rule){ RULE_UNKNOWN };
 	return prologue__rule(prologue, offset, code->inherited_frame);
@@ -195,20 +196,12 @@ static const struct frame *managed_frame(const struct sites *sites, const struct
 	return frame;
 }
 
-/* Such code always keeps a frame pointer. */
-static bool is_unoptimized(const char *tier)
-{
-	return tier && (text__starts_with(tier, "tier0") || text__equal(tier, "min_opts"));
-}
-
 static struct site describe_managed(const struct sites *sites, const struct site_key *key,
 				    const struct managed_code *code)
 {
 	struct site site = { managed_frame(sites, code), .is_code = true, .is_named = code->name };
-	bool is_optimized = code->kind != MANAGED_STUB && !is_unoptimized(code->tier);
 
 	site.rule = managed_rule(sites, key, code);
-	site.may_be_frameless = is_optimized && site.rule.kind == RULE_UNKNOWN;
 	return site;
 }
 
@@ -260,11 +253,6 @@ const struct site *sites__find(struct sites *sites, uint64_t pc, enum site_role 
 	/* The runtime keeps no record of its write barriers, call counters and other helpers. */
 	if (region->is_runtimes && sites->names && managed_names__rules_out(sites->names, address))
 		return &sites->stub;
-	return &sites->unknown_code;
-}
-
-const struct site *sites__gap(const struct sites *sites)
-{
 	return &sites->unknown_code;
 }
 

@@ -17,7 +17,6 @@ struct site {
 	bool is_code;	 /* in a method or an executable mapping */
 	bool is_library; /* in native code from a file */
 	bool is_named;
-	bool may_be_frameless; /* optimized code that can no longer be read */
 };
 
 struct memory;
@@ -34,9 +33,6 @@ void sites__note_files(struct sites *sites);
 /* Starts on a stack that was taken at @monotonic_ns. Sites found before become invalid. */
 void sites__begin(struct sites *sites, int64_t monotonic_ns);
 NEVER_NULL const struct site *sites__find(struct sites *sites, uint64_t pc, enum site_role role);
-
-/* Stands for frames that may have been passed over. */
-const struct site *sites__gap(const struct sites *sites);
 
 /* Whether a word on the stack could be a return address. */
 bool sites__follows_call(struct sites *sites, uint64_t address);

@@ -4,8 +4,6 @@
 
 /* How far to look for a return address above a frame of a library that has no unwind table. */
 #define SCAN_LIMIT 8192
-/* The same for a method without a frame pointer. The JIT leaves it out only in small ones. */
-#define FRAMELESS_SIZE_LIMIT 256
 
 /* The state of the thread as it was in one frame. */
 struct position {
@@ -133,16 +131,6 @@ static bool step(const struct walker *walker, struct position *at)
 	return lacks_table(at->site) && scan(walker, SCAN_LIMIT, at);
 }
 
-/* Following the frame pointer from a frame that keeps none passes over that frame's caller. */
-static bool may_skip_caller(const struct walker *walker, const struct position *at)
-{
-	uint64_t size = at->registers[REGISTER_FP] - at->registers[REGISTER_SP];
-	struct position above = *at;
-
-	return at->site->may_be_frameless && at->role == SITE_RETURN &&
-	       scan(walker, (int32_t)MIN(size, FRAMELESS_SIZE_LIMIT), &above);
-}
-
 /* Without a table to say so, a thread's first function is the one with no caller left above it. */
 static bool is_unmarked_root(const struct walker *walker, const struct position *at)
 {
@@ -165,8 +153,6 @@ void walk__run(struct walk *walk, struct sites *sites, const struct stack_snapsh
 	walk->is_whole = false;
 	for (walk->depth = 0; walk->depth < ARRAY_SIZE(walk->sites);) {
 		walk->sites[walk->depth++] = at.site;
-		if (walk->depth < ARRAY_SIZE(walk->sites) && may_skip_caller(&walker, &at))
-			walk->sites[walk->depth++] = sites__gap(sites);
 		if (at.site->rule.kind == RULE_ROOT || !step(&walker, &at)) {
 			walk->is_whole =
 				at.site->rule.kind == RULE_ROOT || is_unmarked_root(&walker, &at);
