@@ -21,7 +21,10 @@ enum {
 	FIELD_SIGNATURE = 2,
 	CONSTANT_PARENT = 1,
 	CONSTANT_VALUE = 2,
+	ATTRIBUTE_PARENT = 0,
+	ATTRIBUTE_CONSTRUCTOR = 1,
 	METHOD_DEF_NAME = 3,
+	MEMBER_REF_PARENT = 0,
 	MEMBER_REF_NAME = 1,
 	TYPE_SPEC_SIGNATURE = 0,
 	ASSEMBLY_NAME = 7,
@@ -245,6 +248,40 @@ void metadata__add_type_name(const struct metadata *metadata, enum metadata_tabl
 		strbuf__add(out, string(metadata, table, chain[depth], TYPE_NAME));
 		strbuf__add(out, depth ? "+" : "");
 	}
+}
+
+/* @constructor is a coded index, of a MethodDef if its tag is 2, and of a MemberRef if it is 3. */
+static void add_attribute_name(const struct metadata *metadata, uint32_t constructor,
+			       struct strbuf *out)
+{
+	uint32_t row = constructor >> 3;
+	uint32_t parent = cell(metadata, TABLE_MEMBER_REF, row, MEMBER_REF_PARENT);
+
+	if ((constructor & 7) == 2)
+		metadata__add_type_name(metadata, TABLE_TYPE_DEF,
+					metadata__method_owner(metadata, row), out);
+	else if ((parent & 7) == 1)
+		metadata__add_type_name(metadata, TABLE_TYPE_REF, parent >> 3, out);
+}
+
+bool metadata__type_has_attribute(const struct metadata *metadata, uint32_t type_row,
+				  const char *name)
+{
+	uint32_t parent = type_row << 5 | 3; /* a coded index, whose tag for a TypeDef is 3 */
+
+	for (uint32_t row = metadata_tables__search(&metadata->tables, TABLE_CUSTOM_ATTRIBUTE,
+						    ATTRIBUTE_PARENT, parent);
+	     cell(metadata, TABLE_CUSTOM_ATTRIBUTE, row, ATTRIBUTE_PARENT) == parent; row--) {
+		char text[TYPE_NAME_SIZE];
+		struct strbuf out = strbuf__over(text, sizeof(text));
+
+		add_attribute_name(
+			metadata,
+			cell(metadata, TABLE_CUSTOM_ATTRIBUTE, row, ATTRIBUTE_CONSTRUCTOR), &out);
+		if (text__equal(text, name))
+			return true;
+	}
+	return false;
 }
 
 uint32_t metadata__find_type(const struct metadata *metadata, const char *name)

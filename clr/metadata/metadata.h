@@ -15,6 +15,7 @@ enum metadata_table {
 	TABLE_METHOD_DEF = 0x06,
 	TABLE_MEMBER_REF = 0x0a,
 	TABLE_CONSTANT = 0x0b,
+	TABLE_CUSTOM_ATTRIBUTE = 0x0c,
 	TABLE_TYPE_SPEC = 0x1b,
 	TABLE_ASSEMBLY = 0x20,
 	TABLE_ASSEMBLY_REF = 0x23,
@@ -54,6 +55,9 @@ void metadata__add_type_name(const struct metadata *metadata, enum metadata_tabl
 
 /* The TypeDef row of a name as metadata__add_type_name() writes it, or 0. */
 uint32_t metadata__find_type(const struct metadata *metadata, const char *name);
+/* Whether a TypeDef row has an attribute of the type @name. */
+bool metadata__type_has_attribute(const struct metadata *metadata, uint32_t type_row,
+				  const char *name);
 
 struct metadata_field {
 	const char *name;
