@@ -27,7 +27,7 @@ def check_both(trace):
 
 
 @pytest.mark.sanitize
-def test_all_sees_five_runtimes_at_once(workload, trace, clrbpf):
+def test_all_sees_every_runtime_at_once(workload, trace, clrbpf):
     apps = [workload("basic", version) for version in VERSIONS]
     listed = clrbpf("ps", "--json")
     for app in apps:
