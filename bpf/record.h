@@ -194,6 +194,7 @@ static __always_inline void lifecycle__send(enum lifecycle_type type, __u32 pid,
 	record->type = type;
 	record->pid = pid;
 	record->wait_status = wait_status;
-	record->held = hold && bpf_send_signal(SIGSTOP) == 0;
+	/* Sent to the process, it would merge with one that another thread has yet to take. */
+	record->held = hold && bpf_send_signal_thread(SIGSTOP) == 0;
 	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
 }
