@@ -1,7 +1,7 @@
 /* Machine code from a target, as each of the functions that take a rule from it reads it. */
 #include "tests/fuzz/fuzz.h"
 #include "user/stack/machine_code.h"
-#include "user/stack/way_out.h"
+#include "user/stack/return_search.h"
 
 void fuzz__seeds(void)
 {
@@ -36,7 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (epilogue__rule(code, size, size, &rule))
 		check(rule);
 	input = code;
-	fuzz__check(way_out__rule(&(struct memory){ read_input }, 0).cfa.base < REGISTER_COUNT);
+	fuzz__check(return_search__rule(&(struct memory){ read_input }, 0).cfa.base <
+		    REGISTER_COUNT);
 	if (size >= CALL_BYTES)
 		machine_code__ends_in_call(data + size - CALL_BYTES);
 	return 0;

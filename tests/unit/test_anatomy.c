@@ -31,7 +31,7 @@ static struct pause_event dissect(int suspend_ms, int fault_ms, struct wire_step
 	};
 	struct pause_event pause = event__make(EVENT_PAUSE, 0, NULL).pause;
 
-	anatomy__dissect(&pause, &record, OWN, steps, count);
+	anatomy__analyze(&pause, &record, OWN, steps, count);
 	return pause;
 }
 

@@ -133,7 +133,7 @@ static void calls_are_paired_by_their_place_on_the_stack(UNUSED void **state)
 
 	/* Its return could not be seen, so a later throw says nothing about it. */
 	open_calls__begin(&calls, 1, (struct open_call){ 0x900, 300, .is_timed = true });
-	open_calls__doubt(&calls);
+	open_calls__returns_missed(&calls);
 	open_calls__throw(&calls, 1, 400);
 	open_calls__finish(&calls);
 	assert_int_equal(ends.threw_ns, 5);

@@ -1,7 +1,7 @@
 /* Prologues and epilogues, as the JIT writes them for x86-64. */
 #include "tests/unit/unit.h"
 #include "user/stack/machine_code.h"
-#include "user/stack/way_out.h"
+#include "user/stack/return_search.h"
 
 #define CODE(bytes) cursor__over(bytes, sizeof(bytes) - 1)
 
@@ -112,9 +112,9 @@ static size_t read_function(const struct memory *memory, uint64_t address, void 
 	return size;
 }
 
-static struct unwind_rule way_out(struct cursor code, uint64_t pc)
+static struct unwind_rule search_rule(struct cursor code, uint64_t pc)
 {
-	return way_out__rule(&(struct function){ { read_function }, code }.memory, pc);
+	return return_search__rule(&(struct function){ { read_function }, code }.memory, pc);
 }
 
 static void native_code_without_a_table_is_followed_to_its_return(UNUSED void **state)
@@ -126,19 +126,19 @@ static void native_code_without_a_table_is_followed_to_its_return(UNUSED void **
 	/* push rbp; mov rbp, rsp; sub rsp, rax; leave; ret */
 	struct cursor growing = CODE("\x55\x48\x89\xe5\x48\x29\xc4\xc9\xc3");
 
-	assert_cfa(way_out(plain, 8), REGISTER_SP, 48);
-	assert_int_equal(way_out(plain, 8).frame_pointer.offset, 32);
-	assert_cfa(way_out(plain, 0), REGISTER_SP, 8);
-	assert_int_equal(way_out(plain, 0).frame_pointer.base, BASE_NONE);
-	assert_cfa(way_out(growing, 1), REGISTER_SP, 16);
-	assert_cfa(way_out(growing, 7), REGISTER_FP, 16);
+	assert_cfa(search_rule(plain, 8), REGISTER_SP, 48);
+	assert_int_equal(search_rule(plain, 8).frame_pointer.offset, 32);
+	assert_cfa(search_rule(plain, 0), REGISTER_SP, 8);
+	assert_int_equal(search_rule(plain, 0).frame_pointer.base, BASE_NONE);
+	assert_cfa(search_rule(growing, 1), REGISTER_SP, 16);
+	assert_cfa(search_rule(growing, 7), REGISTER_FP, 16);
 }
 
 static void a_call_that_may_not_return_is_avoided(UNUSED void **state)
 {
 	/* je good; call abort; ret, of the next function; good: pop rbx; ret */
-	assert_cfa(way_out(CODE("\x74\x06\xe8\0\0\0\0\xc3\x5b\xc3"), 0), REGISTER_SP, 16);
-	assert_int_equal(way_out(CODE("\xeb\xfe"), 0).kind, RULE_UNKNOWN); /* an endless loop */
+	assert_cfa(search_rule(CODE("\x74\x06\xe8\0\0\0\0\xc3\x5b\xc3"), 0), REGISTER_SP, 16);
+	assert_int_equal(search_rule(CODE("\xeb\xfe"), 0).kind, RULE_UNKNOWN); /* an endless loop */
 }
 
 static void nonsense_gives_no_rule(UNUSED void **state)

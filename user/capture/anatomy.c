@@ -30,12 +30,12 @@ struct holder {
 	double ns;
 };
 
-struct dissection {
+struct pause_analysis {
 	const struct wire_step *steps, *end;
 	int64_t now, suspended;
 	uint32_t own_pid, suspender, late;
 	VEC(struct thread) threads;			  /* the GC's, and the late one */
-	const struct wire_step *holders[PAUSE_CPU_LIMIT]; /* the latest word on each CPU */
+	const struct wire_step *holders[PAUSE_CPU_LIMIT]; /* who last took each CPU */
 	VEC(struct holder) neighbours;
 	double in_state[STATE_COUNT], suspending, suspending_without_cpu, running_threads;
 };
@@ -47,7 +47,7 @@ static int by_time(const void *left, const void *right)
 	return (a->header.time > b->header.time) - (a->header.time < b->header.time);
 }
 
-static struct thread *find_thread(const struct dissection *it, uint32_t tid)
+static struct thread *find_thread(const struct pause_analysis *it, uint32_t tid)
 {
 	vec_for_each(thread, &it->threads)
 		if (thread->tid == tid)
@@ -65,7 +65,7 @@ static enum state state_before(const struct wire_step *first)
 
 /* The last thread that had to be signalled, unless it stopped early and the wait was for another
  * reason. */
-static uint32_t find_late_thread(const struct dissection *it, int64_t began)
+static uint32_t find_late_thread(const struct pause_analysis *it, int64_t began)
 {
 	int64_t length = it->suspended - began, stopped = 0;
 	uint32_t late = 0;
@@ -81,7 +81,7 @@ static uint32_t find_late_thread(const struct dissection *it, int64_t began)
 	return length > SLOW_SUSPENSION_NS && stopped - began > length / 4 ? late : 0;
 }
 
-static void find_threads(struct dissection *it, int64_t began)
+static void find_threads(struct pause_analysis *it, int64_t began)
 {
 	const struct wire_step *step;
 
@@ -97,13 +97,13 @@ static void find_threads(struct dissection *it, int64_t began)
 	}
 }
 
-static enum state state_of(const struct dissection *it, const struct thread *thread)
+static enum state state_of(const struct pause_analysis *it, const struct thread *thread)
 {
 	return thread->state == STATE_WAITING && it->now < thread->throttled_until ? STATE_THROTTLED
 										   : thread->state;
 }
 
-static void blame_holder(struct dissection *it, const struct thread *thread, double ns)
+static void blame_holder(struct pause_analysis *it, const struct thread *thread, double ns)
 {
 	const struct wire_step *word = it->holders[thread->cpu % PAUSE_CPU_LIMIT];
 
@@ -118,7 +118,7 @@ static void blame_holder(struct dissection *it, const struct thread *thread, dou
 	vec__push(&it->neighbours, (struct holder){ word->holder, word->holder_name, ns });
 }
 
-static void charge(struct dissection *it, const struct thread *thread, double ns)
+static void charge(struct pause_analysis *it, const struct thread *thread, double ns)
 {
 	enum state state = state_of(it, thread);
 
@@ -127,13 +127,13 @@ static void charge(struct dissection *it, const struct thread *thread, double ns
 		blame_holder(it, thread, ns);
 }
 
-static bool is_held_up(const struct dissection *it, const struct thread *thread)
+static bool is_held_up(const struct pause_analysis *it, const struct thread *thread)
 {
 	return thread && (thread->state == STATE_WAITING || state_of(it, thread) == STATE_STOPPED);
 }
 
-/* A thread that has been told to stop, has a CPU and runs on has only itself to blame. */
-static void pass_suspending(struct dissection *it, double ns)
+/* If a signalled thread has a CPU and keeps running, the delay is in its own code. */
+static void pass_suspending(struct pause_analysis *it, double ns)
 {
 	const struct thread *late = it->late ? find_thread(it, it->late) : NULL;
 	const struct thread *held_up = is_held_up(it, late) ? late : it->threads.items;
@@ -148,12 +148,12 @@ static void pass_suspending(struct dissection *it, double ns)
 		it->suspending_without_cpu += ns;
 }
 
-static bool is_at_work(const struct dissection *it, const struct thread *thread)
+static bool is_at_work(const struct pause_analysis *it, const struct thread *thread)
 {
 	return thread->tid != it->late && thread->state != STATE_ASLEEP;
 }
 
-static void pass_collecting(struct dissection *it, double ns)
+static void pass_collecting(struct pause_analysis *it, double ns)
 {
 	int at_work = 0;
 
@@ -169,7 +169,7 @@ static void pass_collecting(struct dissection *it, double ns)
 	}
 }
 
-static void pass_until(struct dissection *it, int64_t time)
+static void pass_until(struct pause_analysis *it, int64_t time)
 {
 	while (it->now < time) {
 		int64_t next = it->now < it->suspended ? MIN(time, it->suspended) : time;
@@ -186,7 +186,7 @@ static void pass_until(struct dissection *it, int64_t time)
 }
 
 /* The kernel's throttle clock says how much of the wait that starts at @step was the quota's. */
-static int64_t end_of_throttling(const struct dissection *it, const struct wire_step *step)
+static int64_t end_of_throttling(const struct pause_analysis *it, const struct wire_step *step)
 {
 	const struct wire_step *runs = step + 1;
 	uint64_t waited_ns;
@@ -203,7 +203,7 @@ static int64_t end_of_throttling(const struct dissection *it, const struct wire_
 	return step->throttled || runs->throttled ? (int64_t)runs->header.time : 0;
 }
 
-static void take_step(struct dissection *it, const struct wire_step *step)
+static void take_step(struct pause_analysis *it, const struct wire_step *step)
 {
 	static const enum state after[] = {
 		[STEP_RUNS] = STATE_RUNNING,	  [STEP_PREEMPTED] = STATE_WAITING,
@@ -216,7 +216,7 @@ static void take_step(struct dissection *it, const struct wire_step *step)
 
 	if (step->kind != STEP_SIGNALLED)
 		it->holders[step->cpu % PAUSE_CPU_LIMIT] = step;
-	/* A thread can be woken before it has got as far as sleeping. */
+	/* A wake-up can arrive while the thread is still on its CPU. */
 	if (!thread || (step->kind == STEP_WOKEN && thread->state <= STATE_WAITING))
 		return;
 	thread->state = after[step->kind];
@@ -225,7 +225,7 @@ static void take_step(struct dissection *it, const struct wire_step *step)
 	thread->throttled_until = thread->state == STATE_WAITING ? end_of_throttling(it, step) : 0;
 }
 
-static void sum_up(const struct dissection *it, int64_t fault_cpu_ns, struct pause_event *pause)
+static void sum_up(const struct pause_analysis *it, int64_t fault_cpu_ns, struct pause_event *pause)
 {
 	/* Faults that ran on a CPU were timed for each thread, and several threads run at once. */
 	double running = it->in_state[STATE_RUNNING];
@@ -248,11 +248,11 @@ static void sum_up(const struct dissection *it, int64_t fault_cpu_ns, struct pau
 	}
 }
 
-void anatomy__dissect(struct pause_event *pause, const struct wire_gc_pause *record,
+void anatomy__analyze(struct pause_event *pause, const struct wire_gc_pause *record,
 		      int64_t own_pid, struct wire_step *steps, size_t count)
 {
 	int64_t began = (int64_t)record->suspension.began, ended = (int64_t)record->header.time;
-	struct dissection it = {
+	struct pause_analysis it = {
 		.steps = steps,
 		.end = count ? steps + count : steps,
 		.now = began,

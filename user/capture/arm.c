@@ -10,7 +10,7 @@
 #include "user/stack/managed_names.h"
 
 /* How long a process may take to get to where its switches can be set, before that is reported. */
-#define START_UP_PATIENCE_NS (2 * NS_PER_SEC)
+#define START_UP_TIMEOUT_NS (2 * NS_PER_SEC)
 
 /* Says once why a subject that was asked for cannot be seen. */
 static void explain(struct target *target, const struct tracer *tracer, const char *reason)
@@ -94,7 +94,7 @@ static int open_switches(struct target *target)
 			     target->runtime.bias);
 	if (err || target->capture->options->no_write)
 		return err;
-	/* The guardian learns of them before the first write. Their descriptors are now its. */
+	/* Hand the descriptors to the guardian before the first write, so that it can undo that. */
 	hold.switches = target->switches;
 	target->switches_hold = guardian__keep(target->capture->guardian, &hold);
 	return 0;
@@ -222,7 +222,7 @@ static void set_flag(struct target *target, enum target_flag flag, bool on)
 
 static void report_start_up(struct target *target)
 {
-	if (target->awaits_switches && !target->is_from_birth && !target->unseen_since)
+	if (target->awaits_switches && !target->is_traced_from_start && !target->unseen_since)
 		target->unseen_since = target->found_at;
 	if (target->awaits_switches || !target->unseen_since)
 		return;
@@ -234,8 +234,8 @@ static void report_start_up(struct target *target)
 
 void target__arm(struct target *target)
 {
-	bool is_starting = clock__monotonic() - target->found_at < START_UP_PATIENCE_NS ||
-			   (target->is_from_birth && target->capture->child.is_held);
+	bool is_starting = clock__monotonic() - target->found_at < START_UP_TIMEOUT_NS ||
+			   (target->is_traced_from_start && target->capture->child.is_held);
 	const char *shortfall;
 
 	tell_kernel_of_stacks(target);
@@ -261,7 +261,7 @@ void target__arm(struct target *target)
 	target->counted_subjects |= target->live;
 	target->ever_live |= target->live;
 	target->awaits_switches &= is_starting;
-	set_flag(target, TARGET_HOLD, target->awaits_switches && target->is_from_birth);
+	set_flag(target, TARGET_HOLD, target->awaits_switches && target->is_traced_from_start);
 	report_start_up(target);
 }
 

@@ -23,7 +23,7 @@ bool budget__review(struct budget *budget, double used)
 		budget->detail++;
 		budget->patience = MAX(budget->patience, FIRST_PATIENCE);
 	} else if (budget->seconds_under >= budget->patience && budget->detail > DETAIL_FULL) {
-		/* It may be quiet only for having backed off, so try less often each time. */
+		/* The cost may be low only because detail was cut, so wait longer each time. */
 		budget->detail--;
 		budget->patience = MIN(budget->patience * 2, PATIENCE_LIMIT);
 	} else {

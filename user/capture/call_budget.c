@@ -70,7 +70,7 @@ static int64_t time_hits(volatile struct wire_control *control)
 	}
 	if (control->breakpoint_hits != (uint64_t)TRIAL_ROUNDS * TRIAL_HITS)
 		return -ENOTSUP;
-	/* These hits wrote no record, and a warm loop flatters them. */
+	/* Real hits cost more: they write a record, and find the caches cold. */
 	return best / TRIAL_HITS * 5 / 4 + NS_PER_US;
 }
 

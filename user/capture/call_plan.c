@@ -151,7 +151,7 @@ static bool choose_point(struct breakpoint_choice *choice, uint64_t address, uin
 	return true;
 }
 
-/* All or none, since timing only some ways out would skew the result. */
+/* All returns or none, since timing only some would skew the result. */
 static bool choose_exits(struct breakpoint_choice *choice, const struct method_exits *exits)
 {
 	struct breakpoint_choice wider = *choice;
@@ -213,7 +213,7 @@ struct breakpoint_choice call_plan__choose(const struct call_plan *plan, bool ti
 	}
 	if (timing)
 		choose_timing(&choice, plan);
-	/* A thread may have been on its way into an earlier body as the next took over. */
+	/* A thread can still enter a method's earlier code just after it was replaced. */
 	for (size_t i = 0; i < plan->body_count; i++) {
 		if (plan->bodies[i].is_superseded && plan->bodies[i].was_called)
 			choose_point(&choice, plan->bodies[i].start, ROLE_ENTRY);

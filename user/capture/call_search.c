@@ -94,7 +94,7 @@ static bool add_body(struct call_watch *watch, const struct managed_code *code, 
 	return !body.is_osr;
 }
 
-static void adopt(struct call_watch *watch, const char *name)
+static void add_target(struct call_watch *watch, const char *name)
 {
 	const struct process *process = watch->target->process;
 
@@ -125,7 +125,7 @@ static void use_matches(struct call_watch *watch, const struct search *search)
 		list_matches(search, LISTED_LIMIT);
 		watch->target->capture->has_failed = true;
 	} else {
-		adopt(watch, first->name);
+		add_target(watch, first->name);
 		vec_for_each(match, &search->matches)
 			add_body(watch, match, 0);
 		call_watch__arm(watch);
@@ -158,7 +158,7 @@ static bool is_watched(struct call_watch *watch, const struct method_load *load,
 	}
 	if (!watch->method &&
 	    method_pattern__match(watch->target->capture->options->method, name) > MATCH_SIMILAR)
-		adopt(watch, name);
+		add_target(watch, name);
 	return text__equal(watch->method, name);
 }
 

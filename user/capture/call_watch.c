@@ -30,7 +30,7 @@ static void drop_point(struct call_watch *watch, size_t at)
 	breakpoint__clear(&watch->breakpoints[at]);
 	tell_kernel(watch, (struct chosen_point){ point.address, 0 });
 	if (point.roles != ROLE_ENTRY) {
-		open_calls__doubt(&watch->open);
+		open_calls__returns_missed(&watch->open);
 		watch->moved_at = clock__monotonic();
 	}
 	watch->armed.points[at] = watch->armed.points[last];

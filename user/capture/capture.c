@@ -20,7 +20,7 @@
 #include "user/capture/tracer.h"
 #include "user/stack/unwinder.h"
 
-#define NURSE_INTERVAL_NS (2 * NS_PER_MS)
+#define RETRY_INTERVAL_NS (2 * NS_PER_MS)
 #define CAUGHT_UP (-ETIME) /* what stops libbpf from reading on */
 
 static struct capture *capture_of(const struct source *source)
@@ -39,7 +39,7 @@ static int on_record(void *context, void *data, size_t size UNUSED)
 	return (int64_t)record->time > capture->drain_until ? CAUGHT_UP : 0;
 }
 
-/* Up to the present and no further, or a storm would keep everything else waiting. */
+/* Stops at the present, or a steady flood of records would starve the rest of the loop. */
 void capture__drain_events(struct capture *capture)
 {
 	capture->drain_until = clock__monotonic();
@@ -110,15 +110,15 @@ static void start_sending(struct capture *capture)
 	capture->may_send = true;
 }
 
-static void nurse(struct capture *capture)
+static void retry_arming(struct capture *capture)
 {
-	struct itimerspec timer = { .it_value.tv_nsec = NURSE_INTERVAL_NS };
-	bool was_nursing = capture->is_nursing;
+	struct itimerspec timer = { .it_value.tv_nsec = RETRY_INTERVAL_NS };
+	bool was_retrying = capture->is_retrying;
 
-	capture->is_nursing = roster__nurse(capture);
-	if (!capture->is_nursing)
+	capture->is_retrying = roster__retry_arming(capture);
+	if (!capture->is_retrying)
 		timer.it_value.tv_nsec = 0;
-	if (capture->is_nursing || was_nursing)
+	if (capture->is_retrying || was_retrying)
 		timerfd_settime(capture->timer_fd, 0, &timer, NULL);
 }
 
@@ -137,7 +137,7 @@ static int capture__poll(struct source *source, int timeout_ms)
 	command_ended = child__has_ended(&capture->child);
 	start_sending(capture);
 	drain(capture);
-	nurse(capture);
+	retry_arming(capture);
 	for_each_tracer(tracer, stream)
 		if (tracer->poll)
 			tracer->poll(capture);
@@ -173,7 +173,7 @@ static void capture__focus(struct source *source, const struct process *process,
 		return;
 	extra.subjects &= capture->options->later_subjects;
 	target->extra = extra;
-	target->is_from_birth = false;
+	target->is_traced_from_start = false;
 	target__arm(target);
 }
 
@@ -204,7 +204,7 @@ static void capture__free(struct source *source)
 
 	stop_tracing(capture);
 	guardian__stop(capture->guardian);
-	child__dismiss(&capture->child);
+	child__terminate(&capture->child);
 
 	vec_for_each(event, &capture->deferred)
 		event__free(*event);

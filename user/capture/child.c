@@ -15,7 +15,7 @@
 
 #define STOP_POLL_US 100
 #define STOP_POLLS 5000
-#define DISMISS_PATIENCE_MS 3000
+#define TERMINATE_TIMEOUT_MS 3000
 #define ANCESTOR_LIMIT 64
 
 /* The statuses that shells use. */
@@ -121,7 +121,7 @@ bool child__is_ancestor_of(const struct child *child, pid_t pid)
 	return pid == child->pid;
 }
 
-void child__dismiss(struct child *child)
+void child__terminate(struct child *child)
 {
 	struct pollfd end = { .fd = child->exit_fd, .events = POLLIN };
 
@@ -131,7 +131,7 @@ void child__dismiss(struct child *child)
 	if (!child__has_ended(child)) {
 		kill(child->pid, SIGTERM);
 		kill(child->pid, SIGCONT);
-		poll(&end, 1, DISMISS_PATIENCE_MS);
+		poll(&end, 1, TERMINATE_TIMEOUT_MS);
 		if (!child__has_ended(child))
 			log__warn("the command (pid %d) is still running after SIGTERM",
 				  child->pid);

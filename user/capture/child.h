@@ -16,7 +16,8 @@ struct child {
 	int status; /* as a shell would give it */
 };
 
-/* Forks a process that waits at the gate. @output may be 0 for ours. False after logging why not.
+/*
+ * Forks a process that waits at the gate. @output may be 0 for ours. False after logging why not.
  */
 bool child__prepare(struct child *child, char **command, int output);
 void child__start(struct child *child);
@@ -28,4 +29,4 @@ bool child__has_ended(struct child *child);
 bool child__is_ancestor_of(const struct child *child, pid_t pid);
 
 /* Asks one that is still running to end, and waits a little for it. */
-void child__dismiss(struct child *child);
+void child__terminate(struct child *child);

@@ -120,7 +120,7 @@ static void abandon_background(struct gc_pairing *pairing)
 	reset(pairing, &pairing->background);
 }
 
-/* Its closing records come together, so some of them without the rest mean that those were lost. */
+/* A background collection's last records come together: if some are missing, they were lost. */
 static void drop_remains_of_background(struct gc_pairing *pairing)
 {
 	if (pairing->background.has_history || pairing->background.ended)
@@ -133,7 +133,7 @@ static void on_trigger(struct gc_pairing *pairing, const struct wire_gc_trigger 
 	bool is_guess = record->reason == GC_REASON_NOT_SEEN;
 
 	forget_trigger(pairing);
-	/* The guess is the suspending thread, which under server GC is one of the GC's own. */
+	/* A guessed stack is the suspending thread's, which under server GC is a GC thread. */
 	if (is_guess && !stack__app_frame(stack))
 		return;
 	pairing->trigger.tid = record->header.tid;

@@ -17,7 +17,7 @@
 #define GUARDIAN_NAME "clr-guardian"
 #define DESCRIPTOR_LIMIT (UPROBE_LIMIT + 2)
 
-/* Each of the two processes has one, with its own copy of every hold. */
+/* clrbpf and the guardian process each have one, with a copy of every hold. */
 struct guardian {
 	pid_t pid;
 	int socket;
@@ -110,8 +110,8 @@ static void undo_all(struct guardian *guardian)
 	holds__wait();
 }
 
-/* Out of reach of the terminal, of signals to clrbpf's group and of the OOM killer. */
-static void withdraw(int socket)
+/* Shields the guardian from the terminal, signals to clrbpf's group and the OOM killer. */
+static void isolate(int socket)
 {
 	int score = file__open_proc(getpid(), "oom_score_adj", O_WRONLY);
 	sigset_t all;
@@ -134,7 +134,7 @@ static _Noreturn void guard(int socket)
 	struct hold hold;
 	int descriptors;
 
-	withdraw(socket);
+	isolate(socket);
 	while ((descriptors = receive_hold(socket, &hold)) >= 0) {
 		if (descriptors) {
 			vec__push(&self.holds, hold);

@@ -1,4 +1,4 @@
-/* Something done to a target that has to be undone: breakpoints, or switches that were set. */
+/* A hold is a change to a target that has to be undone: breakpoints, or switches that were set. */
 #pragma once
 
 #include "usdt/switches.h"
@@ -10,7 +10,8 @@
 struct hold {
 	uint64_t id;
 
-	/* Restored in a hold without links. Beside links, only memory_fd is used, for semaphores.
+	/*
+	 * Restored in a hold without links. Beside links, only memory_fd is used, for semaphores.
 	 */
 	struct switches switches;
 
@@ -25,7 +26,8 @@ struct hold hold__empty(void);
 /* Closes this process's copies of the descriptors, and undoes nothing. */
 void hold__close(struct hold *hold);
 
-/* Restores switches at once. Links take the kernel up to half a second each, so they get threads.
+/*
+ * Restores switches at once. Links take the kernel up to half a second each, so they get threads.
  */
 void hold__undo(struct hold *hold);
 /* Waits for those threads. */

@@ -44,9 +44,9 @@ static bool has_breakpoint(const struct runtime *runtime, const struct usdt_site
 	       byte == code_breakpoint;
 }
 
-/* The kernel still knows the probe, and refuses to share it unless the semaphore is the same. */
-static int touch(const struct runtime *runtime, const struct usdt_site *site, pid_t pid,
-		 int memory_fd)
+/* The kernel accepts a second probe at a site only with the same semaphore, so try each. */
+static int attach_and_detach(const struct runtime *runtime, const struct usdt_site *site, pid_t pid,
+			     int memory_fd)
 {
 	const struct usdt_site *owners[] = {
 		NULL, site, usdt_sites__find(&runtime->image->sites, "GCJoin_V2")
@@ -75,14 +75,15 @@ int leftovers__remove_breakpoints(const struct process *process, const struct ru
 {
 	int removed = 0;
 
-	/* Attaching and detaching makes the kernel put back an instruction that nobody else wants.
+	/*
+	 * Attaching and detaching makes the kernel put back an instruction that nobody else wants.
 	 */
 	vec_for_each(site, &runtime->image->sites.all) {
 		int err;
 
 		if (!has_breakpoint(runtime, site, memory_fd))
 			continue;
-		err = touch(runtime, site, (pid_t)process->pid, memory_fd);
+		err = attach_and_detach(runtime, site, (pid_t)process->pid, memory_fd);
 		if (err)
 			return err;
 		removed += !has_breakpoint(runtime, site, memory_fd);

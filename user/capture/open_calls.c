@@ -100,7 +100,7 @@ void open_calls__throw(struct open_calls *calls, pid_t tid, int64_t ns)
 		thread->calls.items[i - 1].threw_ns = ns;
 }
 
-void open_calls__doubt(struct open_calls *calls)
+void open_calls__returns_missed(struct open_calls *calls)
 {
 	for (struct calling_thread *thread = calls->threads; thread; thread = thread->hh.next) {
 		vec_for_each(call, &thread->calls)

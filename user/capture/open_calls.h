@@ -33,6 +33,6 @@ void open_calls__return(struct open_calls *calls, pid_t tid, uint64_t slot, int6
 void open_calls__throw(struct open_calls *calls, pid_t tid, int64_t ns);
 
 /* Returns may have been missed, so none that is missing from here on implies an exception. */
-void open_calls__doubt(struct open_calls *calls);
+void open_calls__returns_missed(struct open_calls *calls);
 /* Takes those that threw and never returned to have ended so, and frees all. */
 void open_calls__finish(struct open_calls *calls);

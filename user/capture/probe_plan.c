@@ -53,7 +53,8 @@ void probe_plan__enable_gc(struct probe_plan *plan, bool verbose)
 		plan->needs.event_log = true;
 		return;
 	}
-	/* Every runtime has the carriers, and raises them only for a GCGenAnalysis setting. */
+	/* The semaphores hang on events that every runtime has, and raises only for GCGenAnalysis.
+	 */
 	probe_plan__add_semaphore(plan, "GCStart", "GenAwareBegin", PROBE_SEMAPHORE);
 	if (verbose)
 		probe_plan__add_semaphore(plan, "GCJoin_V2", "GenAwareEnd", PROBE_SEMAPHORE);

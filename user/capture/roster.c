@@ -19,8 +19,8 @@
 #include "user/stack/managed_names.h"
 #include "user/stack/unwinder.h"
 
-/* How a process came to be looked at. */
-struct sighting {
+/* When a process was found, and whether it was stopped for that. */
+struct discovery {
 	int64_t time; /* 0 if it was running before the capture began */
 	bool is_held;
 };
@@ -37,7 +37,7 @@ static void clear_slot(const struct capture *capture, pid_t pid)
 
 static struct wire_target *claim_slot(struct capture *capture, struct target *target)
 {
-	/* In rotation, so that a slot rests after use and a late probe finds no new owner there. */
+	/* Slots are reused as late as possible, so that a late probe finds no new owner. */
 	for (uint32_t i = 0; i < TARGET_LIMIT; i++) {
 		uint32_t slot = (target->process->id + i) % TARGET_LIMIT;
 		struct wire_target *wire = programs__target(capture, slot);
@@ -91,8 +91,8 @@ static void report_untraced(struct capture *capture, pid_t pid, const char *caus
 }
 
 /* Takes over the reference to @process. */
-static void adopt(struct capture *capture, struct process *process,
-		  const struct runtime_mapping *mapping, struct sighting sighting)
+static void add_target(struct capture *capture, struct process *process,
+		       const struct runtime_mapping *mapping, struct discovery discovery)
 {
 	struct target *target = xcalloc(1, sizeof(*target));
 	pid_t pid = (pid_t)process->pid;
@@ -104,9 +104,9 @@ static void adopt(struct capture *capture, struct process *process,
 	target->pid = pid;
 	target->code_address = mapping->start;
 	target->found_at = clock__monotonic();
-	target->is_from_birth = sighting.is_held;
+	target->is_traced_from_start = discovery.is_held;
 	target->clr = runtime_mapping__reader(mapping, &target->memory.memory);
-	runtimes__judge(capture->runtimes, process, mapping, &target->runtime);
+	runtimes__check_traceable(capture->runtimes, process, mapping, &target->runtime);
 	if (!err && target__is_gone(target))
 		err = -ESRCH;
 	if (!err)
@@ -124,41 +124,41 @@ static void adopt(struct capture *capture, struct process *process,
 	target->wire->runtime_end = mapping->end;
 	HASH_ADD_INT(capture->targets, pid, target);
 	target__announce(target);
-	if (!sighting.time && process->traceable == true && !capture->options->no_write &&
+	if (!discovery.time && process->traceable == true && !capture->options->no_write &&
 	    leftovers__restore_switches(process, &target->runtime, target->memory.fd))
 		log__info("%s (%d): restored switches that a killed clrbpf had left on",
 			  process->name, pid);
 	counters__begin(target);
-	target->unseen_since = sighting.is_held ? 0 : sighting.time;
+	target->unseen_since = discovery.is_held ? 0 : discovery.time;
 	target__arm(target);
 }
 
 /* -p names a process, not whatever gets its pid later. */
-static bool is_pid_spent(const struct capture *capture, pid_t pid)
+static bool has_pid_ended(const struct capture *capture, pid_t pid)
 {
-	vec_for_each(spent, &capture->spent_pids)
-		if (*spent == pid)
+	vec_for_each(ended, &capture->ended_pids)
+		if (*ended == pid)
 			return true;
 	return false;
 }
 
-static void consider(struct capture *capture, pid_t pid, struct sighting sighting)
+static void consider(struct capture *capture, pid_t pid, struct discovery discovery)
 {
 	struct runtime_mapping mapping;
-	struct bystander *bystander;
+	struct unselected_process *unselected;
 	struct process *process;
 	struct target *target;
 	int err;
 
 	HASH_FIND_INT(capture->targets, &pid, target);
-	HASH_FIND_INT(capture->bystanders, &pid, bystander);
-	if (target || bystander || !selector__admits_pid(capture->options->selector, pid) ||
-	    is_pid_spent(capture, pid) ||
+	HASH_FIND_INT(capture->unselected, &pid, unselected);
+	if (target || unselected || !selector__admits_pid(capture->options->selector, pid) ||
+	    has_pid_ended(capture, pid) ||
 	    (capture->options->command && !child__is_ancestor_of(&capture->child, pid)))
 		return;
 	/* A child is held for starting a thread, which may have ended since. */
-	err = sighting.is_held ? scanner__find_runtime(capture->scanner, pid, &mapping)
-			       : survey__find_runtime(capture->scanner, pid, &mapping);
+	err = discovery.is_held ? scanner__find_runtime(capture->scanner, pid, &mapping)
+				: survey__find_runtime(capture->scanner, pid, &mapping);
 	if (err) {
 		if (err != -ENOENT && err != -ESRCH)
 			log__debug("cannot look at pid %d: %s", pid, strerror(-err));
@@ -168,29 +168,31 @@ static void consider(struct capture *capture, pid_t pid, struct sighting sightin
 	if (!process)
 		return;
 	if (selector__matches(capture->options->selector, process)) {
-		adopt(capture, process, &mapping, sighting);
+		add_target(capture, process, &mapping, discovery);
 		return;
 	}
 
-	bystander = xcalloc(1, sizeof(*bystander));
-	*bystander = (struct bystander){ .pid = pid, .process = process, .seen_at = sighting.time };
-	HASH_ADD_INT(capture->bystanders, pid, bystander);
+	unselected = xcalloc(1, sizeof(*unselected));
+	*unselected = (struct unselected_process){ .pid = pid,
+						   .process = process,
+						   .seen_at = discovery.time };
+	HASH_ADD_INT(capture->unselected, pid, unselected);
 	set_slot(capture, pid, NOT_A_TARGET);
 	if (kill(pid, 0) && errno == ESRCH) /* too late for the kernel to tell of its exit */
-		bystander->is_stale = true;
+		unselected->is_stale = true;
 }
 
-static void forget_bystander(struct capture *capture, struct bystander *bystander)
+static void forget_unselected(struct capture *capture, struct unselected_process *unselected)
 {
-	clear_slot(capture, bystander->pid);
-	HASH_DEL(capture->bystanders, bystander);
-	process__unref(bystander->process);
-	free(bystander);
+	clear_slot(capture, unselected->pid);
+	HASH_DEL(capture->unselected, unselected);
+	process__unref(unselected->process);
+	free(unselected);
 }
 
 static void consider_running(void *capture, pid_t pid)
 {
-	consider(capture, pid, (struct sighting){ 0 });
+	consider(capture, pid, (struct discovery){ 0 });
 }
 
 bool roster__scan(struct capture *capture)
@@ -219,7 +221,8 @@ static void describe_end(const struct target *target, const struct wire_lifecycl
 		exit->signal = WTERMSIG(status);
 	else
 		exit->code = WEXITSTATUS(status);
-	/* A handled SIGTERM leads to an exit code. A handled SIGHUP is a reload, and ends nothing.
+	/*
+	 * A handled SIGTERM leads to an exit code. A handled SIGHUP is a reload, and ends nothing.
 	 */
 	if (wire->sender_signal &&
 	    (exit->signal == wire->sender_signal ||
@@ -231,7 +234,7 @@ static void describe_end(const struct target *target, const struct wire_lifecycl
 }
 
 /* @record is NULL if the end itself was missed. */
-static void retire(struct target *target, const struct wire_lifecycle *record)
+static void end_target(struct target *target, const struct wire_lifecycle *record)
 {
 	struct event event = target__event(target, EVENT_EXIT,
 					   record ? (int64_t)record->time : clock__monotonic());
@@ -242,7 +245,7 @@ static void retire(struct target *target, const struct wire_lifecycle *record)
 	target->wire->ended = true;
 	if (selector__uses(target->capture->options->selector, SELECT_PID) &&
 	    !(record && record->type == LIFECYCLE_EXEC))
-		vec__push(&target->capture->spent_pids, target->pid);
+		vec__push(&target->capture->ended_pids, target->pid);
 	target__arm(target);
 	counters__prepare(target->capture);
 	counters__send(target);
@@ -260,16 +263,16 @@ static void retire(struct target *target, const struct wire_lifecycle *record)
 void roster__update(struct capture *capture, const struct wire_lifecycle *record)
 {
 	pid_t pid = (pid_t)record->pid;
-	struct bystander *bystander;
+	struct unselected_process *unselected;
 	struct target *target;
 
 	HASH_FIND_INT(capture->targets, &pid, target);
-	HASH_FIND_INT(capture->bystanders, &pid, bystander);
+	HASH_FIND_INT(capture->unselected, &pid, unselected);
 	switch (record->type) {
 	case LIFECYCLE_NEW_CODE:
 		if (!capture->is_finished)
 			consider(capture, pid,
-				 (struct sighting){ (int64_t)record->time, record->held });
+				 (struct discovery){ (int64_t)record->time, record->held });
 		break;
 	case LIFECYCLE_PROGRESS:
 		if (target)
@@ -277,9 +280,9 @@ void roster__update(struct capture *capture, const struct wire_lifecycle *record
 		break;
 	default:
 		if (target && target->wire->ended)
-			retire(target, record);
-		else if (bystander)
-			forget_bystander(capture, bystander);
+			end_target(target, record);
+		else if (unselected)
+			forget_unselected(capture, unselected);
 		break;
 	}
 }
@@ -287,13 +290,13 @@ void roster__update(struct capture *capture, const struct wire_lifecycle *record
 static void review_target(struct target *target)
 {
 	bool seemed_gone = target->seemed_gone;
-	/* One that has not run has neither ended nor touched its switches. */
+	/* A process that has used no CPU has neither ended nor changed its switches. */
 	bool has_run = seemed_gone || !target->usage || usage__has_run(target->usage);
 
-	/* Give the kernel's own word, which has the exit status, a second to arrive. */
+	/* Wait a second for the kernel's exit record, which has the status. */
 	target->seemed_gone = target->wire->ended || (has_run && target__is_gone(target));
 	if (seemed_gone && target->seemed_gone) {
-		retire(target, NULL);
+		end_target(target, NULL);
 		return;
 	}
 	if (!target->seemed_gone && has_run)
@@ -303,21 +306,21 @@ static void review_target(struct target *target)
 	counters__send(target);
 }
 
-static void review_bystanders(struct capture *capture, bool forget_all)
+static void review_unselected(struct capture *capture, bool forget_all)
 {
-	struct bystander *bystander, *next;
+	struct unselected_process *unselected, *next;
 
-	HASH_ITER(hh, capture->bystanders, bystander, next) {
-		struct sighting sighting = { bystander->seen_at };
-		pid_t pid = bystander->pid;
+	HASH_ITER(hh, capture->unselected, unselected, next) {
+		struct discovery discovery = { unselected->seen_at };
+		pid_t pid = unselected->pid;
 
-		if (forget_all || bystander->is_stale) {
-			forget_bystander(capture, bystander);
-		} else if (scanner__awaits_names(bystander->process) &&
-			   scanner__refresh(capture->scanner, bystander->process) &&
-			   selector__matches(capture->options->selector, bystander->process)) {
-			forget_bystander(capture, bystander);
-			consider(capture, pid, sighting);
+		if (forget_all || unselected->is_stale) {
+			forget_unselected(capture, unselected);
+		} else if (scanner__awaits_names(unselected->process) &&
+			   scanner__refresh(capture->scanner, unselected->process) &&
+			   selector__matches(capture->options->selector, unselected->process)) {
+			forget_unselected(capture, unselected);
+			consider(capture, pid, discovery);
 		}
 	}
 }
@@ -326,7 +329,7 @@ static void consider_missed(void *context, pid_t pid)
 {
 	struct capture *capture = context;
 
-	consider(capture, pid, (struct sighting){ .time = capture->reviewed_at });
+	consider(capture, pid, (struct discovery){ .time = capture->reviewed_at });
 }
 
 void roster__review(struct capture *capture)
@@ -338,7 +341,7 @@ void roster__review(struct capture *capture)
 	counters__prepare(capture);
 	HASH_ITER(hh, capture->targets, target, next)
 		review_target(target);
-	review_bystanders(capture, missed_some);
+	review_unselected(capture, missed_some);
 
 	if (missed_some) {
 		struct event event =
@@ -354,7 +357,7 @@ void roster__review(struct capture *capture)
 	capture->reviewed_at = clock__monotonic();
 }
 
-bool roster__nurse(struct capture *capture)
+bool roster__retry_arming(struct capture *capture)
 {
 	bool any = false;
 
@@ -386,6 +389,6 @@ void roster__clear(struct capture *capture)
 		counters__send(target);
 		free_target(target);
 	}
-	review_bystanders(capture, true);
-	vec__free(&capture->spent_pids);
+	review_unselected(capture, true);
+	vec__free(&capture->ended_pids);
 }

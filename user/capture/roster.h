@@ -3,7 +3,8 @@
 
 #include "user/capture/state.h"
 
-/* Looks at every process that is running. False after logging why a pid that was given is no good.
+/*
+ * Looks at every process that is running. False after logging why a pid that was given is no good.
  */
 bool roster__scan(struct capture *capture);
 
@@ -14,7 +15,7 @@ void roster__update(struct capture *capture, const struct wire_lifecycle *record
 void roster__review(struct capture *capture);
 
 /* Retries for processes that are too young for their switches. True while there are any. */
-bool roster__nurse(struct capture *capture);
+bool roster__retry_arming(struct capture *capture);
 
 /* Stops tracing everything. Then drain the ring, and call roster__clear(). */
 void roster__disarm(struct capture *capture);

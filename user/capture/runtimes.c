@@ -126,8 +126,8 @@ void runtimes__close(struct runtimes *runtimes, struct runtime *runtime)
 	}
 }
 
-void runtimes__judge(struct runtimes *runtimes, struct process *process,
-		     const struct runtime_mapping *mapping, struct runtime *runtime)
+void runtimes__check_traceable(struct runtimes *runtimes, struct process *process,
+			       const struct runtime_mapping *mapping, struct runtime *runtime)
 {
 	char *failure = NULL;
 	int err;

@@ -24,5 +24,5 @@ int runtimes__open(struct runtimes *runtimes, pid_t pid, const struct runtime_ma
 void runtimes__close(struct runtimes *runtimes, struct runtime *runtime);
 
 /* Opens the runtime of a CoreCLR @process, and settles its traceable and reason. */
-void runtimes__judge(struct runtimes *runtimes, struct process *process,
-		     const struct runtime_mapping *mapping, struct runtime *runtime);
+void runtimes__check_traceable(struct runtimes *runtimes, struct process *process,
+			       const struct runtime_mapping *mapping, struct runtime *runtime);

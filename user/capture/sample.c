@@ -16,7 +16,7 @@ static enum thread_activity activity_of(const struct wire_sample *record, enum s
 	bool is_collector = text__starts_with(record->thread_name, ".NET Server GC") ||
 			    text__starts_with(record->thread_name, ".NET BGC");
 
-	/* Blocked, the collector's own threads cannot be told from idle ones. */
+	/* A blocked GC thread may be idle or in a collection: nothing tells which. */
 	if (is_collector)
 		return state == SAMPLE_BLOCKED ? ACTIVITY_UNKNOWN : ACTIVITY_GC;
 	if (record->activity == WIRE_IN_GC)

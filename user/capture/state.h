@@ -22,11 +22,11 @@ struct target {
 	pid_t pid;
 	struct wire_target *wire;
 	struct process_memory memory;
-	uint64_t code_address;	 /* in its runtime; readable for as long as it lives */
-	struct runtime runtime;	 /* without an image unless it is CoreCLR */
-	struct clr_runtime *clr; /* NULL unless it is */
-	int64_t found_at;	 /* monotonic, like every time in this file */
-	bool is_from_birth;	 /* no managed code ran before it was traced */
+	uint64_t code_address;	   /* in its runtime; readable for as long as it lives */
+	struct runtime runtime;	   /* without an image unless it is CoreCLR */
+	struct clr_runtime *clr;   /* NULL unless it is */
+	int64_t found_at;	   /* monotonic, like every time in this file */
+	bool is_traced_from_start; /* no managed code ran before it was traced */
 
 	struct interest extra; /* from focus */
 	uint32_t live;	       /* the subjects that are really being seen */
@@ -77,7 +77,7 @@ struct target {
 };
 
 /* A .NET process that the selector does not match, or not yet. */
-struct bystander {
+struct unselected_process {
 	pid_t pid;
 	struct process *process;
 	int64_t seen_at;
@@ -103,7 +103,7 @@ struct capture {
 	struct ring_buffer *events, *lifecycle;
 	int64_t drain_until, lifecycle_until;
 	int timer_fd;
-	bool is_nursing;
+	bool is_retrying;
 	int64_t reviewed_at;
 	struct budget budget;
 	int64_t budget_at, budget_cpu_ns;
@@ -120,8 +120,8 @@ struct capture {
 
 	struct target *targets; /* by pid */
 	struct target *by_slot[TARGET_LIMIT];
-	struct bystander *bystanders;
-	VEC(pid_t) spent_pids; /* given with -p, and ended */
+	struct unselected_process *unselected;
+	VEC(pid_t) ended_pids; /* given with -p, and ended */
 	uint32_t last_serial;
 	uint32_t lifecycle_dropped;
 	bool is_finished;

@@ -21,7 +21,7 @@ static bool has_one_thread(pid_t pid)
 	struct stat tasks;
 	char path[40];
 
-	/* A folder has two links of its own, and one for each folder in it. */
+	/* The link count of a folder is two, plus one for each subfolder. */
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
 	return stat(path, &tasks) == 0 && tasks.st_nlink == 3;
 }
@@ -86,7 +86,7 @@ static void look_at(void *context, pid_t pid)
 		return;
 	process = scanner__describe(survey->scanner, ++survey->last_id, pid, &mapping);
 	if (process && selector__matches(survey->selector, process)) {
-		runtimes__judge(survey->runtimes, process, &mapping, &runtime);
+		runtimes__check_traceable(survey->runtimes, process, &mapping, &runtime);
 		survey->visit(survey->context, process, &runtime);
 		runtimes__close(survey->runtimes, &runtime);
 	}

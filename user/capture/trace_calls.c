@@ -173,7 +173,7 @@ static void start_watch(struct target *target)
 	say_if_blind(watch);
 	call_watch__search(watch);
 	if (watch->method) {
-		/* No call, but the moment from which they count: the search takes a while. */
+		/* An event without calls marks when counting began, after the search. */
 		struct event event = calls_event(watch, clock__monotonic(), 0);
 
 		target__send(target, &event);
@@ -215,7 +215,7 @@ static void report_gaps(struct call_watch *watch, const struct wire_totals *chan
 	watch->counts_loops = false;
 }
 
-static void keep_up(struct call_watch *watch)
+static void refresh_watch(struct call_watch *watch)
 {
 	say_if_blind(watch);
 	if (watch->method) {
@@ -235,7 +235,7 @@ static void review_watch(struct target *target, const struct wire_totals *change
 		return;
 	keep_to_budget(watch);
 	if (is_on(target, STREAM_CALLS) && !target->capture->has_failed)
-		keep_up(watch);
+		refresh_watch(watch);
 	report_gaps(watch, change);
 	if (change->calls_unsent) {
 		struct event event =

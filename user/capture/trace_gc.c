@@ -7,7 +7,7 @@ static void plan_gc(struct probe_plan *plan)
 	const struct capture_options *options = plan->target->capture->options;
 
 	probe_plan__enable_gc(plan, false);
-	/* Only the stack is to be had from this one, and each probe lengthens a GC. */
+	/* This probe only adds the stack, and each probe lengthens a GC. */
 	if (options->later_subjects ||
 	    (options->interest.stacks & (SUBJECT_GC | SUBJECT_INDUCED_GC)))
 		probe_plan__add(plan, "GCTriggered", PROBE_GC_TRIGGERED);

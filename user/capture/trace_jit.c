@@ -12,7 +12,8 @@ static void plan_jit(struct probe_plan *plan)
 	/* Below this level the runtime leaves out names, and the start of each compilation. */
 	plan->needs = (struct switch_needs){ KEYWORD_JIT, LEVEL_VERBOSE };
 	probe_plan__add(plan, "MethodJittingStarted_V1", PROBE_JIT_STARTED);
-	/* A method's first code comes as V1 and later code as V2, with the same leading arguments.
+	/*
+	 * A method's first code comes as V1 and later code as V2, with the same leading arguments.
 	 */
 	probe_plan__add(plan, "MethodLoadVerbose_V1", PROBE_METHOD_LOAD);
 	probe_plan__add(plan, "MethodLoadVerbose_V2", PROBE_METHOD_LOAD);

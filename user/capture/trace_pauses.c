@@ -10,7 +10,7 @@
 #define STEPS_KEPT 256
 
 /* Where a thread was when the request to stop reached it. */
-struct sighting {
+struct signalled_thread {
 	struct wire_header header;
 	const struct stack *stack;
 };
@@ -18,7 +18,7 @@ struct sighting {
 struct pause_log {
 	/* Of the pause that is under way. */
 	VEC(struct wire_step) steps;
-	VEC(struct sighting) signalled;
+	VEC(struct signalled_thread) signalled;
 
 	struct waiting_pause {
 		struct event *event;
@@ -65,15 +65,15 @@ static void on_step(struct target *target, const struct wire_header *record)
 
 	if (!log)
 		return;
-	/* One pause has no more, so these began with one whose end was lost. */
+	/* No pause has this many steps, so the end of an earlier one was lost. */
 	if (log->steps.count > 2UL * PAUSE_STEP_LIMIT)
 		clear_steps(log);
 	step.holder_name[COMM_SIZE - 1] = '\0';
 	vec__push(&log->steps, step);
 	if (record__snapshot(record, &snapshot))
 		vec__push(&log->signalled,
-			  (struct sighting){ *record,
-					     unwinder__walk(target__unwinder(target), &snapshot) });
+			  (struct signalled_thread){
+				  *record, unwinder__walk(target__unwinder(target), &snapshot) });
 }
 
 /* The last that was taken of the late thread, which is the nearest to where it stopped. */
@@ -113,7 +113,7 @@ void pauses__end(struct target *target, const struct wire_gc_pause *record)
 	} else if (record->anatomy.began) {
 		struct waiting_pause *place = log->waiting;
 
-		anatomy__dissect(&event.pause, record, target->pid, log->steps.items,
+		anatomy__analyze(&event.pause, record, target->pid, log->steps.items,
 				 log->steps.count);
 		if (text__equal(event.pause.neighbour, "dotnet") &&
 		    neighbour__name((pid_t)event.pause.neighbour_pid, name))

@@ -1,4 +1,5 @@
-/* The runtime's events as they are. Nothing here knows any one of them: see usdt/payload_table.c.
+/*
+ * The runtime's events as they are. Nothing here knows any one of them: see usdt/payload_table.c.
  */
 #include <inttypes.h>
 

@@ -175,7 +175,7 @@ const struct tracer thread_tracer = {
 	.forget = thread_table__clear,
 };
 
-/* Either way a sweep follows: one gives the threads their accounts, the other closes them. */
+/* A sweep starts the timing of the threads' waits, and another ends it. */
 static void waits_turned(struct target *target, bool on)
 {
 	if (target->wire->ended || target->capture->is_finished)

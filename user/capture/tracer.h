@@ -37,7 +37,8 @@ struct tracer {
 	/* The BPF program to attach at the sites that @plan adds. */
 	const char *uprobe;
 	void (*plan)(struct probe_plan *plan);
-	/* Other programs to load, ending in NULL. Tracepoints are attached; the rest are for @open.
+	/*
+	 * Other programs to load, ending in NULL. Tracepoints are attached; the rest are for @open.
 	 */
 	const char *const *programs;
 
@@ -75,6 +76,7 @@ extern const struct tracer *const tracers[STREAM_COUNT];
 	for (int stream = 0; stream < STREAM_COUNT; stream++)                                      \
 		for (const struct tracer *tracer = tracers[stream]; tracer; tracer = NULL)
 
-/* Fills in an EVENT_EXIT from the exceptions that came before it. Free what it returns afterwards.
+/*
+ * Fills in an EVENT_EXIT from the exceptions that came before it. Free what it returns afterwards.
  */
 char *exceptions__explain_exit(const struct target *target, struct event *exit);

@@ -88,7 +88,7 @@ static struct file_path path_of(int file_fd)
 {
 	struct file_path path;
 
-	/* The very file that was read, even if its name now leads to another or to none. */
+	/* The file that was read, even if it has since been replaced or deleted. */
 	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", file_fd);
 	return path;
 }

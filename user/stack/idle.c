@@ -20,7 +20,7 @@ static const char *const idle_loops[] = {
 	NULL,
 };
 
-/* What those loops wait through. Any other method above one of them is work. */
+/* The methods that those loops block in. Any other that they call is work. */
 static const char *const ways_to_wait[] = {
 	"Interop.",
 	"IL_STUB_PInvoke",

@@ -44,7 +44,7 @@ const struct region *regions__find(const struct regions *regions, uint64_t addre
 }
 
 /* A code heap, with or without W^X, or an assembly. There can be thousands. */
-static bool is_runtimes(const struct mapping *mapping)
+static bool may_be_managed(const struct mapping *mapping)
 {
 	return mapping__is_double_mapped(mapping) || (!mapping->path[0] && mapping->writable) ||
 	       text__ends_with(mapping->path, ".dll");
@@ -72,11 +72,12 @@ static bool replace_all(struct regions *regions, const struct maps *maps)
 
 	vec_for_each(mapping, &maps->all) {
 		struct region region = { mapping->start, mapping->end, mapping->offset,
-					 mapping->inode, .is_runtimes = is_runtimes(mapping) };
+					 mapping->inode,
+					 .may_be_managed = may_be_managed(mapping) };
 
 		if (!mapping->executable)
 			continue;
-		if (!inherit(regions, &region) && !region.is_runtimes &&
+		if (!inherit(regions, &region) && !region.may_be_managed &&
 		    libraries < LIBRARY_COUNT_LIMIT) {
 			region.library = symbols__open_library(regions->symbols, regions->pid,
 							       mapping, &region.bias);

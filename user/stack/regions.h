@@ -8,7 +8,7 @@ struct region {
 	ino_t inode;
 	struct library *library; /* NULL for managed and other generated code */
 	uint64_t bias;
-	bool is_runtimes; /* the kind of mapping that the runtime keeps code in */
+	bool may_be_managed; /* the kind of mapping that the runtime keeps code in */
 };
 
 struct regions {

@@ -6,7 +6,7 @@
 #include "user/stack/machine_code.h"
 #include "user/stack/managed_names.h"
 #include "user/stack/regions.h"
-#include "user/stack/way_out.h"
+#include "user/stack/return_search.h"
 
 /* Past this many, all are forgotten: those in use come back at a few microseconds each. */
 #define SITE_COUNT_LIMIT 32768
@@ -125,7 +125,8 @@ static struct site describe_native(const struct sites *sites, const struct site_
 	    machine_code__returns_from_signal(read_code(sites, key->pc, code, sizeof(code))))
 		site.rule.kind = RULE_SIGNAL;
 	else if (site.rule.kind == RULE_UNKNOWN)
-		site.rule = way_out__rule(library__code(region->library), key->pc - region->bias);
+		site.rule =
+			return_search__rule(library__code(region->library), key->pc - region->bias);
 	site.is_named = site.rule.kind == RULE_SIGNAL;
 	site.frame = site.is_named ? frame__intern(FRAME_NATIVE, "[signal]", "")
 				   : library__frame(region->library, address, &site.is_named);
@@ -143,7 +144,8 @@ static struct unwind_rule funclet_rule(const struct sites *sites, const struct m
 
 	if (!code->inherited_frame)
 		return rule_by_frame_pointer;
-	/* Where rbp points in an OSR version shows in its body, which is right before its funclets.
+	/*
+	 * Where rbp points in an OSR version shows in its body, which is right before its funclets.
 	 */
 	for (int i = 0; code && code->funclet && i < FUNCLET_LIMIT; i++)
 		code = managed_names__find(sites->names, code->start - 1, sites->monotonic_ns);
@@ -251,7 +253,8 @@ const struct site *sites__find(struct sites *sites, uint64_t pc, enum site_role 
 	if (!region)
 		return &sites->not_code;
 	/* The runtime keeps no record of its write barriers, call counters and other helpers. */
-	if (region->is_runtimes && sites->names && managed_names__rules_out(sites->names, address))
+	if (region->may_be_managed && sites->names &&
+	    managed_names__rules_out(sites->names, address))
 		return &sites->stub;
 	return &sites->unknown_code;
 }
@@ -265,7 +268,7 @@ bool sites__follows_call(struct sites *sites, uint64_t address)
 	      (sites->names &&
 	       managed_names__find(sites->names, address - 1, sites->monotonic_ns))))
 		return false;
-	/* Generated code cannot be read once its process has exited: give it the benefit. */
+	/* Generated code cannot be read once its process has exited, so assume a call. */
 	return read_code(sites, address - sizeof(code), code, sizeof(code)).size < sizeof(code) ||
 	       machine_code__ends_in_call(code);
 }

@@ -156,7 +156,7 @@ static const struct frame *find_activity(const struct unwinder *unwinder, const 
 	return known == ACTIVITY_GC ? unwinder->gc : unwinder->jit;
 }
 
-/* Of a run of nameless frames in one library only the outermost is kept: it is the way in. */
+/* Of consecutive nameless frames in one library, only the entry into it is kept. */
 static bool folds_into_caller(const struct walk *walk, size_t at)
 {
 	const struct site *site = walk->sites[at];

@@ -1,8 +1,8 @@
-/* A rule for native code that has no unwind table, as in musl: follow it until it returns. */
+/* Unwinds native code that has no table, as in musl, by following it to a return. */
 #pragma once
 
 #include "base/memory.h"
 #include "user/stack/rule.h"
 
 /* RULE_UNKNOWN if no return is found within a bound. Takes up to a millisecond: keep the result. */
-struct unwind_rule way_out__rule(const struct memory *code, uint64_t pc);
+struct unwind_rule return_search__rule(const struct memory *code, uint64_t pc);

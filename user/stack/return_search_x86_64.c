@@ -1,4 +1,4 @@
-#include "user/stack/way_out.h"
+#include "user/stack/return_search.h"
 
 #include <capstone.h>
 
@@ -153,7 +153,7 @@ static bool advance(struct search *search, csh decoder, struct path path,
 	return false;
 }
 
-struct unwind_rule way_out__rule(const struct memory *code, uint64_t pc)
+struct unwind_rule return_search__rule(const struct memory *code, uint64_t pc)
 {
 	struct search search = {
 		.paths = { { pc, 0, { REGISTER_SP }, { REGISTER_FP }, nowhere, nowhere } },
