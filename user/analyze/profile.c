@@ -18,6 +18,7 @@ struct profile {
 	struct profile_totals totals;
 	struct bins bins;
 	struct losses losses;
+	VEC(char *) notes;
 	int64_t idle_weight, guessed_weight, given_back;
 	int64_t kernel_count; /* of the events that happened, where the kernel counts them */
 };
@@ -39,6 +40,9 @@ void profile__free(struct profile *profile)
 		return;
 	bins__free(&profile->bins);
 	losses__free(&profile->losses);
+	vec_for_each(note, &profile->notes)
+		free(*note);
+	vec__free(&profile->notes);
 	free(profile);
 }
 
@@ -52,6 +56,11 @@ void profile__add(struct profile *profile, const struct process *process, const 
 	stack__unref(stack);
 	total__add(&profile->totals.count, count);
 	total__add(&profile->totals.weight, weight);
+}
+
+void profile__add_note(struct profile *profile, char *text)
+{
+	vec__push(&profile->notes, text);
 }
 
 void profile__set_span(struct profile *profile, int64_t start, int64_t end)
@@ -157,6 +166,8 @@ void profile__notes(const struct profile *profile, void (*note)(void *context, c
 	int64_t merged = bins__merged_weight(&profile->bins);
 	VEC(char *) notes = {};
 
+	vec_for_each(text, &profile->notes)
+		vec__push(&notes, xstrdup(*text));
 	vec_for_each(loss, &profile->losses.all)
 		vec__push(&notes, loss__describe(loss));
 	if (profile->kernel_count > profile->totals.count)
@@ -168,6 +179,9 @@ void profile__notes(const struct profile *profile, void (*note)(void *context, c
 		vec__push(&notes, xstrdup("Estimated: new pages that were still held at the end, "
 					  "by the stack that first touched them, even if malloc "
 					  "has since handed them on."));
+	if (profile->options.kind == PROFILE_HEAP_GROWTH)
+		vec__push(&notes, xstrdup("Left out: what shrank, so this can exceed the growth of "
+					  "the heap."));
 	if (profile->given_back)
 		vec__push(&notes, xasprintf("Left out: %s that was touched and given back.",
 					    units__bytes(profile->given_back).text));

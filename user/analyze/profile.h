@@ -18,6 +18,9 @@ enum profile_kind {
 	PROFILE_LOCK,
 	PROFILE_EXCEPTIONS,
 	PROFILE_UNMANAGED, /* what was kept, less what was released */
+	/* These two come from heap_profile.h, and not from events. */
+	PROFILE_HEAP,
+	PROFILE_HEAP_GROWTH,
 	PROFILE_KIND_COUNT,
 };
 
@@ -89,6 +92,8 @@ void profile__handle(struct profile *profile, const struct event *event);
 /* For weights that come from elsewhere. @stack may be NULL. */
 void profile__add(struct profile *profile, const struct process *process, const struct stack *stack,
 		  int64_t count, int64_t weight);
+/* Takes over @text, a sentence for profile__notes(). */
+void profile__add_note(struct profile *profile, char *text);
 /* Sets the span that the profile covers, in place of the one that its events gave. */
 void profile__set_span(struct profile *profile, int64_t start, int64_t end);
 

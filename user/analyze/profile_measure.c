@@ -13,6 +13,9 @@ const struct profile_measure profile_measures[PROFILE_KIND_COUNT] = {
 				 SUBJECT_EXCEPTIONS },
 	[PROFILE_UNMANAGED] = { "unmanaged", "Native growth", "samples", PROFILE_BYTES,
 				SUBJECT_UNMANAGED },
+	[PROFILE_HEAP] = { "heap", "Retained memory", "paths", PROFILE_BYTES, SUBJECT_HEAP },
+	[PROFILE_HEAP_GROWTH] = { "heap-growth", "Heap growth", "paths", PROFILE_BYTES,
+				  SUBJECT_HEAP },
 };
 
 const char *const profile_unit_names[] = { "nanoseconds", "bytes", "count", NULL };

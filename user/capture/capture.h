@@ -22,8 +22,6 @@ struct heap_options {
 	size_t row_limit;      /* of types, and of nodes; 0 for the default. The largest are kept */
 };
 
-#define HEAP_LOST "heap"
-
 struct capture_options {
 	const struct selector *selector;
 	char **command;	    /* to start, and to trace with its descendants; NULL for none */

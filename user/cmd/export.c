@@ -27,7 +27,7 @@ struct export_options {
 
 static enum profile_kind parse_profile(struct argp_state *state, const char *text)
 {
-	for (int kind = 0; kind < PROFILE_KIND_COUNT; kind++)
+	for (int kind = 0; kind < PROFILE_HEAP; kind++)
 		if (!strcasecmp(text, profile_measures[kind].name))
 			return kind;
 	option__refuse(state, "--profile", text, "expected " PROFILES);

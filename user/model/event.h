@@ -260,6 +260,9 @@ struct calls_event {
 	int64_t duration_ns, threw;
 };
 
+/* The @what of an EVENT_LOST for a look that failed. */
+#define HEAP_LOST "heap"
+
 /* In a census, which could not follow references, all that is about reachability is UNKNOWN. */
 struct heap_event {
 	int64_t duration_ns;
