@@ -23,7 +23,8 @@ static size_t read_input(UNUSED const struct memory *memory, uint64_t address, v
 
 static void check(struct unwind_rule rule)
 {
-	fuzz__check(rule.kind == RULE_UNKNOWN || rule.cfa.offset >= WORD_SIZE);
+	fuzz__check(rule.kind == RULE_UNKNOWN || rule.kind == RULE_CUT ||
+		    rule.cfa.offset >= WORD_SIZE);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -54,7 +54,7 @@ static void osr_adds_to_the_frame_that_it_takes_over(UNUSED void **state)
 	assert_cfa(prologue__rule(CODE(OSR), 0, 112), REGISTER_SP, 120);
 	assert_int_equal(prologue__rule(CODE(OSR), 0, 112).frame_pointer.offset, -16);
 	assert_cfa(prologue__rule(CODE(OSR), 99, 112), REGISTER_FP, 128);
-	assert_int_equal(prologue__rule(CODE(OSR), 99, 0).kind, RULE_UNKNOWN);
+	assert_int_equal(prologue__rule(CODE(OSR), 99, 0).kind, RULE_CUT);
 	/* From .NET 11 on it is entered by a jump, and pushes a word in place of a return address.
 	 */
 	assert_cfa(prologue__rule(CODE("\x50" OSR), 99, 104), REGISTER_FP, 128);

@@ -43,8 +43,6 @@ static void send_method(struct target *target, const struct wire_method_load *re
 static void on_load(struct target *target, const struct wire_method_load *record)
 {
 	int64_t tier = (int64_t)METHOD_TIER(record->flags) - 1;
-	/* An event does not tell what frame an on-stack replacement inherits. */
-	bool can_unwind = record->has_prologue && tier != JIT_TIER_1_OSR;
 	const struct method_load load = {
 		.monotonic_ns = (int64_t)record->header.time,
 		.method_id = record->method_id,
@@ -55,7 +53,7 @@ static void on_load(struct target *target, const struct wire_method_load *record
 		.signature = RECORD_TEXT(record->signature),
 		.tier = enum__name(jit_tier_names, tier),
 		.dynamic = record->flags & METHOD_DYNAMIC,
-		.prologue = can_unwind ? record->prologue : NULL,
+		.prologue = record->has_prologue ? record->prologue : NULL,
 	};
 
 	if (target__needs_names(target))

@@ -179,7 +179,7 @@ struct unwind_rule prologue__rule(struct cursor code, uint64_t offset, uint32_t 
 	struct unwind_rule rule = rule_by_frame_pointer;
 
 	if (shape.is_osr && !inherited)
-		return (struct unwind_rule){ RULE_UNKNOWN };
+		return (struct unwind_rule){ RULE_CUT };
 	if (!shape.has_fp)
 		return rule_by_stack_pointer(&shape);
 	if (shape.fp_link_at < WORD_SIZE || shape.fp_link_at > FRAME_SIZE_LIMIT)

@@ -301,6 +301,9 @@ void managed_names__loaded(struct managed_names *names, const struct method_load
 	if (load->start < load->start + load->size)
 		code_map__add(&names->loads, &code, load->start, load->start + load->size,
 			      load->monotonic_ns);
+	/* Only the tables know the frame that it takes over, and they end with the process. */
+	if (text__equal(load->tier, "tier1_osr"))
+		find_in_process(names, load->start, load->monotonic_ns);
 }
 
 void managed_names__unloaded(struct managed_names *names, uint64_t start, int64_t monotonic_ns)

@@ -8,6 +8,7 @@ enum rule_kind {
 	RULE_CALL,
 	RULE_FAULT,  /* as RULE_CALL, but the frame below was interrupted and made no call */
 	RULE_SIGNAL, /* the kernel saved every register at the stack pointer */
+	RULE_CUT,    /* the caller cannot be found, and the frame pointer would pass over it */
 	RULE_ROOT,   /* the thread began here */
 };
 

@@ -119,6 +119,8 @@ static bool is_past_the_copy(const struct walker *walker, const struct position 
 
 static bool step(const struct walker *walker, struct position *at)
 {
+	if (at->site->rule.kind == RULE_CUT)
+		return false;
 	if (follow(walker, &at->site->rule, at))
 		return true;
 	if (is_past_the_copy(walker, at))
