@@ -55,3 +55,10 @@ void set__free(struct set *set)
 	free(set->slots);
 	*set = (struct set){};
 }
+
+void set__free_items(struct set *set)
+{
+	for (size_t i = 0; i < set->capacity; i++)
+		free(set->slots[i].item);
+	set__free(set);
+}

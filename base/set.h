@@ -61,3 +61,5 @@ void set__add(struct set *set, uint64_t hash, void *item);
 /* @item must have been added with @hash. */
 void set__remove(struct set *set, uint64_t hash, const void *item);
 void set__free(struct set *set);
+/* Frees each item too. */
+void set__free_items(struct set *set);

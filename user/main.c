@@ -9,7 +9,9 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "base/worker.h"
 #include "user/cmd/command.h"
+#include "user/heap/reader.h"
 
 static void print_help(FILE *out)
 {
@@ -84,6 +86,8 @@ int main(int argc, char **argv)
 		print_help(stderr);
 		return STATUS_BAD_USAGE;
 	}
+	if (argc == 3 && text__equal(word, WORKER_FLAG) && text__equal(argv[2], HEAP_READER_JOB))
+		heap_reader__run();
 	if (text__equal(word, "--version") || text__equal(word, "-V") ||
 	    text__equal(word, "version")) {
 		printf("clrbpf %s\n", clrbpf_version);

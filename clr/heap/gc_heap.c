@@ -11,7 +11,7 @@
 #define RANGE_LIMIT (1u << 17)
 #define SEGMENT_IS_FROZEN 1
 #define FINALIZER_QUEUE_LIMIT (1ULL << 31)
-#define RETRY_AFTER_US 200
+#define RETRY_AFTER_US 500
 /* The app's own threads can tear a read too, so one failure proves nothing. */
 #define FAILURE_LIMIT 3
 
@@ -231,6 +231,7 @@ static void add_range(const struct heap_listing *heap, struct gc_range range)
 {
 	heap->peek->failed |= range.start > range.end || range.end > range.committed_end ||
 			      range.committed_end > range.reserved_end ||
+			      (range.start | range.end) % sizeof(uint64_t) ||
 			      heap->ranges->all.count == RANGE_LIMIT;
 	if (!heap->peek->failed)
 		vec__push(&heap->ranges->all, range);
@@ -316,6 +317,24 @@ bool gc_heap__ranges(const struct gc_heap *gc, struct gc_ranges *ranges)
 		previous_end = range->end;
 	}
 	return !peek.failed && ranges->all.count && (int64_t)gc_ranges__object_bytes(ranges) >= 0;
+}
+
+const struct gc_range *gc_ranges__find(const struct gc_ranges *ranges, uint64_t address)
+{
+	size_t low = 0, high = ranges->all.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct gc_range *range = &ranges->all.items[middle];
+
+		if (address < range->start)
+			high = middle;
+		else if (address >= range->end)
+			low = middle + 1;
+		else
+			return range;
+	}
+	return NULL;
 }
 
 uint64_t gc_ranges__object_bytes(const struct gc_ranges *ranges)

@@ -16,6 +16,11 @@ enum gc_space {
 	GC_SPACE_COUNT,
 };
 
+static inline bool gc_space__is_young(enum gc_space space)
+{
+	return space < GC_SPACE_GEN2;
+}
+
 /* A region or a segment, or one generation's part of a segment. */
 struct gc_range {
 	uint64_t start, end;		      /* of its objects */
@@ -84,5 +89,7 @@ uint64_t gc_heap__allocated_bytes(const struct gc_heap *gc, struct peek *peek, u
 /* All regions lie from @start up to @end. False with segments, which can be anywhere. */
 bool gc_heap__reservation(const struct gc_heap *gc, uint64_t *start, uint64_t *end);
 
+/* The range that holds @address, or NULL. */
+const struct gc_range *gc_ranges__find(const struct gc_ranges *ranges, uint64_t address);
 /* Objects, garbage included, as GC.GetTotalMemory counts them. */
 uint64_t gc_ranges__object_bytes(const struct gc_ranges *ranges);

@@ -54,9 +54,9 @@ static uint32_t field_word(const struct retention *tree, uint32_t holder, uint32
 
 	if (!kind || clr_type__is_array(kind->type))
 		return NO_FIELD;
-	heap_graph_for_each_edge(edge, graph, holder)
-		if (graph->edges.items[edge] == object)
-			return graph->edge_words.items[edge];
+	heap_graph_for_each_edge(edge, graph,
+				 holder) if (graph->edges.items[edge] ==
+					     object) return graph->edge_words.items[edge];
 	return NO_FIELD;
 }
 
@@ -75,7 +75,8 @@ static struct object_kind *callback_of(const struct retention *tree, uint32_t ob
 {
 	const struct heap_graph *graph = &tree->walk->graph;
 
-	heap_graph_for_each_edge(edge, graph, object) {
+	heap_graph_for_each_edge(edge, graph, object)
+	{
 		struct object_kind *kind = kind_of(tree, graph->edges.items[edge]);
 
 		if (kind && kind->code)
@@ -128,6 +129,7 @@ static uint32_t child_of(struct retention *tree, struct retention_node like)
 			return *known;
 	}
 	like.depth = tree->nodes.count ? tree->nodes.items[like.parent]->depth + 1 : 0;
+	like.example = NO_OBJECT;
 	like.is_wanted = is_wanted(tree, like.kind);
 	id = xcalloc(1, sizeof(*id));
 	*id = tree->nodes.count;
@@ -172,7 +174,8 @@ static void fold_chain(const struct retention *tree, struct retention_node *like
 static struct step work_out(struct retention *tree, struct step_key key)
 {
 	const struct retention_node *parent = tree->nodes.items[key.parent];
-	struct object_kind *kind = kind_at(tree, key.kind), *holder = kind_at(tree, key.holder_kind);
+	struct object_kind *kind = kind_at(tree, key.kind),
+			   *holder = kind_at(tree, key.holder_kind);
 	struct retention_node like = {
 		.parent = key.parent,
 		.field = field_name(tree, holder, key.field_word),
@@ -244,7 +247,8 @@ static uint32_t order_objects(const struct retention *tree, uint32_t *order)
 		if (root + 1 < total && roots[root + 1].tier == roots[root].tier)
 			continue;
 		for (; done < count; done++) {
-			heap_graph_for_each_edge(edge, graph, order[done]) {
+			heap_graph_for_each_edge(edge, graph, order[done])
+			{
 				uint32_t object = graph->edges.items[edge];
 
 				if (object == NO_OBJECT || tree->referrers[object] != NO_OBJECT)
@@ -313,7 +317,8 @@ static void choose_examples(const struct retention *tree, const uint32_t *order,
 		if (dominator != SEVERAL_ROOTS)
 			retained_words[dominator] += retained_words[object];
 		else if (object < graph->first_root)
-			vote(tree, tree->nodes.items[nodes[object]], object, retained_words[object]);
+			vote(tree, tree->nodes.items[nodes[object]], object,
+			     retained_words[object]);
 	}
 	free(retained_words);
 }
@@ -359,8 +364,9 @@ static void add_way_step(struct retention *tree, struct way_step step, struct st
 	const char *field;
 
 	if (!kind) {
-		strbuf__add(out, tree->walk->roots.all.items[step.object - tree->walk->graph.first_root]
-					 .name);
+		strbuf__add(out,
+			    tree->walk->roots.all.items[step.object - tree->walk->graph.first_root]
+				    .name);
 		return;
 	}
 	strbuf__add(out, label_of(tree, kind, NULL));
@@ -406,5 +412,5 @@ char *retention__shortest_way(struct retention *tree, const struct retention_nod
 		}
 	}
 	vec__free(&steps);
-	return xstrdup(text);
+	return *text ? xstrdup(text) : NULL;
 }

@@ -37,6 +37,7 @@ void retention__build(struct retention *tree, struct heap_walk *walk, const char
 		      const char *shared_label);
 void retention__free(struct retention *tree);
 
-/* For a child of the shared root, the steps that lead to it, with @arrow between. Free it. */
+/* For a child of the shared root, the steps that lead to it, with @arrow between; or NULL. Free it.
+ */
 char *retention__shortest_way(struct retention *tree, const struct retention_node *node,
 			      const char *arrow);

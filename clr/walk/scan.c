@@ -45,9 +45,10 @@ static bool load_piece(struct scanner *scanner, uint64_t address)
 	if (scanner->err || page == scanner->refused_page)
 		return false;
 	if (scan->progress)
-		scan->progress(scanner->done_bytes + address - scanner->range->start, scan->total_bytes);
-	scanner->err = heap_snapshot__read(scan->snapshot, scanner->range, address, scan->deadline_ns,
-					   piece);
+		scan->progress(scanner->done_bytes + address - scanner->range->start,
+			       scan->total_bytes);
+	scanner->err = heap_snapshot__read(scan->snapshot, scanner->range, address,
+					   scan->deadline_ns, piece);
 	if (scanner->err) {
 		scanner->err = scanner->err == -ESTALE ? -ESTALE : -ETIME;
 		piece->end = piece->start;
@@ -99,8 +100,9 @@ static inline void add_references(struct scanner *scanner, uint64_t object, uint
 
 		if (!load(scanner, address, &target))
 			continue;
-		card = piece->has_cards ? piece->cards[address / CARD_SIZE - piece->start / CARD_SIZE]
-					: NULL;
+		card = piece->has_cards
+			       ? piece->cards[address / CARD_SIZE - piece->start / CARD_SIZE]
+			       : NULL;
 		if (card)
 			memcpy(&target, card + address % CARD_SIZE, sizeof(target));
 		if (target)
@@ -118,7 +120,8 @@ static void add_all_references(struct scanner *scanner, const struct gc_desc *de
 		if (desc->series.count > 1 && size > PAGE)
 			check_limits(scanner);
 	}
-	for (uint64_t offset = desc->first_run; desc->runs.count && offset < size && !scanner->err;) {
+	for (uint64_t offset = desc->first_run;
+	     desc->runs.count && offset < size && !scanner->err;) {
 		vec_for_each(run, &desc->runs) {
 			add_references(scanner, object, size, offset, run->references);
 			offset += run->references * WORD + run->skipped_bytes;
@@ -234,7 +237,8 @@ static void scan_range(struct scanner *scanner, const struct gc_range *range)
 
 static int compare_handles(const void *a, const void *b)
 {
-	return COMPARE(((const struct gc_handle *)a)->object, ((const struct gc_handle *)b)->object);
+	return COMPARE(((const struct gc_handle *)a)->object,
+		       ((const struct gc_handle *)b)->object);
 }
 
 int heap_scan__run(struct heap_scan *scan)
@@ -265,6 +269,8 @@ int heap_scan__run(struct heap_scan *scan)
 	}
 	scanner->err = 0;
 	check_limits(scanner);
+	if (scan->progress)
+		scan->progress(scan->total_bytes, scan->total_bytes);
 	free(scanner);
 	return err;
 }

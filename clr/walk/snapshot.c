@@ -6,19 +6,19 @@
 #define CARDS_PER_READ 16384
 #define MERGE_WORDS 8192
 
-static void drop_copies(struct heap_snapshot *snapshot)
+void heap_snapshot__drop_copies(struct heap_snapshot *snapshot)
 {
 	vec_for_each(copy, &snapshot->young)
 		free(copy->bytes);
 	vec_for_each(copy, &snapshot->carded)
 		free(copy->bytes);
 	snapshot->young.count = snapshot->carded.count = 0;
-	snapshot->copied_bytes = snapshot->unread_bytes = 0;
+	snapshot->copied_bytes = 0;
 }
 
 void heap_snapshot__free(struct heap_snapshot *snapshot)
 {
-	drop_copies(snapshot);
+	heap_snapshot__drop_copies(snapshot);
 	vec__free(&snapshot->young);
 	vec__free(&snapshot->carded);
 	vec__free(&snapshot->ranges.all);
@@ -125,7 +125,8 @@ static void copy_young(struct heap_snapshot *snapshot)
 			continue;
 		copy = find_young(snapshot, known, range->start);
 		if (!copy) {
-			vec__push(&snapshot->young, (struct heap_copy){ range->start, range->start });
+			vec__push(&snapshot->young,
+				  (struct heap_copy){ range->start, range->start });
 			copy = &snapshot->young.items[snapshot->young.count - 1];
 		} else if (range->space == GC_SPACE_GEN0) {
 			fill_gaps(snapshot, copy);
@@ -139,7 +140,8 @@ static bool read_ranges(void *context)
 {
 	struct heap_snapshot *snapshot = context;
 
-	drop_copies(snapshot);
+	heap_snapshot__drop_copies(snapshot);
+	snapshot->unread_bytes = 0;
 	return gc_heap__ranges(snapshot->gc, &snapshot->ranges);
 }
 

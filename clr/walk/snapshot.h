@@ -46,6 +46,7 @@ struct heap_piece {
  * gc_heap__between_collections() does, or -ENOMEM.
  */
 int heap_snapshot__take(struct heap_snapshot *snapshot, bool copies, int64_t deadline_ns);
+void heap_snapshot__drop_copies(struct heap_snapshot *snapshot);
 void heap_snapshot__free(struct heap_snapshot *snapshot);
 
 /* From @address on. Returns 0, -ESTALE if a collection has moved its objects, or -EBUSY. */

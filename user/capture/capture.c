@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "user/capture/arm.h"
 #include "user/capture/counters.h"
+#include "user/capture/heap_looks.h"
 #include "user/capture/preflight.h"
 #include "user/capture/programs.h"
 #include "user/capture/roster.h"
@@ -141,6 +142,7 @@ static int capture__poll(struct source *source, int timeout_ms)
 	for_each_tracer(tracer, stream)
 		if (tracer->poll)
 			tracer->poll(capture);
+	heap_looks__poll(capture);
 	if (clock__monotonic() - capture->reviewed_at >= NS_PER_SEC) {
 		roster__review(capture);
 		budget__enforce(capture);
@@ -295,7 +297,7 @@ static bool can_see_anything(const struct capture *capture)
 	const struct target *first = capture->targets;
 
 	if (!selector__uses(capture->options->selector, SELECT_PID) ||
-	    (first && (capture->options->interest.subjects & SUBJECT_USAGE)))
+	    (first && (capture->options->interest.subjects & (SUBJECT_USAGE | SUBJECT_HEAP))))
 		return true;
 	for (const struct target *target = first; target; target = target->hh.next)
 		if (target->live || target->process->traceable == true)

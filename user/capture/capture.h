@@ -1,26 +1,12 @@
 /* Live capture: the source that finds .NET processes and traces them. */
 #pragma once
 
+#include "user/heap/options.h"
 #include "user/model/selector.h"
 #include "user/model/source.h"
 
 #define CAPTURE_SAMPLE_HZ 99
 #define CAPTURE_BUDGET_PERCENT 30
-
-/*
- * A process gets its first look as soon as SUBJECT_HEAP is asked of it, and one look runs at a
- * time. One that fails is an EVENT_LOST of HEAP_LOST, and no EVENT_HEAP.
- */
-struct heap_options {
-	int64_t interval_ns;   /* from the start of a process's look to its next; 0 for only one */
-	bool is_paced;	       /* wait longer where looks would take over a twentieth of the time */
-	bool shows_progress;   /* of a long look, on stderr */
-	bool reads_swap;       /* bring back what has been swapped out */
-	const char *only_type; /* a glob: find who holds these types */
-	int64_t memory_limit;  /* of the reader; 0 for the default */
-	int64_t timeout_ns;    /* 0 for the default */
-	size_t row_limit;      /* of types, and of nodes; 0 for the default. The largest are kept */
-};
 
 struct capture_options {
 	const struct selector *selector;

@@ -11,6 +11,7 @@
 #include "clr/runtime.h"
 #include "user/capture/arm.h"
 #include "user/capture/counters.h"
+#include "user/capture/heap_looks.h"
 #include "user/capture/leftovers.h"
 #include "user/capture/programs.h"
 #include "user/capture/survey.h"
@@ -71,6 +72,7 @@ static void free_target(struct target *target)
 		unwinder__free(target->unwinder);
 	if (target->names)
 		managed_names__free(target->names);
+	heap_looks__forget(target);
 	counters__end(target);
 	clr_runtime__free(target->clr);
 	runtimes__close(capture->runtimes, &target->runtime);
@@ -249,6 +251,7 @@ static void end_target(struct target *target, const struct wire_lifecycle *recor
 	target__arm(target);
 	counters__prepare(target->capture);
 	counters__send(target);
+	heap_looks__forget(target);
 
 	if (record)
 		describe_end(target, record, &event.exit);

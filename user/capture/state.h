@@ -54,6 +54,8 @@ struct target {
 	uint32_t counted_subjects; /* those that were live at any time since */
 	struct usage *usage;
 	struct runtime_usage *runtime_usage;
+
+	int64_t next_heap_look; /* 0 if it is to have one as soon as that is asked for */
 	bool seemed_gone;
 
 	/* Made when first needed. */
@@ -112,6 +114,8 @@ struct capture {
 	double host_busy_cores; /* lately; negative if unknown */
 	struct neighbours neighbours;
 
+	int64_t heap_rests_until;
+	struct heap_job *heap_job; /* NULL between looks */
 	struct guardian *guardian;
 	struct child child;
 	struct scanner *scanner;

@@ -1,6 +1,7 @@
 /* The worker that walks a heap, and what passes between it and its parent. */
 #pragma once
 
+#include "base/clock.h"
 #include "clr/walk/roots.h"
 
 #define HEAP_READER_JOB "heap"
@@ -20,7 +21,8 @@ struct heap_request {
 	struct thread_hint hints[];
 };
 
-/* Its output starts with this, which it keeps up to date. Then come the events, or one EVENT_LOST. */
+/* Its output starts with this, which it keeps up to date. Then come the events, or one EVENT_LOST.
+ */
 struct heap_progress {
 	uint64_t done_bytes, total_bytes;
 };

@@ -2,6 +2,7 @@
 
 #include "clr/walk/retention.h"
 #include "user/model/heap_look.h"
+#include "user/model/tally.h"
 
 #define PIN_ROW_LIMIT 64
 
@@ -25,51 +26,40 @@ static void send_generations(const struct heap_walk *walk, const struct event_si
 	}
 }
 
-/* Rows by an interned name, such as that of a type, which several kinds can have. */
-struct rows {
-	VEC(struct event *) all;
-	struct set by_name;
+/* Several kinds can have one name, and their numbers are added up in its event. */
+struct row {
+	struct tally_entry entry;
+	struct event event;
 };
 
-/* @variant tells apart rows of one name. A new row's numbers are zero. */
-static struct event *row_of(struct rows *rows, enum event_kind kind, const char *name, int variant)
-{
-	uint64_t hash = set__hash_word((uintptr_t)name) + variant;
-	struct event *row;
+static const struct tally_layout row_layout = { SIZE_MAX, .entry_size = sizeof(struct row) };
 
-	/* A row is never sent with a time or a tid, so they can hold its key. */
-	set_for_each_match(row, &rows->by_name, hash)
-		if (row->time == (intptr_t)name && row->tid == variant)
-			return row;
-	row = xcalloc(1, sizeof(*row));
-	*row = (struct event){ .kind = kind, .time = (intptr_t)name, .tid = variant };
-	vec__push(&rows->all, row);
-	set__add(&rows->by_name, hash, row);
-	return row;
+/* A new row's numbers are zero. */
+static struct event *row_of(struct tally *rows, const char *name, int64_t variant, uint64_t weight)
+{
+	struct row *row = tally__add(rows, (struct tally_key){ .name = name, .id = variant },
+				     (int64_t)weight);
+
+	return &row->event;
 }
 
-static void send_rows(struct rows *rows, int (*compare)(const void *, const void *), size_t limit,
+/* Heaviest first. */
+static void send_rows(struct tally *rows, enum event_kind kind, size_t limit,
 		      const struct event_sink *sink)
 {
-	vec__sort(&rows->all, compare);
-	for (size_t i = 0; i < MIN(rows->all.count, limit); i++)
-		event_sink__send(sink, rows->all.items[i]);
-	vec__free(&rows->all);
-	set__free_items(&rows->by_name);
-}
+	tally__sort(rows);
+	for (size_t i = 0; i < MIN(rows->entries.count, limit); i++) {
+		struct row *row = tally__at(rows, i);
 
-#define ROW(pointer) (*(const struct event *const *)(pointer))
-
-static int largest_type_first(const void *left, const void *right)
-{
-	const struct heap_type_event *a = &ROW(left)->heap_type, *b = &ROW(right)->heap_type;
-
-	return COMPARE(b->bytes, a->bytes) ?: COMPARE(b->all_bytes, a->all_bytes) ?: strcmp(a->type, b->type);
+		row->event.kind = kind;
+		event_sink__send(sink, &row->event);
+	}
+	tally__free(rows);
 }
 
 static void send_types(struct heap_walk *walk, size_t limit, const struct event_sink *sink)
 {
-	struct rows rows = { 0 };
+	struct tally rows = { row_layout };
 
 	vec_for_each(item, &walk->kinds.all) {
 		struct object_kind *kind = *item;
@@ -78,30 +68,26 @@ static void send_types(struct heap_walk *walk, size_t limit, const struct event_
 		if (!kind->count)
 			continue;
 		object_kinds__describe(&walk->kinds, kind);
-		row = &row_of(&rows, EVENT_HEAP_TYPE, kind->name, 0)->heap_type;
+		row = &row_of(&rows, kind->name, 0,
+			      walk->dominators ? kind->reachable_bytes : kind->bytes)
+			       ->heap_type;
 		row->type = kind->name;
 		row->count = if_known(walk, row->count + kind->reachable_count);
 		row->bytes = if_known(walk, row->bytes + kind->reachable_bytes);
 		row->all_count += (int64_t)kind->count;
 		row->all_bytes += (int64_t)kind->bytes;
 	}
-	send_rows(&rows, largest_type_first, limit, sink);
-}
-
-static int widest_gaps_first(const void *left, const void *right)
-{
-	const struct heap_pin_event *a = &ROW(left)->heap_pin, *b = &ROW(right)->heap_pin;
-
-	return COMPARE(b->free_bytes, a->free_bytes) ?: COMPARE(b->bytes, a->bytes);
+	send_rows(&rows, EVENT_HEAP_TYPE, limit, sink);
 }
 
 static void send_pins(struct heap_walk *walk, const struct event_sink *sink)
 {
-	struct rows rows = { 0 };
+	struct tally rows = { row_layout };
 
 	vec_for_each(pin, &walk->scan.pins) {
 		const char *name = object_kinds__describe(&walk->kinds, pin->kind)->name;
-		struct heap_pin_event *row = &row_of(&rows, EVENT_HEAP_PIN, name, pin->space)->heap_pin;
+		struct heap_pin_event *row =
+			&row_of(&rows, name, pin->space, pin->bytes + pin->free_bytes)->heap_pin;
 
 		row->type = name;
 		row->generation = pin->space;
@@ -109,34 +95,26 @@ static void send_pins(struct heap_walk *walk, const struct event_sink *sink)
 		row->bytes += (int64_t)pin->bytes;
 		row->free_bytes += (int64_t)pin->free_bytes;
 	}
-	send_rows(&rows, widest_gaps_first, PIN_ROW_LIMIT, sink);
-}
-
-static int most_loaded_first(const void *left, const void *right)
-{
-	const struct heap_assembly_event *a = &ROW(left)->heap_assembly;
-	const struct heap_assembly_event *b = &ROW(right)->heap_assembly;
-
-	return COMPARE(b->count, a->count) ?: strcmp(a->name ?: "", b->name ?: "");
+	send_rows(&rows, EVENT_HEAP_PIN, PIN_ROW_LIMIT, sink);
 }
 
 static void send_assemblies(struct heap_walk *walk, size_t limit, const struct event_sink *sink)
 {
-	struct rows rows = { 0 };
+	struct tally rows = { row_layout };
 
 	vec_for_each(module, &walk->roots.modules.all) {
 		const struct metadata *metadata =
 			clr_modules__metadata(&walk->kinds.runtime->modules, *module);
-		const char *name = metadata ? object_kinds__intern(
-						      &walk->kinds, xstrdup(metadata__assembly_name(metadata)))
-					    : NULL;
-		struct heap_assembly_event *row =
-			&row_of(&rows, EVENT_HEAP_ASSEMBLY, name, 0)->heap_assembly;
+		const char *name =
+			metadata ? object_kinds__intern(&walk->kinds,
+							xstrdup(metadata__assembly_name(metadata)))
+				 : NULL;
+		struct heap_assembly_event *row = &row_of(&rows, name, 0, 1)->heap_assembly;
 
 		row->name = name;
 		row->count++;
 	}
-	send_rows(&rows, most_loaded_first, limit, sink);
+	send_rows(&rows, EVENT_HEAP_ASSEMBLY, limit, sink);
 }
 
 static int largest_first(const void *a, const void *b)
@@ -175,7 +153,7 @@ static void send_nodes(struct heap_walk *walk, const char *only_type, size_t lim
 
 		if (node->retained_bytes <= too_small)
 			continue;
-		if (node->parent == tree.shared_root && node->has_example)
+		if (node->parent == tree.shared_root)
 			via = retention__shortest_way(&tree, node, HEAP_PATH_ARROW);
 		ids[i] = ++sent;
 		event.heap_node = (struct heap_node_event){

@@ -37,21 +37,6 @@ enum memory_part memory_split__part_of(const struct mapping *mapping)
 	return mapping->executable ? MEMORY_CODE : MEMORY_NATIVE;
 }
 
-/* The last but one field of "syscall", which is just "running" for a thread on a CPU. */
-static uint64_t stack_pointer(int proc_fd, pid_t tid)
-{
-	char path[40], text[256], *space;
-
-	snprintf(path, sizeof(path), "task/%d/syscall", tid);
-	procfs__read(proc_fd, path, text, sizeof(text));
-	space = strrchr(text, ' ');
-	if (!space)
-		return 0;
-	*space = '\0';
-	space = strrchr(text, ' ');
-	return space ? strtoull(space, NULL, 16) : 0;
-}
-
 /*
  * A stack has no name, and the kernel may have merged it with the mapping above. glibc keeps a
  * thread's list of robust futexes in the top page of its stack. musl registers none until it is
@@ -64,7 +49,7 @@ static bool claim_stack(void *context, pid_t tid)
 	size_t size;
 
 	if (syscall(SYS_get_robust_list, tid, &top, &size) || !top)
-		top = stack_pointer(splitter->proc_fd, tid);
+		top = procfs__stack_pointer(splitter->proc_fd, tid);
 	if (top)
 		vec__push(&splitter->claims,
 			  (struct claim){ { 0, roundup(top + 1, getpagesize()) }, MEMORY_STACKS });

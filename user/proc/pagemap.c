@@ -49,3 +49,22 @@ int64_t pagemap__resident_bytes(int fd, uint64_t start, uint64_t end)
 	}
 	return pages * (int64_t)page;
 }
+
+size_t pagemap__before_swap(int fd, uint64_t address, size_t size)
+{
+	const uint64_t page = getpagesize(), end = address + size;
+	uint64_t entries[512], at = address - address % page;
+
+	while (at < end) {
+		size_t count = MIN(howmany(end - at, page), ARRAY_SIZE(entries)), i = 0;
+
+		if (!read_entries(fd, at, entries, count))
+			return 0;
+		while (i < count && !(entries[i] & PAGE_SWAPPED))
+			i++;
+		at += i * page;
+		if (i < count)
+			break;
+	}
+	return MIN(MAX(at, address), end) - address;
+}

@@ -159,3 +159,18 @@ bool procfs__thread_name(int proc_fd, pid_t tid, char name[THREAD_NAME_SIZE])
 	name[strcspn(name, "\n")] = '\0';
 	return true;
 }
+
+/* The last but one field of "syscall", which is just "running" for a thread on a CPU. */
+uint64_t procfs__stack_pointer(int proc_fd, pid_t tid)
+{
+	char path[40], text[256], *space;
+
+	snprintf(path, sizeof(path), "task/%d/syscall", tid);
+	procfs__read(proc_fd, path, text, sizeof(text));
+	space = strrchr(text, ' ');
+	if (!space)
+		return 0;
+	*space = '\0';
+	space = strrchr(text, ' ');
+	return space ? strtoull(space, NULL, 16) : 0;
+}

@@ -29,7 +29,7 @@ struct runtime_usage {
 	struct gc_commit commit;
 	struct reading reading;
 	bool is_current; /* the process has not run since @reading */
-	int64_t next_reading_ns;
+	int64_t last_cost_ns, next_reading_ns;
 
 	/* The totals that have been reported. UNKNOWN until there is one to measure from. */
 	int64_t allocated_bytes, pool_completed, exceptions, lock_waits;
@@ -81,6 +81,7 @@ static bool read_between_collections(void *context)
 	struct runtime_usage *usage = context;
 	const struct gc_heap *gc = &usage->runtime->gc;
 	struct reading *reading = &usage->reading;
+	int64_t cost = clock__read(CLOCK_THREAD_CPUTIME_ID);
 	bool is_whole = gc_heap__ranges(gc, &usage->ranges);
 
 	usage->missing = NULL;
@@ -90,13 +91,18 @@ static bool read_between_collections(void *context)
 	is_whole &= ask(usage, thread_pool__pending, &reading->pool_queue);
 	is_whole &= ask(usage, thread_pool__completed, &reading->pool_completed);
 	is_whole &= ask(usage, timers__active, &reading->timers);
+
+	/* One slow reading can be the machine's doing. */
+	cost = clock__read(CLOCK_THREAD_CPUTIME_ID) - cost;
+	if (MIN(cost, usage->last_cost_ns) > CHEAP_NS)
+		usage->next_reading_ns = clock__monotonic() + cost * COST_FACTOR;
+	usage->last_cost_ns = cost;
 	return is_whole;
 }
 
 /* Returns 0, -EBUSY if there was no time for it, or -EIO if a part of it failed. */
 static int take_reading(struct runtime_usage *usage, int64_t deadline_ns)
 {
-	int64_t cost = clock__read(CLOCK_THREAD_CPUTIME_ID);
 	struct gc_epoch epoch;
 	int err = -EBUSY;
 
@@ -106,9 +112,6 @@ static int take_reading(struct runtime_usage *usage, int64_t deadline_ns)
 	if (err == -EBUSY)
 		usage->reading = unknown_reading;
 	usage->is_current = !err;
-	cost = clock__read(CLOCK_THREAD_CPUTIME_ID) - cost;
-	if (cost > CHEAP_NS)
-		usage->next_reading_ns = clock__monotonic() + cost * COST_FACTOR;
 	return err;
 }
 

@@ -47,14 +47,14 @@ static int64_t read_cpu_ns(const struct usage *usage)
 	return used.tv_sec * NS_PER_SEC + used.tv_nsec;
 }
 
-static void find_limits(struct usage *usage)
+static void find_limits(struct cgroup_usage *cgroups, int proc_fd)
 {
 	static const char *const mounts[] = { "/sys/fs/cgroup", "/proc/1/root/sys/fs/cgroup",
 					      NULL };
-	char *list = cgroup__read_list(usage->proc_fd);
+	char *list = cgroup__read_list(proc_fd);
 
 	if (list)
-		cgroup_usage__find_limits(&usage->cgroups, list, mounts);
+		cgroup_usage__find_limits(cgroups, list, mounts);
 	free(list);
 }
 
@@ -70,7 +70,7 @@ struct usage *usage__new(pid_t pid)
 	usage->cpu_ns = usage->cpu_ns_at_walk = read_cpu_ns(usage);
 	usage->major_faults = proc_stat__read(&stat, usage->proc_fd) ? stat.major_faults : UNKNOWN;
 	usage->has_run_queue = thread_census__update(&usage->census, usage->proc_fd) != UNKNOWN;
-	find_limits(usage);
+	find_limits(&usage->cgroups, usage->proc_fd);
 	return usage;
 }
 
@@ -130,8 +130,8 @@ static int64_t count_open_files(const struct usage *usage)
 	if (fstatat(usage->proc_fd, "fd", &folder, 0))
 		return UNKNOWN;
 	/*
-	 * Since Linux 6.2 the folder's size is their number, plus one for each open() that is blocked,
-	 * as the debugger's always is. That is worth it only in place of a long listing.
+	 * Since Linux 6.2 the folder's size is their number, plus one for each open() that is
+	 * blocked, as the debugger's always is. That is worth it only in place of a long listing.
 	 */
 	if (folder.st_size > FILES_WORTH_LISTING)
 		return folder.st_size;
@@ -150,7 +150,7 @@ void usage__read(struct usage *usage, struct counters_event *counters)
 
 	/* A zombie reads as if it were in the root cgroup, just when its limit matters most. */
 	if (is_full_look && exists && usage->status.rss_bytes != UNKNOWN)
-		find_limits(usage);
+		find_limits(&usage->cgroups, usage->proc_fd);
 	cgroup_usage__read(&usage->cgroups, counters);
 	if (!exists)
 		return;
@@ -186,4 +186,23 @@ int64_t usage__host_busy_ns(void)
 	for (size_t i = 0; i < ARRAY_SIZE(is_busy); i++)
 		ticks += strtoll(at, &at, 10) * is_busy[i];
 	return ticks * (NS_PER_SEC / sysconf(_SC_CLK_TCK));
+}
+
+int64_t usage__own_free_bytes(void)
+{
+	struct event own = event__make(EVENT_COUNTERS, 0, NULL);
+	int proc_fd = open("/proc/self", O_PATH | O_CLOEXEC);
+	struct cgroup_usage cgroups = { 0 };
+	char text[4096];
+	int64_t bytes;
+
+	procfs__read(AT_FDCWD, "/proc/meminfo", text, sizeof(text));
+	bytes = MAX(procfs__value(text, "MemAvailable:"), 0) * 1024;
+	find_limits(&cgroups, proc_fd);
+	cgroup_usage__read(&cgroups, &own.counters);
+	if (own.counters.memory_limit_bytes != UNKNOWN)
+		bytes = MIN(bytes, own.counters.memory_limit_bytes - own.counters.cgroup_bytes);
+	cgroup_usage__free(&cgroups);
+	close_fd(&proc_fd);
+	return MAX(bytes, 0);
 }

@@ -18,3 +18,6 @@ void usage__read(struct usage *usage, struct counters_event *counters);
 
 /* CPU time used on the whole host since it booted, or UNKNOWN. */
 int64_t usage__host_busy_ns(void);
+/* How much more memory clrbpf can take: what the host has free, or its own cgroup if that is less.
+ */
+int64_t usage__own_free_bytes(void);
