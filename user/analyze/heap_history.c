@@ -17,8 +17,10 @@ bool heap_history__add(struct heap_history *history, const struct event *event)
 {
 	struct heap_snapshot *arriving = &history->arriving, *kept;
 
-	if (is_failure(event))
+	if (is_failure(event)) {
 		set_failure(history, event->lost.reason ?: "no reason was given");
+		return true;
+	}
 	if (event->kind == EVENT_MEMORY) {
 		arriving->memory = event->memory;
 		arriving->has_memory = true;

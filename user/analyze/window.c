@@ -4,17 +4,26 @@
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/vec.h"
+#include "user/model/source.h"
 
 #define MALLOC_OVERHEAD 16
 #define STANDING_LOSS_LIMIT 16
 #define GAP_LIMIT 200 /* of each kind */
 
+#define LOOKS_KEPT 2
+#define LOOK_PART_LIMIT (1 << 19)
+
+typedef VEC(struct event *) event_list;
+
 /* A process or the host. Its first event is kept however old it is: a replay needs it. */
 struct member {
 	uint32_t id; /* 0 for the host */
 	struct event *announcement;
-	VEC(struct event *) standing_losses;
+	event_list standing_losses;
+	event_list look_parts;		   /* of the look that is arriving */
+	struct entry *looks[LOOKS_KEPT]; /* newest first */
 	uint64_t sequence;
 	size_t entries;
 	int64_t exited; /* when, or 0 */
@@ -28,6 +37,7 @@ struct entry {
 	uint64_t sequence;
 	int64_t arrived;
 	size_t bytes;
+	event_list parts; /* of an EVENT_HEAP */
 	struct entry *prev, *next;
 };
 
@@ -52,7 +62,7 @@ struct share {
 
 struct window {
 	int64_t span_ns, now;
-	bool held;
+	bool held, has_looks;
 	size_t byte_limit, bytes;
 	uint64_t sequence;
 	struct queue queues[EVENT_KIND_COUNT];
@@ -112,21 +122,30 @@ static size_t entry_size(const struct event *event)
 	return size;
 }
 
+static void free_events(event_list *events)
+{
+	vec_for_each(event, events)
+		event__free(*event);
+	vec__free(events);
+}
+
 static void remove_member(struct window *window, struct member *member)
 {
 	HASH_DEL(window->members, member);
 	window->bytes -= member->bytes;
-	vec_for_each(loss, &member->standing_losses)
-		event__free(*loss);
-	vec__free(&member->standing_losses);
+	free_events(&member->standing_losses);
+	free_events(&member->look_parts);
 	event__free(member->announcement);
 	free(member);
 }
 
-static void remove_oldest(struct window *window, struct queue *queue)
+static void remove_entry(struct window *window, struct entry *entry)
 {
-	struct entry *entry = queue->entries;
+	struct queue *queue = &window->queues[entry->event->kind];
 
+	for (size_t i = 0; i < LOOKS_KEPT; i++)
+		if (entry->member->looks[i] == entry)
+			entry->member->looks[i] = NULL;
 	DL_DELETE(queue->entries, entry);
 	queue->bytes -= entry->bytes;
 	window->bytes -= entry->bytes;
@@ -134,14 +153,28 @@ static void remove_oldest(struct window *window, struct queue *queue)
 	if (!--entry->member->entries && entry->member->exited)
 		remove_member(window, entry->member);
 	event__free(entry->event);
+	free_events(&entry->parts);
 	free(entry);
+}
+
+/* The looks at a process go when its exit does. */
+static void remove_oldest(struct window *window, struct queue *queue)
+{
+	struct entry *entry = queue->entries;
+
+	for (size_t i = 0; i < LOOKS_KEPT && entry->event->kind == EVENT_EXIT; i++)
+		if (entry->member->looks[i])
+			remove_entry(window, entry->member->looks[i]);
+	remove_entry(window, entry);
 }
 
 static void remove_before(struct window *window, int64_t time)
 {
 	for (struct queue *queue = window->queues; queue < window->queues + EVENT_KIND_COUNT;
 	     queue++) {
-		while (queue->entries && queue->entries->arrived < time)
+		bool ages = queue != &window->queues[EVENT_HEAP] || time == INT64_MAX;
+
+		while (ages && queue->entries && queue->entries->arrived < time)
 			remove_oldest(window, queue);
 		while (queue->gaps && queue->gaps->to < time) {
 			struct gap *gap = queue->gaps;
@@ -223,10 +256,11 @@ static struct member *member_of(struct window *window, const struct event *event
 	return member;
 }
 
-/* A loss with neither a count nor an end, such as "could not trace", stays true. */
+/* A loss with neither a count nor an end, such as "could not trace", stays true. A failed look does not. */
 static bool is_standing_loss(const struct event *event)
 {
-	return event->kind == EVENT_LOST && event->lost.count < 0 && event->lost.duration_ns < 0;
+	return event->kind == EVENT_LOST && event->lost.count < 0 && event->lost.duration_ns < 0 &&
+	       !text__equal(event->lost.what, HEAP_LOST);
 }
 
 static void mark_exited(struct window *window, struct member *member)
@@ -240,6 +274,38 @@ static void mark_exited(struct window *window, struct member *member)
 	window->bytes += member->bytes;
 }
 
+static bool is_part_of_look(const struct window *window, const struct event *event)
+{
+	if (event->kind == EVENT_MEMORY)
+		return window->has_looks;
+	return event_kind__is_of_heap(event->kind) && event->kind != EVENT_HEAP;
+}
+
+/* Assemblies that are loaded once would be a third of a look, and tell nothing of a leak. */
+static void add_part(struct member *member, const struct event *event)
+{
+	if (event->kind == EVENT_MEMORY)
+		free_events(&member->look_parts);
+	if (member->look_parts.count < LOOK_PART_LIMIT &&
+	    (event->kind != EVENT_HEAP_ASSEMBLY || event->heap_assembly.count > 1))
+		vec__push(&member->look_parts, event__clone(event));
+}
+
+static void complete_look(struct window *window, struct entry *entry)
+{
+	struct member *member = entry->member;
+
+	entry->parts = member->look_parts;
+	member->look_parts = (event_list){ 0 };
+	vec_for_each(part, &entry->parts)
+		entry->bytes += entry_size(*part);
+	if (member->looks[LOOKS_KEPT - 1])
+		remove_entry(window, member->looks[LOOKS_KEPT - 1]);
+	for (size_t i = LOOKS_KEPT - 1; i; i--)
+		member->looks[i] = member->looks[i - 1];
+	member->looks[0] = entry;
+}
+
 static void enqueue(struct window *window, struct member *member, const struct event *event)
 {
 	struct queue *queue = &window->queues[event->kind];
@@ -247,11 +313,13 @@ static void enqueue(struct window *window, struct member *member, const struct e
 
 	*entry = (struct entry){ event__clone(event), member, ++window->sequence, window->now,
 				 entry_size(event) };
+	member->entries++;
+	if (event->kind == EVENT_HEAP)
+		complete_look(window, entry);
 	DL_APPEND(queue->entries, entry);
 	queue->bytes += entry->bytes;
 	window->bytes += entry->bytes;
 	share_stack(window, event->stack, true);
-	member->entries++;
 	if (event->kind == EVENT_EXIT && member->id)
 		mark_exited(window, member);
 	while (window->bytes > window->byte_limit && drop_one(window))
@@ -264,6 +332,8 @@ void window__add(struct window *window, const struct event *event)
 
 	window__advance(window, event__end(event));
 	member = member_of(window, event);
+	if (event->kind == EVENT_HOST)
+		window->has_looks = MAX(event->host.subjects, 0) & SUBJECT_HEAP;
 	if (event->kind == EVENT_HOST || event->kind == EVENT_PROCESS) {
 		int64_t first = member->announcement ? member->announcement->time : event->time;
 
@@ -272,6 +342,8 @@ void window__add(struct window *window, const struct event *event)
 		member->announcement->time = first;
 	} else if (is_standing_loss(event) && member->standing_losses.count < STANDING_LOSS_LIMIT) {
 		vec__push(&member->standing_losses, event__clone(event));
+	} else if (is_part_of_look(window, event)) {
+		add_part(member, event);
 	} else {
 		enqueue(window, member, event);
 	}
@@ -346,8 +418,12 @@ void window__replay_last(const struct window *window, int64_t span_ns,
 		while (heads[kind] && heads[kind]->arrived < start)
 			heads[kind] = heads[kind]->next;
 	}
+	if (span_ns >= window->span_ns)
+		heads[EVENT_HEAP] = window->queues[EVENT_HEAP].entries;
 	while ((entry = take_earliest(heads))) {
 		member = announce(member, entry->sequence, start, sink);
+		vec_for_each(part, &entry->parts)
+			event_sink__send(sink, *part);
 		event_sink__send(sink, entry->event);
 	}
 	announce(member, UINT64_MAX, start, sink);

@@ -1,6 +1,9 @@
 /*
  * The last stretch of a stream, in bounded memory. When that runs out, the oldest events of the
  * bulkiest kind go first, so a storm of exceptions does not cost the GCs and counters around it.
+ *
+ * A look at a heap is kept or dropped whole. Looks are rare, so the last two at each process stay
+ * however old they are.
  */
 #pragma once
 
@@ -25,6 +28,6 @@ size_t window__bytes(const struct window *window);
  * had to be dropped, and the events in the order in which they came. The window stays as it is.
  */
 void window__replay(const struct window *window, const struct event_sink *sink);
-/* The same for no more than the last @span_ns. */
+/* The same for no more than the last @span_ns. Less than the window leaves out older looks too. */
 void window__replay_last(const struct window *window, int64_t span_ns,
 			 const struct event_sink *sink);

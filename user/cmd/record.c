@@ -11,14 +11,17 @@
 
 #define OPTIONAL_SUBJECTS                                                                          \
 	(SUBJECT_JIT | SUBJECT_EXCEPTIONS | SUBJECT_LOCKS | SUBJECT_CPU | SUBJECT_PAUSES)
-#define WITH_NAMES "alloc, unmanaged, off-cpu, threads, gc-stacks, jit-stacks or all"
+#define WITH_NAMES "alloc, heap, unmanaged, off-cpu, threads, gc-stacks, jit-stacks or all"
 #define WITHOUT_NAMES "jit, exceptions, locks, cpu or pauses"
+#define HEAP_INTERVAL_NS (10 * NS_PER_SEC)
+#define HEAP_ROWS 2000
 
 enum {
 	KEY_WITH = 0x100,
 	KEY_WITHOUT,
 	KEY_MAX_SIZE,
 	KEY_FORCE,
+	KEY_HEAP_EVERY,
 };
 
 struct record {
@@ -34,6 +37,7 @@ static const struct interest usual = {
 
 static const struct named_interest costly_parts[] = {
 	{ "alloc", { SUBJECT_ALLOC, SUBJECT_ALLOC } },
+	{ "heap", { SUBJECT_HEAP } },
 	{ "unmanaged", { SUBJECT_UNMANAGED, SUBJECT_UNMANAGED } },
 	{ "off-cpu", { SUBJECT_OFF_CPU } },
 	{ "threads", { SUBJECT_THREADS } },
@@ -59,6 +63,8 @@ static const struct argp_option flags[] = {
 	  "Stop before the file passes this size, as in 100MB" },
 	{ "with", KEY_WITH, "LIST", 0, "Add what costs more: " WITH_NAMES },
 	{ "without", KEY_WITHOUT, "LIST", 0, "Leave out " WITHOUT_NAMES },
+	{ "heap-every", KEY_HEAP_EVERY, "DURATION", 0,
+	  "Look at each heap this often, or less if looks are slow (--with heap: 10s)" },
 	{ "frequency", 'F', "HZ", 0, "CPU samples a second (default 99)" },
 	{ 0 },
 };
@@ -120,6 +126,13 @@ static error_t parse(int key, char *text, struct argp_state *state)
 		if (!interest__add_named(&record->without, optional_parts, text))
 			option__refuse(state, "--without", text, "expected " WITHOUT_NAMES);
 		return 0;
+	case KEY_HEAP_EVERY:
+		record->with.subjects |= SUBJECT_HEAP;
+		record->session.capture.heap.interval_ns =
+			option__duration(state, "--heap-every", text, NS_PER_SEC);
+		if (record->session.capture.heap.interval_ns < NS_PER_SEC)
+			option__refuse(state, "--heap-every", text, "the least is 1s");
+		return 0;
 	case 'F':
 		record->session.capture.sample_hz = (int)option__int(state, "-F", text, 1, 999);
 		return 0;
@@ -160,7 +173,10 @@ static void reserve_stdout(struct record *record)
 
 static int run(int argc, char **argv)
 {
-	struct record record = { 0 };
+	struct record record = {
+		.session.capture.heap = { HEAP_INTERVAL_NS, .is_paced = true,
+					  .row_limit = HEAP_ROWS },
+	};
 	const char *path;
 	int status;
 

@@ -13,6 +13,8 @@
 #define DEFAULT_SAMPLE_HZ 19
 /* Copying and unwinding stacks is most of what a storm of throws or waits would cost. */
 #define STACKS_PER_SECOND 50
+/* Of a look at a heap, which the flight recorder keeps in memory. */
+#define HEAP_ROWS 200
 #define DEFAULT_TRIGGER "crash|oom|pause>1s"
 #define MINUTE_NS (60 * NS_PER_SEC)
 #define OPTIONAL_SUBJECTS                                                                          \
@@ -34,6 +36,7 @@ enum {
 	OPTION_COOLDOWN,
 	OPTION_MAX_MEMORY,
 	OPTION_MAX_DISK,
+	OPTION_HEAP_EVERY,
 	OPTION_NO_RECORDER,
 };
 
@@ -72,6 +75,8 @@ static const struct argp_option options[] = {
 	  "Then ignore that condition, in that app, for this long (5m)" },
 	{ "max-memory", OPTION_MAX_MEMORY, "SIZE", 0, "Memory for the recent past (48MB)" },
 	{ "max-disk", OPTION_MAX_DISK, "SIZE", 0, "Delete the oldest recordings past this (1GB)" },
+	{ "heap-every", OPTION_HEAP_EVERY, "DURATION", 0,
+	  "Look at each heap this often, or less if looks are slow, and keep the last two (off)" },
 	{ "no-recorder", OPTION_NO_RECORDER, NULL, 0, "Keep nothing, and write no file" },
 	{ 0 },
 };
@@ -129,6 +134,8 @@ static struct interest interest_of(const struct serve *serve)
 		interest.subjects |= triage__interest().subjects;
 		interest.stacks |= triage__interest().stacks;
 	}
+	if (serve->session.capture.heap.interval_ns)
+		interest.subjects |= SUBJECT_HEAP;
 	interest.subjects &= ~serve->without;
 	interest.stacks &= ~serve->without;
 	return interest;
@@ -139,7 +146,7 @@ static void settle(struct argp_state *state, struct serve *serve)
 	struct server_options *server = &serve->server;
 
 	if (serve->no_recorder && server->flight_need == FLIGHT_REQUIRED)
-		argp_error(state, "--no-recorder leaves nothing for --trigger or --dir to do");
+		argp_error(state, "--no-recorder leaves nothing for --trigger, --dir or --heap-every to do");
 	if (trigger__subjects(&server->flight.trigger) & serve->without)
 		argp_error(state, "--trigger needs something that --without leaves out");
 	if (server->push.target.host && serve->without & SUBJECT_CPU)
@@ -190,6 +197,11 @@ static error_t parse_recorder(int key, const char *text, struct argp_state *stat
 		break;
 	case OPTION_MAX_DISK:
 		flight->disk_bytes = bytes_from(state, "--max-disk", text, SAVER_SMALLEST_BUDGET);
+		break;
+	case OPTION_HEAP_EVERY:
+		serve->session.capture.heap.interval_ns =
+			duration_from(state, "--heap-every", text, NS_PER_SEC);
+		serve->server.flight_need = FLIGHT_REQUIRED;
 		break;
 	case OPTION_NO_RECORDER:
 		serve->no_recorder = true;
@@ -294,6 +306,7 @@ static int run(int argc, char **argv)
 {
 	struct serve serve = {
 		.session.capture.stacks_per_second = STACKS_PER_SECOND,
+		.session.capture.heap = { .is_paced = true, .row_limit = HEAP_ROWS },
 		.server.sample_hz = DEFAULT_SAMPLE_HZ,
 		.server.metrics = { .linger_ns = 5 * MINUTE_NS, .max_processes = 500 },
 		.server.push = { .interval_ns = 15 * NS_PER_SEC, .buffer_bytes = 16 << 20 },

@@ -8,6 +8,8 @@
 #include "user/tui/terminal.h"
 
 #define LONGEST_INTERVAL_NS (60 * NS_PER_SEC)
+#define HEAP_INTERVAL_NS (3 * NS_PER_SEC)
+#define HEAP_ROWS 2000
 
 enum {
 	OPTION_INTERVAL = 0x100,
@@ -159,6 +161,8 @@ static int run_screen(struct top *top)
 	console__open(&console, top->board, top->session.capture.command);
 	top->session.capture.command_output = MAX(console.command_pipe[1], 0);
 	top->session.capture.later_subjects = ui__later_subjects();
+	top->session.capture.heap =
+		(struct heap_options){ HEAP_INTERVAL_NS, .is_paced = true, .row_limit = HEAP_ROWS };
 	status = open_source(top) ? show_screen(top, &console) : STATUS_FAILED;
 	console__close(&console);
 	return status;

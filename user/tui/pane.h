@@ -13,17 +13,19 @@ struct pane {
 	struct interest extra; /* traced only while it is open */
 	struct table_layout layout;
 
+	/* Writes lines above the table. May be NULL. */
+	void (*lead)(struct pen *pen, const struct watched *watched);
 	void (*fill)(struct table *table, const struct watched *watched);
 	/* Writes about @row, and returns the stack to show below that, or NULL. */
 	const struct stack *(*explain)(struct pen *pen, const struct watched *watched,
 				       const struct row *row);
 };
 
-#define PANE_COUNT 7
+#define PANE_COUNT 8
 
 extern const struct pane *const panes[PANE_COUNT];
 extern const struct pane gc_pane, exceptions_pane, methods_pane, locks_pane, threads_pane,
-	allocations_pane, jit_pane;
+	allocations_pane, jit_pane, heap_pane;
 
 /* @site is NULL for what happened while the pane was closed, or had no managed frame. */
 struct cell pane__site_cell(const char *site);

@@ -96,6 +96,8 @@ static void draw(struct ui *ui, struct area area)
 	}
 	draw_tabs(ui, pen);
 	pen__next_line(&pen);
+	if (panes[ui->pane]->lead)
+		panes[ui->pane]->lead(&pen, watched);
 	table__draw(&table, ui__view(ui), pen, end - below - pen.y);
 
 	if (!selected) {

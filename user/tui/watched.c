@@ -78,6 +78,8 @@ struct watched *watched__copy(const struct watched *watched)
 	}
 	for (size_t i = 0; i < TALLY_KIND_COUNT; i++)
 		copy->tallies[i] = rolling_tally__copy(&watched->tallies[i]);
+	copy->heap = (struct heap_history){ 0 };
+	copy->heap_rows = heap_rows__copy(&watched->heap_rows);
 	copy->threads = NULL;
 	for (const struct watched_thread *at = watched->threads; at; at = at->hh.next)
 		add_thread(copy, *at);
@@ -96,6 +98,8 @@ void watched__free(struct watched *watched)
 	for (size_t i = 0; i < TALLY_KIND_COUNT; i++)
 		rolling_tally__free(&watched->tallies[i]);
 	drop_threads_before(watched, INT64_MAX);
+	heap_history__free(&watched->heap);
+	heap_rows__free(&watched->heap_rows);
 	rolling_triage__free(watched->triage);
 	free(watched->trouble.words);
 	free(watched->trouble.summaries);
@@ -252,6 +256,8 @@ void watched__handle(struct watched *watched, const struct event *event)
 	const struct throws_event *throws = &event->throws;
 
 	rolling_triage__add(watched->triage, event);
+	if (heap_history__add(&watched->heap, event))
+		heap_rows__update(&watched->heap_rows, &watched->heap);
 	switch (event->kind) {
 	case EVENT_PROCESS:
 		process__ref(event->process);

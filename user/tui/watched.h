@@ -5,6 +5,7 @@
 
 #include "base/vec.h"
 #include "user/analyze/rolling_triage.h"
+#include "user/tui/heap_rows.h"
 #include "user/tui/history.h"
 #include "user/tui/rolling_tally.h"
 
@@ -66,6 +67,8 @@ struct watched {
 	struct rolling_sum samples;
 	struct watched_thread *threads;
 	int64_t threads_time; /* of the latest snapshot */
+	struct heap_history heap; /* empty in a copy */
+	struct heap_rows heap_rows;
 
 	uint32_t id;
 	UT_hash_handle hh;
