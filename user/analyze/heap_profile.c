@@ -13,7 +13,7 @@ static const struct stack *path_to(const struct heap_node_event *node, const str
 	if (depth == PATH_DEPTH_LIMIT)
 		return stack__ref(parent);
 	name = node->field ? xasprintf("%s: %s", node->field, node->label) : xstrdup(node->label);
-	frames[0] = frame__intern(FRAME_MANAGED, name, "");
+	frames[0] = frame__intern(FRAME_HOLDER, name, "");
 	for (size_t i = 0; i < depth; i++)
 		frames[i + 1] = parent->frames[i];
 	path = stack__intern(frames, depth + 1);

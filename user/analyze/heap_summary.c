@@ -287,3 +287,11 @@ struct short_text heap_growth__count(int64_t count)
 {
 	return with_sign(count, units__count);
 }
+
+void heap_growth__json(struct json *json, const char *key, int64_t growth)
+{
+	if (growth == GROWTH_UNKNOWN)
+		json__null(json, key);
+	else
+		json__int(json, key, growth);
+}

@@ -1,6 +1,7 @@
 /* What every view says of a look at a heap, and of its growth since an earlier one. */
 #pragma once
 
+#include "base/json.h"
 #include "base/units.h"
 #include "user/model/heap_look.h"
 
@@ -53,3 +54,5 @@ char *heap_summary__growth_headline(const struct heap_summary *summary);
 /* With a sign; "?" for GROWTH_UNKNOWN. */
 struct short_text heap_growth__bytes(int64_t bytes);
 struct short_text heap_growth__count(int64_t count);
+/* Null for GROWTH_UNKNOWN. */
+void heap_growth__json(struct json *json, const char *key, int64_t growth);

@@ -12,23 +12,15 @@ static struct json begin_line(FILE *out, const struct event *event)
 	return json;
 }
 
-static void write_growth(struct json *json, const char *key, int64_t growth)
-{
-	if (growth == GROWTH_UNKNOWN)
-		json__null(json, key);
-	else
-		json__int(json, key, growth);
-}
-
 static void print_totals(FILE *out, const struct heap_summary *summary)
 {
 	struct json json = begin_line(out, summary->look->heap);
 
 	if (summary->before) {
 		json__string(&json, "since", units__rfc3339(summary->before->time).text);
-		write_growth(&json, "growth_count", summary->growth.count);
-		write_growth(&json, "growth_bytes", summary->growth.bytes);
-		write_growth(&json, "growth_all_bytes", summary->growth.all_bytes);
+		heap_growth__json(&json, "growth_count", summary->growth.count);
+		heap_growth__json(&json, "growth_bytes", summary->growth.bytes);
+		heap_growth__json(&json, "growth_all_bytes", summary->growth.all_bytes);
 	}
 	json__begin_array(&json, "warnings");
 	vec_for_each(warning, &summary->warnings)
@@ -46,7 +38,7 @@ static void print_holders(FILE *out, const struct heap_summary *summary)
 		struct json json = begin_line(out, holder->event);
 
 		if (summary->before)
-			write_growth(&json, "growth_bytes",
+			heap_growth__json(&json, "growth_bytes",
 				     summary->compares_holders ? holder->growth_bytes
 							       : GROWTH_UNKNOWN);
 		json__end_line(&json);
@@ -63,10 +55,10 @@ static void print_type(FILE *out, const struct heap_summary *summary,
 	event.heap_type = row->now;
 	json = begin_line(out, &event);
 	if (summary->before) {
-		write_growth(&json, "growth_count", row->growth.count);
-		write_growth(&json, "growth_bytes", row->growth.bytes);
-		write_growth(&json, "growth_all_count", row->growth.all_count);
-		write_growth(&json, "growth_all_bytes", row->growth.all_bytes);
+		heap_growth__json(&json, "growth_count", row->growth.count);
+		heap_growth__json(&json, "growth_bytes", row->growth.bytes);
+		heap_growth__json(&json, "growth_all_count", row->growth.all_count);
+		heap_growth__json(&json, "growth_all_bytes", row->growth.all_bytes);
 	}
 	json__end_line(&json);
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "user/analyze/app_totals.h"
 #include "user/analyze/profile.h"
+#include "user/export/heap_data.h"
 #include "user/export/overview.h"
 #include "user/export/page.h"
 #include "user/export/stack_table.h"
@@ -21,6 +22,7 @@ struct run {
 	struct overview overview;
 	struct numbering processes; /* by id */
 	struct profile *profiles[ARRAY_SIZE(graphs)];
+	struct process_heaps heaps;
 };
 
 struct app {
@@ -51,6 +53,7 @@ void comparison__free(struct comparison *comparison)
 	for (struct run *run = comparison->runs; run < comparison->runs + SIDE_COUNT; run++) {
 		for (size_t i = 0; i < ARRAY_SIZE(graphs); i++)
 			profile__free(run->profiles[i]);
+		process_heaps__free(&run->heaps);
 		overview__free(&run->overview);
 		numbering__free(&run->processes);
 		free(run->title);
@@ -73,6 +76,7 @@ void comparison__handle(struct comparison *comparison, enum side side, const str
 	size_t app;
 
 	overview__handle(&run->overview, event);
+	process_heaps__add(&run->heaps, event);
 	/* The overview tells of losses, once for all the profiles. */
 	for (size_t i = 0; i < ARRAY_SIZE(graphs) && event->kind != EVENT_LOST; i++)
 		profile__handle(run->profiles[i], event);
@@ -248,6 +252,7 @@ static void write_data(struct json *json, const void *context)
 		json__end_object(json);
 	}
 	json__end_array(json);
+	heap_data__write(json, &after->heaps, &before->heaps, &stacks);
 	stack_table__write(&stacks, json);
 	stack_table__free(&stacks);
 }

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "user/analyze/profile.h"
 #include "user/analyze/triage.h"
+#include "user/export/heap_data.h"
 #include "user/export/overview.h"
 #include "user/export/page.h"
 #include "user/export/report_tables.h"
@@ -18,6 +19,7 @@ struct report {
 	struct overview overview;
 	struct report_tables tables;
 	struct triage *triage;
+	struct process_heaps heaps;
 };
 
 /* The numbers by which the page refers to things. */
@@ -41,6 +43,7 @@ void report__free(struct report *report)
 {
 	report_tables__free(&report->tables);
 	overview__free(&report->overview);
+	process_heaps__free(&report->heaps);
 	triage__free(report->triage);
 	free(report->title);
 	free(report);
@@ -52,6 +55,7 @@ void report__handle(struct report *report, const struct event *event)
 	report->tables.start = report->overview.start;
 	report_tables__add(&report->tables, event);
 	triage__add(report->triage, event);
+	process_heaps__add(&report->heaps, event);
 }
 
 static void write_names(struct json *json, const char *key, const char *const *names)
@@ -162,6 +166,7 @@ static void write_data(struct json *json, const void *context)
 	triage__conclude(report->triage, &verdict);
 	write_verdict(json, page, &verdict);
 	write_processes(json, page->processes);
+	heap_data__write(json, &report->heaps, NULL, page->stacks);
 	stack_table__write(page->stacks, json);
 	verdict__free(&verdict);
 }

@@ -21,6 +21,7 @@ enum frame_kind {
 	FRAME_UNKNOWN, /* its name starts with "[unknown" */
 	FRAME_CUT,     /* "[truncated]": the last frame of a stack that does not reach its root */
 	FRAME_TYPE,    /* not code: in a profile, the type that was allocated or thrown */
+	FRAME_HOLDER,  /* not code: in a profile of a heap, a root or the objects of one type */
 };
 
 /* The name of the kernel frame on top of a thread that is off its CPU, but not asleep. */

@@ -2,6 +2,7 @@
 import { Stacks } from "./call_tree.js";
 import { byId, el, pageData, processMenu, showNotes, tabs } from "./dom.js";
 import { Flame } from "./flame.js";
+import { holdersView } from "./holders.js";
 import { describeRecording } from "./overview.js";
 import { FORMATS } from "./units.js";
 
@@ -26,6 +27,7 @@ import { FORMATS } from "./units.js";
  * @property {import("./overview.js").Overview} after
  * @property {App[]} apps
  * @property {Graph[]} graphs
+ * @property {import("./holders.js").HeapData} heaps
  * @property {import("./call_tree.js").StackData} stacks
  */
 
@@ -48,6 +50,7 @@ const differences = new Flame(new Stacks(comparison.stacks, appNames), {
 	controls: graphTabs,
 	compares: true,
 });
+const holders = holdersView(comparison.heaps, comparison.stacks);
 
 /** @param {Change} change */
 function changeRow({ title, isCost, before, after, beforeText, afterText, summary }) {
@@ -81,6 +84,9 @@ function showComparison() {
 	const chosen = Number(appMenu.value);
 	const isChosen = (/** @type {number} */ app) => chosen < 0 || app === chosen;
 	byId("apps").replaceChildren(...comparison.apps.filter((_, app) => isChosen(app)).map(appCard));
+	byId("heap-caveats").textContent = holders
+		.show(({ app }) => isChosen(appNames.indexOf(app)))
+		.join(" ");
 	if (!shownGraph) return;
 
 	/** @type {Sample[]} */
@@ -110,6 +116,8 @@ for (const side of SIDES)
 	);
 showNotes(SIDES.flatMap((side) => comparison[side].losses.map((loss) => `(${side}) ${loss}`)));
 byId("scope").prepend(appMenu);
+byId("holders").hidden = !comparison.heaps.looks.length;
+byId("holders").append(...holders.content);
 byId("flame").append(
 	...(shownGraph
 		? [differences.graph, el("div", { id: "methods" }, differences.table)]

@@ -16,6 +16,7 @@ const KIND_LABELS = {
 	jit: "JIT",
 	stub: "Stub",
 	type: "Type",
+	holder: "Root or objects",
 	unknown: "Unknown",
 	cut: "Incomplete",
 };

@@ -1,7 +1,7 @@
 // The methods of a flame graph: the hottest, or in a comparison those that changed most.
 import { swatch } from "./dom.js";
 import { Table } from "./table.js";
-import { formatShare } from "./units.js";
+import { formatShare, withSign } from "./units.js";
 
 /**
  * @import { Method } from "./call_tree.js"
@@ -21,7 +21,7 @@ export function methodTable(compares, onChoose) {
 	/** @param {number} weight */
 	const share = (weight) => formatShare(weight, whole);
 	/** @param {number} change */
-	const signed = (change) => (change ? (change > 0 ? "+" : "−") : "") + amount(Math.abs(change));
+	const signed = (change) => withSign(change, amount);
 
 	/** @type {Column<Method>[]} */
 	const names = [

@@ -25,6 +25,7 @@ import { formatDuration } from "./units.js";
  * @property {import("./findings.js").Finding[]} findings
  * @property {import("./findings.js").Verdict} verdict
  * @property {Process[]} processes
+ * @property {import("./holders.js").HeapData} heaps
  * @property {import("./call_tree.js").StackData} stacks
  *
  * @typedef {Record<string, number>} Cell start, end, and a value for each column

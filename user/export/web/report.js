@@ -5,7 +5,9 @@ import { exceptionsPanel, jitPanel, locksPanel } from "./event_tables.js";
 import { findingsOf } from "./findings.js";
 import { flamePanel } from "./flames.js";
 import { heapPanel } from "./heap.js";
+import { holdersView } from "./holders.js";
 import { describeRecording } from "./overview.js";
+import { panel } from "./panel.js";
 import { EVERYTHING, Recording } from "./recording.js";
 import { Timeline } from "./timeline.js";
 import { totalsPanel } from "./totals.js";
@@ -21,6 +23,7 @@ const panels = [
 	timeline,
 	totalsPanel(report, (process) => narrowScope({ process })),
 	heapPanel(report, narrowScope),
+	holdersPanel(),
 	flamePanel(report),
 	collectionsPanel(report),
 	jitPanel(report),
@@ -28,6 +31,16 @@ const panels = [
 	locksPanel(report),
 ];
 let currentScope = EVERYTHING;
+
+function holdersPanel() {
+	const view = holdersView(report.data.heaps, report.data.stacks);
+	/** @param {import("./recording.js").Scope} scope */
+	const update = ({ process }) => [
+		"The last look, whatever the span.",
+		...view.show(({ label }) => process < 0 || label === report.labels[process]),
+	];
+	return panel("holders", "What holds the heap", view.content, report.has("heap") ? update : null);
+}
 
 /** Processes with a finding, then the rest by the time that they ran or were paused. */
 function busiestFirst() {

@@ -56,6 +56,14 @@ export function formatShare(part, whole) {
 	return percent > 0 && percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
 }
 
+/**
+ * @param {number} change
+ * @param {(amount: number) => string} format
+ */
+export function withSign(change, format) {
+	return (change ? (change > 0 ? "+" : "−") : "") + format(Math.abs(change));
+}
+
 /** @type {Record<Unit, (amount: number) => string>} */
 export const FORMATS = { nanoseconds: formatDuration, bytes: formatBytes, count: formatCount };
 
