@@ -351,3 +351,14 @@ def test_recording(troubled, trace, clrbpf, top, scratch):
 ])
 def test_bad_options(clrbpf, arguments, remedy):
     assert remedy in clrbpf("top", *arguments, expect=2).stderr
+
+
+def test_the_heap_pane_shows_holders_and_their_growth(workload, top):
+    app = workload("leaker")
+    terminal = top("-p", app.pid, size=(120, 40))
+    terminal.see_rows(app)
+    terminal.press("Enter", "8")
+    terminal.see(r"reachable in .*\n.*KIND.*\n *holder +7\.\d+M .*Catalog")
+    app.ask("leak", 3000)
+    terminal.see(r"holder +3\.\d+M +\+3\.\d+M .*Orders")
+    terminal.see(r"type .* \+\S+ +3000 Leaker\.Order$")

@@ -92,11 +92,73 @@ static void a_storm_costs_only_its_own_events_and_is_counted(void **state UNUSED
 	window__free(window);
 }
 
+#define TYPES_IN_A_LOOK 100
+
+static void send_look(const struct story *story)
+{
+	struct event type = story__event(story, EVENT_HEAP_TYPE);
+
+	type.heap_type.type = "Shop.Order";
+	story__send(story, story__event(story, EVENT_MEMORY), NULL);
+	for (int i = 0; i < TYPES_IN_A_LOOK; i++)
+		story__send(story, type, NULL);
+	story__send(story, story__event(story, EVENT_HEAP), NULL);
+}
+
+static void assert_looks(struct replay replay, int64_t count)
+{
+	assert_int_equal(replay.counts[EVENT_HEAP], count);
+	assert_int_equal(replay.counts[EVENT_MEMORY], count);
+	assert_int_equal(replay.counts[EVENT_HEAP_TYPE], count * TYPES_IN_A_LOOK);
+}
+
+static void the_last_two_looks_stay_as_long_as_their_process(void **state UNUSED)
+{
+	struct window *window = window__new(5 * NS_PER_SEC, 1 << 20);
+	struct story story;
+
+	story__begin(&story, (struct event_sink){ add, window }, SUBJECT_HEAP);
+	for (int i = 0; i < 60; i++) {
+		if (i < 5)
+			send_look(&story);
+		story__tick(&story);
+	}
+	assert_looks(replay_last(window, 5), 2);
+	assert_looks(replay_last(window, 2), 0);
+
+	story__send(&story, story__event(&story, EVENT_EXIT), NULL);
+	assert_looks(replay_last(window, 5), 2);
+	window__advance(window, story.now + 6 * NS_PER_SEC);
+	assert_looks(replay_last(window, 5), 0);
+	assert_int_equal(window__bytes(window), 0);
+	assert_int_equal(story.process->references, 1);
+	story__end(&story);
+	window__free(window);
+}
+
+static void a_look_that_does_not_fit_goes_whole(void **state UNUSED)
+{
+	struct window *window =
+		window__new(60 * NS_PER_SEC, sizeof(struct event) * TYPES_IN_A_LOOK * 2);
+	struct story story;
+
+	story__begin(&story, (struct event_sink){ add, window }, SUBJECT_HEAP);
+	send_look(&story);
+	story__tick(&story);
+	send_look(&story);
+	assert_looks(replay_last(window, 60), 1);
+	assert_int_equal(replay_last(window, 60).lost, 1);
+	story__end(&story);
+	window__free(window);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(old_events_go_but_their_process_stays),
 		cmocka_unit_test(a_storm_costs_only_its_own_events_and_is_counted),
+		cmocka_unit_test(the_last_two_looks_stay_as_long_as_their_process),
+		cmocka_unit_test(a_look_that_does_not_fit_goes_whole),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -36,6 +36,7 @@ struct flight {
 	struct incident triggered, requested, saving;
 	struct saver saver;
 	int64_t saved, failed, held_back;
+	int64_t heap_looks;
 };
 
 struct flight *flight__open(const struct flight_options *options, char **problem)
@@ -113,6 +114,7 @@ void flight__handle(struct flight *flight, const struct event *event)
 	if (event->kind == EVENT_HOST)
 		flight->start = flight->judged = event->time;
 	flight->now = MAX(flight->now, event__end(event));
+	flight->heap_looks += event->kind == EVENT_HEAP;
 	window__add(flight->recent, event);
 	day__add(flight->day, event);
 	fire(flight, trigger__match_event(&flight->options->trigger, event), event->process);
@@ -227,11 +229,14 @@ void flight__write_metrics(const struct flight *flight, FILE *out)
 						 "Triggers that fired during their cool-down." };
 	static const struct family memory = { "clrbpf_flight_recorder_bytes", METRIC_GAUGE,
 					      "Memory that the flight recorder holds." };
+	static const struct family heap_looks = { "clrbpf_heap_looks_total", METRIC_COUNTER,
+						  "Looks at heaps that --heap-every has taken." };
 
 	family__write_header(&recordings, out);
 	family__write(&recordings, out, "result=\"saved\"", NULL, flight->saved);
 	family__write(&recordings, out, "result=\"failed\"", NULL, flight->failed);
 	family__write_single(&held_back, out, flight->held_back);
+	family__write_single(&heap_looks, out, flight->heap_looks);
 	family__write_single(&memory, out,
 			     (int64_t)(window__bytes(flight->recent) + day__bytes(flight->day)));
 }
