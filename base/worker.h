@@ -8,7 +8,8 @@
 
 #include "base/util.h"
 
-/* It runs as "clrbpf --worker JOB", with its request on stdin and the files from descriptor 3 on. */
+/* It runs as "clrbpf --worker JOB", with its request on stdin and the files from descriptor 3 on.
+ */
 #define WORKER_FLAG "--worker"
 #define WORKER_FIRST_FD 3
 #define WORKER_FILE_LIMIT 4

@@ -53,7 +53,8 @@ static bool keeps_alive(uint8_t kind)
 	       (kind >= HANDLE_REF_COUNTED && kind <= HANDLE_SIZED);
 }
 
-static void add_segment(struct gc_handles *handles, struct peek *peek, uint64_t segment, size_t link)
+static void add_segment(struct gc_handles *handles, struct peek *peek, uint64_t segment,
+			size_t link)
 {
 	size_t blocks = peek__uint(peek, segment + link + LINK_TO_BLOCKS_IN_USE, 1);
 	uint8_t kinds[BLOCKS_PER_SEGMENT], extra[BLOCKS_PER_SEGMENT];
@@ -91,9 +92,10 @@ bool gc_handles__read(struct gc_handles *handles, const struct gc_heap *gc)
 		uint64_t tables = peek__u64(&peek, buckets[bucket]);
 
 		/* The server GC has one for each processor, and does not say how many that is. */
-		for (size_t i = 0; i < (gc->is_server ? GC_HEAP_LIMIT : 1) &&
-				   memory__read(gc->memory, tables + 8 * i, &address, sizeof(address)) &&
-				   find_segments(gc->memory, address, &table);
+		for (size_t i = 0;
+		     i < (gc->is_server ? GC_HEAP_LIMIT : 1) &&
+		     memory__read(gc->memory, tables + 8 * i, &address, sizeof(address)) &&
+		     find_segments(gc->memory, address, &table);
 		     i++) {
 			for (uint64_t segment = table.first_segment; segment;
 			     segment = peek__u64(&peek, segment + table.link)) {

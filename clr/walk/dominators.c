@@ -10,7 +10,8 @@ struct search {
 	uint32_t count;
 	uint32_t tier_starts[TIER_LIMIT + 1];
 
-	/* By vertex. To save memory, a step reuses the arrays that are not yet or no longer in use. */
+	/* By vertex. To save memory, a step reuses the arrays that are not yet or no longer in use.
+	 */
 	uint32_t *parent, *semi, *best, *ancestor;
 
 	/* The edges that lead to an earlier vertex, listed by that vertex. Entry 0 is not used. */
@@ -73,7 +74,8 @@ static bool sort_edges(struct search *search, uint64_t spare_bytes)
 			if (target > source) {
 				search->semi[target] = MIN(search->semi[target], source);
 			} else if (target >= lowest && target < source) {
-				if (search->back_edges.count * sizeof(struct back_edge) > spare_bytes)
+				if (search->back_edges.count * sizeof(struct back_edge) >
+				    spare_bytes)
 					return false;
 				vec__push(&search->back_edges,
 					  (struct back_edge){ source, first_back_edge[target] });
@@ -136,7 +138,8 @@ static void translate(const struct search *search)
 		object_of[number[object]] = object;
 	object_of[0] = SEVERAL_ROOTS;
 	for (uint32_t object = 0; object < count; object++)
-		number[object] = number[object] ? object_of[search->parent[number[object]]] : NO_OBJECT;
+		number[object] =
+			number[object] ? object_of[search->parent[number[object]]] : NO_OBJECT;
 }
 
 uint32_t *dominators__find(const struct heap_graph *graph, const uint32_t *tier_ends, size_t tiers,

@@ -13,7 +13,8 @@ uint64_t heap_graph__peak_bytes(const struct heap_graph *graph)
 	       graph->start_words * INDEX_BYTES_PER_WORD;
 }
 
-bool heap_graph__init(struct heap_graph *graph, const struct gc_ranges *ranges, uint64_t memory_limit)
+bool heap_graph__init(struct heap_graph *graph, const struct gc_ranges *ranges,
+		      uint64_t memory_limit)
 {
 	uint64_t positions = 0;
 
@@ -100,7 +101,8 @@ uint32_t heap_graph__find(const struct heap_graph *graph, uint64_t address, bool
 		return index;
 	index = heap_graph__rank(graph, position);
 	/* Its last word is the header of the next. */
-	if (!index-- || position - position_of(graph, index) >= graph->objects.items[index].words - 1)
+	if (!index-- ||
+	    position - position_of(graph, index) >= graph->objects.items[index].words - 1)
 		return NO_OBJECT;
 	return index;
 }

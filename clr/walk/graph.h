@@ -36,7 +36,8 @@ struct heap_graph {
 uint64_t heap_graph__peak_bytes(const struct heap_graph *graph);
 
 /* False if the heap is too large for positions, or the index of them for @memory_limit. */
-bool heap_graph__init(struct heap_graph *graph, const struct gc_ranges *ranges, uint64_t memory_limit);
+bool heap_graph__init(struct heap_graph *graph, const struct gc_ranges *ranges,
+		      uint64_t memory_limit);
 void heap_graph__free(struct heap_graph *graph);
 
 static inline uint32_t heap_graph__position(const struct heap_graph *graph,
@@ -47,8 +48,8 @@ static inline uint32_t heap_graph__position(const struct heap_graph *graph,
 }
 
 /* By rising position. */
-static inline void heap_graph__add_object(struct heap_graph *graph, uint32_t position, uint32_t kind,
-					  uint64_t size)
+static inline void heap_graph__add_object(struct heap_graph *graph, uint32_t position,
+					  uint32_t kind, uint64_t size)
 {
 	graph->starts[position / 64] |= 1ULL << position % 64;
 	vec__push(&graph->objects,
@@ -62,7 +63,8 @@ static inline void heap_graph__add_edge(struct heap_graph *graph, uint32_t targe
 	vec__push(&graph->edge_words, MIN(offset / sizeof(uint64_t), UINT16_MAX));
 }
 
-/* After the last object: turns positions into indexes. Edges of roots are indexes from the start. */
+/* After the last object: turns positions into indexes. Edges of roots are indexes from the start.
+ */
 void heap_graph__link(struct heap_graph *graph);
 void heap_graph__add_root(struct heap_graph *graph, uint32_t root);
 

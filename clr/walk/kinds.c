@@ -14,8 +14,9 @@ void object_kinds__init(struct object_kinds *kinds, struct clr_runtime *runtime)
 {
 	*kinds = (struct object_kinds){
 		.runtime = runtime,
-		.delegate_type = clr_types__loaded_core(
-			&runtime->types, &(struct peek){ runtime->memory }, "System.MulticastDelegate"),
+		.delegate_type =
+			clr_types__loaded_core(&runtime->types, &(struct peek){ runtime->memory },
+					       "System.MulticastDelegate"),
 	};
 }
 
@@ -186,7 +187,8 @@ struct object_kind *object_kinds__describe(struct object_kinds *kinds, struct ob
 	if (kind->name)
 		return kind;
 	out = strbuf__over(words, sizeof(words));
-	method_table__add_name(&kinds->runtime->modules, named_type(kinds->runtime, kind->type), &out);
+	method_table__add_name(&kinds->runtime->modules, named_type(kinds->runtime, kind->type),
+			       &out);
 	kind->name = object_kinds__intern(
 		kinds, xstrdup(type_name__spell(words, true, name, sizeof(name))));
 	kind->short_name = object_kinds__intern(

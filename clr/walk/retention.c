@@ -54,9 +54,9 @@ static uint32_t field_word(const struct retention *tree, uint32_t holder, uint32
 
 	if (!kind || clr_type__is_array(kind->type))
 		return NO_FIELD;
-	heap_graph_for_each_edge(edge, graph,
-				 holder) if (graph->edges.items[edge] ==
-					     object) return graph->edge_words.items[edge];
+	heap_graph_for_each_edge(edge, graph, holder)
+		if (graph->edges.items[edge] == object)
+			return graph->edge_words.items[edge];
 	return NO_FIELD;
 }
 
@@ -75,8 +75,7 @@ static struct object_kind *callback_of(const struct retention *tree, uint32_t ob
 {
 	const struct heap_graph *graph = &tree->walk->graph;
 
-	heap_graph_for_each_edge(edge, graph, object)
-	{
+	heap_graph_for_each_edge(edge, graph, object) {
 		struct object_kind *kind = kind_of(tree, graph->edges.items[edge]);
 
 		if (kind && kind->code)
@@ -247,8 +246,7 @@ static uint32_t order_objects(const struct retention *tree, uint32_t *order)
 		if (root + 1 < total && roots[root + 1].tier == roots[root].tier)
 			continue;
 		for (; done < count; done++) {
-			heap_graph_for_each_edge(edge, graph, order[done])
-			{
+			heap_graph_for_each_edge(edge, graph, order[done]) {
 				uint32_t object = graph->edges.items[edge];
 
 				if (object == NO_OBJECT || tree->referrers[object] != NO_OBJECT)

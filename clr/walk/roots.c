@@ -23,13 +23,14 @@ static void add_statics(struct heap_roots *roots, struct clr_type *type)
 
 		if (field->storage != STORAGE_STATIC || !clr_field__static_is_reference(field))
 			continue;
-		slot.address = clr_static__address(&runtime->types, &(struct peek){ runtime->memory },
-						   type, field);
+		slot.address = clr_static__address(&runtime->types,
+						   &(struct peek){ runtime->memory }, type, field);
 		if (!slot.address)
 			break;
 		owner = owner ?: method_table__spell(&runtime->modules, type->address, false);
 		source_name__add_field(&out, field->name);
-		slot.name = object_kinds__intern(roots->kinds, xasprintf("static %s.%s", owner, name));
+		slot.name =
+			object_kinds__intern(roots->kinds, xasprintf("static %s.%s", owner, name));
 		vec__push(&roots->statics, slot);
 	}
 	free(owner);

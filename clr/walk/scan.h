@@ -1,4 +1,5 @@
-/* One pass over a snapshot's objects: it counts them and, while there is room, makes their graph. */
+/* One pass over a snapshot's objects: it counts them and, while there is room, makes their graph.
+ */
 #pragma once
 
 #include "clr/walk/graph.h"

@@ -12,7 +12,8 @@
 
 #define NO_MEMORY "following the references would take more than the reader's limit on memory"
 
-void heap_walk__init(struct heap_walk *walk, struct clr_runtime *runtime, struct walk_options options)
+void heap_walk__init(struct heap_walk *walk, struct clr_runtime *runtime,
+		     struct walk_options options)
 {
 	*walk = (struct heap_walk){
 		.options = options,
@@ -44,9 +45,10 @@ static int scan(struct heap_walk *walk, bool follows_references)
 	uint64_t memory_left = options->memory_limit - walk->snapshot.copied_bytes;
 
 	forget_result(walk);
-	walk->scan = (struct heap_scan){ &walk->snapshot,	   &walk->kinds,      NULL, memory_left,
-					 options->deadline_ns, options->progress };
-	if (follows_references && heap_graph__init(&walk->graph, &walk->snapshot.ranges, memory_left))
+	walk->scan = (struct heap_scan){ &walk->snapshot, &walk->kinds,		NULL,
+					 memory_left,	  options->deadline_ns, options->progress };
+	if (follows_references &&
+	    heap_graph__init(&walk->graph, &walk->snapshot.ranges, memory_left))
 		walk->scan.graph = &walk->graph;
 	return heap_scan__run(&walk->scan);
 }
@@ -62,8 +64,8 @@ static void add_roots(struct heap_walk *walk, uint32_t tier_ends[TIER_COUNT])
 
 		heap_graph__add_root(&walk->graph, i);
 		for (size_t value = root->first_value; value < end; value++) {
-			uint32_t object =
-				heap_graph__find(&walk->graph, roots->values.items[value], !is_exact);
+			uint32_t object = heap_graph__find(&walk->graph, roots->values.items[value],
+							   !is_exact);
 
 			if (object != NO_OBJECT || is_exact)
 				heap_graph__add_edge(&walk->graph, object, 0);
@@ -109,7 +111,8 @@ static void count_reachable(struct heap_walk *walk)
 	walk->reachable_count = walk->garbage_count = walk->garbage_bytes = 0;
 	walk->dangling_references = 0;
 	for (size_t i = 0; i < graph->ranges->all.count; i++)
-		for (uint32_t end = heap_graph__rank(graph, graph->range_positions[i + 1]); index < end;)
+		for (uint32_t end = heap_graph__rank(graph, graph->range_positions[i + 1]);
+		     index < end;)
 			count_object(walk, index++, graph->ranges->all.items[i].space);
 	while (index < heap_graph__count(graph))
 		count_dangling(walk, index++);

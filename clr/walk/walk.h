@@ -31,7 +31,8 @@ struct heap_walk {
 };
 
 /* Needs CLR_HEAP. @walk must not be moved afterwards. */
-void heap_walk__init(struct heap_walk *walk, struct clr_runtime *runtime, struct walk_options options);
+void heap_walk__init(struct heap_walk *walk, struct clr_runtime *runtime,
+		     struct walk_options options);
 void heap_walk__free(struct heap_walk *walk);
 
 /* It can be run again. False if there is not even a part, and then @problem says why. */

@@ -197,4 +197,5 @@ def test_an_oom_kill_leaves_a_look_from_before_the_window(workload, cgroup, serv
     assert run.events("heap")[0]["time"] < host.split(",")[1]
     assert "Orders" in run.events("heap_holder")[0]["root"]
     assert types(run)["Leaker.Order"]["count"] == 30_000
-    assert clrbpf("triage", "-i", recording, "--json", expect=3).events("finding", kind="crash")
+    findings = clrbpf("triage", "-i", recording, "--json", expect=3).events("finding")
+    assert "want of memory" in findings[0]["summary"] and "clrbpf heap" in findings[0]["advice"]

@@ -16,7 +16,8 @@ struct heap_history {
 	char *failure; /* why the last attempt gave no look; NULL if it gave one */
 };
 
-/* Takes any event of one process. Returns true for one that completes a look or tells of its failure. */
+/* Takes any event of one process. Returns true for one that completes a look or tells of its
+ * failure. */
 bool heap_history__add(struct heap_history *history, const struct event *event);
 void heap_history__free(struct heap_history *history);
 

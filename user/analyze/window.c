@@ -22,7 +22,7 @@ struct member {
 	uint32_t id; /* 0 for the host */
 	struct event *announcement;
 	event_list standing_losses;
-	event_list look_parts;		   /* of the look that is arriving */
+	event_list look_parts;		 /* of the look that is arriving */
 	struct entry *looks[LOOKS_KEPT]; /* newest first */
 	uint64_t sequence;
 	size_t entries;
@@ -256,7 +256,8 @@ static struct member *member_of(struct window *window, const struct event *event
 	return member;
 }
 
-/* A loss with neither a count nor an end, such as "could not trace", stays true. A failed look does not. */
+/* A loss with neither a count nor an end, such as "could not trace", stays true. A failed look does
+ * not. */
 static bool is_standing_loss(const struct event *event)
 {
 	return event->kind == EVENT_LOST && event->lost.count < 0 && event->lost.duration_ns < 0 &&

@@ -39,8 +39,8 @@ static void print_holders(FILE *out, const struct heap_summary *summary)
 
 		if (summary->before)
 			heap_growth__json(&json, "growth_bytes",
-				     summary->compares_holders ? holder->growth_bytes
-							       : GROWTH_UNKNOWN);
+					  summary->compares_holders ? holder->growth_bytes
+								    : GROWTH_UNKNOWN);
 		json__end_line(&json);
 	}
 }

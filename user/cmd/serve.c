@@ -146,7 +146,9 @@ static void settle(struct argp_state *state, struct serve *serve)
 	struct server_options *server = &serve->server;
 
 	if (serve->no_recorder && server->flight_need == FLIGHT_REQUIRED)
-		argp_error(state, "--no-recorder leaves nothing for --trigger, --dir or --heap-every to do");
+		argp_error(
+			state,
+			"--no-recorder leaves nothing for --trigger, --dir or --heap-every to do");
 	if (trigger__subjects(&server->flight.trigger) & serve->without)
 		argp_error(state, "--trigger needs something that --without leaves out");
 	if (server->push.target.host && serve->without & SUBJECT_CPU)

@@ -23,9 +23,11 @@ struct resident_memory {
 	int pagemap_fd;
 };
 
-static size_t read_resident(const struct memory *memory, uint64_t address, void *buffer, size_t size)
+static size_t read_resident(const struct memory *memory, uint64_t address, void *buffer,
+			    size_t size)
 {
-	const struct resident_memory *resident = container_of(memory, struct resident_memory, memory);
+	const struct resident_memory *resident =
+		container_of(memory, struct resident_memory, memory);
 
 	size = pagemap__before_swap(resident->pagemap_fd, address, size);
 	return size ? resident->all->read(resident->all, address, buffer, size) : 0;
@@ -39,7 +41,8 @@ static void publish(const void *bytes, size_t size, off_t at)
 
 static void show_progress(uint64_t done_bytes, uint64_t total_bytes)
 {
-	publish(&(struct heap_progress){ done_bytes, total_bytes }, sizeof(struct heap_progress), 0);
+	publish(&(struct heap_progress){ done_bytes, total_bytes }, sizeof(struct heap_progress),
+		0);
 }
 
 static void write_event(void *out, const struct event *event)
@@ -89,15 +92,15 @@ static struct answer look(struct clr_runtime *runtime, const struct heap_request
 	struct heap_walk walk;
 
 	heap_walk__init(&walk, runtime,
-			(struct walk_options){
-				objects, request->hints, request->hint_count,
-				request->memory_limit - MIN(FIXED_BYTES, request->memory_limit / 2),
-				began + request->timeout_ns, show_progress });
+			(struct walk_options){ objects, request->hints, request->hint_count,
+					       request->memory_limit -
+						       MIN(FIXED_BYTES, request->memory_limit / 2),
+					       began + request->timeout_ns, show_progress });
 	if (!heap_walk__run(&walk))
 		return refuse(walk.problem.text);
 	first = describe(&walk, request);
-	if (!heap_walk__is_doubtful(&walk) || clock__monotonic() - began > request->timeout_ns / 3 ||
-	    !heap_walk__run(&walk))
+	if (!heap_walk__is_doubtful(&walk) ||
+	    clock__monotonic() - began > request->timeout_ns / 3 || !heap_walk__run(&walk))
 		return first;
 	second = describe(&walk, request);
 	return second.reachable_count > first.reachable_count ? second : first;
@@ -120,7 +123,9 @@ void heap_reader__run(void)
 {
 	const struct heap_request *request = read_request();
 	struct process_memory process = process_memory__from_fd(WORKER_FIRST_FD);
-	struct resident_memory resident = { { read_resident }, &process.memory, WORKER_FIRST_FD + 1 };
+	struct resident_memory resident = { { read_resident },
+					    &process.memory,
+					    WORKER_FIRST_FD + 1 };
 	struct clr_runtime *runtime = clr_runtime__new(&process.memory, request->image);
 	struct answer answer;
 	int err;

@@ -8,7 +8,7 @@
 
 void event_wire__write(FILE *out, const struct event *event);
 /*
- * The bytes cannot be trusted. False at their end, or if they make no sense. The event's text points
- * into them, and it has neither a time nor a process.
+ * The bytes cannot be trusted. False at their end, or if they make no sense. The event's text
+ * points into them, and it has neither a time nor a process.
  */
 bool event_wire__read(struct cursor *bytes, struct event *event);

@@ -9,7 +9,8 @@
 #define NAME_LENGTH_LIMIT 2047
 
 const char *const frame_kind_names[] = {
-	"managed", "native", "kernel", "gc", "jit", "stub", "unknown", "cut", "type", "holder", NULL,
+	"managed", "native", "kernel", "gc",	 "jit", "stub",
+	"unknown", "cut",    "type",   "holder", NULL,
 };
 
 static struct set all_frames, all_stacks;

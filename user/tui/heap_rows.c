@@ -26,9 +26,9 @@ static void add_holder(struct heap_rows *rows, const struct event *event, int64_
 	vec_for_each(row, &rows->all)
 		if (row->key == key)
 			return;
-	vec__push(&rows->all, (struct heap_row){ key, true, xstrdup(holder->text),
-						 holder->retained_bytes, holder->count,
-						 growth_bytes });
+	vec__push(&rows->all,
+		  (struct heap_row){ key, true, xstrdup(holder->text), holder->retained_bytes,
+				     holder->count, growth_bytes });
 }
 
 static void add_types(struct heap_rows *rows, const struct heap_summary *summary)

@@ -4,7 +4,7 @@
 
 const struct pane *const panes[PANE_COUNT] = {
 	&gc_pane,      &exceptions_pane,  &methods_pane, &locks_pane,
-	&threads_pane, &allocations_pane, &jit_pane, &heap_pane,
+	&threads_pane, &allocations_pane, &jit_pane,	 &heap_pane,
 };
 
 struct cell pane__site_cell(const char *site)

@@ -12,8 +12,10 @@ enum {
 };
 
 static const struct column columns[HEAP_COLUMNS] = {
-	[KIND] = { "KIND", UNIT_TEXT, 6, 1, "a holder is a path from a root to what it keeps alive" },
-	[SIZE] = { "SIZE", UNIT_BYTES, 5, 0, "what a holder retains, or a type's reachable objects" },
+	[KIND] = { "KIND", UNIT_TEXT, 6, 1,
+		   "a holder is a path from a root to what it keeps alive" },
+	[SIZE] = { "SIZE", UNIT_BYTES, 5, 0,
+		   "what a holder retains, or a type's reachable objects" },
 	[GROWTH] = { "GROWTH", UNIT_BYTES, 6, 0,
 		     "since this pane was first opened; of holders, only for those that grew most",
 		     .hotkey = 'g' },
@@ -46,7 +48,8 @@ static void fill(struct table *table, const struct watched *watched)
 	vec_for_each(row, &watched->heap_rows.all) {
 		struct cell *cells = table__add_row(table, row->key, row)->cells;
 
-		cells[KIND] = (struct cell){ UNKNOWN, row->is_holder ? "holder" : "type", STYLE_DIM };
+		cells[KIND] =
+			(struct cell){ UNKNOWN, row->is_holder ? "holder" : "type", STYLE_DIM };
 		cells[SIZE].number = (double)row->bytes;
 		cells[GROWTH] = growth_cell(table, row->growth_bytes);
 		cells[OBJECTS].number = (double)row->count;

@@ -66,7 +66,7 @@ struct watched {
 	struct rolling_tally tallies[TALLY_KIND_COUNT];
 	struct rolling_sum samples;
 	struct watched_thread *threads;
-	int64_t threads_time; /* of the latest snapshot */
+	int64_t threads_time;	  /* of the latest snapshot */
 	struct heap_history heap; /* empty in a copy */
 	struct heap_rows heap_rows;
 
