@@ -13,7 +13,10 @@ from harness import CLRBPF, VERSIONS, Process, Tracer, Workload, unique_name
 from harness.browser import Browser
 from harness.cgroup import Cgroup
 from harness.container import Image
+from harness.databases import Postgres, Redis
 from harness.incident import Incident
+from harness.load import Load
+from harness.orders import Orders
 from harness.runtime_state import Runtime
 from harness.serving import Pyroscope, Serve
 from harness.workload import install
@@ -245,4 +248,34 @@ def pyroscope(cleanup):
     """A stand-in for Pyroscope, which is down until it is opened."""
     server = Pyroscope()
     cleanup.callback(server.close)
+    return server
+
+
+@pytest.fixture
+def load(cleanup):
+    """Starts sending requests to a URL on the loopback address."""
+    def start(url, *requests, **options):
+        started = Load(url, *requests, **options)
+        cleanup.callback(started.abort)
+        return started
+    return start
+
+
+@pytest.fixture
+def orders(workload, load):
+    """Starts the service of orders.cs and its downstream, and warms them up."""
+    return lambda version=10, **options: Orders(workload, load, version, **options)
+
+
+@pytest.fixture
+def postgres(own, scratch):
+    server = own(Postgres(scratch()))
+    server.wait_until_ready()
+    return server
+
+
+@pytest.fixture
+def redis(own, scratch):
+    server = own(Redis(scratch()))
+    server.wait_until_ready()
     return server

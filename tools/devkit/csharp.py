@@ -1,8 +1,9 @@
 """
-Compiles one C# file, with tests/workloads/Workload.cs, straight with csc: no project, no NuGet.
+Compiles one C# file, with tests/workloads/Workload.cs, straight with csc: no project.
 
 The result runs on .NET 6 and later. A line `// build: WORD...` in the file changes that:
-`net8` and so on for newer APIs, `aspnetcore` for ASP.NET Core, and `-option` for csc.
+`net8` and so on for newer APIs, `aspnetcore` for ASP.NET Core, `NAME=VERSION` for the libraries of
+a NuGet package (but not of its dependencies), and `-option` for csc.
 """
 
 import hashlib
@@ -32,6 +33,7 @@ class Assembly:
     path: Path
     oldest: int  # the first major version that runs it
     aspnetcore: bool
+    libraries: Sequence[Path]  # from NuGet
 
     def install(self, folder: Path, name: str) -> Path:
         """Lays the app out in `folder` as NAME.dll, for `dotnet NAME.dll`."""
@@ -40,14 +42,14 @@ class Assembly:
                    "framework": {"name": framework, "version": f"{self.oldest}.0.0"}}
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"{name}.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": options}))
-        return Path(shutil.copy(self.path, folder / f"{name}.dll"))
+        return self._copy(folder, name)
 
     def install_self_contained(self, folder: Path, name: str, version: dotnet.Version) -> Path:
         """As `dotnet publish --self-contained` does: the runtime's files, and an apphost, NAME."""
         root, framework = dotnet.runtime(version), dotnet.framework(version)
         shutil.copytree(framework, folder, dirs_exist_ok=True)
         shutil.copy(next(root.glob("host/fxr/*/libhostfxr.so")), folder)
-        shutil.copy(self.path, folder / f"{name}.dll")
+        self._copy(folder, name)
         included = [{"name": "Microsoft.NETCore.App", "version": framework.name}]
         (folder / f"{name}.runtimeconfig.json").write_text(
             json.dumps({"runtimeOptions": {"includedFrameworks": included}}))
@@ -57,6 +59,11 @@ class Assembly:
         host.write_bytes(_host("apphost").read_bytes().replace(APPHOST_PLACEHOLDER, assembly))
         host.chmod(0o755)
         return host
+
+    def _copy(self, folder: Path, name: str) -> Path:
+        for library in self.libraries:
+            shutil.copy(library, folder)
+        return Path(shutil.copy(self.path, folder / f"{name}.dll"))
 
 
 def _host(name: str) -> Path:
@@ -72,6 +79,17 @@ def _source(workload: Union[str, Path]) -> Path:
     return workload if isinstance(workload, Path) else WORKLOADS / f"{workload}.cs"
 
 
+def _libraries(package: str, oldest: int) -> List[Path]:
+    """Of NAME=VERSION, those for the newest framework that .NET `oldest` can load."""
+    root = dotnet.nuget_package(*package.lower().split("=")) / "lib"
+    frameworks = [*(f"net{major}.0" for major in range(oldest, 4, -1)), "netstandard2.1",
+                  "netstandard2.0"]
+    for framework in frameworks:
+        if (root / framework).is_dir():
+            return sorted((root / framework).glob("*.dll"))
+    raise SetupError(f"{package} has no library for .NET {oldest}.")
+
+
 def build(workload: Union[str, Path], references: Sequence[Path] = ()) -> Assembly:
     """`workload` is a name in tests/workloads, or the Path of a source file."""
     source = _source(workload)
@@ -82,9 +100,11 @@ def build(workload: Union[str, Path], references: Sequence[Path] = ()) -> Assemb
     oldest = max([min(dotnet.ASPNETCORE if aspnetcore else dotnet.RUNTIMES),
                   *(int(word[3:]) for word in words if re.fullmatch(r"net\d+", word))])
     options = [*CSC_OPTIONS, *(word for word in words if word.startswith("-"))]
+    packaged = [library for word in words if re.fullmatch(r"\w[\w.]*=[\d.]+", word)
+                for library in _libraries(word, oldest)]
 
     def compile_into(folder: Path) -> None:
-        libraries = [*references, *dotnet.framework(oldest).glob("*.dll")]
+        libraries = [*references, *packaged, *dotnet.framework(oldest).glob("*.dll")]
         if aspnetcore:
             libraries += dotnet.framework(oldest, aspnetcore=True).glob("*.dll")
         folder.mkdir()
@@ -96,7 +116,7 @@ def build(workload: Union[str, Path], references: Sequence[Path] = ()) -> Assemb
 
     key = _digest(source, SHARED_SOURCE, *options, dotnet.SDK, dotnet.RUNTIMES[oldest])
     folder = cache.entry(f"workloads/{source.stem}-{key}", compile_into)
-    return Assembly(folder / f"{source.stem}.dll", oldest, aspnetcore)
+    return Assembly(folder / f"{source.stem}.dll", oldest, aspnetcore, packaged)
 
 
 def trimmed(workload: Union[str, Path], version: dotnet.Version) -> Path:
