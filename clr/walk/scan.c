@@ -168,6 +168,8 @@ static void add_object(struct scanner *scanner, struct object_kind *kind, uint64
 
 	if (scan->graph && kind->code_offsets[0])
 		kind = by_method(scanner, kind, object);
+	if (scan->visit)
+		scan->visit(scan->context, kind, object);
 	kind->count++;
 	kind->bytes += size;
 	scan->bytes[scanner->range->space] += size;

@@ -20,6 +20,9 @@ struct heap_scan {
 	uint64_t memory_limit;
 	int64_t deadline_ns;
 	void (*progress)(uint64_t done_bytes, uint64_t total_bytes); /* may be NULL */
+	/* Unless NULL, it is called with @context for each object. */
+	void (*visit)(void *context, const struct object_kind *kind, uint64_t address);
+	void *context;
 
 	uint64_t bytes[GC_SPACE_COUNT], free_bytes[GC_SPACE_COUNT];
 	uint64_t total_bytes;

@@ -226,7 +226,7 @@ static void report_start_up(struct target *target)
 		target->unseen_since = target->found_at;
 	if (target->awaits_switches || !target->unseen_since)
 		return;
-	if (target->capture->options->interest.subjects & ~(SUBJECT_USAGE | SUBJECT_HEAP))
+	if (target->capture->options->interest.subjects & ~(SUBJECT_USAGE | SUBJECTS_OF_LOOKS))
 		target__lost(target, "start-up", UNKNOWN, target->unseen_since,
 			     "the process ran for a moment before it was switched on");
 	target->unseen_since = 0;

@@ -297,7 +297,7 @@ static bool can_see_anything(const struct capture *capture)
 	const struct target *first = capture->targets;
 
 	if (!selector__uses(capture->options->selector, SELECT_PID) ||
-	    (first && (capture->options->interest.subjects & (SUBJECT_USAGE | SUBJECT_HEAP))))
+	    (first && (capture->options->interest.subjects & (SUBJECT_USAGE | SUBJECTS_OF_LOOKS))))
 		return true;
 	for (const struct target *target = first; target; target = target->hh.next)
 		if (target->live || target->process->traceable == true)

@@ -37,6 +37,13 @@ enum event_kind {
 	EVENT_HEAP_PIN,
 	EVENT_HEAP_ASSEMBLY,
 	EVENT_HEAP,
+	/* The same for a look at pending async calls, and for one at requests in flight. */
+	EVENT_AWAIT,
+	EVENT_AWAITS,
+	EVENT_REQUEST,
+	EVENT_REQUESTS,
+	EVENT_REQUEST_SAMPLE,
+	EVENT_ENDPOINT,
 	EVENT_KIND_COUNT,
 };
 
@@ -308,6 +315,61 @@ struct heap_assembly_event {
 	int64_t count;
 };
 
+enum await_kind {
+	AWAIT_RUNNING,
+	AWAIT_THREAD,
+	AWAIT_POOL_THREAD,
+	AWAIT_SEMAPHORE,
+	AWAIT_CHANNEL,
+	AWAIT_DELAY,
+	AWAIT_SOCKET,
+	AWAIT_CONNECTION,
+	AWAIT_PIPE,
+	AWAIT_TASK,
+	AWAIT_ABANDONED,
+	AWAIT_CYCLE,
+	AWAIT_OTHER,
+};
+
+/* What a chain of async calls finally waits for. */
+struct await_target {
+	int64_t kind;
+	const char *text;
+	const char *peer_address;
+	int64_t peer_port;
+};
+
+struct await_event {
+	int64_t count;
+	struct await_target wait;
+	const char *method;
+	const char *request_method, *route;
+	int64_t idle;
+};
+
+struct request_event {
+	const char *method, *route, *path, *protocol;
+	int64_t age_ns, client_gone;
+	struct await_target wait;
+};
+
+/* Of EVENT_AWAITS and EVENT_REQUESTS. */
+struct chains_event {
+	int64_t duration_ns;
+	int64_t count, idle_count, torn;
+	const char *incomplete;
+};
+
+struct request_sample_event {
+	const char *method, *route;
+	int64_t count, weight_ns;
+	struct await_target wait;
+};
+
+struct endpoint_event {
+	const char *method, *route;
+};
+
 struct event {
 	enum event_kind kind;
 	int64_t time;		       /* since 1970, UTC */
@@ -339,6 +401,11 @@ struct event {
 		struct heap_holder_event heap_holder;
 		struct heap_pin_event heap_pin;
 		struct heap_assembly_event heap_assembly;
+		struct await_event await;
+		struct request_event request;
+		struct chains_event chains;
+		struct request_sample_event request_sample;
+		struct endpoint_event endpoint;
 	};
 };
 
@@ -348,6 +415,7 @@ extern const char *const jit_tier_names[];
 extern const char *const alloc_heap_names[];
 extern const char *const thread_state_names[];
 extern const char *const heap_generation_names[];
+extern const char *const await_kind_names[];
 
 /* An event, and all that it points to, is only lent for the call. */
 struct event_sink {

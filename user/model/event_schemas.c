@@ -32,6 +32,10 @@ const char *const thread_state_names[] = { "running", "sleeping", "disk_wait", "
 const char *const heap_generation_names[] = {
 	"gen0", "gen1", "gen2", "loh", "poh", "frozen", NULL
 };
+const char *const await_kind_names[] = {
+	"running",    "thread", "pool_thread", "semaphore", "channel", "delay", "socket",
+	"connection", "pipe",	"task",	       "abandoned", "cycle",   "other", NULL,
+};
 
 /* clang-format off */
 #define F(name, type, member, ...) { name, FIELD_##type, offsetof(struct event, member), __VA_ARGS__ }
@@ -330,6 +334,64 @@ static const struct field heap_assembly_fields[] = {
 	F("count", INT, heap_assembly.count, "how many of that name are loaded"),
 };
 
+#define AWAIT_TARGET(of) \
+	F("waits_for", TEXT, of.wait.text, "what its innermost call waits for, in words"), \
+	F("wait", ENUM, of.wait.kind, "the kind of that", await_kind_names), \
+	F("peer_address", TEXT, of.wait.peer_address, "the address or Unix socket that it waits on, or for a connection to"), \
+	F("peer_port", INT, of.wait.peer_port, "that peer's port")
+
+static const struct field await_fields[] = {
+	F("count", INT, await.count, "chains that are alike"),
+	AWAIT_TARGET(await),
+	F("method", TEXT, await.method, "the app's innermost method"),
+	F("request_method", TEXT, await.request_method, "the HTTP method of the requests that they serve, if they do"),
+	F("route", TEXT, await.route, "the route template of those requests"),
+	F("idle", BOOL, await.idle, "the framework's plumbing, which waits for work"),
+	F("tid", INT, tid, "a thread that one of them blocks"),
+	F("stack", STACK, stack, "their calls, innermost first"),
+};
+
+static const struct field awaits_fields[] = {
+	F("duration_ms", MS, chains.duration_ns, "how long the look took"),
+	F("count", INT, chains.count, "chains, without the idle ones"),
+	F("idle_count", INT, chains.idle_count, "idle chains"),
+	F("torn", INT, chains.torn, "chains that changed at every reading, and were left out"),
+	F("incomplete", TEXT, chains.incomplete, "what could not be found out; null if it is whole"),
+};
+
+static const struct field request_fields[] = {
+	F("method", TEXT, request.method, "its HTTP method; OTHER for one that is not standard"),
+	F("route", TEXT, request.route, "its route template; null before routing, or if none matched"),
+	F("path", TEXT, request.path, "its path, only with --paths"),
+	F("protocol", TEXT, request.protocol, "HTTP/1.1, HTTP/2 and so on"),
+	F("age_ms", MS, request.age_ns, "since the app was given it; null if the app did not note that"),
+	F("client_gone", BOOL, request.client_gone, "its client has disconnected, or has cancelled it"),
+	AWAIT_TARGET(request),
+	F("tid", INT, tid, "the thread that it blocks"),
+	F("stack", STACK, stack, "its calls, innermost first"),
+};
+
+static const struct field requests_fields[] = {
+	F("duration_ms", MS, chains.duration_ns, "how long the look took"),
+	F("count", INT, chains.count, "requests in flight"),
+	F("torn", INT, chains.torn, "others, which changed at every reading or ended before it"),
+	F("incomplete", TEXT, chains.incomplete, "what could not be found out; null if it is whole"),
+};
+
+static const struct field request_sample_fields[] = {
+	F("method", TEXT, request_sample.method, "their HTTP method"),
+	F("route", TEXT, request_sample.route, "their route template"),
+	F("count", INT, request_sample.count, "how many they are"),
+	F("weight_ms", MS, request_sample.weight_ns, "the time that they stand for together"),
+	AWAIT_TARGET(request_sample),
+	F("stack", STACK, stack, "their calls, innermost first"),
+};
+
+static const struct field endpoint_fields[] = {
+	F("method", TEXT, endpoint.method, "an HTTP method that it takes; null for any"),
+	F("route", TEXT, endpoint.route, "its template"),
+};
+
 #define SCHEMA(name, meaning) { #name, meaning, name##_fields, ARRAY_SIZE(name##_fields) }
 
 static const struct schema schemas[EVENT_KIND_COUNT] = {
@@ -363,6 +425,12 @@ static const struct schema schemas[EVENT_KIND_COUNT] = {
 	[EVENT_HEAP_PIN] = SCHEMA(heap_pin, "Objects of one type that handles pin, outside the pinned heap."),
 	[EVENT_HEAP_ASSEMBLY] = SCHEMA(heap_assembly, "The loaded assemblies of one name, in a look at the heap."),
 	[EVENT_HEAP] = SCHEMA(heap, "A look at the heap. It follows its parts, which have the same time."),
+	[EVENT_AWAIT] = SCHEMA(await, "Chains of pending async calls that are alike, in a look at all of them."),
+	[EVENT_AWAITS] = SCHEMA(awaits, "A look at pending async calls. It follows its parts, which have the same time."),
+	[EVENT_REQUEST] = SCHEMA(request, "A request that is in flight in Kestrel, in a look at all of them."),
+	[EVENT_REQUESTS] = SCHEMA(requests, "A look at requests in flight. It follows its parts, which have the same time."),
+	[EVENT_REQUEST_SAMPLE] = SCHEMA(request_sample, "Requests that one sample found in flight at the same place."),
+	[EVENT_ENDPOINT] = SCHEMA(endpoint, "A route that an ASP.NET Core app serves."),
 };
 /* clang-format on */
 

@@ -1,8 +1,10 @@
 #include "user/model/source.h"
 
 const char *const subject_names[] = {
-	"gc",	  "jit",   "exceptions", "locks", "alloc",	"cpu",	     "off-cpu", "threads",
-	"pauses", "usage", "events",	 "calls", "induced-gc", "unmanaged", "heap",	NULL,
+	"gc",	  "jit",      "exceptions",	 "locks",     "alloc",
+	"cpu",	  "off-cpu",  "threads",	 "pauses",    "usage",
+	"events", "calls",    "induced-gc",	 "unmanaged", "heap",
+	"awaits", "requests", "request-samples", "endpoints", NULL,
 };
 
 uint32_t event_kind__subjects(enum event_kind kind)
@@ -21,6 +23,12 @@ uint32_t event_kind__subjects(enum event_kind kind)
 		[EVENT_CALLS] = SUBJECT_CALLS,
 		[EVENT_UNMANAGED] = SUBJECT_UNMANAGED,
 		[EVENT_MEMORY] = SUBJECT_UNMANAGED | SUBJECT_HEAP,
+		[EVENT_AWAIT] = SUBJECT_AWAITS,
+		[EVENT_AWAITS] = SUBJECT_AWAITS,
+		[EVENT_REQUEST] = SUBJECT_REQUESTS,
+		[EVENT_REQUESTS] = SUBJECT_REQUESTS,
+		[EVENT_REQUEST_SAMPLE] = SUBJECT_REQUEST_SAMPLES,
+		[EVENT_ENDPOINT] = SUBJECT_ENDPOINTS,
 	};
 
 	return event_kind__is_of_heap(kind) ? SUBJECT_HEAP : subjects[kind];

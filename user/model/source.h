@@ -21,7 +21,16 @@ enum subject {
 	SUBJECT_INDUCED_GC = 1 << 12,
 	SUBJECT_UNMANAGED = 1 << 13, /* EVENT_UNMANAGED and EVENT_MEMORY */
 	SUBJECT_HEAP = 1 << 14,	     /* looks at the heap: see struct heap_options */
+	SUBJECT_AWAITS = 1 << 15,    /* looks at pending async calls */
+	SUBJECT_REQUESTS = 1 << 16,  /* looks at requests in flight */
+	SUBJECT_REQUEST_SAMPLES = 1 << 17,
+	SUBJECT_ENDPOINTS = 1 << 18, /* EVENT_ENDPOINT for each route, once */
 };
+
+/* The subjects that are read from a process's heap, and need no probe. */
+#define SUBJECTS_OF_LOOKS                                                                          \
+	(SUBJECT_HEAP | SUBJECT_AWAITS | SUBJECT_REQUESTS | SUBJECT_REQUEST_SAMPLES |              \
+	 SUBJECT_ENDPOINTS)
 
 /* By bit number, ending in NULL. */
 extern const char *const subject_names[];
