@@ -67,6 +67,7 @@ static int open_part(struct clr_runtime *runtime, enum clr_part part, struct clr
 		[CLR_HEAP] = LAYOUT_TYPES | LAYOUT_FIELDS | LAYOUT_GC,
 		[CLR_THREADS] = LAYOUT_THREADS,
 		[CLR_LOADER] = LAYOUT_LOADER,
+		[CLR_LOCKS] = LAYOUT_THREADS | LAYOUT_LOCKS,
 	};
 	int err = clr_layout__read(&runtime->layout, layouts[part], runtime->memory,
 				   &runtime->image, problem);

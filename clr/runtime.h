@@ -13,6 +13,7 @@ enum clr_part {
 	CLR_HEAP,    /* @types and @gc */
 	CLR_THREADS, /* clr/threads.h */
 	CLR_LOADER,  /* clr/heap/loader.h, which needs CLR_HEAP too */
+	CLR_LOCKS,   /* clr/sync_table.h, and all of CLR_THREADS */
 	CLR_PART_COUNT,
 };
 

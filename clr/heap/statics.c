@@ -1,6 +1,7 @@
 #include "clr/heap/statics.h"
 
 #define STATICS_NOT_INITIALISED 1ULL
+#define ARRAY_ELEMENTS 16
 
 /* From .NET 9 on this comes just before a type's auxiliary data. */
 struct dynamic_statics_info {
@@ -23,6 +24,14 @@ enum {
 	OLD_TYPE_SLOTS_MASK = 0x1f,
 	OLD_TYPE_FIXED_SLOTS = 2,
 	CLASS_IS_COLLECTIBLE = 8,
+};
+
+/* A TLSIndex. The first types to ask get a place in each thread's own data, the rest an array. */
+enum {
+	INDEX_OFFSET_MASK = 0xffffff,
+	INDEX_KIND_SHIFT = 24,
+	INDEX_IN_ARRAY = 0,
+	INDEX_DIRECT = 2,
 };
 
 static uint64_t base_by_type(const struct clr_layout *layout, struct peek *peek,
@@ -86,4 +95,42 @@ uint64_t clr_static__address(const struct clr_types *types, struct peek *peek,
 				: base_by_type(layout, peek, type, is_reference);
 
 	return base && !peek->failed ? base + field->offset : 0;
+}
+
+struct thread_static thread_static__find(struct clr_types *types, struct peek *peek,
+					 struct clr_type *type, const char *field)
+{
+	const struct clr_layout *layout = types->modules->layout;
+	const struct clr_field *found = clr_types__find_field(types, type, field, NULL);
+	uint64_t info;
+	uint32_t index;
+
+	peek->failed |= type && (!found || found->storage != STORAGE_THREAD_STATIC);
+	if (!type || !found)
+		return (struct thread_static){ 0 };
+	info = peek__u64(peek, type->address + layout->type_auxiliary) -
+	       layout->thread_statics_info;
+	index = peek__u32(peek, info + layout->thread_statics_index);
+	return (struct thread_static){ index == UINT32_MAX ? 0 : index, found->offset };
+}
+
+bool thread_static__can_move(struct thread_static variable)
+{
+	return variable.index && variable.index >> INDEX_KIND_SHIFT == INDEX_IN_ARRAY;
+}
+
+uint64_t thread_static__address(struct thread_static variable, const struct clr_layout *layout,
+				struct peek *peek, uint64_t thread)
+{
+	uint64_t data = variable.index ? peek__u64(peek, thread + layout->thread_statics) : 0, base;
+	uint32_t offset = variable.index & INDEX_OFFSET_MASK;
+
+	if (data && variable.index >> INDEX_KIND_SHIFT == INDEX_DIRECT)
+		return data + offset + variable.offset;
+	if (!data || !thread_static__can_move(variable) ||
+	    offset >= peek__u32(peek, data + layout->locals_count))
+		return 0;
+	base = peek__u64(peek, peek__u64(peek, data + layout->locals_array) + ARRAY_ELEMENTS +
+				       (offset - layout->locals_first_index) * sizeof(base));
+	return base ? base + variable.offset : 0;
 }

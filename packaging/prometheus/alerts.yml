@@ -45,6 +45,14 @@ groups:
           summary: "On average {{ $value | humanize }} threads of {{ $labels.app }} wait for a lock"
           next_step: "sudo clrbpf locks -p {{ $labels.pid }}"
 
+      - alert: DotnetDeadlock
+        expr: dotnet_deadlocked_threads > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} threads of {{ $labels.app }} wait for each other's locks"
+          next_step: "sudo clrbpf stack -p {{ $labels.pid }}"
+
       - alert: DotnetNearMemoryLimit
         expr: dotnet_cgroup_memory_working_set_bytes / dotnet_cgroup_memory_limit_bytes > 0.9
         for: 5m

@@ -92,11 +92,26 @@ def test_unreported_waits_come_from_blocked_stacks(workload, trace, runtime):
     assert "Task.Wait" in task["call"] and task["wait_ms"] >= 100
 
 
+@pytest.mark.parametrize("runtime", [9, 10])
+def test_waits_for_the_lock_type_count_and_are_said_to_be_untimed(workload, trace, runtime):
+    app = workload("lock_type", runtime)
+    app.ask("wait", 5)
+    tracers = [trace(*command, "--json", "-p", app.pid) for command in
+               (["locks"], ["counters"], ["counters", "--with", "locks"])]
+    before = app.counters()
+    after = [app.ask("wait", 20) for _ in range(3)][-1]
+    locks, *others = [tracer.stop().summary(app.pid) for tracer in tracers]
+    assert after["lock_count"] - before["lock_count"] == 3
+    assert [summary["lock_count"] for summary in (locks, *others)] == [3, 3, 3]
+    assert (locks["lock_untimed_count"], locks["lock_wait_ms"]) == (3, 0)
+
+
 def test_a_wait_for_the_lock_type_is_ranked_in_text(workload, trace):
     app = workload("lock_type", 10)
     tracer = trace("locks", "-p", app.pid)
     app.ask("wait", 300)
     assert "LockType.Program.WaitForGate(Int32) in System.Threading.Lock." in tracer.stop().stdout
+    assert "0s in all; 1 for a System.Threading.Lock, and not in that time\n" in tracer.stdout
 
 
 def test_a_wait_for_the_lock_type_is_ranked_once_where_it_is_reported(workload, trace):

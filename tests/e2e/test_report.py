@@ -73,6 +73,21 @@ def test_a_span_of_a_real_recording_narrows_everything(browser, report, workload
     assert not browser.texts("img")
 
 
+def test_it_shows_a_deadlock_and_who_holds_each_lock(browser, report, workload, trace, tmp_path):
+    app, path = workload("holders"), tmp_path / "deadlock.clrbpf"
+    first, second = app.ask("cycle", -1, "m0", "a0")["result"]
+    app.expect(lambda: app.counters()["lock_count"] == 2, "both threads to wait")
+    tracer = trace("locks", "--json", "-p", app.pid, "--record", path)
+    tracer.wait_for("blocked", count=2, deadlock=min(first, second))
+    tracer.stop()
+    report(path)
+
+    assert "2 threads are in a deadlock" in browser.text("#findings")
+    assert {(row["Lock"], int(row["Held by"].split()[0]))
+            for row in browser.rows("#owners") if row["Deadlock"] == "yes"} == {
+        ("Monitor Vault.m0 (System.Object)", first), ("a Monitor (Holders.Account)", second)}
+
+
 def test_it_opens_with_findings_losses_and_exact_totals(browser, report, incident):
     report(incident.path)
     assert "checkout (100): exception storm" in browser.text("main > :nth-child(2) summary")

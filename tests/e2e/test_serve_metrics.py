@@ -104,6 +104,7 @@ SCENARIOS = {
         ('dotnet_gc_pause_cause_seconds_total{cause="work"}', "0+1x30", "0+2x30")],
     "DotnetExceptionStorm": [("dotnet_exceptions_total", "0+9000x30", "0+600x30")],
     "DotnetLockContention": [("dotnet_monitor_lock_wait_time_seconds_total", "0+90x30", "0+9x30")],
+    "DotnetDeadlock": [("dotnet_deadlocked_threads", "0+0x10 2+0x19", "0+0x30")],
     "DotnetNearMemoryLimit": [("dotnet_cgroup_memory_working_set_bytes", "95+0x30", "50+0x30"),
                               ("dotnet_cgroup_memory_limit_bytes", "100+0x30", "100+0x30")],
     "DotnetCrashed": [('dotnet_process_exits_total{reason="oom_kill"}', "_x28 1 1 1", "1+0x30"),

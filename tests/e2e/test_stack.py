@@ -78,11 +78,13 @@ def test_a_stack_past_a_limit_is_marked_as_cut(workload, clrbpf):
         assert threads[tid]["stack"][-2:] == [f"Stacks.Program.{method}", "[truncated]"]
 
 
-def test_text_groups_threads_and_disturbs_none(workload, clrbpf):
+# On 11 a sleep is managed code, which the JIT optimizes while these threads start.
+@pytest.mark.parametrize("runtime", [8, 11])
+def test_text_groups_threads_and_disturbs_none(workload, clrbpf, runtime):
     def switches():
         return [status(tid)["voluntary_ctxt_switches"] for tid in sleepers[:20]]
 
-    app = workload("stacks", 8)
+    app = workload("stacks", runtime)
     sleepers = app.ask("sleepers", 1500)["result"]
     wait_until_asleep(*sleepers)
     before = switches()
@@ -90,6 +92,20 @@ def test_text_groups_threads_and_disturbs_none(workload, clrbpf):
     assert switches() == before
     assert re.search(r'\n  1500 threads, sleeping: \d+ "sleeper".* and 1494 more\n', text), text
     assert text.count("Stacks.Program.SleepForever()") == 1
+
+
+def test_text_leads_with_the_apps_frames(workload, clrbpf, version):
+    app = workload("stacks", version)
+    app.ask("pool")
+    wait_until(lambda: "pipe_read" in Path(f"/proc/{app.pid}/wchan").read_text(), "Main to read")
+    text = clrbpf("stack", "-p", app.pid).stdout
+    assert (f'  1 thread, sleeping: {app.pid} "dotnet"\n    System.Console.ReadLine()\n'
+            "    Workload.Run()\n    Stacks.Program.Main()\n\n") in text
+    assert re.search(r"\n  \d+ threads, sleeping, idle: .*\n\n", text) and "[kernel]" not in text
+
+    whole = clrbpf("stack", "--all", "-p", app.pid).stdout
+    assert "[kernel]\n" in whole and "System.IO.StreamReader.ReadLine()" in whole
+    assert "WorkerThreadStart(" in whole
 
 
 def test_repeating_sees_a_thread_move(workload, trace):

@@ -170,6 +170,16 @@ def test_panes(troubled, top):
     terminal.see_clean_exit()
 
 
+def test_a_deadlock_is_trouble_and_its_locks_have_owners(workload, top):
+    app = workload("holders", 10)
+    first, second = app.ask("cycle", -1, "m0", "l0")["result"]
+    terminal = top("-p", app.pid, size=(160, 40))
+    terminal.see(rf"^ *{app.pid} .* stalled")
+    terminal.press("Enter", "4")
+    terminal.see(rf'Deadlock: 1 waiting for Lock Vault.l0, held by {second} "link1" in Holders')
+    terminal.see(rf'Deadlock: 1 waiting for Monitor Vault.m0 .*, held by {first} "link0"')
+
+
 def test_samples_are_taken_only_while_their_pane_is_open(troubled, top, scratch):
     opened, other, path = troubled("spin"), troubled("spin"), scratch() / "run.clrbpf"
     terminal = top("-p", pids_of(opened, other), "--record", path, size=(400, 30))

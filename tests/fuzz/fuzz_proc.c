@@ -17,7 +17,7 @@ void fuzz__seeds(void)
 			    ".scope\n0::/a.service\n");
 	fuzz__add_text_seed("api_shop_web-" ID ".log");
 	fuzz__add_text_seed("shop_api_" UID);
-	fuzz__add_text_seed("Uid:\t0\t0\nNStgid:\t5\t1\nVmRSS:\t12 kB\n");
+	fuzz__add_text_seed("Uid:\t0\t0\nNSpid:\t5\t1\nVmRSS:\t12 kB\n");
 	fuzz__add_text_seed("7 (a) S 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23");
 	fuzz__add_text_seed("root:x:0:0::/root:/bin/sh\n");
 	fuzz__add_text_seed("@(#)Version 9.0.24.17209 9.0.0-rc.1");

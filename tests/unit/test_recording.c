@@ -143,7 +143,7 @@ static void nonsense_in_a_field_is_unknown(void **state UNUSED)
 		replay_after("UPDATE raw_gc SET generation = 3, reason = 999, stack = 9,"
 			     " pause_ns = 'long', compacting = 2");
 
-	assert_int_equal(recordings__count(lines, "\"generation\":null"), 20);
+	assert_int_equal(recordings__count(lines, "\"generation\":null,\"kind\""), 20);
 	for (size_t i = 0; i < ARRAY_SIZE(not_json); i++) {
 		char *sql = xasprintf("UPDATE strings SET text = %s WHERE text LIKE '[%%'",
 				      not_json[i]);

@@ -332,7 +332,7 @@ static void test_costly_subjects_follow_the_pane(void **state)
 	assert_int_equal(extra.subjects, SUBJECT_CPU);
 	press(rig, "\t");
 	ui__focus(&rig->ui, &extra);
-	assert_true(!extra.subjects && extra.stacks == SUBJECT_LOCKS);
+	assert_true(extra.subjects == SUBJECT_THREADS && extra.stacks == SUBJECT_LOCKS);
 	press(rig, "\033");
 	assert_null(ui__focus(&rig->ui, &extra));
 }

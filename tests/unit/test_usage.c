@@ -163,7 +163,7 @@ static void test_status_and_stat(void **state UNUSED)
 
 	proc_status__parse(&status,
 			   "Name:\tPPid: 9\nPPid:\t1\nUid:\t0\t33\t0\t0\n"
-			   "NStgid:\t500\t20\t1\nVmRSS:\t  12 kB\nRssAnon:\t9999999999999999999");
+			   "NSpid:\t500\t20\t1\nVmRSS:\t  12 kB\nRssAnon:\t9999999999999999999");
 	assert_int_equal(status.parent, 1);
 	assert_int_equal(status.uid, 33);
 	assert_int_equal(status.ns_pid, 1);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "user/capture/lock_looks.h"
 #include "user/capture/tracer.h"
 #include "user/proc/runtime_usage.h"
 #include "user/proc/usage.h"
@@ -130,6 +131,7 @@ void counters__send(struct target *target)
 		if (tracer->count)
 			tracer->count(target, &change, &event.counters);
 	}
+	lock_looks__count(target, &event.counters);
 
 	if (target->usage)
 		read_usage(target, now, &event.counters);

@@ -57,26 +57,18 @@ void managed_locks__locate(struct target *target)
 
 void managed_locks__begin(struct target *target)
 {
-	managed_locks__locate(target);
 	target->locks.reported = read_total(target) ? UNKNOWN : target->locks.latest;
 }
 
-int64_t managed_locks__count(struct target *target, uint64_t sleeps)
+/* The waits since the last report, unless there was a @problem in reading the total. */
+static int64_t report(struct target *target, const char *problem)
 {
-	const struct wire_target *wire = target->wire;
 	struct lock_totals *totals = &target->locks;
 	int64_t before = totals->reported;
-	const char *problem;
 	char *reason;
 
-	managed_locks__locate(target);
-	problem = read_total(target);
-	if (problem && !clr_runtime__exists(target->clr) &&
-	    (wire->lock_layout.wait_count || !sleeps)) {
-		totals->latest = MAX(totals->latest, (int64_t)wire->runtime_lock_count);
-		problem = NULL;
-	}
 	totals->reported = problem ? UNKNOWN : totals->latest;
+	totals->was_rising = totals->latest > before;
 	if (problem && !totals->is_failure_reported) {
 		totals->is_failure_reported = true;
 		reason = xasprintf("cannot read the runtime's count of lock waits: %s", problem);
@@ -85,4 +77,31 @@ int64_t managed_locks__count(struct target *target, uint64_t sleeps)
 	}
 	return problem || before == UNKNOWN || totals->latest < before ? UNKNOWN
 								       : totals->latest - before;
+}
+
+int64_t managed_locks__count(struct target *target, uint64_t sleeps)
+{
+	const struct wire_target *wire = target->wire;
+	struct lock_totals *totals = &target->locks;
+	const char *problem;
+
+	managed_locks__locate(target);
+	problem = read_total(target);
+	if (problem && !clr_runtime__exists(target->clr) &&
+	    (wire->lock_layout.wait_count || !sleeps)) {
+		totals->latest = MAX(totals->latest, (int64_t)wire->runtime_lock_count);
+		problem = NULL;
+	}
+	return report(target, problem);
+}
+
+int64_t managed_locks__count_untimed(struct target *target)
+{
+	const char *problem = read_total(target);
+
+	/* Every exit takes the last interval's count with it, which matters only amid such waits.
+	 */
+	if (problem && !clr_runtime__exists(target->clr) && !target->locks.was_rising)
+		return UNKNOWN;
+	return report(target, problem);
 }

@@ -13,6 +13,7 @@
 #include "user/capture/counters.h"
 #include "user/capture/heap_looks.h"
 #include "user/capture/leftovers.h"
+#include "user/capture/lock_looks.h"
 #include "user/capture/programs.h"
 #include "user/capture/survey.h"
 #include "user/capture/tracer.h"
@@ -72,6 +73,7 @@ static void free_target(struct target *target)
 		unwinder__free(target->unwinder);
 	if (target->names)
 		managed_names__free(target->names);
+	lock_looks__forget(target);
 	heap_looks__forget(target);
 	counters__end(target);
 	clr_runtime__free(target->clr);

@@ -12,6 +12,7 @@
 #include "user/capture/managed_locks.h"
 #include "user/capture/runtimes.h"
 #include "user/proc/neighbours.h"
+#include "user/proc/thread_ids.h"
 
 struct clrbpf_bpf;
 
@@ -67,7 +68,8 @@ struct target {
 	struct pause_log *pauses;
 	struct throw_log *throws;
 	struct throw_site *throw_sites;
-	struct thread_ids *thread_ids;
+	struct thread_ids thread_ids;
+	struct lock_looks *lock_looks;
 	struct lock_totals locks;
 	struct call_watch *calls;
 	struct native_growth *native;

@@ -147,6 +147,15 @@ void thread_table__end_sweep(struct target *target, int64_t time, bool send)
 	}
 }
 
+const struct stack *thread_table__stack(const struct target *target, int64_t tid)
+{
+	uint32_t key = (uint32_t)tid;
+	struct known_thread *thread;
+
+	HASH_FIND(hh, target->threads, &key, sizeof(key), thread);
+	return thread && thread->sweep == target->wire->sweep.number ? thread->now.stack : NULL;
+}
+
 void thread_table__clear(struct target *target)
 {
 	struct known_thread *thread, *next;

@@ -9,5 +9,8 @@ void thread_table__update(struct target *target, const struct wire_thread *recor
 /* Forgets the threads that have gone. With @send, the others are EVENT_THREADs, all at @time. */
 void thread_table__end_sweep(struct target *target, int64_t time, bool send);
 
+/* Where the latest sweep found a thread, or NULL. */
+const struct stack *thread_table__stack(const struct target *target, int64_t tid);
+
 /* Starts afresh, in the kernel too. */
 void thread_table__clear(struct target *target);

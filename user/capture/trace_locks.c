@@ -1,27 +1,21 @@
-#include <dirent.h>
-#include <stdio.h>
-
 #include "base/clock.h"
-#include "base/file.h"
+#include "clr/runtime.h"
 #include "user/capture/tracer.h"
 
-#define STATUS_SIZE_LIMIT 16384
 #define START_UP_NS (2 * NS_PER_SEC)
 #define RELIST_INTERVAL_NS (100 * NS_PER_MS)
-
-/* The runtime names a lock's owner by the tid that it has inside its own PID namespace. */
-struct thread_id {
-	pid_t inside, outside;
-};
-
-struct thread_ids {
-	VEC(struct thread_id) all;
-	int64_t listed_at;
-};
+#define FIRST_VERSION_WITH_LOCK_TYPE 9
 
 static bool has_managed_locks(const struct target *target)
 {
 	return target->runtime.image->sites.has_managed_waits;
+}
+
+/* The runtime counts waits for a Lock, but tells of them only from managed code. */
+static bool has_untimed_locks(const struct target *target)
+{
+	return !has_managed_locks(target) && target->clr &&
+	       target->clr->image.version >= FIRST_VERSION_WITH_LOCK_TYPE;
 }
 
 static void plan_locks(struct probe_plan *plan)
@@ -41,6 +35,8 @@ static void plan_locks(struct probe_plan *plan)
 static void locks_turned(struct target *target, bool on)
 {
 	if (on && has_managed_locks(target))
+		managed_locks__locate(target);
+	if (on && (has_managed_locks(target) || has_untimed_locks(target)))
 		managed_locks__begin(target);
 }
 
@@ -55,64 +51,6 @@ static void poll_locks(struct capture *capture)
 			managed_locks__locate(target);
 }
 
-static pid_t innermost_tid(pid_t tid)
-{
-	char *status = file__read_proc(tid, "status", STATUS_SIZE_LIMIT, NULL);
-	char *line = status ? strstr(status, "\nNSpid:") : NULL;
-	pid_t inside = 0;
-
-	if (line) {
-		*strchrnul(line + 1, '\n') = '\0';
-		inside = (pid_t)strtol(strrchr(line, '\t') ?: line, NULL, 10);
-	}
-	free(status);
-	return inside;
-}
-
-static void list_threads(struct thread_ids *ids, pid_t pid)
-{
-	struct dirent *entry;
-	char path[40];
-	DIR *tasks;
-
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	tasks = opendir(path);
-	ids->listed_at = clock__monotonic();
-	if (!tasks)
-		return;
-	ids->all.count = 0;
-	while ((entry = readdir(tasks))) {
-		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-
-		if (tid)
-			vec__push(&ids->all, (struct thread_id){ innermost_tid(tid), tid });
-	}
-	closedir(tasks);
-}
-
-static int64_t find_thread(const struct thread_ids *ids, uint64_t inside)
-{
-	vec_for_each(id, &ids->all)
-		if ((uint64_t)id->inside == inside)
-			return id->outside;
-	return UNKNOWN;
-}
-
-static int64_t owner_tid(struct target *target, uint64_t inside)
-{
-	struct thread_ids *ids;
-
-	if (!inside || inside > INT32_MAX)
-		return UNKNOWN;
-	if (target->process->ns_pid == target->pid)
-		return (int64_t)inside;
-	ids = target->thread_ids = target->thread_ids ?: xcalloc(1, sizeof(*ids));
-	if (find_thread(ids, inside) == UNKNOWN &&
-	    clock__monotonic() - ids->listed_at > RELIST_INTERVAL_NS)
-		list_threads(ids, target->pid);
-	return find_thread(ids, inside);
-}
-
 static void on_lock_record(struct target *target, const struct wire_header *header)
 {
 	const struct wire_lock *record = (const void *)header;
@@ -121,7 +59,9 @@ static void on_lock_record(struct target *target, const struct wire_header *head
 	if (has_managed_locks(target))
 		managed_locks__locate(target);
 	event.lock.wait_ns = (int64_t)(header->time - record->began);
-	event.lock.owner_tid = owner_tid(target, record->owner);
+	event.lock.owner_tid =
+		thread_ids__outside(&target->thread_ids, target->process, record->owner,
+				    clock__monotonic() - RELIST_INTERVAL_NS);
 	event.lock.lock_id = record->lock_id ? (int64_t)(record->lock_id & INT64_MAX) : UNKNOWN;
 	event.time -= event.lock.wait_ns;
 	target__send(target, &event);
@@ -130,17 +70,14 @@ static void on_lock_record(struct target *target, const struct wire_header *head
 static void count_locks(struct target *target, const struct wire_totals *change,
 			struct counters_event *counters)
 {
+	int64_t reported = (int64_t)change->lock_count;
+
+	counters->lock_untimed_count =
+		has_untimed_locks(target) ? managed_locks__count_untimed(target) : 0;
 	counters->lock_count = has_managed_locks(target)
 				       ? managed_locks__count(target, change->lock_count)
-				       : (int64_t)change->lock_count;
+				       : reported + MAX(counters->lock_untimed_count, 0);
 	counters->lock_wait_ns = (int64_t)change->lock_wait_ns;
-}
-
-static void forget_locks(struct target *target)
-{
-	if (target->thread_ids)
-		vec__free(&target->thread_ids->all);
-	free(target->thread_ids);
 }
 
 const struct tracer lock_tracer = {
@@ -152,5 +89,4 @@ const struct tracer lock_tracer = {
 	.record = on_lock_record,
 	.poll = poll_locks,
 	.count = count_locks,
-	.forget = forget_locks,
 };

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "user/capture/lock_looks.h"
 #include "user/capture/programs.h"
 #include "user/capture/sample.h"
 #include "user/capture/thread_table.h"
@@ -122,10 +123,12 @@ static void sweep(struct capture *capture)
 			continue;
 		target->is_sweep_due = false;
 		target->wire->sweep.is_open = false;
-		if (err)
+		if (err) {
 			target__lost(target, "thread", UNKNOWN, began, strerror(-err));
-		else
-			thread_table__end_sweep(target, began, target->live & SUBJECT_THREADS);
+			continue;
+		}
+		thread_table__end_sweep(target, began, target->live & SUBJECT_THREADS);
+		lock_looks__after_sweep(target, began);
 	}
 }
 

@@ -160,7 +160,7 @@ static struct entry *entry_of(struct run *run, const struct event *event)
 	return entry;
 }
 
-static bool is_shown(const struct run *run, const struct event *event)
+static bool is_shown(struct run *run, const struct event *event)
 {
 	const struct listing *listing = run->listing;
 
@@ -171,12 +171,16 @@ static bool is_shown(const struct run *run, const struct event *event)
 			listing->subject == SUBJECT_RUNTIME);
 	if (event->kind == listing->kind)
 		return !listing->shows || listing->shows(run->options, event);
-	return event->kind == EVENT_LOST || event->kind == EVENT_EXIT;
+	if (event->kind == EVENT_LOST || event->kind == EVENT_EXIT)
+		return true;
+	return listing->also_shows && event->process &&
+	       listing->also_shows(run->options, &entry_of(run, event)->listed, event);
 }
 
 static void handle(void *context, const struct event *event)
 {
 	struct run *run = context;
+	bool shown = is_shown(run, event);
 
 	if (event->process) {
 		struct entry *entry = entry_of(run, event);
@@ -189,7 +193,7 @@ static void handle(void *context, const struct event *event)
 		if (run->listing->tally)
 			run->listing->tally(&entry->listed, event);
 	}
-	if (!is_shown(run, event))
+	if (!shown)
 		return;
 	if (!run->options->session.json)
 		print_text(run, event);

@@ -36,6 +36,10 @@ struct listing {
 	/* Adds to an event that is shown: lines after it in text, and before it in JSON. */
 	void (*detail)(const struct listing_options *options, const struct listed_process *listed);
 
+	/* Of an event of another kind, before it is tallied: whether it goes to @print too. */
+	bool (*also_shows)(const struct listing_options *options,
+			   const struct listed_process *listed, const struct event *event);
+
 	size_t tally_size;
 	/* Sees every event of the process, shown or not. */
 	void (*tally)(struct listed_process *listed, const struct event *event);

@@ -3,6 +3,7 @@
 #include "user/analyze/observe/wait.h"
 #include "user/analyze/open_waits.h"
 #include "user/analyze/profile.h"
+#include "user/cmd/blocked_text.h"
 #include "user/cmd/listing.h"
 #include "user/model/event_json.h"
 
@@ -20,6 +21,10 @@ struct lock_tally {
 	struct profile *monitor; /* as the runtime reported them */
 	struct profile *blocked; /* the rest, from the stacks of blocked threads */
 	struct open_wait *open;
+
+	struct blocked_threads latest;
+	struct tally holders; /* sightings of a waiter, by its lock and the owner's method */
+	struct tally stuck;   /* the tids that have had a line for a wait that cannot end */
 };
 
 enum {
@@ -61,8 +66,44 @@ static const char *waiter_of(const struct stack *stack)
 	return frame ? frame->name : "[unknown]";
 }
 
+static bool is_stuck(const struct event *event)
+{
+	return event->blocked.deadlock != UNKNOWN || event->blocked.abandoned == true;
+}
+
+/* A wait that cannot end would never get a line otherwise. */
+static bool shows_blocked(const struct listing_options *listing,
+			  const struct listed_process *listed, const struct event *event)
+{
+	const struct lock_tally *tally = listed->tally;
+
+	if (event->kind != EVENT_BLOCKED)
+		return false;
+	return listing->session.json ||
+	       (is_stuck(event) &&
+		!tally__find(&tally->stuck, (struct tally_key){ .id = event->tid }));
+}
+
+static void print_stuck(const struct event *event)
+{
+	char *lock = blocked_event__lock(&event->blocked);
+
+	printf("%7s %8s %7s ", listing__number(event->tid).text,
+	       event->blocked.deadlock != UNKNOWN ? "deadlock" : "for ever",
+	       listing__number(event->blocked.owner_tid).text);
+	text__print(stdout, waiter_of(event->stack));
+	fputs(", for ", stdout);
+	text__print(stdout, lock);
+	putchar('\n');
+	free(lock);
+}
+
 static void print_lock(const struct listing_options *listing UNUSED, const struct event *event)
 {
+	if (event->kind == EVENT_BLOCKED) {
+		print_stuck(event);
+		return;
+	}
 	printf("%7s %8s %7s ", listing__number(event->tid).text,
 	       units__duration(event->lock.wait_ns).text,
 	       listing__number(event->lock.owner_tid).text);
@@ -99,12 +140,26 @@ static bool is_unreported_wait(const struct event *event)
 	return wait.kind >= WAIT_TASK && !wait.is_reported;
 }
 
+static void add_blocked(struct lock_tally *tally, const struct event *event)
+{
+	char *lock = blocked_event__lock(&event->blocked);
+
+	tally__add(&tally->holders,
+		   (struct tally_key){ .name = lock, .detail = event->blocked.owner_method }, 1);
+	if (is_stuck(event))
+		tally__add(&tally->stuck, (struct tally_key){ .id = event->tid }, 1);
+	free(lock);
+}
+
 static void tally_lock(struct listed_process *listed, const struct event *event)
 {
 	struct lock_tally *tally = listed->tally;
 
 	open_waits__handle(&tally->open, event);
-	if (event->kind == EVENT_LOCK)
+	blocked_threads__handle(&tally->latest, event);
+	if (event->kind == EVENT_BLOCKED)
+		add_blocked(tally, event);
+	else if (event->kind == EVENT_LOCK)
 		add_wait(&tally->monitor, event->process, event->stack, event->lock.wait_ns);
 	else if (is_unreported_wait(event))
 		add_wait(&tally->blocked, event->process, event->stack, event->sample.weight_ns);
@@ -180,24 +235,55 @@ static void print_waiters(const struct profile *ranking)
 	vec__free(&all);
 }
 
+static void print_holders(struct lock_tally *tally)
+{
+	tally__sort(&tally->holders);
+	if (tally->holders.total)
+		puts("  Waiters seen, in a look each second, by lock:");
+	tally_for_each(struct tally_entry, holder, &tally->holders) {
+		if (holder->position == RANKING_LENGTH)
+			break;
+		printf("  %8s ", units__count(holder->weight).text);
+		text__print(stdout, holder->key.name);
+		fputs(holder->key.detail ? ", held in " : "", stdout);
+		text__print(stdout, holder->key.detail);
+		putchar('\n');
+	}
+	if (tally->latest.all.count)
+		printf("\n  At the last look, %s:\n",
+		       units__time_of_day(tally->latest.all.items[0]->time).text);
+	blocked_threads__print(&tally->latest);
+}
+
+static void print_totals(const struct counters_event *counters, int64_t ranked)
+{
+	int64_t untimed = MAX(counters->lock_untimed_count, 0);
+
+	if (counters->lock_wait_ns == UNKNOWN) {
+		puts("single waits were not traced");
+		return;
+	}
+	printf("%s lock wait%s in %s, %s in all", units__count(counters->lock_count).text,
+	       counters->lock_count == 1 ? "" : "s", units__duration(counters->interval_ns).text,
+	       units__duration(counters->lock_wait_ns).text);
+	if (untimed)
+		printf("; %s for a System.Threading.Lock, and not in that time",
+		       units__count(untimed).text);
+	if (ranked < counters->lock_count - untimed)
+		printf("; %s thinned, unfinished or too brief, and not ranked",
+		       units__count(counters->lock_count - untimed - ranked).text);
+	putchar('\n');
+}
+
 static void summarize_locks(const struct listing_options *listing UNUSED,
 			    const struct listed_process *listed)
 {
-	const struct totals *totals = &listed->totals;
 	const struct lock_tally *tally = listed->tally;
 	struct profile *open = rank_open_waits(listed);
 	places blocked = rank(tally->blocked, true);
 	int64_t ranked = tally->monitor ? profile__totals(tally->monitor)->count : 0;
 
-	printf("%s Monitor wait%s in %s, %s in all", units__count(totals->counters.lock_count).text,
-	       totals->counters.lock_count == 1 ? "" : "s",
-	       units__duration(totals->counters.interval_ns).text,
-	       units__duration(totals->counters.lock_wait_ns).text);
-	if (ranked < totals->counters.lock_count)
-		printf("; %s thinned, unfinished or too brief, and not ranked",
-		       units__count(totals->counters.lock_count - ranked).text);
-	putchar('\n');
-
+	print_totals(&listed->totals.counters, ranked);
 	print_waiters(tally->monitor);
 	if (open)
 		puts("  Monitor waits that began before tracing or have not ended, as in a "
@@ -212,6 +298,7 @@ static void summarize_locks(const struct listing_options *listing UNUSED,
 		text__print(stdout, place->call);
 		putchar('\n');
 	}
+	print_holders(listed->tally);
 	profile__free(open);
 	vec__free(&blocked);
 }
@@ -236,6 +323,22 @@ static void write_ranking(struct json *json, const char *key, const struct profi
 	vec__free(&all);
 }
 
+static void write_holders(struct json *json, struct lock_tally *tally)
+{
+	tally__sort(&tally->holders);
+	json__begin_array(json, "holders");
+	tally_for_each(struct tally_entry, holder, &tally->holders) {
+		if (holder->position == RANKING_LENGTH)
+			break;
+		json__begin_object(json, NULL);
+		json__string(json, "lock", holder->key.name);
+		json__string(json, "owner_method", holder->key.detail);
+		json__int(json, "waiters_seen", holder->weight);
+		json__end_object(json);
+	}
+	json__end_array(json);
+}
+
 static void summarize_locks_json(const struct listed_process *listed, struct json *json)
 {
 	const struct lock_tally *tally = listed->tally;
@@ -244,6 +347,7 @@ static void summarize_locks_json(const struct listed_process *listed, struct jso
 	write_ranking(json, "monitor_waits", tally->monitor, false);
 	write_ranking(json, "open_monitor_waits", open, false);
 	write_ranking(json, "other_waits", tally->blocked, true);
+	write_holders(json, listed->tally);
 	profile__free(open);
 }
 
@@ -254,6 +358,9 @@ static void release_locks(void *state)
 	profile__free(tally->monitor);
 	profile__free(tally->blocked);
 	open_waits__free(&tally->open);
+	blocked_threads__free(&tally->latest);
+	tally__free(&tally->holders);
+	tally__free(&tally->stuck);
 }
 
 static const struct listing lock_listing = {
@@ -262,6 +369,7 @@ static const struct listing lock_listing = {
 	.heading = "    TID     WAIT   OWNER WAITER",
 	.shows = shows_lock,
 	.print = print_lock,
+	.also_shows = shows_blocked,
 	.tally_size = sizeof(struct lock_tally),
 	.tally = tally_lock,
 	.summarize = summarize_locks,
@@ -275,7 +383,8 @@ static const struct argp locks_argp = {
 	"[-- COMMAND...]",
 	"Print a line for each wait for a Monitor (C#'s lock) that another thread held, then rank "
 	"the waiters by total wait. Waits for a Lock, a SemaphoreSlim or a Task, which the runtime "
-	"does not report, are ranked from the stacks of blocked threads."
+	"does not report, are ranked from the stacks of blocked threads. A look each second finds "
+	"who holds each Monitor and Lock that is waited for, and deadlocks."
 	"\vExamples:\n"
 	"  sudo clrbpf locks -p 1234 -d 10s\n"
 	"  sudo clrbpf locks --name Shop --min-wait 5ms --stacks",

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/vec.h"
+#include "user/analyze/stack_outline.h"
+#include "user/cmd/blocked_text.h"
 #include "user/cmd/frame_options.h"
 #include "user/cmd/session.h"
 #include "user/model/event_json.h"
@@ -20,6 +22,7 @@ struct snapshot {
 	const struct process *process;
 	int64_t time;
 	VEC(struct event *) threads;
+	struct blocked_threads blocked;
 };
 
 /* Threads with the same stack and state, which stand together in a sorted snapshot. */
@@ -30,20 +33,34 @@ struct group {
 
 struct stack_run {
 	struct session_options session;
+	bool shows_all;
 	VEC(struct snapshot) snapshots;
 	size_t processes, shown;
 	int64_t started;
+};
+
+enum {
+	OPTION_ALL = 0x200,
+};
+
+static const struct argp_option options[] = {
+	{ "all", OPTION_ALL, NULL, 0, "Show every frame, and the stacks of idle threads" },
+	{},
 };
 
 static error_t parse_option(int key, UNUSED char *arg, struct argp_state *state)
 {
 	struct stack_run *run = state->input;
 
-	if (key != ARGP_KEY_INIT)
+	if (key == ARGP_KEY_INIT) {
+		state->child_inputs[0] = &run->session.capture;
+		state->child_inputs[1] = &run->session;
+		state->child_inputs[2] = &run->session;
+	} else if (key == OPTION_ALL) {
+		run->shows_all = true;
+	} else {
 		return ARGP_ERR_UNKNOWN;
-	state->child_inputs[0] = &run->session.capture;
-	state->child_inputs[1] = &run->session;
-	state->child_inputs[2] = &run->session;
+	}
 	return 0;
 }
 
@@ -55,11 +72,12 @@ static const struct argp_child children[] = {
 };
 
 static const struct argp argp = {
-	NULL,
+	options,
 	parse_option,
 	"[-- COMMAND...]",
-	"Shows the stack of every thread, without stopping any. Threads with the same stack are "
-	"grouped, and idle ones come last. With -d it repeats every second."
+	"Shows where every thread is in the app's code, without stopping any. Deadlocks and the "
+	"holders of locks come first, and threads in the same place are grouped. With -d it "
+	"repeats every second."
 	"\vExamples:\n"
 	"  sudo clrbpf stack -p 4242\n"
 	"  sudo clrbpf stack --name 'Shop*' --json -d 5",
@@ -116,7 +134,7 @@ static void print_stack(const struct stack *stack)
 	}
 }
 
-static void print_group(const struct group *group)
+static void print_heading(const struct group *group)
 {
 	const struct event *first = group->threads[0];
 
@@ -131,14 +149,28 @@ static void print_group(const struct group *group)
 	if (group->count > THREADS_NAMED)
 		printf(" and %zu more", group->count - THREADS_NAMED);
 	putchar('\n');
-	print_stack(first->stack);
 }
 
-static void print_text(struct snapshot *snapshot)
+/*
+ * As the JIT optimizes the framework it inlines methods, so threads that made one call at different
+ * times have different frames above the app's. Their outlines are alike. Idle threads get none.
+ */
+static void shorten(struct event *thread)
+{
+	const struct stack *whole = thread->stack;
+
+	thread->stack = thread->thread.idle > 0 ? NULL : stack__outline(whole);
+	stack__unref(whole);
+}
+
+static void print_text(struct snapshot *snapshot, bool shows_all)
 {
 	VEC(struct group) groups = {};
 	size_t idle = 0;
 
+	vec_for_each(thread, &snapshot->threads)
+		if (!shows_all)
+			shorten(*thread);
 	vec__sort(&snapshot->threads, compare_threads);
 	vec_for_each(thread, &snapshot->threads) {
 		if (!groups.count || compare_likeness(thread[-1], *thread))
@@ -151,8 +183,14 @@ static void print_text(struct snapshot *snapshot)
 	text__print(stdout, snapshot->process->name);
 	printf(" (%" PRId64 ") at %s: %zu threads, %zu idle\n", snapshot->process->pid,
 	       units__time_of_day(snapshot->time).text, snapshot->threads.count, idle);
-	vec_for_each(group, &groups)
-		print_group(group);
+	blocked_threads__print(&snapshot->blocked);
+	vec_for_each(group, &groups) {
+		print_heading(group);
+		if (shows_all || group->threads[0]->thread.idle <= 0)
+			print_stack(group->threads[0]->stack);
+	}
+	if (!shows_all)
+		puts("\n  --all adds the frames of .NET and the kernel, and idle threads' stacks.");
 	vec__free(&groups);
 }
 
@@ -161,6 +199,7 @@ static void empty(struct snapshot *snapshot)
 	vec_for_each(thread, &snapshot->threads)
 		event__free(*thread);
 	vec__free(&snapshot->threads);
+	blocked_threads__free(&snapshot->blocked);
 }
 
 static void show(struct stack_run *run, struct snapshot *snapshot)
@@ -168,10 +207,12 @@ static void show(struct stack_run *run, struct snapshot *snapshot)
 	if (run->session.json) {
 		vec_for_each(thread, &snapshot->threads)
 			event_json__print(stdout, *thread);
+		vec_for_each(blocked, &snapshot->blocked.all)
+			event_json__print(stdout, *blocked);
 	} else {
 		if (run->shown)
 			putchar('\n');
-		print_text(snapshot);
+		print_text(snapshot, run->shows_all || run->session.capture.native_frames);
 	}
 	run->shown++;
 }
@@ -210,6 +251,13 @@ static void add_thread(struct stack_run *run, const struct event *event)
 		vec__push(&snapshot->threads, event__clone(event));
 }
 
+static void add_blocked(struct stack_run *run, const struct event *event)
+{
+	vec_for_each(snapshot, &run->snapshots)
+		if (snapshot->process == event->process && snapshot->time == event->time)
+			blocked_threads__handle(&snapshot->blocked, event);
+}
+
 static void handle(void *context, const struct event *event)
 {
 	struct stack_run *run = context;
@@ -223,6 +271,8 @@ static void handle(void *context, const struct event *event)
 	else if (event->kind == EVENT_THREAD && event->process &&
 		 (run->session.duration_ns || !run->shown))
 		add_thread(run, event);
+	else if (event->kind == EVENT_BLOCKED)
+		add_blocked(run, event);
 }
 
 static bool tick(void *context, struct source *source)

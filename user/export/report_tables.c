@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "user/analyze/blocked.h"
 #include "user/analyze/profile.h"
 #include "user/model/counters.h"
 
@@ -11,7 +12,7 @@
 /* clang-format off */
 const char *const report_table_names[] = {
 	"counters", "marks", "gc", "pauses", "jit", "throws", "messages",
-	"cpu", "off-cpu", "alloc", "locks", "exceptions",
+	"cpu", "off-cpu", "alloc", "locks", "exceptions", "owners",
 };
 
 #define PEAK(name) { name, BIN_OF_PEAK }
@@ -67,6 +68,7 @@ static const struct bin_column weight_columns[] = { { "weight" }, {} };
 static const struct bin_column lock_columns[] = {
 	{ "weight" }, { "count" }, { "longest", BIN_MAX }, {},
 };
+static const struct bin_column owner_columns[] = { { "count" }, { "deadlock", BIN_MAX }, {} };
 
 /* Columns, most keys, most cells. Full, they come to about 10 MB of the page. */
 static const struct bin_layout layouts[REPORT_TABLE_COUNT] = {
@@ -82,6 +84,7 @@ static const struct bin_layout layouts[REPORT_TABLE_COUNT] = {
 	[TABLE_ALLOC]      = { weight_columns,   20000,  40000 },
 	[TABLE_LOCKS]      = { lock_columns,      5000,  20000 },
 	[TABLE_EXCEPTIONS] = { weight_columns,   10000,  30000 },
+	[TABLE_OWNERS]     = { owner_columns,     2000,  10000 },
 };
 /* clang-format on */
 
@@ -261,6 +264,19 @@ static void add_message(struct report_tables *tables, const struct event *event)
 		(int64_t[]){ 1 });
 }
 
+static void add_blocked(struct report_tables *tables, const struct event *event)
+{
+	const struct frame *waiter = stack__app_frame(event->stack);
+	char *lock = blocked_event__lock(&event->blocked);
+	char *owner = blocked_event__owner(&event->blocked);
+
+	add_row(&tables->all[TABLE_OWNERS], event,
+		(struct row){ stack_of_names(lock, waiter ? waiter->name : NULL), owner },
+		(int64_t[]){ 1, event->blocked.deadlock != UNKNOWN });
+	free(lock);
+	free(owner);
+}
+
 /* For a flame graph. Only the table of locks has more than the first column. */
 static void add_weight(struct bins *table, enum profile_kind kind, const struct event *event)
 {
@@ -281,6 +297,7 @@ void report_tables__add(struct report_tables *tables, const struct event *event)
 		[EVENT_COUNTERS] = add_counters, [EVENT_GC] = add_gc,
 		[EVENT_PAUSE] = add_pause,	 [EVENT_JIT] = add_jit,
 		[EVENT_THROWS] = add_throws,	 [EVENT_EXCEPTION] = add_message,
+		[EVENT_BLOCKED] = add_blocked,
 	};
 
 	if (!event->process && event->kind != EVENT_LOST)

@@ -16,6 +16,7 @@ enum report_table {
 	TABLE_ALLOC,
 	TABLE_LOCKS,
 	TABLE_EXCEPTIONS,
+	TABLE_OWNERS, /* the stack is the lock and the waiter; labelled with the owner */
 	REPORT_TABLE_COUNT,
 };
 

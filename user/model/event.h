@@ -29,6 +29,7 @@ enum event_kind {
 	EVENT_CALLS,
 	EVENT_UNMANAGED,
 	EVENT_MEMORY,
+	EVENT_BLOCKED,
 	/* One look at a heap: its parts, all with one time, and then EVENT_HEAP. */
 	EVENT_HEAP_GENERATION,
 	EVENT_HEAP_TYPE,
@@ -83,7 +84,10 @@ struct counters_event {
 	int64_t gc_pause_ns;
 	int64_t jit_count, jit_ns;
 	int64_t exception_count;
-	int64_t lock_count, lock_wait_ns;
+	int64_t lock_count, lock_untimed_count, lock_wait_ns;
+
+	/* At the latest look at its locks. */
+	int64_t lock_waiters, deadlocked_threads;
 
 	/* During the interval, with SUBJECT_USAGE. */
 	int64_t cpu_ns, major_faults;
@@ -196,6 +200,22 @@ struct lock_event {
 	int64_t wait_ns;
 	int64_t owner_tid;
 	int64_t lock_id;
+};
+
+enum lock_kind {
+	LOCK_KIND_MONITOR,
+	LOCK_KIND_LOCK,
+};
+
+/* Those of one look have one time, which is that of the EVENT_THREADs if there are any. */
+struct blocked_event {
+	const char *name;
+	int64_t lock_kind, lock_id;
+	const char *lock_type, *lock_name;
+	int64_t timeout_ns;
+	int64_t owner_tid;
+	const char *owner_name, *owner_method;
+	int64_t abandoned, deadlock;
 };
 
 enum alloc_heap {
@@ -387,6 +407,7 @@ struct event {
 		struct exception_event exception;
 		struct throws_event throws;
 		struct lock_event lock;
+		struct blocked_event blocked;
 		struct alloc_event alloc;
 		struct sample_event sample;
 		struct thread_event thread;
@@ -412,6 +433,7 @@ struct event {
 extern const char *const gc_kind_names[];
 extern const char *const gc_reason_names[];
 extern const char *const jit_tier_names[];
+extern const char *const lock_kind_names[];
 extern const char *const alloc_heap_names[];
 extern const char *const thread_state_names[];
 extern const char *const heap_generation_names[];

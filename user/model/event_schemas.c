@@ -27,6 +27,7 @@ const char *const jit_tier_names[] = {
 	"min_opts",	      "full_opts",	    "tier0", "tier1", "tier1_osr",
 	"tier0_instrumented", "tier1_instrumented", NULL,
 };
+const char *const lock_kind_names[] = { "monitor", "lock", NULL };
 const char *const alloc_heap_names[] = { "small", "large", "pinned", NULL };
 const char *const thread_state_names[] = { "running", "sleeping", "disk_wait", "stopped", NULL };
 const char *const heap_generation_names[] = {
@@ -86,8 +87,8 @@ static const struct field counters_fields[] = {
 	COUNTER("jit_count", INT, jit_count, SUM, SUBJECT_JIT, "methods compiled"),
 	COUNTER("jit_ms", MS, jit_ns, SUM, SUBJECT_JIT, "time spent compiling them"),
 	COUNTER("exception_count", INT, exception_count, SUM, SUBJECT_EXCEPTIONS | SUBJECT_USAGE, "throws, rethrows included"),
-	COUNTER("lock_count", INT, lock_count, SUM, SUBJECT_LOCKS | SUBJECT_USAGE, "contended Monitor waits"),
-	COUNTER("lock_wait_ms", MS, lock_wait_ns, SUM, SUBJECT_LOCKS, "length of the Monitor waits that ended"),
+	COUNTER("lock_count", INT, lock_count, SUM, SUBJECT_LOCKS | SUBJECT_USAGE, "waits for a Monitor or a Lock, as Monitor.LockContentionCount"),
+	COUNTER("lock_wait_ms", MS, lock_wait_ns, SUM, SUBJECT_LOCKS, "length of those that ended, less the untimed ones"),
 	COUNTER("cpu_ms", MS, cpu_ns, SUM, SUBJECT_USAGE, "CPU time, user and system"),
 	COUNTER("major_faults", INT, major_faults, SUM, SUBJECT_USAGE, "page faults that needed I/O"),
 	COUNTER("run_queue_ms", MS, run_queue_ns, SUM, SUBJECT_USAGE, "time its threads were ready but had no CPU"),
@@ -116,6 +117,9 @@ static const struct field counters_fields[] = {
 	COUNTER("finalizer_queue", INT, finalizer_queue, LEVEL, SUBJECT_USAGE, "dead objects that wait for their finalizer"),
 	COUNTER("shared_code_bytes", INT, shared_code_bytes, LEVEL, SUBJECT_USAGE, "JIT code and loader heaps, where W^X makes them count as shared memory"),
 	COUNTER("open_files", INT, open_files, LEVEL, SUBJECT_USAGE, "open file descriptors, sockets included"),
+	COUNTER("lock_untimed_count", INT, lock_untimed_count, SUM, SUBJECT_LOCKS, "of lock_count, waits for a Lock on .NET 9 and 10, which have no lock event and no length"),
+	COUNTER("lock_waiters", INT, lock_waiters, LEVEL, SUBJECT_LOCKS | SUBJECT_THREADS, "threads that were blocked on a Monitor or a Lock at the latest look"),
+	COUNTER("deadlocked_threads", INT, deadlocked_threads, LEVEL, SUBJECT_LOCKS | SUBJECT_THREADS, "of those, the ones in a cycle"),
 };
 
 #define GENERATION(name, i) \
@@ -203,6 +207,22 @@ static const struct field lock_fields[] = {
 	F("owner_tid", INT, lock.owner_tid, "the thread that held the lock when the wait began"),
 	F("lock_id", INT, lock.lock_id, "tells the locks of one process apart"),
 	F("stack", STACK, stack, "where it waited"),
+};
+
+static const struct field blocked_fields[] = {
+	F("tid", INT, tid, "the thread that waits"),
+	F("name", TEXT, blocked.name, "its name"),
+	F("lock_kind", ENUM, blocked.lock_kind, "a Monitor or a System.Threading.Lock", lock_kind_names),
+	F("lock_id", INT, blocked.lock_id, "tells the locks of one process apart"),
+	F("lock_type", TEXT, blocked.lock_type, "type of the object that is locked"),
+	F("lock_name", TEXT, blocked.lock_name, "a static field that holds it, if one was found"),
+	F("timeout_ms", MS, blocked.timeout_ns, "how long it will wait in all; null for ever"),
+	F("owner_tid", INT, blocked.owner_tid, "the thread that holds the lock"),
+	F("owner_name", TEXT, blocked.owner_name, "its name"),
+	F("owner_method", TEXT, blocked.owner_method, "the app's innermost method on its stack"),
+	F("abandoned", BOOL, blocked.abandoned, "a thread ended while it held the lock"),
+	F("deadlock", INT, blocked.deadlock, "the lowest tid of the confirmed cycle that it is in; null if in none"),
+	F("stack", STACK, stack, "where it waits"),
 };
 
 static const struct field alloc_fields[] = {
@@ -405,6 +425,8 @@ static const struct schema schemas[EVENT_KIND_COUNT] = {
 	[EVENT_EXCEPTION] = SCHEMA(exception, "A throw."),
 	[EVENT_THROWS] = SCHEMA(throws, "The exact number of throws of one type and site in an interval."),
 	[EVENT_LOCK] = SCHEMA(lock, "A wait for a Monitor that another thread held."),
+	[EVENT_BLOCKED] = SCHEMA(blocked, "A thread that is blocked on a Monitor or a Lock, in a look at all of them.\n"
+		"`stack` and `owner_method` are known where threads or their waits are traced too."),
 	[EVENT_ALLOC] = SCHEMA(alloc, "A sample of allocation."),
 	[EVENT_SAMPLE] = SCHEMA(sample, "A sample of a thread's time."),
 	[EVENT_THREAD] = SCHEMA(thread, "One thread, in a snapshot of all of them."),

@@ -112,7 +112,8 @@ bool frame__is_app(const struct frame *frame)
 	/* A name from a perf map or a JIT event may come without its assembly. */
 	const char *origin = frame->module[0] ? frame->module : frame->name;
 
-	if (frame->kind != FRAME_MANAGED)
+	/* The runtime writes these itself, for P/Invokes and delegates, and in no assembly. */
+	if (frame->kind != FRAME_MANAGED || text__starts_with(frame->name, "IL_STUB_"))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(framework); i++)
 		if (text__starts_with(origin, framework[i]))

@@ -32,6 +32,11 @@ static struct tally_entry *find(const struct tally *tally, const struct tally_ke
 	return entry;
 }
 
+void *tally__find(const struct tally *tally, struct tally_key key)
+{
+	return find(tally, &key, hash_key(&key));
+}
+
 static struct tally_entry *insert(struct tally *tally, const struct tally_key *key, uint64_t hash)
 {
 	size_t size = tally->layout.entry_size ?: sizeof(struct tally_entry);

@@ -63,6 +63,8 @@ static inline void *tally__at(const struct tally *tally, size_t position)
 
 /* Adds @weight, unless it is unknown, to the total and to the entry for @key, which it returns. */
 void *tally__add(struct tally *tally, struct tally_key key, int64_t weight);
+/* NULL if it has no entry for @key. */
+void *tally__find(const struct tally *tally, struct tally_key key);
 /* Takes @weight from the entry for @key, but no more than it has. Returns how much that was. */
 int64_t tally__subtract(struct tally *tally, struct tally_key key, int64_t weight);
 /* Heaviest first. */

@@ -83,16 +83,22 @@ static int64_t column(const char *line, size_t index)
 
 void proc_status__parse(struct proc_status *status, const char *text)
 {
+	const char *state = find_line(text, "State:");
+
 	*status = (struct proc_status){
 		.thread_group = procfs__value(text, "Tgid:"),
 		.parent = procfs__value(text, "PPid:"),
-		.ns_pid = column(find_line(text, "NStgid:"), SIZE_MAX),
+		.ns_pid = column(find_line(text, "NSpid:"), SIZE_MAX),
 		.uid = column(find_line(text, "Uid:"), 1),
 		.threads = procfs__value(text, "Threads:"),
 		.rss_bytes = kilobytes(text, "VmRSS:"),
 		.anon_bytes = kilobytes(text, "RssAnon:"),
 		.file_bytes = kilobytes(text, "RssFile:"),
 		.shmem_bytes = kilobytes(text, "RssShmem:"),
+		.switches =
+			aggregate(AGGREGATE_SUM, procfs__value(text, "voluntary_ctxt_switches:"),
+				  procfs__value(text, "nonvoluntary_ctxt_switches:")),
+		.is_running = state[strspn(state, " \t")] == 'R',
 	};
 }
 
@@ -112,13 +118,26 @@ bool proc_stat__parse(struct proc_stat *stat, const char *text)
 	return false;
 }
 
-bool proc_status__read(struct proc_status *status, int proc_fd)
+static bool read_status(struct proc_status *status, int proc_fd, const char *path)
 {
 	char text[STATUS_SIZE_LIMIT];
-	bool found = procfs__read(proc_fd, "status", text, sizeof(text)) > 0;
+	bool found = procfs__read(proc_fd, path, text, sizeof(text)) > 0;
 
 	proc_status__parse(status, text);
 	return found;
+}
+
+bool proc_status__read(struct proc_status *status, int proc_fd)
+{
+	return read_status(status, proc_fd, "status");
+}
+
+bool proc_status__read_thread(struct proc_status *status, int proc_fd, pid_t tid)
+{
+	char path[40];
+
+	snprintf(path, sizeof(path), "task/%d/status", tid);
+	return read_status(status, proc_fd, path);
 }
 
 bool proc_stat__read(struct proc_stat *stat, int proc_fd)

@@ -11,6 +11,8 @@
 struct proc_status {
 	int64_t thread_group, parent, ns_pid, uid, threads;
 	int64_t rss_bytes, anon_bytes, file_bytes, shmem_bytes;
+	int64_t switches; /* times that this thread has left a CPU */
+	bool is_running;
 };
 
 /* From "stat". */
@@ -30,6 +32,7 @@ int64_t procfs__value(const char *text, const char *key);
 void proc_status__parse(struct proc_status *status, const char *text);
 bool proc_stat__parse(struct proc_stat *stat, const char *text);
 bool proc_status__read(struct proc_status *status, int proc_fd);
+bool proc_status__read_thread(struct proc_status *status, int proc_fd, pid_t tid);
 bool proc_stat__read(struct proc_stat *stat, int proc_fd);
 
 /* Visits the numbered entries of a folder, such as "task", until @visit returns false. */

@@ -1,5 +1,7 @@
-/* Waits for a Monitor, by the method that waited. */
+/* The locks that threads wait for now, and waits that have ended, by the method that waited. */
 #include "user/tui/pane.h"
+
+#define QUEUES_SHOWN 3
 
 enum {
 	WAIT_RATE,
@@ -21,6 +23,34 @@ static const struct column columns[LOCK_COLUMNS] = {
 	[OWNER] = { "OWNER", UNIT_ID, 5, 2, "the thread that held it last time", COLUMN_OPTIONAL },
 	[SITE] = { "SITE", UNIT_TEXT, 30, 0, "the method that waited", COLUMN_NAME },
 };
+
+static void draw_queue(struct pen *pen, const struct lock_queue *queue)
+{
+	char *lock = blocked_event__lock(&queue->first->blocked);
+	char *owner = blocked_event__owner(&queue->first->blocked);
+
+	if (queue->deadlocked)
+		pen__write(pen, STYLE_ALARM, "Deadlock: ");
+	pen__printf(pen, STYLE_PLAIN, "%zu waiting for %s, held by %s", queue->waiters, lock,
+		    owner);
+	pen__next_line(pen);
+	free(lock);
+	free(owner);
+}
+
+static void lead(struct pen *pen, const struct watched *watched)
+{
+	lock_queues queues = blocked_threads__queues(&watched->blocked);
+
+	for (size_t i = 0; i < MIN(queues.count, QUEUES_SHOWN); i++)
+		draw_queue(pen, &queues.items[i]);
+	if (queues.count > QUEUES_SHOWN) {
+		pen__printf(pen, STYLE_DIM, "and for %zu more; the Threads pane has each wait",
+			    queues.count - QUEUES_SHOWN);
+		pen__next_line(pen);
+	}
+	vec__free(&queues);
+}
 
 static void fill(struct table *table, const struct watched *watched)
 {
@@ -56,8 +86,9 @@ const struct pane locks_pane = {
 	.about = "Monitor waits that ended. Stacks are taken only while this pane is open.",
 	.when_empty = "No wait for a Monitor has ended yet. The Threads pane shows all waits.",
 	.subject = SUBJECT_LOCKS,
-	.extra = { 0, SUBJECT_LOCKS },
+	.extra = { SUBJECT_THREADS, SUBJECT_LOCKS },
 	.layout = { columns, LOCK_COLUMNS, WAIT_RATE, WAIT },
+	.lead = lead,
 	.fill = fill,
 	.explain = explain,
 };

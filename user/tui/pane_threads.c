@@ -60,12 +60,23 @@ static void fill(struct table *table, const struct watched *watched)
 	}
 }
 
-static const struct stack *explain(struct pen *pen, const struct watched *watched UNUSED,
+static const struct stack *explain(struct pen *pen, const struct watched *watched,
 				   const struct row *row)
 {
 	const struct event *seen = row->item;
+	const struct event *wait = blocked_threads__find(&watched->blocked, seen->tid);
 
 	pane__draw_field(pen, "seen at", format__clock(seen->time).text);
+	if (wait) {
+		char *lock = blocked_event__lock(&wait->blocked);
+		char *owner = blocked_event__owner(&wait->blocked);
+
+		pane__draw_field(pen, wait->blocked.deadlock == UNKNOWN ? "waits for" : "deadlock",
+				 lock);
+		pane__draw_field(pen, "held by", owner);
+		free(lock);
+		free(owner);
+	}
 	return seen->stack;
 }
 

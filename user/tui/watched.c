@@ -80,6 +80,7 @@ struct watched *watched__copy(const struct watched *watched)
 		copy->tallies[i] = rolling_tally__copy(&watched->tallies[i]);
 	copy->heap = (struct heap_history){ 0 };
 	copy->heap_rows = heap_rows__copy(&watched->heap_rows);
+	copy->blocked = blocked_threads__copy(&watched->blocked);
 	copy->threads = NULL;
 	for (const struct watched_thread *at = watched->threads; at; at = at->hh.next)
 		add_thread(copy, *at);
@@ -98,6 +99,7 @@ void watched__free(struct watched *watched)
 	for (size_t i = 0; i < TALLY_KIND_COUNT; i++)
 		rolling_tally__free(&watched->tallies[i]);
 	drop_threads_before(watched, INT64_MAX);
+	blocked_threads__free(&watched->blocked);
 	heap_history__free(&watched->heap);
 	heap_rows__free(&watched->heap_rows);
 	rolling_triage__free(watched->triage);
@@ -256,6 +258,7 @@ void watched__handle(struct watched *watched, const struct event *event)
 	const struct throws_event *throws = &event->throws;
 
 	rolling_triage__add(watched->triage, event);
+	blocked_threads__handle(&watched->blocked, event);
 	if (heap_history__add(&watched->heap, event))
 		heap_rows__update(&watched->heap_rows, &watched->heap);
 	switch (event->kind) {

@@ -4,6 +4,7 @@
 #include <uthash.h>
 
 #include "base/vec.h"
+#include "user/analyze/blocked.h"
 #include "user/analyze/rolling_triage.h"
 #include "user/tui/heap_rows.h"
 #include "user/tui/history.h"
@@ -65,6 +66,7 @@ struct watched {
 	struct recent gcs, pauses, jits;
 	struct rolling_tally tallies[TALLY_KIND_COUNT];
 	struct rolling_sum samples;
+	struct blocked_threads blocked;
 	struct watched_thread *threads;
 	int64_t threads_time;	  /* of the latest snapshot */
 	struct heap_history heap; /* empty in a copy */

@@ -28,6 +28,7 @@ void observation__release(struct observation *seen)
 		tally__free(tallies[i]);
 	vec__free(&seen->timeline.intervals);
 	threads__free(&seen->threads);
+	blocked_threads__free(&seen->blocked);
 	event__free(seen->exit);
 	process__unref(seen->process);
 }
@@ -191,6 +192,7 @@ static void add_sample(struct observation *seen, const struct event *event)
 
 void observation__add(struct observation *seen, const struct event *event)
 {
+	blocked_threads__handle(&seen->blocked, event);
 	switch (event->kind) {
 	case EVENT_PROCESS:
 		process__ref(event->process);

@@ -1,6 +1,7 @@
 /* All that the rules know about one process. It collects, and judges nothing. */
 #pragma once
 
+#include "user/analyze/blocked.h"
 #include "user/analyze/observe/amounts.h"
 #include "user/analyze/observe/threads.h"
 #include "user/analyze/observe/timeline.h"
@@ -32,6 +33,7 @@ struct observation {
 	int64_t host_cpus, host_memory_bytes;
 	struct timeline timeline;
 	struct threads threads;
+	struct blocked_threads blocked;
 	struct gc_observation gc;
 
 	struct counters_event usage; /* the latest that has memory in it; without its text */

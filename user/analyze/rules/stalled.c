@@ -1,12 +1,16 @@
 /* Threads of the app wait for a lock or a task, and have not run since. */
+#include <inttypes.h>
+
 #include "user/analyze/rules/rule.h"
 
 /* Two snapshots a second apart show too little, even if they are all there is. */
 #define SHORTEST_STALL_NS (3 * NS_PER_SEC / 2)
+#define LINKS_SAID 4
 
 struct stalls {
 	struct tally threads; /* by blocking call */
 	int64_t at_locks, pool_workers, longest_ns, since;
+	const struct event *blocked; /* one of them whose lock is known, or NULL */
 };
 
 static bool is_stalled(const struct observation *seen, const struct thresholds *limit,
@@ -52,12 +56,66 @@ static struct stalls find_stalls(const struct observation *seen, const struct th
 		tally__note(&stalls.threads, at->wait.call, UNKNOWN, at->stack, 1);
 		stalls.at_locks += at->wait.kind != WAIT_TASK;
 		stalls.pool_workers += at->pool_worker;
+		if (at->wait.kind == WAIT_LOCK)
+			stalls.blocked =
+				stalls.blocked ?: blocked_threads__find(&seen->blocked, at->tid);
 		if (at->last_seen - at->still_since > stalls.longest_ns) {
 			stalls.longest_ns = at->last_seen - at->still_since;
 			stalls.since = at->still_since;
 		}
 	}
 	return stalls;
+}
+
+static void say_owner(const struct blocked_event *blocked, struct finding *finding)
+{
+	char *lock = blocked_event__lock(blocked), *owner = blocked_event__owner(blocked);
+
+	finding__say(finding, "; %s is held by %s", lock, owner);
+	finding__text(finding, "lock", lock);
+	finding__number(finding, "owner_tid", MEASURE_ID, blocked->owner_tid);
+	free(lock);
+	free(owner);
+}
+
+static void describe_deadlock(const struct deadlock *deadlock, struct finding *finding)
+{
+	const struct event *first = deadlock->links.items[0];
+
+	finding__say(finding, "%zu threads are in a deadlock", deadlock->links.count);
+	for (size_t i = 0; i < MIN(deadlock->links.count, LINKS_SAID); i++) {
+		const struct event *link = deadlock->links.items[i];
+		char *waiter = blocked_event__waiter(link);
+		char *lock = blocked_event__lock(&link->blocked);
+
+		finding__say(finding, "%s %s waits for %s, which %" PRId64 " holds", i ? ";" : ":",
+			     waiter, lock, link->blocked.owner_tid);
+		free(waiter);
+		free(lock);
+	}
+	if (deadlock->links.count > LINKS_SAID)
+		finding__say(finding, "; and so on");
+	finding__blame(finding, first->stack);
+	finding__number(finding, "cycle_threads", MEASURE_COUNT, (int64_t)deadlock->links.count);
+	finding->time = first->time;
+}
+
+/* A cycle needs no time to prove itself, unless a timeout will end it. */
+static bool say_deadlock(const struct blocked_threads *blocked, struct finding *finding)
+{
+	struct deadlock deadlock;
+	bool is_found = false;
+
+	vec_for_each(event, &blocked->all) {
+		is_found = blocked_threads__deadlock(blocked, *event, &deadlock) &&
+			   !deadlock.has_timeout;
+		if (is_found)
+			describe_deadlock(&deadlock, finding);
+		vec__free(&deadlock.links);
+		if (is_found)
+			break;
+	}
+	return is_found;
 }
 
 static void describe(const struct stalls *stalls, struct finding *finding)
@@ -73,7 +131,9 @@ static void describe(const struct stalls *stalls, struct finding *finding)
 	finding__say_where(finding, ", in", places[0].stack);
 	if (count > 1)
 		finding__say(finding, " and %s", stack__app_frame(places[1].stack)->name);
-	if (count > 1 && stalls->at_locks > 1)
+	if (stalls->blocked)
+		say_owner(&stalls->blocked->blocked, finding);
+	else if (count > 1 && stalls->at_locks > 1)
 		finding__say(finding, ": likely a deadlock");
 }
 
@@ -101,17 +161,19 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		  struct finding *finding)
 {
 	struct stalls stalls;
+	bool is_deadlock;
 
 	if (say_stopped(&seen->threads, finding))
 		return;
 	stalls = find_stalls(seen, limit);
-	if (!stalls.threads.total)
+	is_deadlock = say_deadlock(&seen->blocked, finding);
+	if (!is_deadlock && !stalls.threads.total)
 		return;
-	describe(&stalls, finding);
-	finding->time = stalls.since;
-	if (stalls.at_locks || stalls.threads.total > 1)
+	if (!is_deadlock)
+		describe(&stalls, finding);
+	if (is_deadlock || stalls.at_locks || stalls.threads.total > 1)
 		finding->severity = SEVERITY_CRITICAL;
-	if (stalls.at_locks) {
+	if (is_deadlock || stalls.at_locks) {
 		finding->advice =
 			"Take these locks in one order everywhere, and wait for nothing while "
 			"holding one. 'clrbpf stack' shows every thread. A deadlock ends "
@@ -123,6 +185,9 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 			"needs the blocked thread or its context in order to finish, it never "
 			"will.";
 	}
+	if (!stalls.threads.total)
+		return;
+	finding->time = stalls.since;
 	finding__number(finding, "threads", MEASURE_COUNT, stalls.threads.total);
 	finding__number(finding, "at_locks", MEASURE_COUNT, stalls.at_locks);
 	finding__number(finding, "pool_workers", MEASURE_COUNT, stalls.pool_workers);
@@ -131,4 +196,4 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	tally__free(&stalls.threads);
 }
 
-const struct rule stalled_rule = { SUBJECT_THREADS, judge };
+const struct rule stalled_rule = { SUBJECT_THREADS, judge, .can_spare = SUBJECT_THREADS };

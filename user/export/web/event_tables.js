@@ -144,13 +144,35 @@ export function locksPanel(recording) {
 		cellColumn("Longest", "longest", formatDuration),
 	];
 	const table = new Table(columns, "Time");
+	/** @type {Table<SeriesTotal>} */
+	const owners = new Table(
+		[
+			processColumn(recording),
+			frameColumn(recording, "Lock", 0, true),
+			{ title: "Held by", value: ({ label }) => label ?? "[merged]", wide: true },
+			frameColumn(recording, "Wanted in", 1, true),
+			{ title: "Deadlock", value: ({ total }) => (total.deadlock > 0 ? "yes" : "") },
+			cellColumn("Waiters seen", "count", formatCount),
+		],
+		"Waiters seen",
+	);
+	const sampling = el("span", { className: "muted" }, "From a look at the threads each second.");
+	const heading = el("div", { className: "bar" }, el("h3", {}, "Owners"), sampling);
+	owners.element.id = "owners";
+
 	/** @param {Scope} scope */
 	const update = (scope) => {
 		table.show(waitsBySite(recording, scope));
+		owners.show(recording.tables.owners.totals(scope));
 		return [
 			...recording.tables.locks.caveats(formatDuration, "in rare stacks has lost frames"),
 			...recording.shortfall(scope, "locks", "count", ({ waits }) => waits),
 		];
 	};
-	return panel("locks", "Locks", [table.element], recording.has("locks") ? update : null);
+	return panel(
+		"locks",
+		"Locks",
+		[table.element, heading, owners.element],
+		recording.has("locks") ? update : null,
+	);
 }

@@ -1,0 +1,37 @@
+#include "base/page_cache.h"
+
+#include <stdlib.h>
+
+#define PAGE 4096
+#define PAGE_COUNT 61
+
+struct cached_page {
+	uint64_t address; /* 0 while it holds none */
+	uint8_t bytes[PAGE];
+};
+
+static size_t read_cached(const struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+	const struct page_cache *cache = container_of(memory, struct page_cache, memory);
+	struct cached_page *page = &cache->pages[address / PAGE % PAGE_COUNT];
+	uint64_t start = address - address % PAGE;
+
+	if (start && size <= PAGE - address % PAGE && page->address != start)
+		page->address = memory__read(cache->source, start, page->bytes, PAGE) ? start : 0;
+	if (!start || size > PAGE - address % PAGE || page->address != start)
+		return cache->source->read(cache->source, address, buffer, size);
+	memcpy(buffer, page->bytes + address % PAGE, size);
+	return size;
+}
+
+struct page_cache page_cache__over(const struct memory *source)
+{
+	return (struct page_cache){ { read_cached },
+				    source,
+				    xcalloc(PAGE_COUNT, sizeof(struct cached_page)) };
+}
+
+void page_cache__free(struct page_cache *cache)
+{
+	free(cache->pages);
+}
