@@ -124,9 +124,10 @@ static void find_counters(struct gc_heap *gc, struct peek *peek)
 	for (int i = 0; i < 2; i++)
 		gc->member.allocated_bytes[i] =
 			gc->is_server ? allocated.summed[i] : allocated.globals[i].address;
+	gc->summed_heap_count = allocated.globals[0].address;
 	/* Where the code can be held against GcDacVars, it must agree. */
-	peek->failed |= gc->is_server && (allocated.summed_count < 2 ||
-					  allocated.globals[0].address != gc->heap_count);
+	peek->failed |= gc->is_server &&
+			(allocated.summed_count < 2 || allocated.globals[1].address != gc->heaps);
 }
 
 static bool counters_make_sense(const struct gc_heap *gc, struct peek *peek)
@@ -135,7 +136,7 @@ static bool counters_make_sense(const struct gc_heap *gc, struct peek *peek)
 	uint64_t index = peek__u64(peek, gc->index);
 
 	peek__u64(peek, gc->foreground_counts);
-	gc_heap__allocated_bytes(gc, peek, gc_heap__count(gc, peek));
+	gc_heap__allocated_bytes(gc, peek, &(uint32_t){ 0 });
 	return peek__u32(peek, gc->is_suspended) <= 1 && !peek->failed && index <= UINT32_MAX &&
 	       blocking_count <= index + 1;
 }
@@ -198,12 +199,17 @@ int gc_heap__between_collections(const struct gc_heap *gc, int64_t deadline_ns,
 	return -EIO;
 }
 
-uint32_t gc_heap__count(const struct gc_heap *gc, struct peek *peek)
+static uint32_t read_heap_count(const struct gc_heap *gc, struct peek *peek, uint64_t address)
 {
-	uint32_t count = gc->is_server ? peek__u32(peek, gc->heap_count) : 1;
+	uint32_t count = gc->is_server ? peek__u32(peek, address) : 1;
 
 	peek->failed |= !count || count > GC_HEAP_LIMIT;
 	return peek->failed ? 0 : count;
+}
+
+uint32_t gc_heap__count(const struct gc_heap *gc, struct peek *peek)
+{
+	return read_heap_count(gc, peek, gc->heap_count);
 }
 
 /* What the addresses in gc->member count from. */
@@ -361,11 +367,13 @@ uint64_t gc_heap__finalizer_queue(const struct gc_heap *gc, struct peek *peek, u
 	return peek->failed ? 0 : count;
 }
 
-uint64_t gc_heap__allocated_bytes(const struct gc_heap *gc, struct peek *peek, uint32_t heaps)
+uint64_t gc_heap__allocated_bytes(const struct gc_heap *gc, struct peek *peek, uint32_t *heaps)
 {
+	uint32_t count = read_heap_count(gc, peek, gc->summed_heap_count);
 	uint64_t bytes = 0;
 
-	for (uint32_t i = 0; i < heaps; i++) {
+	*heaps = MAX(*heaps, count);
+	for (uint32_t i = 0; i < *heaps; i++) {
 		uint64_t base = base_of(gc, peek, i);
 
 		bytes += peek__u64(peek, base + gc->member.allocated_bytes[0]) +

@@ -48,6 +48,7 @@ struct gc_heap {
 
 	/* Addresses. With the server GC, those in @member are offsets into each heap. */
 	uint64_t heap_count, heaps, handle_map;
+	uint64_t summed_heap_count; /* from .NET 11 it includes the heaps that are not in use */
 	uint64_t is_suspended, index, blocking_gen2_count, foreground_counts, background_state;
 	struct {
 		uint64_t allocation_end, ephemeral_segment, finalizer_queue, generations;
@@ -83,8 +84,11 @@ bool gc_heap__ranges(const struct gc_heap *gc, struct gc_ranges *ranges);
 uint64_t gc_heap__finalizer_queue(const struct gc_heap *gc, struct peek *peek, uint32_t heap,
 				  uint64_t *list);
 
-/* What the first @heaps heaps have ever handed out. A GC takes back what threads left unused. */
-uint64_t gc_heap__allocated_bytes(const struct gc_heap *gc, struct peek *peek, uint32_t heaps);
+/*
+ * What the first @heaps heaps have ever handed out, after raising @heaps to as many as the runtime
+ * counts. A GC takes back what threads left unused.
+ */
+uint64_t gc_heap__allocated_bytes(const struct gc_heap *gc, struct peek *peek, uint32_t *heaps);
 
 /* All regions lie from @start up to @end. False with segments, which can be anywhere. */
 bool gc_heap__reservation(const struct gc_heap *gc, uint64_t *start, uint64_t *end);

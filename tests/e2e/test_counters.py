@@ -53,12 +53,14 @@ def test_figures_equal_the_processes_own(workload, trace, version, env):
         assert first["pool_completed"] == first["allocated_bytes"] == 0
         assert first["exception_count"] == first["lock_count"] == 0
 
-    for command in ("release", "throw 25", "contend 7", "keep 1", "strand 300"):
+    for command in ("release", "throw 25", "contend 7", "keep 1", "block-finalizer"):
         busy.ask(*command.split())
+    stranded = next_whole_line(tracer, busy)["finalizer_queue"]
+    busy.ask("strand", 300)
     after = busy.ask("state")
     line = next_whole_line(tracer, busy)
     check_levels(line, busy, after)
-    assert line["finalizer_queue"] == 300
+    assert line["finalizer_queue"] == stranded + 300
     assert total(tracer, busy, "pool_completed") == after["result"]["pool_completed"] > 1040
     assert total(tracer, busy, "exception_count") == 25
     assert total(tracer, busy, "lock_count") == after["lock_count"] - busy_state["lock_count"]

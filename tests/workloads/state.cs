@@ -46,6 +46,7 @@ public static class Program
         // keep MEGABYTES: as small, large and pinned objects, with as much garbage between them
         Workload.On("keep", a => Repeat(a.Int(0), Keep));
         Workload.On("collect", a => GC.Collect(a.Int(0), GCCollectionMode.Forced, true, false));
+        Workload.On("block-finalizer", _ => BlockFinalizer());
         Workload.On("strand", a => Strand(a.Int(0)));
         Workload.On("throw", a => Repeat(a.Int(0), Throw));
         Workload.On("contend", a => Repeat(a.Int(0), Contend));
@@ -101,14 +102,16 @@ public static class Program
         kept.Add(GC.AllocateArray<byte>(128 << 10, pinned: true));
     }
 
-    // Leaves exactly `count` objects behind a finalizer that never returns.
-    static void Strand(int count)
+    static void BlockFinalizer()
     {
-        GC.Collect();
-        GC.WaitForPendingFinalizers();
         Repeat(1, () => new Stuck());
         GC.Collect();
         Stuck.Entered.Wait();
+        GC.Collect(); // the class library has an object that dies at each full collection
+    }
+
+    static void Strand(int count)
+    {
         Repeat(count, () => sink = new Mortal());
         sink = null;
         GC.Collect();

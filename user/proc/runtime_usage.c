@@ -120,14 +120,14 @@ static int64_t count_allocation(struct runtime_usage *usage)
 {
 	const struct gc_heap *gc = &usage->runtime->gc;
 	struct peek peek = { gc->memory };
-	uint32_t heaps = gc_heap__count(gc, &peek);
-	uint64_t total = gc_heap__allocated_bytes(gc, &peek, MAX(heaps, usage->most_heaps));
+	uint32_t heaps = usage->most_heaps;
+	uint64_t total = gc_heap__allocated_bytes(gc, &peek, &heaps);
 
 	if (peek.failed)
 		return UNKNOWN;
 	if (usage->most_heaps && heaps > usage->most_heaps)
 		usage->allocated_bytes = UNKNOWN;
-	usage->most_heaps = MAX(heaps, usage->most_heaps);
+	usage->most_heaps = heaps;
 	return advance(&usage->allocated_bytes, (int64_t)total);
 }
 
