@@ -107,3 +107,15 @@ int file__read_at(int fd, uint64_t offset, void *buffer, size_t size)
 	}
 	return 0;
 }
+
+int file__identify(int fd, const char *path, struct file_identity *identity)
+{
+	struct statx info;
+
+	/* Without DONT_SYNC, a network file system would ask its server, which may be down. */
+	if (statx(fd, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &info))
+		return -errno;
+	*identity = (struct file_identity){ info.stx_ino, info.stx_size, info.stx_ctime.tv_sec,
+					    info.stx_ctime.tv_nsec };
+	return S_ISREG(info.stx_mode) ? 0 : -ENOENT;
+}

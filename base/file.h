@@ -22,3 +22,15 @@ char *file__read_proc(pid_t pid, const char *name, size_t limit, size_t *length)
 
 /* Reads exactly @size bytes. Returns 0, -ENODATA if the file ends first, or another errno. */
 int file__read_at(int fd, uint64_t offset, void *buffer, size_t size);
+
+/*
+ * A key for what has been read from a file. A new file often gets the inode number of one just
+ * deleted. The device is left out, since it differs between the overlays of one image.
+ */
+struct file_identity {
+	uint64_t inode, size;
+	int64_t changed_seconds, changed_ns;
+};
+
+/* Of the regular file @path under the folder @fd, or with "" of @fd itself. Returns 0 or -errno. */
+int file__identify(int fd, const char *path, struct file_identity *identity);

@@ -2,25 +2,25 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <utlist.h>
+
+#include "base/file.h"
 
 #define UNUSED_LIMIT 16
 
 /*
  * Offsets from one file would put breakpoints in the middle of another's instructions, and anyone
- * can copy a build id, so this has to tell files apart. It leaves out the device, which differs
- * between the overlays of one image.
+ * can copy a build id, so that alone would not do.
  */
-struct file_identity {
-	uint64_t inode, size, changed_sec, changed_nsec;
+struct runtime_identity {
+	struct file_identity file;
 	uint64_t build_id;
 };
 
 struct entry {
 	struct runtime_image image;
-	struct file_identity identity;
+	struct runtime_identity identity;
 	size_t users;
 	struct entry *prev, *next;
 };
@@ -51,8 +51,8 @@ void runtimes__free(struct runtimes *runtimes)
 	free(runtimes);
 }
 
-static struct entry *find_or_read(struct runtimes *runtimes, const struct file_identity *identity,
-				  int fd)
+static struct entry *find_or_read(struct runtimes *runtimes,
+				  const struct runtime_identity *identity, int fd)
 {
 	struct elf_file *file;
 	struct entry *entry;
@@ -81,22 +81,14 @@ int runtimes__open(struct runtimes *runtimes, pid_t pid, const struct runtime_ma
 {
 	int fd = runtime_mapping__open(mapping, pid);
 	struct entry *entry = NULL;
-	struct stat info;
+	struct runtime_identity identity = { .build_id = hash_bytes(HASH_SEED, mapping->build_id,
+								    strlen(mapping->build_id)) };
 
 	*runtime = (struct runtime){ .fd = -1 };
 	if (fd < 0)
 		return fd;
-	if (fstat(fd, &info) == 0) {
-		const struct file_identity identity = {
-			info.st_ino,
-			info.st_size,
-			info.st_ctim.tv_sec,
-			info.st_ctim.tv_nsec,
-			hash_bytes(HASH_SEED, mapping->build_id, strlen(mapping->build_id)),
-		};
-
+	if (!file__identify(fd, "", &identity.file))
 		entry = find_or_read(runtimes, &identity, fd);
-	}
 	if (!entry) {
 		close(fd);
 		return -ENOEXEC;

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <uthash.h>
 
@@ -16,12 +15,6 @@
 
 #define VERDICT_LIMIT 8192
 #define SHARED_FRAMEWORK "/Microsoft.NETCore.App/"
-
-/* An inode number alone would not do: a new file often gets that of one just deleted. */
-struct file_identity {
-	uint64_t device_major, device_minor, inode, size;
-	int64_t changed_seconds, changed_ns;
-};
 
 struct verdict {
 	struct file_identity identity;
@@ -58,23 +51,11 @@ void scanner__free(struct scanner *scanner)
 
 static int identify_file(pid_t pid, const struct mapping *mapping, struct file_identity *identity)
 {
-	struct statx info;
 	char path[96];
 
 	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
 		 mapping->end);
-	/* Without DONT_SYNC, a network file system would ask its server, which may be down. */
-	if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &info))
-		return -errno;
-	*identity = (struct file_identity){
-		.device_major = info.stx_dev_major,
-		.device_minor = info.stx_dev_minor,
-		.inode = info.stx_ino,
-		.size = info.stx_size,
-		.changed_seconds = info.stx_ctime.tv_sec,
-		.changed_ns = info.stx_ctime.tv_nsec,
-	};
-	return S_ISREG(info.stx_mode) ? 0 : -ENOENT;
+	return file__identify(AT_FDCWD, path, identity);
 }
 
 /* Returns 0, -ENOENT if the mapped file is no runtime, or another errno. */

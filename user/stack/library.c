@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <uthash.h>
 
@@ -18,13 +17,8 @@
 #define KALLSYMS_SIZE_LIMIT (64 << 20)
 #define KERNEL_FRAME_SLOTS 4093
 
-/* Without the device, which differs between containers that share an image. Zeroes for the vDSO. */
-struct file_identity {
-	int64_t inode, size, changed_sec, changed_nsec;
-};
-
 struct library {
-	struct file_identity identity;
+	struct file_identity identity; /* zeroes for the vDSO */
 	struct symbols *owner;
 	size_t references;
 	char *name;
@@ -170,14 +164,10 @@ struct library *symbols__open_library(struct symbols *symbols, pid_t pid,
 	int fd = mapping->inode ? mapping__open(mapping, pid) : -1;
 	struct file_identity identity = { 0 };
 	struct library *library;
-	struct stat info;
 
-	if (fd >= 0 && fstat(fd, &info) == 0)
-		identity = (struct file_identity){ (int64_t)info.st_ino, info.st_size,
-						   info.st_ctim.tv_sec, info.st_ctim.tv_nsec };
-	else if (fd < 0 && text__equal(mapping->path, "[vdso]"))
+	if (fd < 0 && text__equal(mapping->path, "[vdso]"))
 		fd = open_vdso();
-	else
+	else if (fd >= 0 && file__identify(fd, "", &identity))
 		close_fd(&fd);
 	if (fd < 0)
 		return NULL;
