@@ -431,7 +431,7 @@ struct wire_sample {
 };
 
 /* A thread has a site for each of the last few stack depths at which it waited. */
-#define WAIT_SITES 8
+#define WAIT_SITES 16
 #define OTHER_WAITS 0 /* the site of waits at a depth for which no stack was sent */
 /* Long waits are too few to be estimated from short ones, so they are summed apart. */
 #define WAIT_LENGTHS 2
