@@ -19,6 +19,6 @@ struct clr_modules {
 	size_t evictions;
 };
 
-/* Lent until the next call; NULL if the module has none that can be read. */
-struct metadata *clr_modules__metadata(struct clr_modules *modules, uint64_t module);
+/* Lent until the next call; NULL if the module at @address has none that can be read. */
+struct metadata *clr_modules__metadata(struct clr_modules *modules, uint64_t address);
 void clr_modules__free(struct clr_modules *modules);

@@ -125,7 +125,7 @@ static bool convert_primitive(struct type_text *text, struct strbuf *out)
 
 bool type_text__at_bounds(const struct type_text *text)
 {
-	return text->at[0] == '[' && strchr("],*.-?0123456789", text->at[1]);
+	return text->at[0] == '[' && text->at[1] && strchr("],*.-?0123456789", text->at[1]);
 }
 
 static void convert_named(struct type_text *text, struct strbuf *out)
