@@ -1,9 +1,13 @@
+#include <errno.h>
 #include <inttypes.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/worker.h"
 #include "clr/heap/values/inspection.h"
 #include "clr/heap/values/value_print.h"
 #include "user/capture/survey.h"
@@ -12,6 +16,7 @@
 #include "user/proc/dotnet_process.h"
 
 #define TIMEOUT_NS (10 * NS_PER_SEC)
+#define MEMORY_LIMIT (1ULL << 30)
 #define DEPTH_LIMIT 32
 #define CANDIDATES_SHOWN 30
 
@@ -99,11 +104,33 @@ static bool show(const struct inspect *inspect, const struct process *process,
 	return has_shown;
 }
 
+/* The child prints for itself, so no limit on its output or its time may end it under a pager. */
+static bool show_without_privileges(const struct inspect *inspect, const struct process *process,
+				    struct clr_runtime *runtime)
+{
+	pid_t child = fork();
+	int status = 0;
+
+	if (!child) {
+		if (worker__confine(&(struct worker_limits){ MEMORY_LIMIT, UINT64_MAX, INT64_MAX }))
+			_exit(show(inspect, process, runtime) ? STATUS_DONE : STATUS_FAILED);
+		log__error("the reader could not give up its privileges");
+		_exit(STATUS_FAILED);
+	}
+	if (child < 0 || waitpid(child, &status, 0) < 0) {
+		log__error("cannot start a reader: %s", strerror(errno));
+		return false;
+	}
+	if (WIFSIGNALED(status) && WTERMSIG(status) != SIGPIPE)
+		log__error("the reader was ended by SIG%s", sigabbrev_np(WTERMSIG(status)) ?: "?");
+	return !status;
+}
+
 static bool inspect_process(const struct inspect *inspect, const struct process *process)
 {
 	struct dotnet_process target;
 	bool has_shown = dotnet_process__open(&target, (pid_t)process->pid) &&
-			 show(inspect, process, target.clr);
+			 show_without_privileges(inspect, process, target.clr);
 
 	dotnet_process__close(&target);
 	return has_shown;
