@@ -3,6 +3,7 @@
 #define ASSEMBLY_LIMIT (1u << 20)
 #define TYPE_LIMIT (1u << 22)
 #define BLOCK_LIMIT 64
+#define BUCKET_LENGTH_LIMIT 1024
 #define END_OF_BUCKET 1
 #define HANDLE_IS_NO_TABLE 2
 
@@ -111,18 +112,19 @@ static uint64_t *read_buckets(const struct clr_layout *layout, struct peek *peek
 static void add_instances(const struct clr_layout *layout, struct peek *peek, uint64_t module,
 			  struct loaded *tables)
 {
-	uint64_t count, steps = 0;
+	uint64_t count;
 	uint64_t *buckets = read_buckets(
 		layout, peek, peek__u64(peek, module + layout->module_instances), &count);
 	struct hash_entry entry;
 
 	for (uint64_t i = 0; buckets && i < count; i++) {
-		for (uint64_t at = buckets[i];
-		     at && !(at & END_OF_BUCKET) && steps++ < TYPE_LIMIT &&
-		     peek__bytes(peek, at, &entry, sizeof(entry));
-		     at = entry.next)
+		for (uint64_t at = buckets[i], length = 1;
+		     at && !(at & END_OF_BUCKET) && peek__bytes(peek, at, &entry, sizeof(entry));
+		     at = entry.next) {
 			if (!(entry.type & HANDLE_IS_NO_TABLE) && tables->all.count < TYPE_LIMIT)
 				vec__push(&tables->all, entry.type & OBJECT_TYPE_MASK);
+			peek->failed |= length++ == BUCKET_LENGTH_LIMIT;
+		}
 	}
 	free(buckets);
 }

@@ -384,7 +384,8 @@ static bool is_passed_over(const struct retention *tree, uint32_t object)
 		return false;
 	holder = kind_of(tree, tree->referrers[object]);
 	return holder && (holder == kind || kind->role == ROLE_PART ||
-			  (holder->role == ROLE_COLLECTION && clr_type__is_array(kind->type)));
+			  ((holder->role == ROLE_COLLECTION || holder->role == ROLE_PART) &&
+			   clr_type__is_array(kind->type)));
 }
 
 char *retention__shortest_way(struct retention *tree, const struct retention_node *node,

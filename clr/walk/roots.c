@@ -1,5 +1,7 @@
 #include "clr/walk/roots.h"
 
+#include "base/clock.h"
+#include "base/text.h"
 #include "clr/heap/statics.h"
 #include "clr/metadata/source_name.h"
 
@@ -10,6 +12,14 @@
 #define RUNNING_STACK_SIZE (64u << 10)
 /* In a thread's ThreadLocalData. */
 #define THREAD_STATICS_ARRAY 8
+
+static enum root_tier tier_of(const char *name)
+{
+	return text__equal(name, "static ThreadPool.s_workQueue") ||
+			       text__starts_with(name, "static ThreadPoolWorkQueue.")
+		       ? TIER_QUEUED_WORK
+		       : TIER_STATICS;
+}
 
 static void add_statics(struct heap_roots *roots, struct clr_type *type)
 {
@@ -31,6 +41,7 @@ static void add_statics(struct heap_roots *roots, struct clr_type *type)
 		source_name__add_field(&out, field->name);
 		slot.name =
 			object_kinds__intern(roots->kinds, xasprintf("static %s.%s", owner, name));
+		slot.tier = tier_of(slot.name);
 		vec__push(&roots->statics, slot);
 	}
 	free(owner);
@@ -38,11 +49,12 @@ static void add_statics(struct heap_roots *roots, struct clr_type *type)
 
 static int compare_slots(const void *a, const void *b)
 {
-	return COMPARE(((const struct static_slot *)a)->address,
-		       ((const struct static_slot *)b)->address);
+	const struct static_slot *first = a, *second = b;
+
+	return COMPARE(first->tier, second->tier) ?: COMPARE(first->address, second->address);
 }
 
-bool heap_roots__prepare(struct heap_roots *roots)
+bool heap_roots__prepare(struct heap_roots *roots, int64_t deadline_ns)
 {
 	struct clr_types *types = &roots->kinds->runtime->types;
 	struct loaded tables = { 0 };
@@ -50,14 +62,17 @@ bool heap_roots__prepare(struct heap_roots *roots)
 	if (!loader__modules(types, &roots->modules))
 		return false;
 	vec_for_each(module, &roots->modules.all)
-		loader__types(types, *module, &tables);
+		if (clock__monotonic() < deadline_ns)
+			loader__types(types, *module, &tables);
 	vec_for_each(table, &tables.all) {
-		struct clr_type *type = clr_types__get(types, *table);
+		struct clr_type *type;
 
-		if (type)
+		if (clock__monotonic() < deadline_ns && (type = clr_types__get(types, *table)))
 			add_statics(roots, type);
 	}
 	vec__free(&tables.all);
+	if (clock__monotonic() >= deadline_ns)
+		roots->statics.count = 0;
 	vec__sort(&roots->statics, compare_slots);
 	return roots->statics.count;
 }
@@ -105,7 +120,7 @@ static bool read_statics(struct heap_roots *roots, const struct gc_ranges *range
 		value = words[slot->address % PAGE / sizeof(*words)];
 		if (!value)
 			continue;
-		begin_root(roots, TIER_STATICS, slot->name);
+		begin_root(roots, slot->tier, slot->name);
 		vec__push(&roots->values, value);
 	}
 	return !peek.failed;

@@ -7,11 +7,13 @@
 #include "clr/walk/kinds.h"
 
 /*
- * A root holds only what none of an earlier tier does. Statics lie in arrays that handles pin, and
- * a stack is scanned without knowing which of its words are references.
+ * A root holds only what none of an earlier tier does. Work passes through the pool's queues in a
+ * moment, statics lie in arrays that handles pin, and a stack is scanned without knowing which of
+ * its words are references.
  */
 enum root_tier {
 	TIER_STATICS,
+	TIER_QUEUED_WORK,
 	TIER_HANDLES,
 	TIER_FINALIZER,
 	TIER_STACKS,
@@ -41,8 +43,9 @@ struct heap_roots {
 	VEC(struct static_slot {
 		uint64_t address;
 		const char *name;
+		enum root_tier tier;
 	})
-	statics; /* by address */
+	statics; /* by tier, then by address */
 
 	/* By heap_roots__read(). */
 	VEC(struct heap_root) all; /* by tier */
@@ -52,8 +55,8 @@ struct heap_roots {
 	uint64_t finalizer_queue;
 };
 
-/* Finds the statics, which do not move. Needs CLR_LOADER. */
-bool heap_roots__prepare(struct heap_roots *roots);
+/* Finds the statics, which do not move. Needs CLR_LOADER. False at the deadline. */
+bool heap_roots__prepare(struct heap_roots *roots, int64_t deadline_ns);
 /* Good only between collections. Needs CLR_THREADS. */
 bool heap_roots__read(struct heap_roots *roots, const struct gc_ranges *ranges);
 void heap_roots__free(struct heap_roots *roots);

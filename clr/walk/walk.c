@@ -10,6 +10,7 @@
 #define DOUBTFUL_GARBAGE_DIVISOR 8
 #define DOUBTFUL_GARBAGE_BYTES (1u << 20)
 
+#define NO_TIME "the time was up"
 #define NO_MEMORY "following the references would take more than the reader's limit on memory"
 
 void heap_walk__init(struct heap_walk *walk, struct clr_runtime *runtime,
@@ -53,6 +54,21 @@ static int scan(struct heap_walk *walk, bool follows_references)
 	return heap_scan__run(&walk->scan);
 }
 
+/*
+ * A span points into its array or string. A word that points into any other object is far more
+ * often a stale one than the last thing to hold it.
+ */
+static uint32_t find_from_stack(const struct heap_walk *walk, uint64_t word)
+{
+	uint32_t object = heap_graph__find(&walk->graph, word, true);
+	const struct object_kind *kind;
+
+	if (object == NO_OBJECT)
+		return NO_OBJECT;
+	kind = walk->kinds.all.items[walk->graph.objects.items[object].kind];
+	return kind->type->component_size ? object : heap_graph__find(&walk->graph, word, false);
+}
+
 static void add_roots(struct heap_walk *walk, uint32_t tier_ends[TIER_COUNT])
 {
 	const struct heap_roots *roots = &walk->roots;
@@ -64,8 +80,9 @@ static void add_roots(struct heap_walk *walk, uint32_t tier_ends[TIER_COUNT])
 
 		heap_graph__add_root(&walk->graph, i);
 		for (size_t value = root->first_value; value < end; value++) {
-			uint32_t object = heap_graph__find(&walk->graph, roots->values.items[value],
-							   !is_exact);
+			uint64_t word = roots->values.items[value];
+			uint32_t object = is_exact ? heap_graph__find(&walk->graph, word, false)
+						   : find_from_stack(walk, word);
 
 			if (object != NO_OBJECT || is_exact)
 				heap_graph__add_edge(&walk->graph, object, 0);
@@ -148,9 +165,12 @@ static const char *prepare_roots(struct heap_walk *walk)
 		if (err)
 			return clr_runtime__explain(runtime, parts[i], err);
 	}
-	return walk->roots.statics.count || heap_roots__prepare(&walk->roots)
-		       ? NULL
-		       : "its assemblies are not laid out as clrbpf expects";
+	if (walk->roots.statics.count ||
+	    heap_roots__prepare(&walk->roots, walk->options.deadline_ns))
+		return NULL;
+	return clock__monotonic() < walk->options.deadline_ns
+		       ? "its assemblies are not laid out as clrbpf expects"
+		       : NO_TIME;
 }
 
 static const char *explain(int err)
@@ -163,7 +183,7 @@ static const char *explain(int err)
 	case -ESTALE:
 		return "its collections kept moving the objects that were yet to be read";
 	case -ETIME:
-		return "the time was up";
+		return NO_TIME;
 	default:
 		return "its heap is not laid out as clrbpf expects";
 	}

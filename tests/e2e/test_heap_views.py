@@ -70,7 +70,7 @@ def test_two_recordings_compare_by_their_last_looks(looks, clrbpf):
 
 @pytest.mark.sanitize
 @pytest.mark.parametrize("flaw, words", [
-    ("part", "(50.0%)"), ("torn", "could not follow 7"), ("census", "only a census")])
+    ("part", "(50.0%)"), ("torn", "7 of the references changed"), ("census", "only a census")])
 def test_a_part_is_not_shown_as_the_whole(looks, clrbpf, flaw, words):
     path = looks(f"1000,{flaw}", 2000, f"3000,{flaw}")
     text = clrbpf("heap", "-i", path).stdout
@@ -80,13 +80,13 @@ def test_a_part_is_not_shown_as_the_whole(looks, clrbpf, flaw, words):
 
     run = clrbpf("heap", "-i", path, "--to", "15s", "--growth", "--json")
     warnings = " ".join(run.events("heap")[0]["warnings"])
-    assert "The earlier look" in warnings and words in warnings
+    assert ("The earlier look" in warnings or flaw == "torn") and words in warnings
     if flaw == "census":
         arrays = types(run)["System.Byte[]"]
         assert (arrays["growth_bytes"], arrays["growth_all_bytes"]) == (None, 1_000_000)
         assert {line["growth_bytes"] for line in run.events("heap_holder")} == {None}
     else:
-        assert "Growth is uncertain" in warnings
+        assert ("Growth is uncertain" if flaw == "part" else "growth can be off") in warnings
 
 
 def test_a_type_that_a_look_left_out_has_neither_grown_nor_vanished(looks, clrbpf):
@@ -123,7 +123,7 @@ def test_the_report_and_the_comparison(looks, clrbpf, browser, tmp_path):
     assert "Catalog.Products" in browser.rows("#largest-holders")[0]["Holder"]
     assert [(row["Type"], row["More objects"]) for row in browser.rows("#heap-types")][::3] == [
         ("System.Byte[]", "+1,000"), ("Shop.Startup", "−2")]
-    assert "could not follow 7" in browser.text("#holders .notes") and not browser.texts("img")
+    assert "7 of the references changed" in browser.text("#holders .notes") and not browser.texts("img")
     assert "4.77 MiB" in browser.text("#holders .flame-detail")
     browser.press("Growth", "#holders > div:last-child")
     assert "977 KiB" in browser.text("#holders .flame-detail")

@@ -3,6 +3,8 @@
 #include "base/set.h"
 #include "base/text.h"
 
+#define NOTABLE_STACK_DIVISOR 20
+
 static bool is_census(const struct heap_look *look)
 {
 	return look->heap->heap.count < 0;
@@ -13,12 +15,11 @@ static bool is_partly_read(const struct heap_event *heap)
 	return heap->covered_bytes >= 0 && heap->covered_bytes < heap->total_bytes;
 }
 
-static bool is_whole(const struct heap_look *look)
+static bool is_part(const struct heap_look *look)
 {
 	const struct heap_event *heap = &look->heap->heap;
 
-	return !is_partly_read(heap) && heap->dangling_references <= 0 &&
-	       (!heap->incomplete || is_census(look));
+	return is_partly_read(heap) || (heap->incomplete && !is_census(look));
 }
 
 /* Of the objects that were read, garbage included. */
@@ -176,11 +177,48 @@ static void warn_of_look(struct heap_summary *summary, const struct heap_look *l
 		warn(summary, "%s covers %s of %s (%.1f%%), and its figures are of that part.",
 		     name, units__bytes(heap->covered_bytes).text,
 		     units__bytes(heap->total_bytes).text, percent_covered(heap));
-	if (heap->dangling_references > 0)
+}
+
+/* Every busy process has some, so both looks share one line. The garbage bounds the error. */
+static void warn_of_changed_references(struct heap_summary *summary)
+{
+	const struct heap_event *now = &summary->look->heap->heap;
+	const struct heap_event *before = summary->before ? &summary->before->heap->heap : NULL;
+	int64_t count = 0, bytes = 0;
+
+	for (const struct heap_event *heap = now; heap; heap = heap == now ? before : NULL) {
+		if (heap->dangling_references > 0) {
+			total__add(&count, heap->dangling_references);
+			bytes = MAX(bytes, heap->garbage_bytes);
+		}
+	}
+	if (count)
 		warn(summary,
-		     "%s could not follow %s of the references, which changed under it. What only "
-		     "they hold counts as garbage.",
-		     name, units__count(heap->dangling_references).text);
+		     "%s of the references changed while they were read. What only they held "
+		     "counts "
+		     "as garbage, so %s can be off by up to %s.",
+		     units__count(count).text, before ? "sizes and growth" : "sizes",
+		     units__bytes(bytes).text);
+}
+
+/* A few small objects are always held so, and change no answer. */
+static void warn_of_stacks(struct heap_summary *summary)
+{
+	int64_t bytes = 0;
+
+	vec_for_each(event, &summary->look->nodes) {
+		const struct heap_node_event *node = &(*event)->heap_node;
+		const char *root = node->parent ? node->via : node->label;
+
+		if (root && text__starts_with(root, HEAP_STACK_ROOT))
+			total__add(&bytes, node->retained_bytes);
+	}
+	if (bytes > MAX(summary->look->heap->heap.bytes, 0) / NOTABLE_STACK_DIVISOR)
+		warn(summary,
+		     "%s is held only by threads' stacks. A stale word there looks like a "
+		     "reference, so "
+		     "some of that may be garbage.",
+		     units__bytes(bytes).text);
 }
 
 static void warn_of_growth(struct heap_summary *summary)
@@ -188,7 +226,7 @@ static void warn_of_growth(struct heap_summary *summary)
 	size_t unknown = 0;
 
 	warn_of_look(summary, summary->before, "The earlier look");
-	if (!is_whole(summary->look) || !is_whole(summary->before))
+	if (is_part(summary->look) || is_part(summary->before))
 		warn(summary, "Growth is uncertain: what one look missed and the other saw shows "
 			      "as a change.");
 	if (!summary->compares_holders && !summary->growth_has_garbage)
@@ -218,6 +256,8 @@ struct heap_summary heap_summary__make(const struct heap_look *look, const struc
 
 	list_types(&summary);
 	warn_of_look(&summary, look, "This look");
+	warn_of_changed_references(&summary);
+	warn_of_stacks(&summary);
 	if (!before)
 		return summary;
 
@@ -246,7 +286,8 @@ void heap_summary__free(struct heap_summary *summary)
 char *heap_summary__headline(const struct heap_summary *summary)
 {
 	const struct heap_event *heap = &summary->look->heap->heap;
-	const char *part = is_whole(summary->look) ? "" : "at least ";
+	const char *part =
+		is_part(summary->look) || heap->dangling_references > 0 ? "at least " : "";
 
 	if (summary->is_census)
 		return xasprintf("%s%s of objects, garbage included, %s free", part,

@@ -3,6 +3,8 @@
 #include "user/cmd/heap_print.h"
 #include "user/cmd/memory_table.h"
 
+#define VIA_DIVISOR 10
+
 /* Of the tables that matter less: pins, assemblies, and sizes where growth leads. */
 static size_t fewer(size_t top)
 {
@@ -57,6 +59,18 @@ static void print_holder_heading(FILE *out, const struct heap_summary *summary, 
 	end_line(out, only_type);
 }
 
+/* The way to a shared holder is long, and is worth its line only for a large part of @whole. */
+static void print_holder(FILE *out, const struct heap_holder_event *holder, int indent,
+			 int64_t part, int64_t whole)
+{
+	end_line(out, holder->text);
+	if (holder->via && !text__starts_with(holder->text, holder->via) &&
+	    part > whole / VIA_DIVISOR) {
+		fprintf(out, "%*sone way to it: ", indent + 2, "");
+		end_line(out, holder->via);
+	}
+}
+
 static void print_growing_holders(FILE *out, const struct heap_summary *summary)
 {
 	if (!summary->compares_holders)
@@ -67,9 +81,12 @@ static void print_growing_holders(FILE *out, const struct heap_summary *summary)
 	}
 	print_holder_heading(out, summary, "    GROWTH   RETAINED");
 	vec_for_each(holder, &summary->growing.all) {
-		fprintf(out, "%10s %10s  ", heap_growth__bytes(holder->growth_bytes).text,
-			units__bytes(holder->event->heap_holder.retained_bytes).text);
-		end_line(out, holder->event->heap_holder.text);
+		int indent =
+			fprintf(out, "%10s %10s  ", heap_growth__bytes(holder->growth_bytes).text,
+				units__bytes(holder->event->heap_holder.retained_bytes).text);
+
+		print_holder(out, &holder->event->heap_holder, indent, holder->growth_bytes,
+			     summary->growing.all.items[0].growth_bytes);
 	}
 }
 
@@ -80,12 +97,13 @@ static void print_largest_holders(FILE *out, const struct heap_summary *summary,
 	for (size_t i = 0; i < MIN(summary->largest.all.count, limit); i++) {
 		const struct heap_holder_event *holder =
 			&summary->largest.all.items[i].event->heap_holder;
+		int indent;
 
 		if (!i)
 			print_holder_heading(out, summary, "  RETAINED  SHARE");
-		fprintf(out, "%10s %5.1f%%  ", units__bytes(holder->retained_bytes).text,
-			100.0 * (double)holder->retained_bytes / (double)whole);
-		end_line(out, holder->text);
+		indent = fprintf(out, "%10s %5.1f%%  ", units__bytes(holder->retained_bytes).text,
+				 100.0 * (double)holder->retained_bytes / (double)whole);
+		print_holder(out, holder, indent, holder->retained_bytes, whole);
 	}
 }
 

@@ -24,23 +24,11 @@ struct hints {
 	VEC(struct thread_hint) all;
 };
 
-static pid_t own_tid(int proc_fd, pid_t tid)
-{
-	char path[32];
-	struct proc_status status;
-	int fd;
-
-	snprintf(path, sizeof(path), "task/%d", tid);
-	fd = openat(proc_fd, path, O_PATH | O_CLOEXEC);
-	tid = proc_status__read(&status, fd) ? (pid_t)status.ns_pid : 0;
-	close_fd(&fd);
-	return tid;
-}
-
 static bool add_hint(void *context, pid_t tid)
 {
 	struct hints *hints = context;
-	struct thread_hint hint = { hints->has_own_namespace ? own_tid(hints->proc_fd, tid) : tid,
+	struct thread_hint hint = { hints->has_own_namespace ? procfs__own_tid(hints->proc_fd, tid)
+							     : tid,
 				    tid, procfs__stack_pointer(hints->proc_fd, tid) };
 
 	procfs__thread_name(hints->proc_fd, tid, hint.name);
@@ -67,7 +55,7 @@ int heap_job__start(struct worker *worker, pid_t pid, const struct clr_runtime *
 	size_t size;
 	int err;
 
-	hints.has_own_namespace = own_tid(hints.proc_fd, pid) != pid;
+	hints.has_own_namespace = procfs__own_tid(hints.proc_fd, pid) != pid;
 	procfs__each_id(hints.proc_fd, "task", add_hint, &hints);
 	size = sizeof(*request) + hints.all.count * sizeof(struct thread_hint);
 	request = xcalloc(1, size);

@@ -320,7 +320,7 @@ struct heap_node_event {
 };
 
 struct heap_holder_event {
-	const char *root, *path, *text, *type;
+	const char *root, *path, *text, *type, *via;
 	int64_t count, retained_bytes, shared;
 };
 

@@ -334,11 +334,12 @@ static const struct field heap_node_fields[] = {
 static const struct field heap_holder_fields[] = {
 	F("root", TEXT, heap_holder.root, "a static, a thread, a kind of handle or the finalizer queue"),
 	F("path", JSON, heap_holder.path, "the root, and each step down from it"),
-	F("text", TEXT, heap_holder.text, "the same on one line, with counts"),
+	F("text", TEXT, heap_holder.text, "the same on one line, with counts; if shared, from the dominator on"),
 	F("type", TEXT, heap_holder.type, "type of the objects at its end"),
 	F("count", INT, heap_holder.count, "how many they are"),
 	F("retained_bytes", INT, heap_holder.retained_bytes, "what it holds and no other line counts"),
 	F("shared", BOOL, heap_holder.shared, "other roots hold it too"),
+	F("via", TEXT, heap_holder.via, "if so, the shortest way from one of them"),
 };
 
 static const struct field heap_pin_fields[] = {

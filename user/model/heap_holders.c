@@ -44,8 +44,7 @@ static uint32_t next_step(const struct search *search, uint32_t id, int64_t weig
 	const struct heap_node_event *node = node_at(search, id);
 	uint32_t heaviest = 0, branches = 0;
 
-	for_each_child(child, search, id)
-	{
+	for_each_child(child, search, id) {
 		if (!heaviest || weight_of(search, child) > weight_of(search, heaviest))
 			heaviest = child;
 		branches += weight_of(search, child) > weight / BRANCH_DIVISOR;
@@ -70,8 +69,7 @@ static void add_holders(struct search *search, uint32_t start, int depth)
 		rest.end = next;
 	/* Many objects alike are the answer, however their own bytes divide. */
 	if (node_at(search, rest.end)->count <= 1 && depth < DEPTH_LIMIT) {
-		for_each_child(child, search, rest.end)
-		{
+		for_each_child(child, search, rest.end) {
 			if (weight_of(search, child) <= weight / BRANCH_DIVISOR || rest.weight <= 0)
 				continue;
 			add_holders(search, child, depth + 1);
@@ -87,46 +85,60 @@ static void add_holders(struct search *search, uint32_t start, int depth)
 struct path {
 	struct json steps;
 	FILE *text;
+	bool has_text;
 	char *root;
 };
 
-static void add_step(struct path *path, int64_t count, const char *step)
+static void add_step(struct path *path, const char *step)
 {
-	fputs(path->root ? HEAP_PATH_ARROW : "", path->text);
-	if (count > 1)
-		fprintf(path->text, "%s x ", units__count(count).text);
-	fputs(step, path->text);
 	json__string(&path->steps, NULL, step);
 	path->root = path->root ?: xstrdup(step);
 }
 
-static void add_shortest_way(struct path *path, const char *via)
+static void show_step(struct path *path, int64_t count, const char *step)
 {
-	for (const char *end; via; via = end ? end + strlen(HEAP_PATH_ARROW) : NULL) {
+	fputs(path->has_text ? HEAP_PATH_ARROW : "", path->text);
+	if (count > 1)
+		fprintf(path->text, "%s x ", units__count(count).text);
+	fputs(step, path->text);
+	path->has_text = true;
+}
+
+/*
+ * A long way to shared objects starts at a root that has little to do with them, so the text leads
+ * with the objects. An array or a collection says nothing by itself, and keeps its referrer.
+ */
+static void add_shortest_way(struct path *path, const struct heap_node_event *shared)
+{
+	for (const char *via = shared->via, *end; via;
+	     via = end ? end + strlen(HEAP_PATH_ARROW) : NULL) {
 		char *step;
 
 		end = strstr(via, HEAP_PATH_ARROW);
 		step = xstrndup(via, end ? (size_t)(end - via) : strlen(via));
-		add_step(path, 1, step);
+		add_step(path, step);
+		if (!end && (shared->field || via == shared->via))
+			show_step(path, 1, step);
 		free(step);
 	}
 }
 
 static void add_steps(struct path *path, const struct heap_node_event *const *chain, size_t depth)
 {
-	bool has_way = depth > 1 && chain[depth - 2]->via;
+	const char *via = depth > 1 ? chain[depth - 2]->via : NULL;
 
-	if (has_way)
-		add_shortest_way(path, chain[--depth - 1]->via);
+	if (via)
+		add_shortest_way(path, chain[--depth - 1]);
 	while (depth--) {
 		const char *field = depth ? chain[depth - 1]->field : NULL;
 		char *step =
 			xasprintf("%s%s%s", chain[depth]->label, field ? "." : "", field ?: "");
 
-		add_step(path, chain[depth]->count, step);
+		add_step(path, step);
+		show_step(path, chain[depth]->count, step);
 		free(step);
 	}
-	fputs(has_way ? " (and other roots)" : "", path->text);
+	fputs(via ? " (shared)" : "", path->text);
 }
 
 static struct event *describe(const struct search *search, const struct candidate *candidate)
@@ -157,6 +169,7 @@ static struct event *describe(const struct search *search, const struct candidat
 		.count = last->heap_node.count,
 		.retained_bytes = candidate->retained_bytes,
 		.shared = text__equal(chain[depth - 1]->label, HEAP_SHARED_ROOT),
+		.via = depth > 1 ? chain[depth - 2]->via : NULL,
 	};
 	copy = event__clone(&event);
 	free(path.root);
@@ -186,14 +199,14 @@ struct heap_holders heap_holders__find(const struct heap_look *look, const struc
 		search.next_sibling[id] = search.first_child[parent];
 		search.first_child[parent] = id;
 	}
-	for_each_child(root, &search, 0)
-	{
+	for_each_child(root, &search, 0) {
 		if (!text__equal(node_at(&search, root)->label, HEAP_SHARED_ROOT)) {
 			add_holders(&search, root, 0);
 			continue;
 		}
 		/* These have nothing in common, so each is a holder of its own. */
-		for_each_child(shared, &search, root) add_holders(&search, shared, 1);
+		for_each_child(shared, &search, root)
+			add_holders(&search, shared, 1);
 	}
 
 	vec__sort(&search.found, heaviest_first);

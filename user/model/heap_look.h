@@ -6,6 +6,8 @@
 
 /* The label of the root under which go the objects that no one root holds alone. */
 #define HEAP_SHARED_ROOT "several roots"
+/* How the label of a thread's stack starts: clr/walk/roots.c. */
+#define HEAP_STACK_ROOT "stack of thread "
 #define HEAP_PATH_ARROW " -> "
 
 /* All zeroes is an empty one. It owns its events. */
@@ -24,8 +26,9 @@ bool heap_look__add(struct heap_look *look, const struct event *event);
 void heap_look__free(struct heap_look *look);
 
 /*
- * For each node of @after, by how much its retained bytes have grown since @before. A look leaves
- * out its smallest nodes, and those count as empty. Free the result.
+ * For each node of @after, by how much its retained bytes have grown since @before, less what has
+ * only moved there. A look leaves out its smallest nodes, and those count as empty. Free the
+ * result.
  */
 int64_t *heap_look__node_growth(const struct heap_look *after, const struct heap_look *before);
 

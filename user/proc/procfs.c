@@ -180,6 +180,16 @@ bool procfs__thread_name(int proc_fd, pid_t tid, char name[THREAD_NAME_SIZE])
 }
 
 /* The last but one field of "syscall", which is just "running" for a thread on a CPU. */
+pid_t procfs__own_tid(int proc_fd, pid_t tid)
+{
+	char name[40], text[STATUS_SIZE_LIMIT];
+
+	snprintf(name, sizeof(name), "task/%d/status", tid);
+	if (procfs__read(proc_fd, name, text, sizeof(text)) < 0)
+		return 0;
+	return (pid_t)MAX(column(find_line(text, "NSpid:"), SIZE_MAX), 0);
+}
+
 uint64_t procfs__stack_pointer(int proc_fd, pid_t tid)
 {
 	char path[40], text[256], *space;

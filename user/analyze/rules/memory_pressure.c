@@ -9,11 +9,11 @@
 static const struct {
 	const char *name, *advice;
 } parts[LEVEL_COUNT] = {
-	[LEVEL_HEAP] = { "the GC heap",
-			 "Managed objects are kept alive. Look for a cache, list or event handler "
-			 "that "
-			 "only grows, starting with the types listed; a heap dump shows what holds "
-			 "them. If the need is real, raise the limit." },
+	[LEVEL_HEAP] = { "the GC heap", "Managed objects are kept alive. 'clrbpf heap' shows what "
+					"holds them, and with "
+					"-d what grows: look for a cache, a list or an event. If "
+					"the need is real, "
+					"raise the limit." },
 	[LEVEL_OTHER] = { "native memory",
 			  "This is outside the GC heap, so a heap dump will not show it; "
 			  "'clrbpf alloc --unmanaged' shows the stacks that make it grow. Look "
