@@ -62,3 +62,13 @@ def wait_until_seen(tracer, app, command, event, **fields):
         app.ask(command)
         return tracer.events(event, pid=app.pid, **fields)
     return wait_until(seen, f"a {event} event from {app.pid}")
+
+
+def nodes_under(run, *roots):
+    """The nodes of `heap --json --nodes` that only roots with such names hold."""
+    found = {}
+    for node in run.events("heap_node"):
+        start = node["via"] or ("" if node["parent"] else node["label"])
+        if node["parent"] in found or start.startswith(roots):
+            found[node["node"]] = node
+    return list(found.values())

@@ -208,6 +208,8 @@ def program(name: str, package: str) -> Path:
             raise SetupError(f"{name} is not on the PATH. Install it, or install micromamba.")
         print(f"Getting {package}", file=sys.stderr)
         _conda_create(conda, prefix, package)
+        for helper in prefix.rglob("createdump"):  # PowerShell's package loses its mode
+            helper.chmod(0o755)
 
     found = shutil.which(name)
     return Path(found) if found else cache.entry(package.replace("=", "-"), install) / "bin" / name
