@@ -53,8 +53,8 @@ struct object_kinds {
 void object_kinds__init(struct object_kinds *kinds, struct clr_runtime *runtime);
 void object_kinds__free(struct object_kinds *kinds);
 
-/* NULL unless @type is the MethodTable of something that can be on the heap. */
-struct object_kind *object_kinds__get(struct object_kinds *kinds, uint64_t type, uint64_t code);
+/* NULL unless @address is the MethodTable of something that can be on the heap. */
+struct object_kind *object_kinds__get(struct object_kinds *kinds, uint64_t address, uint64_t code);
 /* Returns @kind. */
 struct object_kind *object_kinds__describe(struct object_kinds *kinds, struct object_kind *kind);
 /* The field at @offset of such an object, as the source spells it; NULL if that is not known. */

@@ -214,8 +214,8 @@ static uint64_t scan_object(struct scanner *scanner, uint64_t address)
 	if (kind && kind->type->component_size &&
 	    (left < 2 * WORD || !load(scanner, address + OBJECT_LENGTH, &length)))
 		kind = NULL;
-	size = kind ? clr_type__object_size(kind->type, length) : UINT64_MAX;
-	if (size > left) {
+	size = kind ? clr_type__object_size(kind->type, length) : 0;
+	if (!kind || size > left) {
 		if (++scanner->strange_words % WORDS_PER_DEADLINE_CHECK == 0)
 			check_limits(scanner);
 		/* In gen0 it is room that is being cleared, or an object that is being made. */

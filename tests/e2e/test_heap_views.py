@@ -123,7 +123,8 @@ def test_the_report_and_the_comparison(looks, clrbpf, browser, tmp_path):
     assert "Catalog.Products" in browser.rows("#largest-holders")[0]["Holder"]
     assert [(row["Type"], row["More objects"]) for row in browser.rows("#heap-types")][::3] == [
         ("System.Byte[]", "+1,000"), ("Shop.Startup", "−2")]
-    assert "7 of the references changed" in browser.text("#holders .notes") and not browser.texts("img")
+    assert "7 of the references changed" in browser.text("#holders .notes")
+    assert not browser.texts("img")
     assert "4.77 MiB" in browser.text("#holders .flame-detail")
     browser.press("Growth", "#holders > div:last-child")
     assert "977 KiB" in browser.text("#holders .flame-detail")
@@ -193,7 +194,7 @@ def test_an_oom_kill_leaves_a_look_from_before_the_window(workload, cgroup, serv
     recording = server.finish().wait_for_recording()
 
     run = clrbpf("heap", "-i", recording, "--json")
-    host, = clrbpf("export", recording, "--format", "csv", "--event", "host").stdout.splitlines()[1:]
+    _, host = clrbpf("export", recording, "--format", "csv", "--event", "host").lines
     assert run.events("heap")[0]["time"] < host.split(",")[1]
     assert "Orders" in run.events("heap_holder")[0]["root"]
     assert types(run)["Leaker.Order"]["count"] == 30_000

@@ -91,7 +91,11 @@ function describeLook({ label, time, headline, since, growth, onlyType, warnings
 	const notes = onlyType ? [...warnings, `Holders are of ${onlyType} only.`] : warnings;
 	return [
 		el("p", {}, el("strong", {}, label), ` at ${formatDate(time)}: ${headline}.`),
-		el("p", {}, since ? `Since ${formatDate(since)}: ${growth}.` : "No earlier look to compare."),
+		el(
+			"p",
+			{},
+			since ? `Since ${formatDate(since)}: ${growth}.` : "No earlier look to compare.",
+		),
 		el("ul", { className: "notes" }, ...notes.map((note) => el("li", {}, note))),
 	];
 }

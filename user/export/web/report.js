@@ -39,7 +39,12 @@ function holdersPanel() {
 		"The last look, whatever the span.",
 		...view.show(({ label }) => process < 0 || label === report.labels[process]),
 	];
-	return panel("holders", "What holds the heap", view.content, report.has("heap") ? update : null);
+	return panel(
+		"holders",
+		"What holds the heap",
+		view.content,
+		report.has("heap") ? update : null,
+	);
 }
 
 /** Processes with a finding, then the rest by the time that they ran or were paused. */
