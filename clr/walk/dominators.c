@@ -14,12 +14,9 @@ struct search {
 	 */
 	uint32_t *parent, *semi, *best, *ancestor;
 
-	/* The edges that lead to an earlier vertex, listed by that vertex. Entry 0 is not used. */
-	VEC(struct back_edge {
-		uint32_t source;
-		uint32_t next;
-	})
-	back_edges;
+	/* The sources of the edges that lead to an earlier vertex, in the order of that vertex. */
+	uint32_t *back_edges;
+	uint32_t back_edge_count;
 };
 
 static void number_from(struct search *search, uint32_t root)
@@ -52,15 +49,14 @@ static uint32_t start_of_tier(const struct search *search, uint32_t vertex)
 	return *start;
 }
 
-/* An edge from an earlier vertex bounds the semidominator as it is. The others must wait. */
-static bool sort_edges(struct search *search, uint64_t spare_bytes)
+/*
+ * An edge from an earlier vertex bounds the semidominator as it is. The others must wait, and are
+ * counted in @best by their target. Once there is room for them, they are filed there instead.
+ */
+static void visit_edges(struct search *search)
 {
 	const struct heap_graph *graph = search->graph;
-	uint32_t *first_back_edge = search->best;
 
-	memcpy(search->semi, search->parent, search->count * sizeof(uint32_t));
-	memset(first_back_edge, 0, search->count * sizeof(uint32_t));
-	vec__push(&search->back_edges, (struct back_edge){ 0 });
 	for (uint32_t object = 0; object < heap_graph__count(graph); object++) {
 		uint32_t source = search->number[object], lowest;
 
@@ -71,18 +67,28 @@ static bool sort_edges(struct search *search, uint64_t spare_bytes)
 			uint32_t to = graph->edges.items[edge];
 			uint32_t target = to == NO_OBJECT ? 0 : search->number[to];
 
-			if (target > source) {
+			if (target > source)
 				search->semi[target] = MIN(search->semi[target], source);
-			} else if (target >= lowest && target < source) {
-				if (search->back_edges.count * sizeof(struct back_edge) >
-				    spare_bytes)
-					return false;
-				vec__push(&search->back_edges,
-					  (struct back_edge){ source, first_back_edge[target] });
-				first_back_edge[target] = search->back_edges.count - 1;
-			}
+			else if (target >= lowest && target < source && search->back_edges)
+				search->back_edges[--search->best[target]] = source;
+			else if (target >= lowest && target < source)
+				search->best[target]++;
 		}
 	}
+}
+
+/* A counting sort, which leaves in @best where the back edges of each vertex start. */
+static bool sort_edges(struct search *search, uint64_t spare_bytes)
+{
+	memcpy(search->semi, search->parent, search->count * sizeof(uint32_t));
+	memset(search->best, 0, search->count * sizeof(uint32_t));
+	visit_edges(search);
+	for (uint32_t vertex = 0; vertex < search->count; vertex++)
+		search->best[vertex] = search->back_edge_count += search->best[vertex];
+	if (search->back_edge_count * sizeof(uint32_t) > spare_bytes)
+		return false;
+	search->back_edges = xcalloc(search->back_edge_count + 1, sizeof(uint32_t));
+	visit_edges(search);
 	return true;
 }
 
@@ -111,13 +117,12 @@ static uint32_t evaluate(const struct search *search, uint32_t vertex, uint32_t 
 /* Leaves each vertex's dominator in place of its parent. */
 static void solve(struct search *search)
 {
-	const struct back_edge *edges = search->back_edges.items;
-	uint32_t *dominator = search->parent, *semi = search->semi;
+	uint32_t *dominator = search->parent, *semi = search->semi, edge = search->back_edge_count;
 
 	memcpy(search->ancestor, search->parent, search->count * sizeof(uint32_t));
 	for (uint32_t vertex = search->count - 1; vertex; vertex--) {
-		for (uint32_t edge = search->best[vertex]; edge; edge = edges[edge].next) {
-			uint32_t least = evaluate(search, edges[edge].source, vertex);
+		while (edge > search->best[vertex]) {
+			uint32_t least = evaluate(search, search->back_edges[--edge], vertex);
 
 			semi[vertex] = MIN(semi[vertex], least);
 		}
@@ -165,7 +170,7 @@ uint32_t *dominators__find(const struct heap_graph *graph, const uint32_t *tier_
 		free(search.number);
 		search.number = NULL;
 	}
-	vec__free(&search.back_edges);
+	free(search.back_edges);
 	for (size_t i = 0; i < ARRAY_SIZE(arrays); i++)
 		free(*arrays[i]);
 	return search.number;

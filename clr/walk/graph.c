@@ -9,7 +9,7 @@ uint64_t heap_graph__peak_bytes(const struct heap_graph *graph)
 	if (graph->edges.count >= INT32_MAX)
 		return UINT64_MAX / 2;
 	return graph->objects.count * (sizeof(struct graph_object) + WORKING_BYTES_PER_OBJECT) +
-	       graph->edges.count * (sizeof(uint32_t) + sizeof(uint16_t)) +
+	       graph->edges.count * (sizeof(uint32_t) + sizeof(uint8_t)) +
 	       graph->start_words * INDEX_BYTES_PER_WORD;
 }
 

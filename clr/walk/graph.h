@@ -9,6 +9,8 @@
 #define NO_OBJECT UINT32_MAX
 /* In place of a field's offset, for the edge from the key of a dependent handle to its value. */
 #define DEPENDENT_EDGE 0
+/* And for a field that lies too far into its object for the offset to be kept. */
+#define FAR_FIELD UINT8_MAX
 
 struct graph_object {
 	uint32_t kind; /* for a root, its index among the roots */
@@ -23,7 +25,7 @@ struct heap_graph {
 
 	/* An edge holds its target's position until the graph is linked, and then its index. */
 	VEC(uint32_t) edges;
-	VEC(uint16_t) edge_words; /* the offset of its field, unless it is in an array */
+	VEC(uint8_t) edge_words; /* the offset of its field, unless it is in an array */
 
 	/* A position counts the words of all ranges, end to end. */
 	uint32_t *range_positions;
@@ -60,7 +62,7 @@ static inline void heap_graph__add_object(struct heap_graph *graph, uint32_t pos
 static inline void heap_graph__add_edge(struct heap_graph *graph, uint32_t target, uint64_t offset)
 {
 	vec__push(&graph->edges, target);
-	vec__push(&graph->edge_words, MIN(offset / sizeof(uint64_t), UINT16_MAX));
+	vec__push(&graph->edge_words, MIN(offset / sizeof(uint64_t), FAR_FIELD));
 }
 
 /* After the last object: turns positions into indexes. Edges of roots are indexes from the start.

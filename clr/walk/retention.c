@@ -63,7 +63,7 @@ static uint32_t field_word(const struct retention *tree, uint32_t holder, uint32
 static const char *field_name(const struct retention *tree, const struct object_kind *holder,
 			      uint32_t word)
 {
-	if (word == NO_FIELD || word == UINT16_MAX)
+	if (word == NO_FIELD || word == FAR_FIELD)
 		return NULL;
 	if (word == DEPENDENT_EDGE)
 		return "{dependent handle}";

@@ -41,6 +41,7 @@ def look(app: Workload, bytes_per_object: List[float]) -> None:
 def use_tool(app: Workload, name: str, *arguments: Any) -> str:
     return subprocess.check_output(
         [*dotnet.tool(name), *map(str, arguments)], stdin=subprocess.DEVNULL, text=True,
+        stderr=subprocess.DEVNULL,
         env={**dotnet.ENVIRONMENT, "TMPDIR": str(app.folder), "HOME": str(app.folder)})
 
 
