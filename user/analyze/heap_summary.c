@@ -182,12 +182,14 @@ static void warn_of_look(struct heap_summary *summary, const struct heap_look *l
 /* Every busy process has some, so both looks share one line. The garbage bounds the error. */
 static void warn_of_changed_references(struct heap_summary *summary)
 {
-	const struct heap_event *now = &summary->look->heap->heap;
-	const struct heap_event *before = summary->before ? &summary->before->heap->heap : NULL;
+	const struct heap_look *looks[] = { summary->look, summary->before };
 	int64_t count = 0, bytes = 0;
 
-	for (const struct heap_event *heap = now; heap; heap = heap == now ? before : NULL) {
-		if (heap->dangling_references > 0) {
+	for (size_t i = 0; i < ARRAY_SIZE(looks) && looks[i]; i++) {
+		const struct heap_event *heap = &looks[i]->heap->heap;
+
+		/* In a part, references also dangle because they lead to what was not read. */
+		if (heap->dangling_references > 0 && !is_part(looks[i])) {
 			total__add(&count, heap->dangling_references);
 			bytes = MAX(bytes, heap->garbage_bytes);
 		}
@@ -197,7 +199,7 @@ static void warn_of_changed_references(struct heap_summary *summary)
 		     "%s of the references changed while they were read. What only they held "
 		     "counts "
 		     "as garbage, so %s can be off by up to %s.",
-		     units__count(count).text, before ? "sizes and growth" : "sizes",
+		     units__count(count).text, summary->before ? "sizes and growth" : "sizes",
 		     units__bytes(bytes).text);
 }
 

@@ -9,6 +9,8 @@
 #define DEPTH_LIMIT 64
 /* A child with this part of a holder's weight is worth a line of its own. */
 #define BRANCH_DIVISOR 6
+/* Something small always grows. Beside one that grew this many times more, it is left out. */
+#define NOISE_DIVISOR 1000
 
 struct candidate {
 	uint32_t end;
@@ -210,6 +212,10 @@ struct heap_holders heap_holders__find(const struct heap_look *look, const struc
 	}
 
 	vec__sort(&search.found, heaviest_first);
+	while (growth && search.found.count &&
+	       search.found.items[search.found.count - 1].weight <
+		       search.found.items[0].weight / NOISE_DIVISOR)
+		search.found.count--;
 	for (size_t i = 0; i < MIN(search.found.count, limit); i++)
 		vec__push(&holders.all,
 			  (struct heap_holder){ describe(&search, &search.found.items[i]),
