@@ -31,6 +31,12 @@ struct page_cache page_cache__over(const struct memory *source)
 				    xcalloc(PAGE_COUNT, sizeof(struct cached_page)) };
 }
 
+void page_cache__flush(struct page_cache *cache)
+{
+	for (size_t i = 0; i < PAGE_COUNT; i++)
+		cache->pages[i].address = 0;
+}
+
 void page_cache__free(struct page_cache *cache)
 {
 	free(cache->pages);

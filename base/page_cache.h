@@ -10,4 +10,5 @@ struct page_cache {
 };
 
 struct page_cache page_cache__over(const struct memory *source);
+void page_cache__flush(struct page_cache *cache);
 void page_cache__free(struct page_cache *cache);

@@ -35,6 +35,12 @@ static inline void total__add(int64_t *total, int64_t amount)
 /* For qsort(): negative, zero or positive. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* For qsort() and bsearch() over uint64_t, or over structs by a first member of that type. */
+static inline int compare_u64(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
 /* Closes *fd unless it is negative, and sets it to -1. */
 void close_fd(int *fd);
 

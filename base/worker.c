@@ -2,15 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define DESCRIPTOR_LIMIT (WORKER_FIRST_FD + WORKER_FILE_LIMIT)
+#define PIPE_SIZE (1 << 20)
 
 static int spawn(pid_t *pid, const char *job, const int *descriptors, int count)
 {
@@ -42,31 +42,66 @@ static int spawn(pid_t *pid, const char *job, const int *descriptors, int count)
 int worker__start(struct worker *worker, const char *job, const void *request, size_t size,
 		  const int *files, size_t file_count)
 {
-	int descriptors[DESCRIPTOR_LIMIT] = {
-		[STDIN_FILENO] = memfd_create("request", MFD_CLOEXEC),
-		[STDOUT_FILENO] = memfd_create("output", MFD_CLOEXEC),
-		[STDERR_FILENO] = open("/dev/null", O_WRONLY | O_CLOEXEC),
-	};
-	int count = WORKER_FIRST_FD, err;
+	int output[2], descriptors[DESCRIPTOR_LIMIT], count = WORKER_FIRST_FD, err;
 
-	*worker = (struct worker){ .exit_fd = -1, .output_fd = descriptors[STDOUT_FILENO] };
+	*worker = (struct worker){ .output_fd = -1 };
+	if (pipe2(output, O_CLOEXEC))
+		return -errno;
+	worker->output_fd = output[0];
+	fcntl(output[0], F_SETFL, O_NONBLOCK);
+	fcntl(output[0], F_SETPIPE_SZ, PIPE_SIZE);
+	descriptors[STDIN_FILENO] = memfd_create("request", MFD_CLOEXEC);
+	descriptors[STDOUT_FILENO] = output[1];
+	descriptors[STDERR_FILENO] = open("/dev/null", O_WRONLY | O_CLOEXEC);
 	for (size_t i = 0; i < MIN(file_count, WORKER_FILE_LIMIT); i++)
 		descriptors[count++] = files[i];
 	err = pwrite(descriptors[STDIN_FILENO], request, size, 0) == (ssize_t)size
 		      ? spawn(&worker->pid, job, descriptors, count)
 		      : -errno;
-	close_fd(&descriptors[STDIN_FILENO]);
-	close_fd(&descriptors[STDERR_FILENO]);
-	if (!err && (worker->exit_fd = (int)syscall(SYS_pidfd_open, worker->pid, 0)) < 0)
-		err = -errno;
+	for (int i = 0; i < WORKER_FIRST_FD; i++)
+		close_fd(&descriptors[i]);
 	if (err)
 		worker__end(worker);
 	return err;
 }
 
-bool worker__has_ended(const struct worker *worker)
+/* Reads on until @size bytes of the message are there. Those from @start on go to @part. */
+static enum worker_news fill(struct worker *worker, void *part, size_t start, size_t size)
 {
-	return poll(&(struct pollfd){ worker->exit_fd, POLLIN }, 1, 0) > 0;
+	while (worker->received < size) {
+		ssize_t count = read(worker->output_fd, (uint8_t *)part + worker->received - start,
+				     size - worker->received);
+
+		if (count <= 0)
+			return count && (errno == EAGAIN || errno == EINTR) ? WORKER_IS_BUSY
+									    : WORKER_HAS_ENDED;
+		worker->received += count;
+	}
+	return WORKER_HAS_SENT;
+}
+
+enum worker_news worker__receive(struct worker *worker, uint32_t *tag, struct cursor *body)
+{
+	const struct worker_header *header = &worker->header;
+	enum worker_news news;
+
+	if (!worker->received) {
+		free(worker->body);
+		worker->body = NULL;
+	}
+	news = fill(worker, &worker->header, 0, sizeof(*header));
+	if (news != WORKER_HAS_SENT)
+		return news;
+	if (header->size > WORKER_MESSAGE_LIMIT)
+		return WORKER_HAS_ENDED;
+	worker->body = worker->body ?: xcalloc(header->size + 1, 1);
+	news = fill(worker, worker->body, sizeof(*header), sizeof(*header) + header->size);
+	if (news == WORKER_HAS_SENT) {
+		*tag = header->tag;
+		*body = cursor__over(worker->body, header->size);
+		worker->received = 0;
+	}
+	return news;
 }
 
 int worker__end(struct worker *worker)
@@ -77,8 +112,25 @@ int worker__end(struct worker *worker)
 		kill(worker->pid, SIGKILL);
 		TEMP_FAILURE_RETRY(waitpid(worker->pid, &status, 0));
 	}
-	worker->pid = 0;
-	close_fd(&worker->exit_fd);
 	close_fd(&worker->output_fd);
+	free(worker->body);
+	*worker = (struct worker){ .output_fd = -1 };
 	return status;
+}
+
+static void write_all(const uint8_t *bytes, size_t size)
+{
+	for (ssize_t count; size; bytes += count, size -= count)
+		if ((count = TEMP_FAILURE_RETRY(write(STDOUT_FILENO, bytes, size))) <= 0)
+			_exit(EXIT_FAILURE);
+}
+
+void worker__send(uint32_t tag, const void *body, size_t size)
+{
+	const struct worker_header header = { tag, size };
+
+	if (size > WORKER_MESSAGE_LIMIT)
+		_exit(EXIT_FAILURE);
+	write_all((const uint8_t *)&header, sizeof(header));
+	write_all(body, size);
 }

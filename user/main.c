@@ -86,8 +86,8 @@ int main(int argc, char **argv)
 		print_help(stderr);
 		return STATUS_BAD_USAGE;
 	}
-	if (argc == 3 && text__equal(word, WORKER_FLAG) && text__equal(argv[2], HEAP_READER_JOB))
-		heap_reader__run();
+	if (argc == 3 && text__equal(word, WORKER_FLAG))
+		look_reader__run(argv[2]);
 	if (text__equal(word, "--version") || text__equal(word, "-V") ||
 	    text__equal(word, "version")) {
 		printf("clrbpf %s\n", clrbpf_version);

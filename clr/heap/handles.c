@@ -47,8 +47,10 @@ static bool find_segments(const struct memory *memory, uint64_t address, struct 
 	return false;
 }
 
-static bool keeps_alive(uint8_t kind)
+static bool is_wanted(const struct gc_handles *handles, uint8_t kind)
 {
+	if (handles->are_weak)
+		return kind == HANDLE_WEAK_SHORT;
 	return kind == HANDLE_STRONG || kind == HANDLE_PINNED ||
 	       (kind >= HANDLE_REF_COUNTED && kind <= HANDLE_SIZED);
 }
@@ -69,7 +71,7 @@ static void add_segment(struct gc_handles *handles, struct peek *peek, uint64_t 
 	for (size_t block = 0; block < blocks; block++) {
 		bool has_dependents = kinds[block] == HANDLE_DEPENDENT && extra[block] < blocks;
 
-		for (size_t i = 0; keeps_alive(kinds[block]) && i < HANDLES_PER_BLOCK; i++)
+		for (size_t i = 0; is_wanted(handles, kinds[block]) && i < HANDLES_PER_BLOCK; i++)
 			if (values[block][i])
 				vec__push(&handles->all,
 					  (struct gc_handle){

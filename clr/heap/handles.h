@@ -3,8 +3,9 @@
 
 #include "clr/heap/gc_heap.h"
 
-/* The runtime's own numbers. The others are weak. */
+/* The runtime's own numbers. Those not named are weak too. */
 enum handle_kind {
+	HANDLE_WEAK_SHORT = 0,
 	HANDLE_STRONG = 2,
 	HANDLE_PINNED = 3,
 	HANDLE_REF_COUNTED = 5,
@@ -14,6 +15,7 @@ enum handle_kind {
 };
 
 struct gc_handles {
+	bool are_weak; /* those of WeakReferences, in place of all that keep an object alive */
 	VEC(struct gc_handle {
 		uint64_t object;
 		uint64_t dependent; /* what a dependent handle keeps alive while @object is */
@@ -22,5 +24,5 @@ struct gc_handles {
 	all;
 };
 
-/* Replaces what @handles held with all that are not weak. Good only between collections. */
+/* Replaces what @handles held. Good only between collections. */
 bool gc_handles__read(struct gc_handles *handles, const struct gc_heap *gc);

@@ -3,7 +3,8 @@ Compiles one C# file, with tests/workloads/Workload.cs, straight with csc: no pr
 
 The result runs on .NET 6 and later. A line `// build: WORD...` in the file changes that:
 `net8` and so on for newer APIs, `aspnetcore` for ASP.NET Core, `NAME=VERSION` for the libraries of
-a NuGet package (but not of its dependencies), and `-option` for csc.
+a NuGet package (but not of its dependencies), `runtime-async` for .NET 11's async methods without
+state machines, and `-option` for csc.
 """
 
 import hashlib
@@ -22,6 +23,8 @@ CSC_OPTIONS = ("-nologo", "-nostdlib", "-optimize", "-unsafe", "-deterministic",
                "-langversion:preview", "-debug:embedded")
 # Where the SDK writes the name of the app's assembly.
 APPHOST_PLACEHOLDER = hashlib.sha256(b"foobar").hexdigest().encode()
+# The SDK's compiler is older than runtime-async.
+NEW_COMPILER = ("microsoft.net.compilers.toolset", "5.12.0")
 TRIMMER = ("microsoft.net.illink.tasks", "8.0.15")
 # What the SDK turns off in a trimmed app.
 TRIMMED_FEATURES = ("System.Diagnostics.Tracing.EventSource.IsSupported",
@@ -90,6 +93,13 @@ def _libraries(package: str, oldest: int) -> List[Path]:
     raise SetupError(f"{package} has no library for .NET {oldest}.")
 
 
+def _compiler(runtime_async: bool) -> List[Path]:
+    if runtime_async:
+        return [dotnet.runtime(dotnet.TOOL_RUNTIME) / "dotnet",
+                dotnet.nuget_package(*NEW_COMPILER) / "tasks/netcore/bincore/csc.dll"]
+    return [dotnet.sdk() / "dotnet", dotnet.sdk() / f"sdk/{dotnet.SDK}/Roslyn/bincore/csc.dll"]
+
+
 def build(workload: Union[str, Path], references: Sequence[Path] = ()) -> Assembly:
     """`workload` is a name in tests/workloads, or the Path of a source file."""
     source = _source(workload)
@@ -100,6 +110,9 @@ def build(workload: Union[str, Path], references: Sequence[Path] = ()) -> Assemb
     oldest = max([min(dotnet.ASPNETCORE if aspnetcore else dotnet.RUNTIMES),
                   *(int(word[3:]) for word in words if re.fullmatch(r"net\d+", word))])
     options = [*CSC_OPTIONS, *(word for word in words if word.startswith("-"))]
+    runtime_async = "runtime-async" in words
+    if runtime_async:
+        options.append("-features:runtime-async=on")
     packaged = [library for word in words if re.fullmatch(r"\w[\w.]*=[\d.]+", word)
                 for library in _libraries(word, oldest)]
 
@@ -108,8 +121,7 @@ def build(workload: Union[str, Path], references: Sequence[Path] = ()) -> Assemb
         if aspnetcore:
             libraries += dotnet.framework(oldest, aspnetcore=True).glob("*.dll")
         folder.mkdir()
-        sdk = dotnet.sdk()
-        cache.run(sdk / "dotnet", sdk / f"sdk/{dotnet.SDK}/Roslyn/bincore/csc.dll",
+        cache.run(*_compiler(runtime_async),
                   *options, f"-out:{folder / source.stem}.dll", source, SHARED_SOURCE,
                   *(f"-r:{library}" for library in sorted(libraries)),
                   env={**dotnet.ENVIRONMENT, "DOTNET_TieredPGO": "0", "DOTNET_gcServer": "0"})

@@ -14,8 +14,8 @@
 #include "base/log.h"
 #include "user/capture/arm.h"
 #include "user/capture/counters.h"
-#include "user/capture/heap_looks.h"
 #include "user/capture/lock_looks.h"
+#include "user/capture/looks.h"
 #include "user/capture/preflight.h"
 #include "user/capture/programs.h"
 #include "user/capture/roster.h"
@@ -144,7 +144,7 @@ static int capture__poll(struct source *source, int timeout_ms)
 		if (tracer->poll)
 			tracer->poll(capture);
 	lock_looks__poll(capture);
-	heap_looks__poll(capture);
+	looks__poll(capture);
 	if (clock__monotonic() - capture->reviewed_at >= NS_PER_SEC) {
 		roster__review(capture);
 		budget__enforce(capture);

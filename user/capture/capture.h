@@ -30,6 +30,7 @@ struct capture_options {
 	double max_cost;       /* of that, as a share of one core */
 
 	struct heap_options heap;
+	struct chain_options chains;
 
 	int sample_hz;	    /* 0 for the default */
 	bool native_frames; /* keep apart the frames of a stripped library */

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "user/capture/lock_looks.h"
 #include "user/capture/tracer.h"
+#include "user/proc/request_count.h"
 #include "user/proc/runtime_usage.h"
 #include "user/proc/usage.h"
 
@@ -37,6 +38,7 @@ void counters__end(struct target *target)
 {
 	runtime_usage__free(target->runtime_usage);
 	usage__free(target->usage);
+	request_count__free(target->requests);
 }
 
 static void measure_host(struct capture *capture)
@@ -114,6 +116,9 @@ static void read_usage(struct target *target, int64_t now, struct counters_event
 	if (target->runtime_usage)
 		problem = runtime_usage__read(target->runtime_usage, capture->counters_deadline,
 					      counters);
+	if (target->clr)
+		counters->requests_in_flight =
+			request_count__read(target__requests(target), capture->counters_deadline);
 	if (problem)
 		target__lost(target, "runtime counters", UNKNOWN, 0, problem);
 }

@@ -11,9 +11,9 @@
 #include "clr/runtime.h"
 #include "user/capture/arm.h"
 #include "user/capture/counters.h"
-#include "user/capture/heap_looks.h"
 #include "user/capture/leftovers.h"
 #include "user/capture/lock_looks.h"
+#include "user/capture/looks.h"
 #include "user/capture/programs.h"
 #include "user/capture/survey.h"
 #include "user/capture/tracer.h"
@@ -74,7 +74,7 @@ static void free_target(struct target *target)
 	if (target->names)
 		managed_names__free(target->names);
 	lock_looks__forget(target);
-	heap_looks__forget(target);
+	looks__forget(target);
 	counters__end(target);
 	clr_runtime__free(target->clr);
 	runtimes__close(capture->runtimes, &target->runtime);
@@ -253,7 +253,7 @@ static void end_target(struct target *target, const struct wire_lifecycle *recor
 	target__arm(target);
 	counters__prepare(target->capture);
 	counters__send(target);
-	heap_looks__forget(target);
+	looks__forget(target);
 
 	if (record)
 		describe_end(target, record, &event.exit);

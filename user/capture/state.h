@@ -11,6 +11,7 @@
 #include "user/capture/guardian.h"
 #include "user/capture/managed_locks.h"
 #include "user/capture/runtimes.h"
+#include "user/heap/look.h"
 #include "user/proc/neighbours.h"
 #include "user/proc/thread_ids.h"
 
@@ -56,12 +57,15 @@ struct target {
 	struct usage *usage;
 	struct runtime_usage *runtime_usage;
 
-	int64_t next_heap_look; /* 0 if it is to have one as soon as that is asked for */
+	int64_t next_look[LOOK_KIND_COUNT]; /* 0 if it is to have one as soon as that is asked for
+					     */
+	uint32_t looked_subjects;	    /* those of which it has had a look since then */
 	bool seemed_gone;
 
 	/* Made when first needed. */
 	struct managed_names *names;
 	struct unwinder *unwinder;
+	struct request_count *requests;
 
 	/* Each tracer's own. */
 	struct gc_pairing *gc;
@@ -116,8 +120,8 @@ struct capture {
 	double host_busy_cores; /* lately; negative if unknown */
 	struct neighbours neighbours;
 
-	int64_t heap_rests_until;
-	struct heap_job *heap_job; /* NULL between looks */
+	int64_t rests_until[LOOK_KIND_COUNT];
+	VEC(struct running_look *) looks;
 	struct guardian *guardian;
 	struct child child;
 	struct scanner *scanner;
@@ -174,6 +178,8 @@ bool target__needs_names(const struct target *target);
 /* NULL unless the runtime is CoreCLR. */
 struct managed_names *target__names(struct target *target);
 struct unwinder *target__unwinder(struct target *target);
+/* The runtime must be CoreCLR. */
+struct request_count *target__requests(struct target *target);
 
 struct stack_snapshot;
 

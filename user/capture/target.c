@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "user/capture/state.h"
+#include "user/proc/request_count.h"
 #include "user/stack/managed_names.h"
 #include "user/stack/unwinder.h"
 
@@ -114,6 +115,13 @@ struct unwinder *target__unwinder(struct target *target)
 			target__names(target),
 			(struct unwind_options){ options->native_frames, options->tier_frames });
 	return target->unwinder;
+}
+
+struct request_count *target__requests(struct target *target)
+{
+	if (!target->requests)
+		target->requests = request_count__new(target->clr);
+	return target->requests;
 }
 
 bool record__snapshot(const struct wire_header *record, struct stack_snapshot *snapshot)

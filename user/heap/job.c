@@ -6,17 +6,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "user/model/event_wire.h"
-#include "user/model/heap_look.h"
+#include "user/heap/chain_events.h"
 #include "user/proc/procfs.h"
 #include "user/proc/usage.h"
 
 #define DEFAULT_MEMORY_LIMIT (4LL << 30)
 #define DEFAULT_TIMEOUT_NS (120 * NS_PER_SEC)
 #define DEFAULT_ROW_LIMIT 20000
-#define HOLDER_LIMIT 100
 #define HINT_LIMIT 65536
+#define MESSAGES_PER_POLL 64
 
 struct hints {
 	int proc_fd;
@@ -29,7 +29,7 @@ static bool add_hint(void *context, pid_t tid)
 	struct hints *hints = context;
 	struct thread_hint hint = { hints->has_own_namespace ? procfs__own_tid(hints->proc_fd, tid)
 							     : tid,
-				    tid, procfs__stack_pointer(hints->proc_fd, tid) };
+				    tid, procfs__blocked_at(hints->proc_fd, tid).stack_pointer };
 
 	procfs__thread_name(hints->proc_fd, tid, hint.name);
 	vec__push(&hints->all, hint);
@@ -44,14 +44,15 @@ static uint64_t memory_limit(const struct heap_options *options)
 	return MIN(options->memory_limit ?: DEFAULT_MEMORY_LIMIT, room);
 }
 
-int heap_job__start(struct worker *worker, pid_t pid, const struct clr_runtime *runtime,
-		    const struct heap_options *options)
+int look_job__start(struct look_job *job, const struct clr_runtime *runtime,
+		    const struct heap_options *options, const struct chain_options *chains)
 {
+	pid_t pid = job->delivery.pid;
 	struct hints hints = { file__open_proc(pid, "", O_PATH) };
 	/* A descriptor of its own, since the one that sets the switches can write. */
 	int files[] = { openat(hints.proc_fd, "mem", O_RDONLY | O_CLOEXEC),
 			openat(hints.proc_fd, "pagemap", O_RDONLY | O_CLOEXEC) };
-	struct heap_request *request;
+	struct look_request *request;
 	size_t size;
 	int err;
 
@@ -64,14 +65,17 @@ int heap_job__start(struct worker *worker, pid_t pid, const struct clr_runtime *
 	request->timeout_ns = options->timeout_ns ?: DEFAULT_TIMEOUT_NS;
 	request->row_limit = options->row_limit ?: DEFAULT_ROW_LIMIT;
 	request->avoids_swap = !options->reads_swap;
+	request->with_paths = chains->with_paths;
+	request->sample_hz = chains->sample_hz;
 	snprintf(request->only_type, sizeof(request->only_type), "%s", options->only_type ?: "");
 	vec_for_each(hint, &hints.all)
 		request->hints[request->hint_count++] = *hint;
 
+	job->began = clock__monotonic();
 	/* If the runtime is still there, then these are of the same program. */
 	err = files[0] < 0 || files[1] < 0 || !clr_runtime__exists(runtime)
 		      ? -ESRCH
-		      : worker__start(worker, HEAP_READER_JOB, request, size, files,
+		      : worker__start(&job->worker, job->kind->name, request, size, files,
 				      ARRAY_SIZE(files));
 	close_fd(&files[0]);
 	close_fd(&files[1]);
@@ -79,15 +83,6 @@ int heap_job__start(struct worker *worker, pid_t pid, const struct clr_runtime *
 	vec__free(&hints.all);
 	free(request);
 	return err;
-}
-
-struct heap_progress heap_job__progress(const struct worker *worker)
-{
-	struct heap_progress progress;
-
-	return file__read_at(worker->output_fd, 0, &progress, sizeof(progress))
-		       ? (struct heap_progress){ 0 }
-		       : progress;
 }
 
 static char *explain_end(int status)
@@ -99,57 +94,55 @@ static char *explain_end(int status)
 	return xasprintf("its reader was ended by SIG%s", sigabbrev_np(WTERMSIG(status)) ?: "?");
 }
 
-/* Returns NULL if all of it is there, else why it is not. */
-static char *read_look(struct heap_look *look, struct cursor bytes, const struct event *began)
+static void take_progress(struct look_job *job, struct cursor progress)
 {
-	struct event event;
-
-	cursor__take(&bytes, sizeof(struct heap_progress));
-	while (event_wire__read(&bytes, &event)) {
-		event.time = began->time;
-		event.process = began->process;
-		if (event.kind == EVENT_LOST && event.lost.reason)
-			return xstrdup(event.lost.reason);
-		if (event_kind__is_of_heap(event.kind) && heap_look__add(look, &event))
-			return NULL;
-	}
-	return xstrdup("its reader's answer makes no sense");
+	job->progress.done_bytes = cursor__u64(&progress);
+	job->progress.total_bytes = cursor__u64(&progress);
 }
 
-#define send_each(events, sink)                                                                    \
-	vec_for_each(event, events)                                                                \
-	event_sink__send(sink, *event)
-
-static void send_look(const struct heap_look *look, const struct event_sink *sink)
+static void take_answer(struct look_job *job, struct cursor answer)
 {
-	struct heap_holders holders = heap_holders__find(look, NULL, HOLDER_LIMIT);
+	struct look_delivery *delivery = &job->delivery;
+	int64_t now = clock__monotonic();
 
-	send_each(&look->generations, sink);
-	send_each(&look->types, sink);
-	send_each(&look->nodes, sink);
-	vec_for_each(holder, &holders.all)
-		event_sink__send(sink, holder->event);
-	send_each(&look->pins, sink);
-	send_each(&look->assemblies, sink);
-	event_sink__send(sink, look->heap);
-	heap_holders__free(&holders);
+	delivery->duration_ns = now - job->began;
+	delivery->stamp.time = job->wall_offset + (job->kind->is_endless ? now : job->began);
+	job->has_answered = true;
+	if (!job->kind->deliver(delivery, answer))
+		job->failure = xstrdup("its reader's answer makes no sense");
 }
 
-char *heap_job__finish(struct worker *worker, const struct event *began, int64_t duration_ns,
-		       const struct event_sink *sink)
+bool look_job__poll(struct look_job *job)
 {
-	struct heap_look look = { 0 };
-	char *bytes = NULL, *failure;
-	ssize_t size = file__read_all(worker->output_fd, HEAP_OUTPUT_LIMIT, &bytes);
-	int status = worker__end(worker);
+	enum worker_news news = WORKER_IS_BUSY;
+	struct cursor body;
+	uint32_t tag;
+	int status;
 
-	failure = status ? explain_end(status)
-			 : read_look(&look, cursor__over(bytes, MAX(size, 0)), began);
-	if (!failure) {
-		look.heap->heap.duration_ns = duration_ns;
-		send_look(&look, sink);
+	for (int taken = 0; taken < MESSAGES_PER_POLL && !job->failure &&
+			    (news = worker__receive(&job->worker, &tag, &body)) == WORKER_HAS_SENT;
+	     taken++) {
+		if (tag == LOOK_PROGRESS)
+			take_progress(job, body);
+		else if (tag == LOOK_ANSWER)
+			take_answer(job, body);
+		else
+			job->failure =
+				xstrdup(cursor__string(&body) ?: "its reader gave no reason");
+		if (job->has_answered && !job->kind->is_endless)
+			return false;
 	}
-	heap_look__free(&look);
-	free(bytes);
-	return failure;
+	if (job->failure || news != WORKER_HAS_ENDED)
+		return !job->failure;
+	status = worker__end(&job->worker);
+	if (status || !job->kind->is_endless)
+		job->failure = explain_end(status);
+	return false;
+}
+
+void look_job__end(struct look_job *job)
+{
+	worker__end(&job->worker);
+	chain_receiver__end(&job->delivery);
+	free(job->failure);
 }

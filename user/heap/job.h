@@ -1,20 +1,26 @@
-/* One look at a heap, from the side of the process that asks for it. */
+/* One look, from the side of the process that asks for it. */
 #pragma once
 
 #include "base/worker.h"
+#include "user/heap/look.h"
 #include "user/heap/options.h"
-#include "user/heap/reader.h"
-#include "user/model/event.h"
 
-/* Starts the reader on @runtime, which is that of @pid. Returns 0 or a negative errno. */
-int heap_job__start(struct worker *worker, pid_t pid, const struct clr_runtime *runtime,
-		    const struct heap_options *options);
+struct look_job {
+	/* The caller sets these three. */
+	const struct look_kind *kind;
+	struct look_delivery delivery;
+	int64_t wall_offset; /* from the monotonic clock to that of events */
 
-struct heap_progress heap_job__progress(const struct worker *worker);
+	struct worker worker; /* poll when its output is readable */
+	int64_t began;
+	struct look_progress progress;
+	bool has_answered;
+	char *failure;
+};
 
-/*
- * Ends a reader that has finished, and sends its look with the time and the process of @began.
- * Returns NULL, or why there is none. Free that.
- */
-char *heap_job__finish(struct worker *worker, const struct event *began, int64_t duration_ns,
-		       const struct event_sink *sink);
+/* Starts the reader on @runtime, which is that of the delivery's pid. 0 or a negative errno. */
+int look_job__start(struct look_job *job, const struct clr_runtime *runtime,
+		    const struct heap_options *options, const struct chain_options *chains);
+/* Delivers what has come. False once it is over, and then @failure says why if it has failed. */
+bool look_job__poll(struct look_job *job);
+void look_job__end(struct look_job *job);

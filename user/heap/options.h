@@ -1,4 +1,4 @@
-/* What can be asked of looks at the heap. */
+/* What can be asked of the looks that read a process's heap. */
 #pragma once
 
 #include "base/util.h"
@@ -16,4 +16,14 @@ struct heap_options {
 	int64_t memory_limit;  /* of the reader; 0 for the default */
 	int64_t timeout_ns;    /* 0 for the default */
 	size_t row_limit;      /* of types, and of nodes; 0 for the default. The largest are kept */
+};
+
+/*
+ * Of looks at pending calls and at requests, which are run in the same way. They have the limits
+ * of a look at the heap, and one that fails is an EVENT_LOST with the name of its subject.
+ */
+struct chain_options {
+	int64_t interval_ns; /* as above; looks that repeat are always paced */
+	bool with_paths;     /* of requests */
+	int sample_hz;	     /* the most for SUBJECT_REQUEST_SAMPLES; 0 for the default */
 };

@@ -103,6 +103,7 @@ struct counters_event {
 	int64_t threads, pool_workers;
 	int64_t gc_committed_bytes, heap_bytes;
 	int64_t pool_queue, timers, finalizer_queue, open_files;
+	int64_t requests_in_flight;
 
 	/* With SUBJECT_USAGE, once its threads have had to wait for a CPU. */
 	int64_t neighbour_pid, neighbour_ns;

@@ -117,6 +117,7 @@ static const struct field counters_fields[] = {
 	COUNTER("finalizer_queue", INT, finalizer_queue, LEVEL, SUBJECT_USAGE, "dead objects that wait for their finalizer"),
 	COUNTER("shared_code_bytes", INT, shared_code_bytes, LEVEL, SUBJECT_USAGE, "JIT code and loader heaps, where W^X makes them count as shared memory"),
 	COUNTER("open_files", INT, open_files, LEVEL, SUBJECT_USAGE, "open file descriptors, sockets included"),
+	COUNTER("requests_in_flight", INT, requests_in_flight, LEVEL, SUBJECT_USAGE, "requests that Kestrel is serving; null until it has had a connection"),
 	COUNTER("lock_untimed_count", INT, lock_untimed_count, SUM, SUBJECT_LOCKS, "of lock_count, waits for a Lock on .NET 9 and 10, which have no lock event and no length"),
 	COUNTER("lock_waiters", INT, lock_waiters, LEVEL, SUBJECT_LOCKS | SUBJECT_THREADS, "threads that were blocked on a Monitor or a Lock at the latest look"),
 	COUNTER("deadlocked_threads", INT, deadlocked_threads, LEVEL, SUBJECT_LOCKS | SUBJECT_THREADS, "of those, the ones in a cycle"),

@@ -38,7 +38,7 @@ extern const char *const subject_names[];
 /* The subjects that send events of @kind; 0 if they come whatever is traced. */
 uint32_t event_kind__subjects(enum event_kind kind);
 
-/* What to trace in a process. Samples, threads and pauses always carry their stacks. */
+/* What to trace in a process. Samples, threads, pauses and looks always carry their stacks. */
 struct interest {
 	uint32_t subjects;
 	uint32_t stacks; /* the subjects whose events should carry a stack */

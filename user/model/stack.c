@@ -121,6 +121,40 @@ bool frame__is_app(const struct frame *frame)
 	return true;
 }
 
+bool frame__is_own(const struct frame *frame)
+{
+	static const char *const libraries[] = {
+		"AWSSDK.",
+		"Azure.",
+		"Confluent.Kafka",
+		"Dapper",
+		"FSharp.Core",
+		"Google.",
+		"Grpc.",
+		"MassTransit",
+		"MediatR",
+		"Microsoft.",
+		"MongoDB.",
+		"MySql",
+		"Newtonsoft.",
+		"NLog",
+		"Npgsql",
+		"OpenTelemetry",
+		"Pipelines.Sockets.",
+		"Polly",
+		"RabbitMQ.",
+		"Serilog",
+		"StackExchange.",
+		"Swashbuckle.",
+		"Yarp.",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
+		if (text__starts_with(frame->module[0] ? frame->module : frame->name, libraries[i]))
+			return false;
+	return frame__is_app(frame);
+}
+
 const struct frame *stack__app_frame(const struct stack *stack)
 {
 	const struct frame *managed = NULL;

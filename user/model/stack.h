@@ -62,6 +62,8 @@ void stack__unref(const struct stack *stack);
 
 /* Managed code that is not part of .NET or ASP.NET Core, judged by its assembly. */
 bool frame__is_app(const struct frame *frame);
+/* The same, and not part of a well-known library either, such as a database's client. */
+bool frame__is_own(const struct frame *frame);
 /* The frame to blame: the app's nearest the leaf, else any managed one, else NULL. */
 const struct frame *stack__app_frame(const struct stack *stack);
 /* Either may be NULL. */

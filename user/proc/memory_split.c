@@ -49,7 +49,7 @@ static bool claim_stack(void *context, pid_t tid)
 	size_t size;
 
 	if (syscall(SYS_get_robust_list, tid, &top, &size) || !top)
-		top = procfs__stack_pointer(splitter->proc_fd, tid);
+		top = procfs__blocked_at(splitter->proc_fd, tid).stack_pointer;
 	if (top)
 		vec__push(&splitter->claims,
 			  (struct claim){ { 0, roundup(top + 1, getpagesize()) }, MEMORY_STACKS });

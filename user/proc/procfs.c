@@ -179,7 +179,6 @@ bool procfs__thread_name(int proc_fd, pid_t tid, char name[THREAD_NAME_SIZE])
 	return true;
 }
 
-/* The last but one field of "syscall", which is just "running" for a thread on a CPU. */
 pid_t procfs__own_tid(int proc_fd, pid_t tid)
 {
 	char name[40], text[STATUS_SIZE_LIMIT];
@@ -190,16 +189,16 @@ pid_t procfs__own_tid(int proc_fd, pid_t tid)
 	return (pid_t)MAX(column(find_line(text, "NSpid:"), SIZE_MAX), 0);
 }
 
-uint64_t procfs__stack_pointer(int proc_fd, pid_t tid)
+/* The last two fields of "syscall", which is just "running" for a thread on a CPU. */
+struct blocked_at procfs__blocked_at(int proc_fd, pid_t tid)
 {
-	char path[40], text[256], *space;
+	char path[40], text[256], *last, *before;
 
 	snprintf(path, sizeof(path), "task/%d/syscall", tid);
 	procfs__read(proc_fd, path, text, sizeof(text));
-	space = strrchr(text, ' ');
-	if (!space)
-		return 0;
-	*space = '\0';
-	space = strrchr(text, ' ');
-	return space ? strtoull(space, NULL, 16) : 0;
+	last = strrchr(text, ' ');
+	before = last ? memrchr(text, ' ', last - text) : NULL;
+	if (!before)
+		return (struct blocked_at){ 0 };
+	return (struct blocked_at){ strtoull(before, NULL, 16), strtoull(last, NULL, 16) };
 }

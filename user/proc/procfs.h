@@ -42,5 +42,10 @@ void procfs__each_id(int folder_fd, const char *name, bool (*visit)(void *contex
 bool procfs__thread_name(int proc_fd, pid_t tid, char name[THREAD_NAME_SIZE]);
 /* As the thread itself sees it, in its own PID namespace; 0 if it has gone. */
 pid_t procfs__own_tid(int proc_fd, pid_t tid);
-/* 0 while the thread runs. */
-uint64_t procfs__stack_pointer(int proc_fd, pid_t tid);
+
+struct blocked_at {
+	uint64_t stack_pointer, instruction;
+};
+
+/* All zeroes while the thread runs. */
+struct blocked_at procfs__blocked_at(int proc_fd, pid_t tid);

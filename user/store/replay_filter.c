@@ -89,7 +89,8 @@ static uint32_t subjects_of(const struct event *event)
 
 static bool keeps_stack(const struct replay_filter *filter, const struct event *event)
 {
-	uint32_t always = SUBJECT_CPU | SUBJECT_OFF_CPU | SUBJECT_THREADS | SUBJECT_PAUSES;
+	uint32_t always = SUBJECT_CPU | SUBJECT_OFF_CPU | SUBJECT_THREADS | SUBJECT_PAUSES |
+			  SUBJECTS_OF_LOOKS;
 	uint32_t subjects = subjects_of(event);
 
 	if (event->kind == EVENT_GC && gc_reason__is_induced(event->gc.reason))

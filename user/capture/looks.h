@@ -1,0 +1,9 @@
+/* Gives each target the looks that are asked of it. One of each kind runs at a time. */
+#pragma once
+
+#include "user/capture/state.h"
+
+/* Takes in what has come, and starts the looks that are due. */
+void looks__poll(struct capture *capture);
+/* Ends the looks at @target that are under way. */
+void looks__forget(struct target *target);

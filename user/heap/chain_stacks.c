@@ -1,0 +1,152 @@
+#include "user/heap/chain_stacks.h"
+
+#include "base/text.h"
+
+#define THREAD_FRAME_LIMIT (STACK_DEPTH_LIMIT - CALL_DEPTH_LIMIT - 2)
+
+struct frame_list {
+	const struct frame *frames[STACK_DEPTH_LIMIT]; /* references, innermost first */
+	size_t depth;
+	const struct frame *own;
+};
+
+static const struct frame *frame_of(const struct chain_stacks *stacks,
+				    const struct async_site *site)
+{
+	const struct frame *frame = NULL;
+	char *name;
+
+	if (site->name && site->module)
+		return frame__intern(FRAME_MANAGED, site->name, site->module);
+	if (site->name) {
+		name = xasprintf("[%s]", site->name);
+		frame = frame__intern(FRAME_STUB, name, "");
+		free(name);
+	} else {
+		frame = stacks->helper->name_code(stacks->helper->context, site->code);
+	}
+	return frame ?: frame__intern(FRAME_UNKNOWN, "[unknown async method]", "");
+}
+
+void chain_stacks__add_site(struct chain_stacks *stacks, const struct async_site *site)
+{
+	const struct frame *frame = frame_of(stacks, site);
+
+	vec__push(&stacks->sites, (struct site_frames){ frame, frame__is_own(frame) });
+}
+
+/* Which await it is at matters only in the app's own methods. */
+static const struct frame *frame_at(struct site_frames *site, int32_t state)
+{
+	char *name;
+
+	if (!site->is_own || state < 0)
+		return site->frame;
+	if (!site->numbered || site->state != state) {
+		name = xasprintf("%s (await %u)", site->frame->name, (uint32_t)state + 1);
+		frame__unref(site->numbered);
+		site->numbered = frame__intern(FRAME_MANAGED, name, site->frame->module);
+		site->state = state;
+		free(name);
+	}
+	return site->numbered;
+}
+
+static void add_step(struct chain_stacks *stacks, struct frame_list *list, struct async_step step)
+{
+	struct site_frames *site = &stacks->sites.items[step.site];
+
+	list->frames[list->depth++] = frame__ref(frame_at(site, step.state));
+	if (!list->own && site->is_own)
+		list->own = site->frame;
+}
+
+/* From here on, a thread's frames are those that resumed the call, and not its callers. */
+static bool resumes_a_call(const struct frame *frame)
+{
+	return !frame__is_app(frame) && (strstr(frame->name, "StateMachineBox<") ||
+					 strstr(frame->name, ".DispatchContinuations(") ||
+					 strstr(frame->name, "HttpProtocol.ProcessRequests") ||
+					 strstr(frame->name, "ThreadPoolWorkQueue.Dispatch"));
+}
+
+static bool is_plumbing(const struct frame *frame)
+{
+	return frame->kind != FRAME_MANAGED || text__starts_with(frame->name, "IL_STUB_") ||
+	       text__starts_with(frame->name, "lambda_method") ||
+	       text__starts_with(frame->name, "System.Runtime.CompilerServices.Async") ||
+	       text__starts_with(frame->name, "System.Threading.ExecutionContext.");
+}
+
+/* An async method is on a stack twice until its first await: once as its state machine. */
+static bool starts(const struct frame *frame, const struct frame *callee)
+{
+	return text__ends_with(callee->name, "(...)") &&
+	       strncmp(frame->name, callee->name, strlen(callee->name) - strlen("...)")) == 0;
+}
+
+/* Returns whether they include that of the call that the thread runs. */
+static bool add_thread(struct frame_list *list, const struct stack *thread)
+{
+	size_t added = 0;
+
+	for (size_t i = 0; i < thread->depth && added < THREAD_FRAME_LIMIT; i++) {
+		const struct frame *frame = thread->frames[i];
+
+		if (resumes_a_call(frame))
+			return !strstr(frame->name, "HttpProtocol.");
+		if (is_plumbing(frame) || (added && starts(frame, list->frames[list->depth - 1])))
+			continue;
+		list->frames[list->depth++] = frame__ref(frame);
+		list->own = list->own ?: frame__is_own(frame) ? frame : NULL;
+		added++;
+	}
+	return false;
+}
+
+struct chain_stack chain_stacks__read(struct chain_stacks *stacks, const struct async_chain *chain,
+				      struct cursor *bytes)
+{
+	const struct look_helper *helper = stacks->helper;
+	struct chain_stack result = { .tid = UNKNOWN };
+	struct async_step steps[CALL_DEPTH_LIMIT];
+	const struct stack *thread = NULL;
+	size_t left = chain->depth;
+	struct frame_list list;
+
+	for (size_t i = 0; i < left && !bytes->failed; i++) {
+		steps[i] = chain_wire__read_step(bytes);
+		bytes->failed |= steps[i].site >= stacks->sites.count;
+	}
+	if (bytes->failed)
+		return result;
+	list.depth = 0;
+	list.own = NULL;
+	if (chain->thread.own_tid) {
+		while (left > chain->thread_depth)
+			add_step(stacks, &list, steps[--left]);
+		thread = helper->unwind(helper->context, &chain->thread, &result.tid);
+		if (thread && add_thread(&list, thread) && left && steps[left - 1].state < 0)
+			left--;
+		else if (!thread && chain->wait.kind != WAITS_ON_THREAD)
+			list.frames[list.depth++] =
+				frame__intern(FRAME_UNKNOWN, "[unknown: a blocked thread]", "");
+	}
+	while (left)
+		add_step(stacks, &list, steps[--left]);
+	result.stack = list.depth ? stack__intern(list.frames, list.depth) : NULL;
+	result.own_method = list.own ? list.own->name : NULL;
+	while (list.depth)
+		frame__unref(list.frames[--list.depth]);
+	stack__unref(thread);
+	return result;
+}
+
+void chain_stacks__free(struct chain_stacks *stacks)
+{
+	vec_for_each(site, &stacks->sites) {
+		frame__unref(site->frame);
+		frame__unref(site->numbered);
+	}
+	vec__free(&stacks->sites);
+}
