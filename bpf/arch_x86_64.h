@@ -121,3 +121,19 @@ static __always_inline bool in_system_call(struct task_struct *task)
 {
 	return (long)user_registers(task)->orig_ax >= 0;
 }
+
+enum system_call {
+	SYS_READ = 0,
+	SYS_WRITE = 1,
+	SYS_READV = 19,
+	SYS_WRITEV = 20,
+	SYS_SENDTO = 44,
+	SYS_RECVFROM = 45,
+	SYS_SENDMSG = 46,
+	SYS_RECVMSG = 47,
+};
+
+static __always_inline enum system_call system_call_number(struct pt_regs *regs)
+{
+	return REGISTER(regs, orig_ax);
+}

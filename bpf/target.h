@@ -47,9 +47,8 @@ static __always_inline struct upid *pid__number(struct pid *pid, __u32 level)
 	return first + level * bpf_core_type_size(struct upid);
 }
 
-static __attribute__((noinline, unused)) __u32 tid_in_own_namespace(struct task_struct *task)
+static __attribute__((noinline, unused)) __u32 pid__in_own_namespace(struct pid *pid)
 {
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
 	__u32 deepest = BPF_CORE_READ(pid, level);
 
 	for (__u32 level = 1; level <= deepest && level <= PID_NAMESPACE_DEPTH; level++) {
@@ -61,7 +60,18 @@ static __attribute__((noinline, unused)) __u32 tid_in_own_namespace(struct task_
 	return 0;
 }
 
+static __always_inline __u32 tid_in_own_namespace(struct task_struct *task)
+{
+	return pid__in_own_namespace(BPF_CORE_READ(task, thread_pid));
+}
+
 /* As clrbpf sees them; 0 for a task outside its PID namespace. */
+
+static __always_inline __u32 pid__visible(struct pid *pid)
+{
+	return config.pid_namespace ? pid__in_own_namespace(pid)
+				    : (__u32)BPF_CORE_READ(pid__number(pid, 0), nr);
+}
 
 static __always_inline __u32 task__tid(struct task_struct *task)
 {

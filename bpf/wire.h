@@ -15,6 +15,7 @@
 struct wire_config {
 	__u32 pid_namespace; /* its inode; 0 for the host's */
 	__u32 no_messages;
+	__u32 jiffy_ns;
 };
 
 /* The streams of records that are limited, and whose losses are counted, each by itself. */
@@ -32,6 +33,8 @@ enum stream {
 	STREAM_RUNTIME,
 	STREAM_CALLS,
 	STREAM_UNMANAGED,
+	STREAM_PEERS,
+	STREAM_ROUTES,
 	STREAM_COUNT,
 };
 
@@ -60,6 +63,8 @@ struct wire_control {
 	__u32 budget_state; /* an enum budget_state, from the process that watches those hits */
 	struct wire_sweep_pass sweep_pass;
 	__u32 sweep_records;
+	__u32 socket_census;   /* the number of the one in progress */
+	__u32 is_first_census; /* of the process that it has come to */
 };
 
 struct wire_losses {
@@ -74,6 +79,7 @@ struct wire_totals {
 	__u64 throws_unsorted; /* the rest are counted in the map of throws */
 	__u64 lock_count, lock_wait_ns;
 	__u64 calls_unsent;
+	__u64 peers_uncounted, requests_unsent;
 	struct wire_losses losses[STREAM_COUNT];
 };
 
@@ -142,6 +148,8 @@ struct wire_target {
 	struct wire_sweep sweep;
 	__u64 runtime_start, runtime_end; /* its code */
 	struct wire_lock_layout lock_layout;
+	__u32 peers_epoch,
+		routes_epoch; /* what the kernel keeps on a socket is void once they change */
 
 	/* Written by the kernel. */
 	__u32 ended;
@@ -231,6 +239,7 @@ enum record_type {
 	RECORD_CALL,
 	RECORD_PAGE,
 	RECORD_PAGE_REUSED,
+	RECORD_REQUEST,
 };
 
 struct wire_header {
@@ -488,6 +497,101 @@ struct wire_call {
 	struct wire_header header;
 	__u64 address, roles;
 	__u64 stack_pointer, return_address;
+};
+
+/* One more than an enum protocol. */
+enum wire_protocol {
+	WIRE_NO_PROTOCOL, /* nothing has been sent yet */
+	WIRE_OTHER,
+	WIRE_HTTP1,
+	WIRE_HTTP2,
+	WIRE_TLS,
+	WIRE_POSTGRES,
+	WIRE_REDIS,
+};
+
+/* IPv4 is mapped into IPv6. A Unix socket has no port, and a hash of its path for an address. */
+struct wire_endpoint {
+	__u32 address[4];
+	__u32 port;
+};
+
+#define PEER_LIMIT 4096 /* for the whole host */
+#define UNIX_PATH_SIZE 108
+
+/* Latencies count in units of 1024 ns, in 32 buckets for each power of two, up to 18 minutes. */
+#define LATENCY_UNIT_BITS 10
+#define LATENCY_STEP_BITS 5
+#define LATENCY_BUCKETS ((30 - LATENCY_STEP_BITS + 1) << LATENCY_STEP_BITS)
+
+struct wire_peer_key {
+	__u32 serial, slot;
+	struct wire_endpoint remote;
+};
+
+/* All of these only grow. */
+struct wire_peer_counts {
+	__u64 answers, overlapped, latency_ns;
+	__u64 given_up, given_up_ns, dropped;
+	__u64 connects, connect_ns, failed_connects, resets, retransmits;
+	__u64 sent_bytes, received_bytes;
+};
+
+/* The sockets to a peer, as the census @number found them. */
+struct wire_peer_census {
+	__u32 number;
+	__u32 open, close_wait, connecting, waiting;
+	__u64 unread_bytes, oldest_wait_ns;
+};
+
+struct wire_peer {
+	struct wire_peer_counts counts;
+	struct wire_peer_census census;
+	struct {
+		__u64 after_census, ns;
+	} longest_waits[2]; /* of those that ended, by whether that number is odd */
+	__u32 protocol;
+
+	/* Of the first socket to it. */
+	__u32 network; /* the inode of its namespace */
+	struct wire_endpoint local;
+	__u32 unix_pid, unix_path_size;
+	char unix_path[UNIX_PATH_SIZE];
+
+	__u32 latencies[LATENCY_BUCKETS];
+};
+
+/* The start of what the kernel keeps on a socket. User space removes those that have gone. */
+struct wire_connection {
+	__u32 census;	  /* the last that found it open, or the one before it was made */
+	__u32 is_counted; /* in that one */
+};
+
+/* A TCP socket that listens, and so has no remote port, or that was accepted. */
+struct wire_server_socket {
+	__u32 pid, network;
+	struct wire_endpoint local, remote;
+};
+
+#define REQUEST_LINE_SIZE 256
+
+enum request_flag {
+	REQUEST_ABORTED = 1 << 0,
+	REQUEST_CUT = 1 << 1, /* its path did not end within the line */
+	REQUEST_OVERLAPPED =
+		1 << 2, /* it shares its connection, and has only been seen to arrive */
+	REQUEST_DECRYPTED = 1 << 3,
+};
+
+/* A request has ended. The record stops where its path does, before any query string. */
+struct wire_request {
+	struct wire_header header;
+	__u64 began; /* 0 if it cannot be timed */
+	__u32 count; /* of overlapped ones; 0 if that cannot be told */
+	__u16 port, status;
+	__u16 line_size;
+	__u8 protocol, flags;
+	char line[REQUEST_LINE_SIZE]; /* "GET /orders" */
 };
 
 /* Any event of the runtime. Its probe number is an index into the table of shapes. */

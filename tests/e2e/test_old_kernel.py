@@ -1,11 +1,13 @@
 """Debian's Linux 6.1 under QEMU: an older verifier, perf-event uprobes, and cgroup v2 alone."""
 
 import contextlib
+import json
 
 import pytest
 
 from devkit import kernel
 from harness.guest import Guest, GuestTracer, GuestWorkload, shell_settings
+from harness.tracer import select_events
 from oracles import assert_collections
 
 CGROUPS = "/sys/fs/cgroup"
@@ -99,6 +101,19 @@ def test_calls(app, trace):
     app.ask("throw", 13)
     (calls,) = tracer.stop().events("calls")
     assert (calls["method"], calls["count"]) == ("Guest.Program.Reserve()", 13)
+
+
+def test_sockets_without_their_tracepoints(guest, app, trace):
+    tracer = trace("record", "--with", "peers,routes", "--without", "jit,exceptions,locks,cpu,pauses",
+                   "-o", "/tmp/sockets.clrbpf")
+    app.ask("ask-itself", 5)
+    app.ask("ask-itself", 3, "/tmp/stock.sock")
+    tracer.stop()
+    lines = guest.run("clrbpf peers --json -i /tmp/sockets.clrbpf 2>/dev/null").splitlines()
+    peers = select_events(map(json.loads, lines), "peer", {"protocol": "http/1"})
+    assert {peer["address"]: peer["answers"] for peer in peers} == {
+        "127.0.0.1": 5, "/tmp/stock.sock": 3}
+    assert all(peer["p50_ms"] >= 19 for peer in peers)
 
 
 def test_a_command(guest):

@@ -23,7 +23,7 @@ void fuzz__seeds(void)
 	uint8_t seed[256];
 
 	for (size_t kind = 0; kind < EVENT_KIND_COUNT; kind++) {
-		memset(seed, '1' + (int)kind % PANE_COUNT, sizeof(seed));
+		memset(seed, PANE_KEYS[kind % PANE_COUNT], sizeof(seed));
 		seed[0] = kind;
 		fuzz__add_seed(seed, sizeof(seed));
 	}

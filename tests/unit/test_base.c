@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "tests/unit/unit.h"
-#include "user/analyze/histogram.h"
+#include "user/model/histogram.h"
 #include "user/model/selector.h"
 
 static void a_cursor_stays_failed(void **state UNUSED)

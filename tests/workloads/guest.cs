@@ -1,7 +1,10 @@
 // A little of everything, in one process: start-up is slow under an emulator.
 using System;
+using System.Net;
+using System.Net.Sockets;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
+using System.Text;
 using System.Threading;
 
 namespace Guest;
@@ -21,6 +24,7 @@ static class Program
         Workload.On("allocate", a => Repeat(a.Int(0) * 1024, () => sink = new byte[1000]));
         Workload.On("leak", a => Leak(a.Int(0) << 20));
         Workload.On("contend", _ => Contend());
+        Workload.On("ask-itself", a => AskItself(a.Int(0), a.Count > 1 ? a[1] : null));
         Workload.On("spin", _ => { spinning = true; Workload.Spawn("spinner", Rank); });
         Workload.On("rest", _ => { spinning = false; });
         Workload.Run();
@@ -41,6 +45,27 @@ static class Program
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     static unsafe void Leak(int size) => new Span<byte>(NativeMemory.Alloc((nuint)size), size).Fill(1);
+
+    // Over a Unix socket if it has a path.
+    static void AskItself(int count, string path)
+    {
+        EndPoint address = path == null ? new IPEndPoint(IPAddress.Loopback, 0) : new UnixDomainSocketEndPoint(path);
+        using var listener = new Socket(address.AddressFamily, SocketType.Stream, ProtocolType.Unspecified);
+        using var client = new Socket(address.AddressFamily, SocketType.Stream, ProtocolType.Unspecified);
+        listener.Bind(address);
+        listener.Listen(1);
+        client.Connect(listener.LocalEndPoint);
+        using Socket server = listener.Accept();
+        var bytes = new byte[100];
+        Repeat(count, () =>
+        {
+            client.Send(Encoding.ASCII.GetBytes("GET /stock HTTP/1.1\r\n\r\n"));
+            server.Receive(bytes);
+            Thread.Sleep(20);
+            server.Send(Encoding.ASCII.GetBytes("HTTP/1.1 503 Busy\r\n\r\n"));
+            client.Receive(bytes);
+        });
+    }
 
     static void Contend()
     {

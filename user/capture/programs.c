@@ -1,7 +1,10 @@
 #include "user/capture/programs.h"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -33,9 +36,37 @@ struct bpf_program *programs__find(const struct capture *capture, const char *na
 	return bpf_object__find_program_by_name(capture->bpf->obj, name);
 }
 
+struct bpf_map *programs__map(const struct capture *capture, const char *name)
+{
+	return bpf_object__find_map_by_name(capture->bpf->obj, name);
+}
+
 int programs__map_fd(const struct capture *capture, const char *name)
 {
 	return bpf_object__find_map_fd_by_name(capture->bpf->obj, name);
+}
+
+int programs__iterate(const struct bpf_link *link, void *item, size_t size,
+		      void (*visit)(void *context, const void *item), void *context)
+{
+	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -errno, err = MIN(fd, 0);
+	size_t filled = 0;
+	ssize_t got;
+
+	/* The kernel breaks off after a million objects without output, with EAGAIN. */
+	while (!err && (got = read(fd, (char *)item + filled, size - filled))) {
+		if (got < 0)
+			err = errno == EAGAIN || errno == EINTR ? 0 : -errno;
+		else if (!(filled = (filled + got) % size) && visit)
+			visit(context, item);
+	}
+	close_fd(&fd);
+	return err;
+}
+
+int programs__run_iterator(const struct bpf_link *link)
+{
+	return programs__iterate(link, &(char){ 0 }, 1, NULL, NULL);
 }
 
 struct wire_control *programs__control(const struct capture *capture)
@@ -73,7 +104,13 @@ static bool is_tracepoint(const struct bpf_program *program)
 {
 	const char *section = bpf_program__section_name(program);
 
-	return text__starts_with(section, "tp_btf/") || text__starts_with(section, "raw_tp/");
+	return text__starts_with(section, "tp_btf/") || text__starts_with(section, "raw_tp/") ||
+	       text__starts_with(section, "fentry/") || text__starts_with(section, "fexit/");
+}
+
+static const char *const *programs_of(const struct tracer *tracer)
+{
+	return tracer->choose_programs ? tracer->choose_programs() : tracer->programs;
 }
 
 static void choose(const struct capture *capture, const char *const *names, bool attach_now)
@@ -109,7 +146,7 @@ static void choose_programs(struct capture *capture)
 		if (!is_needed(capture, tracer) || capture->problems[stream])
 			continue;
 		choose(capture, (const char *const[]){ tracer->uprobe, NULL }, false);
-		choose(capture, tracer->programs, !is_only_for_later(capture, tracer));
+		choose(capture, programs_of(tracer), !is_only_for_later(capture, tracer));
 	}
 }
 
@@ -141,6 +178,15 @@ static void explain_failure(int err)
 			   strerror(-err));
 }
 
+/* The coarse clocks move once a jiffy. */
+static uint32_t jiffy_ns(void)
+{
+	struct timespec step = { 0 };
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &step);
+	return step.tv_nsec;
+}
+
 bool programs__load(struct capture *capture)
 {
 	int err;
@@ -156,6 +202,7 @@ bool programs__load(struct capture *capture)
 	capture->bpf->rodata->config = (struct wire_config){
 		.pid_namespace = preflight__pid_namespace(),
 		.no_messages = capture->options->no_messages,
+		.jiffy_ns = jiffy_ns(),
 	};
 	programs__control(capture)->child_pid = capture->child.pid;
 	choose_programs(capture);
@@ -182,11 +229,10 @@ static void detach_late_hooks(struct late_hooks *hooks)
 bool programs__retain(struct capture *capture, int stream)
 {
 	struct late_hooks *hooks = &capture->late_hooks[stream];
-	const char *const *names = tracers[stream]->programs;
 
 	if (hooks->users++ || !is_only_for_later(capture, tracers[stream]))
 		return true;
-	for (; names && *names; names++) {
+	for (const char *const *names = programs_of(tracers[stream]); names && *names; names++) {
 		struct bpf_program *program = programs__find(capture, *names);
 		struct bpf_link *link;
 

@@ -16,7 +16,17 @@ bool programs__retain(struct capture *capture, int stream);
 void programs__release(struct capture *capture, int stream);
 
 struct bpf_program *programs__find(const struct capture *capture, const char *name);
+struct bpf_map *programs__map(const struct capture *capture, const char *name);
 int programs__map_fd(const struct capture *capture, const char *name);
+
+/*
+ * Runs an iterator to its end, and visits each @item of @size bytes that it writes. @link is NULL
+ * if attaching it has just failed. Returns 0 or a negative errno.
+ */
+int programs__iterate(const struct bpf_link *link, void *item, size_t size,
+		      void (*visit)(void *context, const void *item), void *context);
+/* The same for one that writes nothing. */
+int programs__run_iterator(const struct bpf_link *link);
 
 struct wire_control *programs__control(const struct capture *capture);
 struct wire_shape *programs__shapes(const struct capture *capture);

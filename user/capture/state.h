@@ -78,6 +78,8 @@ struct target {
 	struct call_watch *calls;
 	struct native_growth *native;
 	struct known_thread *threads;
+	struct known_peer *peers;
+	struct route_counts *routes;
 	bool is_sweep_due;
 	int64_t awaits_allocation_since;
 
@@ -145,6 +147,7 @@ struct capture {
 	struct bpf_link *sweep_link;
 	int64_t swept_at;
 	uint32_t sweep_records;
+	struct peer_census *peer_census;
 };
 
 void capture__send(struct capture *capture, const struct event *event);

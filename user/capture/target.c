@@ -85,7 +85,8 @@ struct interest target__interest(const struct target *target)
 bool target__needs_names(const struct target *target)
 {
 	const struct capture_options *options = target->capture->options;
-	const uint32_t nameless = SUBJECT_GC | SUBJECT_JIT | SUBJECT_USAGE | SUBJECTS_OF_LOOKS;
+	const uint32_t nameless = SUBJECT_GC | SUBJECT_JIT | SUBJECT_USAGE | SUBJECT_PEERS |
+				  SUBJECT_ROUTES | SUBJECTS_OF_LOOKS;
 
 	return target->runtime.image &&
 	       (options->interest.stacks || target->extra.stacks ||

@@ -1,5 +1,4 @@
 /* Sweeps of all threads. They give thread snapshots, and the waits that are still in progress. */
-#include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
@@ -47,18 +46,6 @@ static void close_sweeps(struct capture *capture)
 	bpf_link__destroy(capture->sweep_link);
 }
 
-/* The program writes to the ring, so reading only drives it, in batches of a million tasks. */
-static int run_pass(const struct capture *capture)
-{
-	int fd = bpf_iter_create(bpf_link__fd(capture->sweep_link)), err = MIN(fd, 0);
-	char nothing;
-
-	while (!err && read(fd, &nothing, sizeof(nothing)))
-		err = errno == EAGAIN || errno == EINTR ? 0 : -errno;
-	close_fd(&fd);
-	return err;
-}
-
 static int run_passes(struct capture *capture)
 {
 	struct wire_sweep_pass *pass = &programs__control(capture)->sweep_pass;
@@ -68,7 +55,7 @@ static int run_passes(struct capture *capture)
 		*pass = (struct wire_sweep_pass){
 			.is_last = count == PASS_LIMIT || waits == WAITING_PASS_LIMIT,
 		};
-		err = run_pass(capture);
+		err = programs__run_iterator(capture->sweep_link);
 		if (err || pass->is_last || (!pass->running && !pass->without_room))
 			return err;
 		if (pass->without_room) {

@@ -26,7 +26,7 @@ void probe_plan__add_semaphore(struct probe_plan *plan, const char *event, const
 /* Whatever makes this runtime's GC raise its events. */
 void probe_plan__enable_gc(struct probe_plan *plan, bool verbose);
 
-/* Only @subject, @what and @record are required. */
+/* Only @subject and @what are required, and @record if its programs send any. */
 struct tracer {
 	uint32_t subject;     /* what it provides */
 	uint32_t also_serves; /* subjects that are better for its being on, and can do without it */
@@ -41,6 +41,8 @@ struct tracer {
 	 * Other programs to load, ending in NULL. Tracepoints are attached; the rest are for @open.
 	 */
 	const char *const *programs;
+	/* In place of that, where they depend on the kernel. */
+	const char *const *(*choose_programs)(void);
 
 	/* Why it cannot work on this host, or NULL. If so, its programs are not loaded. */
 	const char *(*problem)(const struct capture *capture);

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "user/analyze/histogram.h"
 #include "user/cmd/listing.h"
 #include "user/model/event_json.h"
+#include "user/model/histogram.h"
 
 #define CALLER_LIMIT 4096
 #define CALLERS_SHOWN 10

@@ -1,10 +1,10 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "user/analyze/histogram.h"
 #include "user/cmd/gc_explain.h"
 #include "user/cmd/listing.h"
 #include "user/model/event_json.h"
+#include "user/model/histogram.h"
 
 struct gc_options {
 	struct listing_options listing;

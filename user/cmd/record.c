@@ -11,7 +11,8 @@
 
 #define OPTIONAL_SUBJECTS                                                                          \
 	(SUBJECT_JIT | SUBJECT_EXCEPTIONS | SUBJECT_LOCKS | SUBJECT_CPU | SUBJECT_PAUSES)
-#define WITH_NAMES "alloc, heap, unmanaged, off-cpu, threads, gc-stacks, jit-stacks or all"
+#define WITH_NAMES                                                                                 \
+	"alloc, heap, unmanaged, peers, routes, off-cpu, threads, gc-stacks, jit-stacks or all"
 #define WITHOUT_NAMES "jit, exceptions, locks, cpu or pauses"
 #define HEAP_INTERVAL_NS (10 * NS_PER_SEC)
 #define HEAP_ROWS 2000
@@ -39,6 +40,8 @@ static const struct named_interest costly_parts[] = {
 	{ "alloc", { SUBJECT_ALLOC, SUBJECT_ALLOC } },
 	{ "heap", { SUBJECT_HEAP } },
 	{ "unmanaged", { SUBJECT_UNMANAGED, SUBJECT_UNMANAGED } },
+	{ "peers", { SUBJECT_PEERS } },
+	{ "routes", { SUBJECT_ROUTES | SUBJECT_ENDPOINTS } },
 	{ "off-cpu", { SUBJECT_OFF_CPU } },
 	{ "threads", { SUBJECT_THREADS } },
 	{ "gc-stacks", { SUBJECT_GC, SUBJECT_GC } },

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "user/analyze/triage.h"
+#include "user/cmd/named_interest.h"
 #include "user/cmd/session.h"
 #include "user/serve/saver.h"
 #include "user/serve/server.h"
@@ -22,6 +23,7 @@
 
 enum {
 	OPTION_LISTEN = 0x700,
+	OPTION_WITH,
 	OPTION_WITHOUT,
 	OPTION_LINGER,
 	OPTION_MAX_PROCESSES,
@@ -43,9 +45,16 @@ enum {
 struct serve {
 	struct session_options session;
 	struct server_options server;
+	struct interest with;
 	uint32_t without;
 	bool trigger_given, no_recorder;
 	int64_t deadline; /* monotonic; 0 for none */
+};
+
+static const struct named_interest costly_parts[] = {
+	{ "peers", { SUBJECT_PEERS } },
+	{ "routes", { SUBJECT_ROUTES | SUBJECT_ENDPOINTS } },
+	{ NULL },
 };
 
 static const struct argp_option options[] = {
@@ -53,6 +62,8 @@ static const struct argp_option options[] = {
 	{ "listen", OPTION_LISTEN, "ADDR:PORT", 0,
 	  "Where to serve (default 127.0.0.1:9464; :PORT for every address). There is no TLS and "
 	  "no password" },
+	{ "with", OPTION_WITH, "LIST", 0,
+	  "Also trace what costs something for each request: peers, routes" },
 	{ "without", OPTION_WITHOUT, "LIST", 0,
 	  "Do not trace these: jit, exceptions, locks, cpu, pauses" },
 	{ "linger", OPTION_LINGER, "DURATION", 0, "Keep series this long after an exit (5m)" },
@@ -136,6 +147,7 @@ static struct interest interest_of(const struct serve *serve)
 	}
 	if (serve->session.capture.heap.interval_ns)
 		interest.subjects |= SUBJECT_HEAP;
+	interest.subjects |= serve->with.subjects;
 	interest.subjects &= ~serve->without;
 	interest.stacks &= ~serve->without;
 	return interest;
@@ -229,6 +241,10 @@ static error_t parse(int key, char *text, struct argp_state *state)
 		break;
 	case OPTION_LISTEN:
 		check(state, "--listen", text, address__parse(&server->address, text));
+		break;
+	case OPTION_WITH:
+		if (!interest__add_named(&serve->with, costly_parts, text))
+			option__refuse(state, "--with", text, "expected peers, routes or all");
 		break;
 	case OPTION_WITHOUT:
 		check(state, "--without", text, add_without(&serve->without, text));

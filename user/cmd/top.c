@@ -174,8 +174,8 @@ static int run(int argc, char **argv)
 	int status;
 
 	command__parse(&argp, argc, argv, &top);
-	top.session.capture.interest.subjects =
-		SUBJECT_GC | SUBJECT_JIT | SUBJECT_EXCEPTIONS | SUBJECT_LOCKS | SUBJECT_USAGE;
+	top.session.capture.interest.subjects = SUBJECT_GC | SUBJECT_JIT | SUBJECT_EXCEPTIONS |
+						SUBJECT_LOCKS | SUBJECT_USAGE | SUBJECT_ROUTES;
 	top.board = board__new(MAX(top.interval_ns, RATE_WINDOW_NS));
 	terminal__adopt_locale();
 	if (top.is_batch || top.session.json || !terminal__is_available())

@@ -6,13 +6,14 @@
 #include "user/analyze/blocked.h"
 #include "user/analyze/profile.h"
 #include "user/model/counters.h"
+#include "user/model/traffic.h"
 
 #define MESSAGE_LIMIT 400
 
 /* clang-format off */
 const char *const report_table_names[] = {
 	"counters", "marks", "gc", "pauses", "jit", "throws", "messages",
-	"cpu", "off-cpu", "alloc", "locks", "exceptions", "owners",
+	"cpu", "off-cpu", "alloc", "locks", "exceptions", "owners", "routes", "peers",
 };
 
 #define PEAK(name) { name, BIN_OF_PEAK }
@@ -69,6 +70,14 @@ static const struct bin_column lock_columns[] = {
 	{ "weight" }, { "count" }, { "longest", BIN_MAX }, {},
 };
 static const struct bin_column owner_columns[] = { { "count" }, { "deadlock", BIN_MAX }, {} };
+static const struct bin_column route_columns[] = {
+	{ "weight" }, { "count" }, { "timed" }, { "latency" }, { "longest", BIN_MAX }, { "errors" },
+	{ "clientErrors" }, { "aborted" }, {},
+};
+static const struct bin_column peer_columns[] = {
+	{ "weight" }, { "count" }, { "timed" }, { "latency" }, { "longest", BIN_MAX }, { "givenUp" },
+	{ "dropped" }, { "connects" }, { "failedConnects" }, { "open", BIN_MAX }, {},
+};
 
 /* Columns, most keys, most cells. Full, they come to about 10 MB of the page. */
 static const struct bin_layout layouts[REPORT_TABLE_COUNT] = {
@@ -85,6 +94,8 @@ static const struct bin_layout layouts[REPORT_TABLE_COUNT] = {
 	[TABLE_LOCKS]      = { lock_columns,      5000,  20000 },
 	[TABLE_EXCEPTIONS] = { weight_columns,   10000,  30000 },
 	[TABLE_OWNERS]     = { owner_columns,     2000,  10000 },
+	[TABLE_ROUTES]     = { route_columns,     2000,  10000 },
+	[TABLE_PEERS]      = { peer_columns,      2000,  10000 },
 };
 /* clang-format on */
 
@@ -277,6 +288,43 @@ static void add_blocked(struct report_tables *tables, const struct event *event)
 	free(owner);
 }
 
+static int64_t count_timed(const struct latency *latency)
+{
+	const char *pairs = latency->histogram;
+	int64_t timed = 0;
+
+	for (int64_t ns, count; histogram__next_encoded(&pairs, &ns, &count);)
+		total__add(&timed, count);
+	return timed;
+}
+
+static void add_route(struct report_tables *tables, const struct event *event)
+{
+	const struct route_event *route = &event->route;
+	char *label = route_event__label(route);
+
+	add_row(&tables->all[TABLE_ROUTES], event, (struct row){ NULL, label, route->interval_ns },
+		(int64_t[]){ MAX(route->latency.total_ns, 0), route->count,
+			     count_timed(&route->latency), route->latency.total_ns, route->max_ns,
+			     route->errors, route->client_errors, route->aborted });
+	free(label);
+}
+
+static void add_peer(struct report_tables *tables, const struct event *event)
+{
+	struct peer_event peer = event->peer;
+	int64_t longest_ns = MAX(peer.longest_wait_ns, peer.oldest_wait_ns);
+	char *label = peer_event__label(&peer);
+
+	peer.oldest_wait_ns = UNKNOWN; /* it counts when it ends, and not in every second */
+	add_row(&tables->all[TABLE_PEERS], event, (struct row){ NULL, label, peer.interval_ns },
+		(int64_t[]){ peer_event__time_spent(&peer), peer.answers,
+			     count_timed(&peer.latency), peer.latency.total_ns, longest_ns,
+			     peer.given_up, peer.dropped, peer.connects, peer.failed_connects,
+			     peer.open });
+	free(label);
+}
+
 /* For a flame graph. Only the table of locks has more than the first column. */
 static void add_weight(struct bins *table, enum profile_kind kind, const struct event *event)
 {
@@ -297,7 +345,8 @@ void report_tables__add(struct report_tables *tables, const struct event *event)
 		[EVENT_COUNTERS] = add_counters, [EVENT_GC] = add_gc,
 		[EVENT_PAUSE] = add_pause,	 [EVENT_JIT] = add_jit,
 		[EVENT_THROWS] = add_throws,	 [EVENT_EXCEPTION] = add_message,
-		[EVENT_BLOCKED] = add_blocked,
+		[EVENT_BLOCKED] = add_blocked,	 [EVENT_ROUTE] = add_route,
+		[EVENT_PEER] = add_peer,
 	};
 
 	if (!event->process && event->kind != EVENT_LOST)

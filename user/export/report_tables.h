@@ -17,6 +17,8 @@ enum report_table {
 	TABLE_LOCKS,
 	TABLE_EXCEPTIONS,
 	TABLE_OWNERS, /* the stack is the lock and the waiter; labelled with the owner */
+	TABLE_ROUTES,
+	TABLE_PEERS,
 	REPORT_TABLE_COUNT,
 };
 

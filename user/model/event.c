@@ -48,6 +48,10 @@ static int64_t duration_of(const struct event *event)
 		return event->pause.pause_ns;
 	case EVENT_JIT:
 		return event->jit.duration_ns;
+	case EVENT_PEER:
+		return event->peer.interval_ns;
+	case EVENT_ROUTE:
+		return event->route.interval_ns;
 	case EVENT_LOCK:
 		return event->lock.wait_ns;
 	default:

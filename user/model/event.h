@@ -30,6 +30,8 @@ enum event_kind {
 	EVENT_UNMANAGED,
 	EVENT_MEMORY,
 	EVENT_BLOCKED,
+	EVENT_PEER,
+	EVENT_ROUTE,
 	/* One look at a heap: its parts, all with one time, and then EVENT_HEAP. */
 	EVENT_HEAP_GENERATION,
 	EVENT_HEAP_TYPE,
@@ -85,6 +87,7 @@ struct counters_event {
 	int64_t jit_count, jit_ns;
 	int64_t exception_count;
 	int64_t lock_count, lock_untimed_count, lock_wait_ns;
+	int64_t request_count, request_errors;
 
 	/* At the latest look at its locks. */
 	int64_t lock_waiters, deadlocked_threads;
@@ -288,6 +291,60 @@ struct calls_event {
 	int64_t duration_ns, threw;
 };
 
+enum protocol {
+	PROTOCOL_OTHER,
+	PROTOCOL_HTTP1,
+	PROTOCOL_HTTP2,
+	PROTOCOL_TLS,
+	PROTOCOL_POSTGRES,
+	PROTOCOL_REDIS,
+};
+
+/* The times of the exchanges that could be timed. */
+struct latency {
+	int64_t total_ns, p50_ns, p99_ns;
+	const char *histogram; /* from histogram__encode() */
+};
+
+/* What passed between a process and one address that it calls, in an interval. */
+struct peer_event {
+	const char *address;
+	int64_t port;
+	int64_t protocol, multiplexed;
+	int64_t pid;
+	const char *name;
+	const char *method;
+	int64_t interval_ns;
+
+	int64_t answers, overlapped;
+	struct latency latency;
+	int64_t longest_wait_ns;
+	int64_t unanswered, given_up, given_up_ns, dropped;
+	int64_t connects, connect_ns, failed_connects, resets, retransmits;
+	int64_t sent_bytes, received_bytes;
+
+	/* At its end. */
+	int64_t waiting, oldest_wait_ns;
+	int64_t connecting, open, close_wait, unread_bytes;
+};
+
+enum route_grouping {
+	BY_ROUTE,
+	BY_PORT,
+	BY_PATH,
+};
+
+/* The requests that a process finished in an interval, of one route or one listening port. */
+struct route_event {
+	int64_t by;
+	const char *method, *route;
+	int64_t port, protocol;
+	int64_t interval_ns;
+	int64_t count, errors, client_errors, aborted;
+	struct latency latency;
+	int64_t max_ns;
+};
+
 /* The @what of an EVENT_LOST for a look that failed. */
 #define HEAP_LOST "heap"
 
@@ -416,6 +473,8 @@ struct event {
 		struct calls_event calls;
 		struct unmanaged_event unmanaged;
 		struct memory_event memory;
+		struct peer_event peer;
+		struct route_event route;
 		struct heap_event heap;
 		struct heap_generation_event heap_generation;
 		struct heap_type_event heap_type;
@@ -437,6 +496,8 @@ extern const char *const jit_tier_names[];
 extern const char *const lock_kind_names[];
 extern const char *const alloc_heap_names[];
 extern const char *const thread_state_names[];
+extern const char *const protocol_names[];
+extern const char *const route_grouping_names[];
 extern const char *const heap_generation_names[];
 extern const char *const await_kind_names[];
 

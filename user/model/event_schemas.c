@@ -30,6 +30,10 @@ const char *const jit_tier_names[] = {
 const char *const lock_kind_names[] = { "monitor", "lock", NULL };
 const char *const alloc_heap_names[] = { "small", "large", "pinned", NULL };
 const char *const thread_state_names[] = { "running", "sleeping", "disk_wait", "stopped", NULL };
+const char *const protocol_names[] = {
+	"other", "http/1", "http/2", "tls", "postgres", "redis", NULL,
+};
+const char *const route_grouping_names[] = { "route", "port", "path", NULL };
 const char *const heap_generation_names[] = {
 	"gen0", "gen1", "gen2", "loh", "poh", "frozen", NULL
 };
@@ -121,6 +125,8 @@ static const struct field counters_fields[] = {
 	COUNTER("lock_untimed_count", INT, lock_untimed_count, SUM, SUBJECT_LOCKS, "of lock_count, waits for a Lock on .NET 9 and 10, which have no lock event and no length"),
 	COUNTER("lock_waiters", INT, lock_waiters, LEVEL, SUBJECT_LOCKS | SUBJECT_THREADS, "threads that were blocked on a Monitor or a Lock at the latest look"),
 	COUNTER("deadlocked_threads", INT, deadlocked_threads, LEVEL, SUBJECT_LOCKS | SUBJECT_THREADS, "of those, the ones in a cycle"),
+	COUNTER("request_count", INT, request_count, SUM, SUBJECT_ROUTES, "requests that it answered; null until it has had one, and while some cannot be counted"),
+	COUNTER("request_errors", INT, request_errors, SUM, SUBJECT_ROUTES, "of those, with a status of 500 or more, where that can be seen"),
 };
 
 #define GENERATION(name, i) \
@@ -289,6 +295,62 @@ static const struct field memory_fields[] = {
 	F("swap_bytes", INT, memory.swap_bytes, "swapped out, and so in none of these"),
 };
 
+#define SUM(name, type, member, meaning) F(name, type, member, meaning, .aggregation = AGGREGATE_SUM)
+#define LEVEL(name, type, member, meaning) F(name, type, member, meaning, .aggregation = AGGREGATE_LEVEL)
+#define PEAK(name, type, member, meaning) F(name, type, member, meaning, .aggregation = AGGREGATE_PEAK)
+#define LATENCY(of, what) \
+	F("p50_ms", MS, of.latency.p50_ns, "median " what), \
+	F("p99_ms", MS, of.latency.p99_ns, "its 99th percentile"), \
+	SUM("total_ms", MS, of.latency.total_ns, "its sum"), \
+	F("latencies", JSON, of.latency.histogram, "its histogram: pairs of nanoseconds and a count")
+
+static const struct field peer_fields[] = {
+	F("address", TEXT, peer.address, "the IP address that it connects to, or the path of a Unix socket"),
+	F("port", INT, peer.port, "the port; null for a Unix socket"),
+	F("protocol", ENUM, peer.protocol, "what its calls look like", protocol_names),
+	F("multiplexed", BOOL, peer.multiplexed, "calls overlap or the peer pushes, so answers and latencies are null"),
+	F("peer_pid", INT, peer.pid, "the process behind that address, if it is on this host"),
+	F("peer_process", TEXT, peer.name, "its name"),
+	F("method", TEXT, peer.method, "the app's method that most often awaits it; from `peers` only"),
+	SUM("interval_ms", MS, peer.interval_ns, "length of the interval that starts at time"),
+	SUM("answers", INT, peer.answers, "calls that were answered"),
+	SUM("overlapped", INT, peer.overlapped, "replies that could not be matched with one call, and are not among those"),
+	LATENCY(peer, "time from sending a call to the arrival of its answer"),
+	PEAK("longest_wait_ms", MS, peer.longest_wait_ns, "the longest that the peer was silent after a call, whatever the protocol"),
+	F("unanswered", INT, peer.unanswered, "the sum of the next three"),
+	LEVEL("waiting", INT, peer.waiting, "connections on which nothing has arrived since a call"),
+	SUM("given_up", INT, peer.given_up, "such connections that the process closed"),
+	SUM("dropped", INT, peer.dropped, "such connections that the peer closed or reset, or that timed out"),
+	LEVEL("oldest_wait_ms", MS, peer.oldest_wait_ns, "age of the oldest call or connect that is waiting"),
+	SUM("given_up_ms", MS, peer.given_up_ns, "the time that it waited before giving up, summed"),
+	SUM("connects", INT, peer.connects, "connections made"),
+	SUM("connect_ms", MS, peer.connect_ns, "the time that they took, summed"),
+	SUM("failed_connects", INT, peer.failed_connects, "connects that were refused, timed out or given up"),
+	LEVEL("connecting", INT, peer.connecting, "connects in progress"),
+	SUM("resets", INT, peer.resets, "connections that the peer reset"),
+	SUM("retransmits", INT, peer.retransmits, "segments sent again, SYNs included"),
+	LEVEL("open", INT, peer.open, "connections that the process has open"),
+	LEVEL("close_wait", INT, peer.close_wait, "of those, closed by the peer"),
+	LEVEL("unread_bytes", INT, peer.unread_bytes, "arrived, and not yet read by the process"),
+	SUM("sent_bytes", INT, peer.sent_bytes, "sent to the peer"),
+	SUM("received_bytes", INT, peer.received_bytes, "arrived from it"),
+};
+
+static const struct field route_fields[] = {
+	F("by", ENUM, route.by, "what its requests have in common", route_grouping_names),
+	F("method", TEXT, route.method, "the HTTP method, unless by port"),
+	F("route", TEXT, route.route, "the route's template; with --paths, a path that matches none"),
+	F("port", INT, route.port, "the listening port, if by port; null for Unix sockets"),
+	F("protocol", ENUM, route.protocol, "what the requests came in", protocol_names),
+	SUM("interval_ms", MS, route.interval_ns, "length of the interval that starts at time"),
+	SUM("count", INT, route.count, "requests answered; for HTTP/2 those received, and null inside TLS"),
+	SUM("errors", INT, route.errors, "of those, with a status of 500 or more"),
+	SUM("client_errors", INT, route.client_errors, "of those, with a status from 400 to 499"),
+	SUM("aborted", INT, route.aborted, "requests whose connection ended before any response"),
+	LATENCY(route, "time from the arrival of a request to the first byte of its response"),
+	PEAK("max_ms", MS, route.max_ns, "the longest"),
+};
+
 static const struct field heap_fields[] = {
 	F("duration_ms", MS, heap.duration_ns, "how long the look took"),
 	F("count", INT, heap.count, "reachable objects; unknown in a census, like the next three"),
@@ -440,6 +502,10 @@ static const struct schema schemas[EVENT_KIND_COUNT] = {
 	[EVENT_UNMANAGED] = SCHEMA(unmanaged, "What became, in about a second, of the native memory that one stack touched first.\n"
 		"Estimated from samples. Its growth is the sum of `kept_bytes` less that of `released_bytes`."),
 	[EVENT_MEMORY] = SCHEMA(memory, "What a process's resident memory is made of."),
+	[EVENT_PEER] = SCHEMA(peer, "The calls to one address. Recordings hold one a second, and `clrbpf peers --json`\n"
+		"prints one for the whole run: see [peers](peers.md)."),
+	[EVENT_ROUTE] = SCHEMA(route, "The requests of one route or listening port. Recordings hold one a second, and\n"
+		"`clrbpf requests -d --json` prints one for the whole run."),
 	[EVENT_HEAP_GENERATION] = SCHEMA(heap_generation, "One generation, in a look at the heap."),
 	[EVENT_HEAP_TYPE] = SCHEMA(heap_type, "The objects of one type, in a look at the heap.\n"
 		"`clrbpf heap -d` adds `growth_count` and `growth_bytes`."),

@@ -1,10 +1,10 @@
 #include "user/model/source.h"
 
 const char *const subject_names[] = {
-	"gc",	  "jit",      "exceptions",	 "locks",     "alloc",
-	"cpu",	  "off-cpu",  "threads",	 "pauses",    "usage",
-	"events", "calls",    "induced-gc",	 "unmanaged", "heap",
-	"awaits", "requests", "request-samples", "endpoints", NULL,
+	"gc",	      "jit",	   "exceptions", "locks",  "alloc",    "cpu",
+	"off-cpu",    "threads",   "pauses",	 "usage",  "events",   "calls",
+	"induced-gc", "unmanaged", "heap",	 "awaits", "requests", "request-samples",
+	"endpoints",  "peers",	   "routes",	 NULL,
 };
 
 uint32_t event_kind__subjects(enum event_kind kind)
@@ -30,6 +30,8 @@ uint32_t event_kind__subjects(enum event_kind kind)
 		[EVENT_REQUESTS] = SUBJECT_REQUESTS,
 		[EVENT_REQUEST_SAMPLE] = SUBJECT_REQUEST_SAMPLES,
 		[EVENT_ENDPOINT] = SUBJECT_ENDPOINTS,
+		[EVENT_PEER] = SUBJECT_PEERS,
+		[EVENT_ROUTE] = SUBJECT_ROUTES,
 	};
 
 	return event_kind__is_of_heap(kind) ? SUBJECT_HEAP : subjects[kind];

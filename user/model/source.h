@@ -25,6 +25,8 @@ enum subject {
 	SUBJECT_REQUESTS = 1 << 16,  /* looks at requests in flight */
 	SUBJECT_REQUEST_SAMPLES = 1 << 17,
 	SUBJECT_ENDPOINTS = 1 << 18, /* EVENT_ENDPOINT for each route, once */
+	SUBJECT_PEERS = 1 << 19,
+	SUBJECT_ROUTES = 1 << 20,
 };
 
 /* The subjects that are read from a process's heap, and need no probe. */

@@ -20,7 +20,7 @@ static const struct {
 	{ INT64_MAX, "le=\"+Inf\"" },
 };
 
-void durations__add(struct durations *durations, int64_t ns)
+void durations__count(struct durations *durations, int64_t ns, int64_t count)
 {
 	size_t i = 0;
 
@@ -28,7 +28,12 @@ void durations__add(struct durations *durations, int64_t ns)
 		return;
 	while (ns > buckets[i].limit_ns)
 		i++;
-	durations->buckets[i]++;
+	durations->buckets[i] += count;
+}
+
+void durations__add(struct durations *durations, int64_t ns)
+{
+	durations__count(durations, ns, 1);
 	total__add(&durations->sum_ns, ns);
 }
 

@@ -35,6 +35,8 @@ struct durations {
 
 /* An unknown duration is ignored. */
 void durations__add(struct durations *durations, int64_t ns);
+/* Adds @count to the bucket of @ns, and nothing to the sum. */
+void durations__count(struct durations *durations, int64_t ns, int64_t count);
 
 /*
  * Appends name="value" to a list of labels, which starts as NULL and is freed by the caller. An

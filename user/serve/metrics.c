@@ -150,6 +150,7 @@ void metrics__write(const struct metrics *metrics, FILE *out)
 						"Processes turned away by --max-processes." };
 
 	series__write_all(metrics->series, out);
+	traffic_series__write_all(metrics->series, out);
 	exits__write(metrics->exits, out);
 	family__write_header(&gaps, out);
 	family__write_counts(&gaps, out, NULL, "what", &metrics->gaps);

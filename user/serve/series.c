@@ -35,6 +35,7 @@ struct series *series__new(const struct process *process)
 	for (size_t i = 0; i < PAUSE_CAUSE_COUNT; i++)
 		series->cause_ns[i] = UNKNOWN;
 	series->exceptions = label_counts__make();
+	series->traffic = traffic_series__make();
 	describe(series, process);
 	return series;
 }
@@ -43,6 +44,7 @@ void series__free(struct series *series)
 {
 	process__unref(series->process);
 	tally__free(&series->exceptions);
+	traffic_series__free(&series->traffic);
 	free(series->labels);
 	free(series->app_labels);
 	free(series);
@@ -95,6 +97,7 @@ static void add_gc(struct series *series, const struct event *event)
 
 void series__add(struct series *series, const struct event *event, uint32_t subjects)
 {
+	traffic_series__add(&series->traffic, event);
 	switch (event->kind) {
 	case EVENT_PROCESS:
 		describe(series, event->process);

@@ -5,6 +5,7 @@
 
 #include "user/model/source.h"
 #include "user/serve/exposition.h"
+#include "user/serve/traffic_series.h"
 
 enum pause_cause {
 	CAUSE_SUSPEND,
@@ -29,6 +30,7 @@ struct series {
 	int64_t gc_allocated_bytes; /* as collections report it */
 	int64_t cause_ns[PAUSE_CAUSE_COUNT];
 	struct durations pauses, lock_waits;
+	struct traffic_series traffic;
 	struct tally exceptions;
 	int64_t typed_throws; /* of the interval whose EVENT_COUNTERS is yet to come */
 

@@ -3,9 +3,19 @@
 #define FIELD_LABEL_WIDTH 10
 
 const struct pane *const panes[PANE_COUNT] = {
-	&gc_pane,      &exceptions_pane,  &methods_pane, &locks_pane,
-	&threads_pane, &allocations_pane, &jit_pane,	 &heap_pane,
+	&gc_pane,	   &exceptions_pane, &methods_pane, &locks_pane,  &threads_pane,
+	&allocations_pane, &jit_pane,	     &heap_pane,    &routes_pane, &peers_pane,
 };
+
+_Static_assert(sizeof(PANE_KEYS) == PANE_COUNT + 1, "each pane has a key");
+
+int pane__of_key(int key)
+{
+	for (int i = 0; i < PANE_COUNT; i++)
+		if (PANE_KEYS[i] == key)
+			return i;
+	return UNKNOWN;
+}
 
 struct cell pane__site_cell(const char *site)
 {

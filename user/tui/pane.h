@@ -21,11 +21,15 @@ struct pane {
 				       const struct row *row);
 };
 
-#define PANE_COUNT 8
+#define PANE_COUNT 10
+#define PANE_KEYS "1234567890"
 
 extern const struct pane *const panes[PANE_COUNT];
 extern const struct pane gc_pane, exceptions_pane, methods_pane, locks_pane, threads_pane,
-	allocations_pane, jit_pane, heap_pane;
+	allocations_pane, jit_pane, heap_pane, routes_pane, peers_pane;
+
+/* The index of the pane that @key opens, or UNKNOWN. */
+int pane__of_key(int key);
 
 /* @site is NULL for what happened while the pane was closed, or had no managed frame. */
 struct cell pane__site_cell(const char *site);

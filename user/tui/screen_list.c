@@ -78,12 +78,12 @@ static size_t explaining_pane(const struct watched *watched)
 
 static bool press(struct ui *ui, int key)
 {
-	bool is_digit = key >= '1' && key < '1' + PANE_COUNT;
+	bool is_digit = pane__of_key(key) != UNKNOWN;
 
 	if (!ui->has_selection || (key != PRESS_ENTER && key != PRESS_RIGHT && !is_digit))
 		return ui__press_in_table(ui, key);
 	open_selected(ui);
-	ui->pane = is_digit ? (size_t)(key - '1')
+	ui->pane = is_digit ? (size_t)pane__of_key(key)
 			    : explaining_pane(board__find(ui__board(ui), ui->open_id));
 	return true;
 }

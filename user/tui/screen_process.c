@@ -37,7 +37,7 @@ static void draw_tabs(const struct ui *ui, struct pen pen)
 	for (size_t i = 0; i < PANE_COUNT; i++) {
 		bool is_open = i == ui->pane;
 
-		pen__printf(&pen, is_open ? STYLE_SELECTED : STYLE_BOLD, " %zu ", i + 1);
+		pen__printf(&pen, is_open ? STYLE_SELECTED : STYLE_BOLD, " %c ", PANE_KEYS[i]);
 		if (is_open || needed <= pen.right)
 			pen__printf(&pen, is_open ? STYLE_SELECTED : STYLE_PLAIN, "%s ",
 				    panes[i]->title);
@@ -123,8 +123,8 @@ static void open_row(struct ui *ui)
 
 static bool press(struct ui *ui, int key)
 {
-	if (key >= '1' && key < '1' + PANE_COUNT)
-		ui->pane = key - '1';
+	if (pane__of_key(key) != UNKNOWN)
+		ui->pane = pane__of_key(key);
 	else if (key == PRESS_TAB || key == PRESS_RIGHT)
 		ui->pane = (ui->pane + 1) % PANE_COUNT;
 	else if (key == PRESS_BACK_TAB || key == PRESS_LEFT)

@@ -5,7 +5,7 @@
 #include "user/tui/canvas.h"
 #include "user/tui/format.h"
 
-#define COLUMN_LIMIT 36
+#define COLUMN_LIMIT 40
 #define FILTER_SIZE 64
 
 enum column_flag {

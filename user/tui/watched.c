@@ -18,6 +18,8 @@ struct watched *watched__new(const struct process *process, const struct host_ev
 		watched->tallies[i] = rolling_tally__make();
 	watched->tallies[TALLY_METHODS].forgets = true;
 	watched->triage = rolling_triage__new(process, host);
+	watched->peers = traffic_window__make(EVENT_PEER);
+	watched->routes = traffic_window__make(EVENT_ROUTE);
 	history__init(&watched->history, host->cpus);
 	return watched;
 }
@@ -81,6 +83,8 @@ struct watched *watched__copy(const struct watched *watched)
 	copy->heap = (struct heap_history){ 0 };
 	copy->heap_rows = heap_rows__copy(&watched->heap_rows);
 	copy->blocked = blocked_threads__copy(&watched->blocked);
+	copy->peers = traffic_window__copy(&watched->peers);
+	copy->routes = traffic_window__copy(&watched->routes);
 	copy->threads = NULL;
 	for (const struct watched_thread *at = watched->threads; at; at = at->hh.next)
 		add_thread(copy, *at);
@@ -102,6 +106,8 @@ void watched__free(struct watched *watched)
 	blocked_threads__free(&watched->blocked);
 	heap_history__free(&watched->heap);
 	heap_rows__free(&watched->heap_rows);
+	traffic_window__free(&watched->peers);
+	traffic_window__free(&watched->routes);
 	rolling_triage__free(watched->triage);
 	free(watched->trouble.words);
 	free(watched->trouble.summaries);
@@ -259,6 +265,8 @@ void watched__handle(struct watched *watched, const struct event *event)
 
 	rolling_triage__add(watched->triage, event);
 	blocked_threads__handle(&watched->blocked, event);
+	traffic_window__handle(&watched->peers, event);
+	traffic_window__handle(&watched->routes, event);
 	if (heap_history__add(&watched->heap, event))
 		heap_rows__update(&watched->heap_rows, &watched->heap);
 	switch (event->kind) {

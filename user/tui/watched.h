@@ -9,6 +9,7 @@
 #include "user/tui/heap_rows.h"
 #include "user/tui/history.h"
 #include "user/tui/rolling_tally.h"
+#include "user/tui/traffic_window.h"
 
 #define RECENT_EVENTS 256
 
@@ -71,6 +72,7 @@ struct watched {
 	int64_t threads_time;	  /* of the latest snapshot */
 	struct heap_history heap; /* empty in a copy */
 	struct heap_rows heap_rows;
+	struct traffic_window peers, routes;
 
 	uint32_t id;
 	UT_hash_handle hh;

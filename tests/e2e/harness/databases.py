@@ -7,7 +7,7 @@ from typing import Any
 
 from devkit import cache, dotnet
 
-from .process import TIMEOUT, Process, status
+from .process import TIMEOUT, Process, descendants, status
 from .serving import LOOPBACK
 
 # PostgreSQL refuses to run as root. In this namespace root has another number, and the same files.
@@ -58,6 +58,11 @@ class Postgres(Server):
         super().__init__(*as_postgres, programs / "postgres", "-D", folder / "data", "-F",
                          "-h", LOOPBACK, "-k", folder, "-c", "dynamic_shared_memory_type=mmap",
                          port_option="-p")
+
+    def running_queries(self) -> int:
+        """By the titles of its processes."""
+        titles = [Path(f"/proc/{pid}/cmdline").read_text() for pid in descendants(self.pid)]
+        return sum(" SELECT" in title for title in titles)
 
     def close(self) -> None:
         """Killed, it would leave its shared memory behind."""

@@ -11,6 +11,7 @@ import { panel } from "./panel.js";
 import { EVERYTHING, Recording } from "./recording.js";
 import { Timeline } from "./timeline.js";
 import { totalsPanel } from "./totals.js";
+import { peersPanel, routesPanel } from "./traffic.js";
 
 const report = new Recording(/** @type {import("./recording.js").ReportData} */ (pageData()));
 const processChoice = processMenu(report.labels, busiestFirst());
@@ -29,6 +30,8 @@ const panels = [
 	jitPanel(report),
 	exceptionsPanel(report),
 	locksPanel(report),
+	routesPanel(report),
+	peersPanel(report),
 ];
 let currentScope = EVERYTHING;
 

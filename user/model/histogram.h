@@ -16,6 +16,12 @@ struct histogram {
 
 /* An unknown value is ignored. */
 void histogram__add(struct histogram *histogram, int64_t ns);
+void histogram__add_many(struct histogram *histogram, int64_t ns, int64_t count);
+/* As JSON, [[NANOSECONDS,COUNT],...], or NULL if it is empty. Free the result. */
+char *histogram__encode(const struct histogram *histogram);
+/* Reads the next pair of such a text, which may be NULL or malformed, and moves past it. */
+bool histogram__next_encoded(const char **text, int64_t *ns, int64_t *count);
+void histogram__add_encoded(struct histogram *histogram, const char *text);
 /* Within 2% of the value at that rank, or UNKNOWN if it is empty. */
 int64_t histogram__percentile(const struct histogram *histogram, double percent);
 /* A bar for each power of two, indented by two spaces. */
