@@ -225,7 +225,8 @@ static bool take_symbol(const struct elf_file *file, struct cursor *table, Elf64
 	return entry != NULL;
 }
 
-bool elf_file__export(const struct elf_file *file, const char *name, uint64_t *address)
+bool elf_file__export_extent(const struct elf_file *file, const char *name, uint64_t *address,
+			     uint64_t *size)
 {
 	struct section *table = find_section(file, ".dynsym");
 	struct cursor symbols, names;
@@ -240,9 +241,15 @@ bool elf_file__export(const struct elf_file *file, const char *name, uint64_t *a
 			continue;
 		if (address)
 			*address = symbol.st_value;
+		*size = symbol.st_size;
 		return true;
 	}
 	return false;
+}
+
+bool elf_file__export(const struct elf_file *file, const char *name, uint64_t *address)
+{
+	return elf_file__export_extent(file, name, address, &(uint64_t){ 0 });
 }
 
 bool elf_file__build_id(const struct elf_file *file, char hex[ELF_BUILD_ID_SIZE])

@@ -34,6 +34,8 @@ bool elf_file__section(struct elf_file *file, const char *name, struct elf_secti
 
 /* Looks for a symbol that the file defines and exports. @address may be NULL. */
 bool elf_file__export(const struct elf_file *file, const char *name, uint64_t *address);
+bool elf_file__export_extent(const struct elf_file *file, const char *name, uint64_t *address,
+			     uint64_t *size);
 bool elf_file__build_id(const struct elf_file *file, char hex[ELF_BUILD_ID_SIZE]);
 
 /* False if the file holds no byte for @address. */

@@ -50,6 +50,12 @@ static __always_inline __u64 argument(struct pt_regs *regs, __u32 index)
 	}
 }
 
+/* At a function's `ret`. */
+static __always_inline __u64 return_value(struct pt_regs *regs)
+{
+	return REGISTER(regs, ax);
+}
+
 /* What a frame pointer points to. */
 struct frame_record {
 	__u64 caller, return_address;

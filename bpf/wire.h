@@ -35,6 +35,7 @@ enum stream {
 	STREAM_UNMANAGED,
 	STREAM_PEERS,
 	STREAM_ROUTES,
+	STREAM_TLS,
 	STREAM_COUNT,
 };
 
@@ -196,6 +197,11 @@ enum probe {
 	PROBE_WAIT_BEGINS,
 	PROBE_WAIT_ENDS,
 	PROBE_ALLOCATION_TICK,
+	PROBE_TLS_READ,
+	PROBE_TLS_DECRYPT,
+	PROBE_TLS_RETURN, /* from either of those */
+	PROBE_TLS_WRITE,
+	PROBE_TLS_DESTROY,
 	PROBE_SEMAPHORE = 1023, /* there only to raise one */
 };
 
@@ -580,7 +586,6 @@ enum request_flag {
 	REQUEST_CUT = 1 << 1, /* its path did not end within the line */
 	REQUEST_OVERLAPPED =
 		1 << 2, /* it shares its connection, and has only been seen to arrive */
-	REQUEST_DECRYPTED = 1 << 3,
 };
 
 /* A request has ended. The record stops where its path does, before any query string. */

@@ -104,8 +104,8 @@ def test_calls(app, trace):
 
 
 def test_sockets_without_their_tracepoints(guest, app, trace):
-    tracer = trace("record", "--with", "peers,routes", "--without", "jit,exceptions,locks,cpu,pauses",
-                   "-o", "/tmp/sockets.clrbpf")
+    tracer = trace("record", "--with", "peers,routes", "--without",
+                   "jit,exceptions,locks,cpu,pauses", "-o", "/tmp/sockets.clrbpf")
     app.ask("ask-itself", 5)
     app.ask("ask-itself", 3, "/tmp/stock.sock")
     tracer.stop()
@@ -114,6 +114,10 @@ def test_sockets_without_their_tracepoints(guest, app, trace):
     assert {peer["address"]: peer["answers"] for peer in peers} == {
         "127.0.0.1": 5, "/tmp/stock.sock": 3}
     assert all(peer["p50_ms"] >= 19 for peer in peers)
+    lines = guest.run("clrbpf requests --json -i /tmp/sockets.clrbpf 2>/dev/null").splitlines()
+    routes = select_events(map(json.loads, lines), "route", {})
+    assert sorted((route["count"], route["errors"]) for route in routes) == [(3, 3), (5, 5)]
+    assert all(route["p50_ms"] >= 19 for route in routes)
 
 
 def test_a_command(guest):

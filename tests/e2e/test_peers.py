@@ -245,6 +245,7 @@ def test_the_incidents_of_a_service(orders, trace, clrbpf, scratch):
 
     text, peer, waited = watch("slowdep", 8)
     assert "slow: half of its answers take 1." in text
+    assert "awaited in Shop.Orders.PricingClient.GetPriceAsync" in text
     assert fields(peer, "protocol", "answers") == {"protocol": "http/1", "answers": 8}
     assert 1500 * 0.97 <= peer["p50_ms"] <= waited[3] * 1.03
 
@@ -324,6 +325,17 @@ def test_grpc_gets_only_the_figures_that_are_true_of_it(workload, peers):
         "protocol": "http/2", "multiplexed": True, "answers": None, "p50_ms": None, "waiting": 0,
         "peer_pid": server.pid}
     assert 0 < peer["longest_wait_ms"] <= max(waited)
+
+
+def test_https_is_timed_past_its_handshake(workload, peers):
+    app = workload("routes", 10)
+    url = app.ask("start", app.folder / "http.sock")["result"]["tls"]
+    tracer = peers(app)
+    waited = app.ask("http1", f"{url}/wait/100", 5)["result"]
+    peer = only_peer(tracer, port=port_of(url))
+    assert fields(peer, "address", "protocol", "answers", "unanswered") == {
+        "address": "::1", "protocol": "tls", "answers": 5, "unanswered": 0}
+    assert peer["latencies"][0][0] >= 90e6 and peer["total_ms"] <= sum(waited)
 
 
 def test_yarp(workload, peers, load):

@@ -372,3 +372,16 @@ def test_the_heap_pane_shows_holders_and_their_growth(workload, top):
     app.ask("leak", 3000)
     terminal.see(r"holder +3\.\d+M +\+3\.\d+M .*Orders")
     terminal.see(r"type .* \+\S+ +3000 Leaker\.Order$")
+
+
+def test_requests_routes_and_peers(orders, top):
+    shop = orders()
+    shop.begin("timeouts")
+    shop.load()
+    terminal = top("-p", shop.service.pid, size=(160, 40))
+    terminal.see(r"REQ/s +5XX/s")
+    terminal.press("9")
+    terminal.see(r"^ *[1-9][\d.]* +[1-9]\d* +0 +0 +\d+ms .* GET orders")
+    terminal.press("0")
+    terminal.see(rf"http/1 +127.0.0.1:{shop.pricing_port} {shop.pricing.name}")
+    terminal.see(r"gave up on \d+ calls before any answer")

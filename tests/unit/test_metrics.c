@@ -206,6 +206,30 @@ static void losses_are_counted_even_when_their_size_is_unknown(void **state UNUS
 	assert_line("clrbpf_lost_events_total{what=\"gc\"} 12");
 }
 
+static void peers_are_bounded_and_their_connections_are_a_level(void **state UNUSED)
+{
+	struct event event = story__event(&story, EVENT_PEER);
+
+	event.peer.address = "::1";
+	event.peer.connects = event.peer.open = 1;
+	event.peer.latency = (struct latency){ 3 * NS_PER_MS, .histogram = "[[1500000,2]]" };
+	for (int second = 0; second < 2; second++) {
+		for (event.peer.port = 1; event.peer.port <= LABEL_COUNT_LIMIT + 7;
+		     event.peer.port++)
+			story__send(&story, event, NULL);
+		story__tick(&story);
+	}
+	assert_int_equal(occurrences("\ndotnet_peer_connects_total{"), LABEL_COUNT_LIMIT + 1);
+	assert_line("dotnet_peer_connects_total{" SHOP ",peer=\"_OTHER\"} 14");
+	assert_line("dotnet_peer_open_connections{" SHOP ",peer=\"_OTHER\"} 7");
+	assert_line("dotnet_peer_answer_duration_seconds_bucket{" SHOP
+		    ",peer=\"[::1]:1\",le=\"0.005\"} 4");
+	assert_absent("\ndotnet_peer_resets_total{");
+
+	story__tick(&story);
+	assert_line("dotnet_peer_open_connections{" SHOP ",peer=\"[::1]:1\"} 0");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)
 
 int main(void)
@@ -215,6 +239,7 @@ int main(void)
 		TEST(what_is_not_known_has_no_series),
 		TEST(a_background_gc_is_two_pauses),
 		TEST(exception_types_are_bounded_and_still_add_up),
+		TEST(peers_are_bounded_and_their_connections_are_a_level),
 		TEST(text_from_a_target_stays_inside_its_label),
 		TEST(counters_outlive_their_process_by_five_minutes),
 		TEST(a_reused_pid_is_not_listed_twice),

@@ -63,6 +63,7 @@ static void constraints_are_checked(void **state UNUSED)
 	assert_fits("{x:length(1)}", "/%C3%A9");
 	assert_fits("{x:decimal}", "/-1.5");
 	assert_fits("{*path:nonfile}", "/a.b/c");
+	assert_fits("{*path:nonfile}", "/a.b/");
 	assert_no_fit("{*path:nonfile}", "/a/b.c");
 }
 

@@ -3,6 +3,13 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+#define PROCESS_LIMIT 8192
+
+struct watched_span {
+	struct tally_entry entry;
+	int64_t start;
+};
+
 static void release_row(struct tally_entry *entry)
 {
 	event__free(((struct traffic_row *)entry)->sum);
@@ -14,7 +21,10 @@ struct traffic_table traffic_table__make(enum event_kind kind, size_t limit)
 					     .entry_size = sizeof(struct traffic_row),
 					     .release = release_row };
 
-	return (struct traffic_table){ kind, .rows.layout = layout };
+	return (struct traffic_table){
+		kind, .rows.layout = layout,
+		.watched.layout = { PROCESS_LIMIT, .entry_size = sizeof(struct watched_span) }
+	};
 }
 
 static struct tally_key key_of(const struct event *event)
@@ -49,7 +59,6 @@ static void add_fields(struct event *sum, const struct event *next)
 static void add(struct traffic_table *table, const struct event *event)
 {
 	struct traffic_row *row = tally__add(&table->rows, key_of(event), 0);
-	int64_t end = event__end(event);
 
 	if (!row->entry.key.process) {
 		tally__remove(&table->rows, &row->entry);
@@ -57,16 +66,18 @@ static void add(struct traffic_table *table, const struct event *event)
 		return;
 	}
 	histogram__add_encoded(&row->latencies, traffic__latency(event)->histogram);
-	if (!row->sum) {
+	if (row->sum)
+		add_fields(row->sum, event);
+	else
 		row->sum = event__clone(event);
-		return;
-	}
-	add_fields(row->sum, event);
-	/* Idle seconds send no event. */
-	if (__builtin_sub_overflow(end, row->sum->time, &end) || end < 0)
-		end = UNKNOWN;
-	*(table->kind == EVENT_PEER ? &row->sum->peer.interval_ns : &row->sum->route.interval_ns) =
-		end;
+}
+
+static void add_interval(struct traffic_table *table, const struct event *event)
+{
+	struct watched_span *span = tally__add(
+		&table->watched, (struct tally_key){ event->process }, event->counters.interval_ns);
+
+	span->start = span->start ?: event->time;
 }
 
 void traffic_table__handle(struct traffic_table *table, const struct event *event)
@@ -75,6 +86,8 @@ void traffic_table__handle(struct traffic_table *table, const struct event *even
 
 	if (event->kind == table->kind && event->process)
 		add(table, event);
+	else if (event->kind == EVENT_COUNTERS && event->process)
+		add_interval(table, event);
 	else if (table->kind == EVENT_PEER && event->kind == EVENT_AWAIT && await->method &&
 		 await->wait.peer_address)
 		tally__add(&table->awaited,
@@ -111,6 +124,19 @@ static int64_t time_spent(const struct event *sum)
 	return ns;
 }
 
+/* Idle seconds send no event, but belong to the whole. */
+static void stretch(struct traffic_table *table, struct event *sum)
+{
+	struct watched_span *span =
+		tally__add(&table->watched, (struct tally_key){ sum->process }, 0);
+
+	if (!span->start)
+		return;
+	sum->time = span->start;
+	*(sum->kind == EVENT_PEER ? &sum->peer.interval_ns : &sum->route.interval_ns) =
+		span->entry.weight;
+}
+
 void traffic_table__settle(struct traffic_table *table)
 {
 	tally__sort(&table->awaited);
@@ -118,6 +144,7 @@ void traffic_table__settle(struct traffic_table *table)
 		/* The sum owns its text, and so takes over the new one. */
 		free((char *)traffic__latency(row->sum)->histogram);
 		traffic__settle(row->sum, &row->latencies);
+		stretch(table, row->sum);
 		row->entry.weight = time_spent(row->sum);
 		if (table->kind == EVENT_PEER)
 			name_method(table, row);
@@ -128,6 +155,7 @@ void traffic_table__settle(struct traffic_table *table)
 void traffic_table__free(struct traffic_table *table)
 {
 	tally__free(&table->rows);
+	tally__free(&table->watched);
 	tally__free(&table->awaited);
 	table->left_out = 0;
 }

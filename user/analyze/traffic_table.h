@@ -13,6 +13,7 @@ struct traffic_row {
 struct traffic_table {
 	enum event_kind kind;
 	struct tally rows;
+	struct tally watched; /* the time for which each process was */
 	struct tally awaited; /* methods, by the peer that they were seen to await */
 	int64_t left_out;     /* events of rows past the limit */
 };

@@ -24,7 +24,7 @@ static void explain(struct target *target, const struct tracer *tracer, const ch
 static void attach(struct target *target, const struct tracer *tracer, struct attachment *attached)
 {
 	struct capture *capture = target->capture;
-	struct probe_plan plan = { .target = target };
+	struct probe_plan plan = { .target = target, .file_fd = -1 };
 	struct hold hold = hold__empty();
 	char reason[160];
 	int count = -ENOENT;
@@ -32,7 +32,9 @@ static void attach(struct target *target, const struct tracer *tracer, struct at
 	tracer->plan(&plan);
 	if (!plan.missing)
 		count = uprobes__attach(&plan.uprobes, programs__find(capture, tracer->uprobe),
-					target->runtime.fd, target->pid, hold.links);
+					plan.file_fd < 0 ? target->runtime.fd : plan.file_fd,
+					target->pid, hold.links);
+	close_fd(&plan.file_fd);
 	if (count < 0) {
 		attached->failed = true;
 		snprintf(reason, sizeof(reason),

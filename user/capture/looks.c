@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "user/capture/look_helper.h"
+#include "user/capture/trace_routes.h"
 #include "user/heap/job.h"
 #include "user/proc/gc_extent.h"
 #include "user/proc/request_count.h"
@@ -75,6 +76,8 @@ static void forward(void *context, const struct event *event)
 	struct event split = event__make(EVENT_MEMORY, event->time, event->process);
 	struct gc_extent extent = { 0 };
 
+	if (event->kind == EVENT_ENDPOINT)
+		routes__learn(target, event);
 	/* The split goes with a look that has succeeded, and the first part of that is gen0. */
 	if (event->kind == EVENT_HEAP_GENERATION && !event->heap_generation.generation) {
 		gc_extent__update(&extent, target->clr);
@@ -166,6 +169,14 @@ static size_t count_running(const struct capture *capture, enum look_id id)
 	vec_for_each(look, &capture->looks)
 		count += (*look)->id == id;
 	return count;
+}
+
+bool looks__is_running(const struct target *target, enum look_id id)
+{
+	vec_for_each(look, &target->capture->looks)
+		if ((*look)->target == target && (*look)->id == id)
+			return true;
+	return false;
 }
 
 static void start_look(struct target *target, enum look_id id, int64_t now)

@@ -5,5 +5,6 @@
 
 /* Takes in what has come, and starts the looks that are due. */
 void looks__poll(struct capture *capture);
+bool looks__is_running(const struct target *target, enum look_id id);
 /* Ends the looks at @target that are under way. */
 void looks__forget(struct target *target);

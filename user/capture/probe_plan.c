@@ -10,20 +10,31 @@ bool probe_plan__has(const struct probe_plan *plan, const char *event)
 	return find(plan, event) != NULL;
 }
 
-static bool add(struct probe_plan *plan, const char *event, unsigned int probe, uint64_t semaphore)
+static bool add_site(struct probe_plan *plan, const struct usdt_site *site, unsigned int probe,
+		     uint64_t semaphore)
 {
 	const struct wire_target *wire = plan->target->wire;
-	const struct usdt_site *site = find(plan, event);
 	struct uprobe_list *list = &plan->uprobes;
 
-	if (!site || list->count == UPROBE_LIMIT) {
-		plan->missing = event;
+	if (!site || list->count == UPROBE_LIMIT)
 		return false;
-	}
 	list->offsets[list->count] = site->probe_offset;
 	list->semaphores[list->count] = semaphore;
 	list->cookies[list->count++] = COOKIE(wire->serial, wire->slot, probe, site->stack_used);
 	return true;
+}
+
+static bool add(struct probe_plan *plan, const char *event, unsigned int probe, uint64_t semaphore)
+{
+	if (add_site(plan, find(plan, event), probe, semaphore))
+		return true;
+	plan->missing = event;
+	return false;
+}
+
+bool probe_plan__add_offset(struct probe_plan *plan, uint64_t offset, unsigned int probe)
+{
+	return add_site(plan, &(struct usdt_site){ .probe_offset = offset }, probe, 0);
 }
 
 void probe_plan__add(struct probe_plan *plan, const char *event, unsigned int probe)

@@ -143,6 +143,11 @@ static void count(struct route_counts *counts, const struct wire_request *reques
 			       MAX((int64_t)(request->header.time - request->began), 0));
 }
 
+bool route_counts__has_held(const struct route_counts *counts)
+{
+	return counts->held.count;
+}
+
 void route_counts__hold(struct route_counts *counts, bool holds)
 {
 	counts->holds = holds;

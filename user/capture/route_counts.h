@@ -15,6 +15,7 @@ bool route_counts__learn(struct route_counts *counts, const char *method, const 
 
 /* While templates are on their way, requests are kept back, up to a limit. */
 void route_counts__hold(struct route_counts *counts, bool holds);
+bool route_counts__has_held(const struct route_counts *counts);
 void route_counts__add(struct route_counts *counts, const struct wire_request *request);
 
 /* Since this was last asked: how many requests fitted no template, yet were not refused as 404s

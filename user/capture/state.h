@@ -79,7 +79,7 @@ struct target {
 	struct native_growth *native;
 	struct known_thread *threads;
 	struct known_peer *peers;
-	struct route_counts *routes;
+	struct route_watch *routes;
 	bool is_sweep_due;
 	int64_t awaits_allocation_since;
 

@@ -86,7 +86,7 @@ bool target__needs_names(const struct target *target)
 {
 	const struct capture_options *options = target->capture->options;
 	const uint32_t nameless = SUBJECT_GC | SUBJECT_JIT | SUBJECT_USAGE | SUBJECT_PEERS |
-				  SUBJECT_ROUTES | SUBJECTS_OF_LOOKS;
+				  SUBJECT_ROUTES | SUBJECT_TLS | SUBJECTS_OF_LOOKS;
 
 	return target->runtime.image &&
 	       (options->interest.stacks || target->extra.stacks ||

@@ -6,6 +6,7 @@
 /* What a tracer wants attached in one target, and switched on. */
 struct probe_plan {
 	const struct target *target;
+	int file_fd; /* to probe, and then to close, if it is not the runtime's; else negative */
 	struct uprobe_list uprobes;
 	size_t semaphore_count;
 	struct semaphore semaphores[HOLD_SEMAPHORE_LIMIT];
@@ -16,6 +17,8 @@ struct probe_plan {
 bool probe_plan__has(const struct probe_plan *plan, const char *event);
 /* @probe is below 1024, and reaches the program in its cookie. */
 void probe_plan__add(struct probe_plan *plan, const char *event, unsigned int probe);
+/* At @offset in the plan's own file. False if there are too many. */
+bool probe_plan__add_offset(struct probe_plan *plan, uint64_t offset, unsigned int probe);
 /*
  * Has the kernel raise the state of the tracepoint @event, by a probe at @carrier. A site can carry
  * one semaphore for the whole host, so every run must pair the two alike and put no plain probe at

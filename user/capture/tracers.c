@@ -10,7 +10,7 @@ extern const struct tracer calls_tracer;
 extern const struct tracer runtime_event_tracer;
 extern const struct tracer sample_tracer, collector_tracer;
 extern const struct tracer thread_tracer, wait_tracer;
-extern const struct tracer peer_tracer, route_tracer;
+extern const struct tracer peer_tracer, route_tracer, tls_tracer;
 
 /* clang-format off */
 const struct tracer *const tracers[STREAM_COUNT] = {
@@ -23,6 +23,7 @@ const struct tracer *const tracers[STREAM_COUNT] = {
 	[STREAM_UNMANAGED] = &unmanaged_tracer,
 	[STREAM_PEERS] = &peer_tracer,
 	[STREAM_ROUTES] = &route_tracer,
+	[STREAM_TLS] = &tls_tracer,
 	[STREAM_CALLS] = &calls_tracer,
 	[STREAM_RUNTIME] = &runtime_event_tracer,
 	[STREAM_SAMPLES] = &sample_tracer,

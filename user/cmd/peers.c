@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "user/analyze/peer_notes.h"
@@ -16,17 +17,11 @@ enum {
 	KEY_NO_METHODS = 0x100,
 };
 
-struct watched_process {
-	const struct process *process;
-	int64_t ns;
-	VEC(struct event *) losses;
-};
-
 struct peers_run {
 	struct session_options session;
 	bool no_methods;
 	struct traffic_table table;
-	VEC(struct watched_process) processes;
+	struct tally losses; /* by process, subject and reason */
 };
 
 static const struct argp_option flags[] = {
@@ -51,26 +46,6 @@ static error_t parse(int key, char *text UNUSED, struct argp_state *state)
 	}
 }
 
-static struct watched_process *watched_of(struct peers_run *run, const struct process *process)
-{
-	for (size_t i = run->processes.count; i--;)
-		if (run->processes.items[i].process == process)
-			return &run->processes.items[i];
-	vec__push(&run->processes, (struct watched_process){ process__ref(process) });
-	return &run->processes.items[run->processes.count - 1];
-}
-
-static void add_loss(struct watched_process *watched, const struct event *event)
-{
-	vec_for_each(loss, &watched->losses) {
-		if (text__equal((*loss)->lost.reason, event->lost.reason)) {
-			total__add(&(*loss)->lost.count, event->lost.count);
-			return;
-		}
-	}
-	vec__push(&watched->losses, event__clone(event));
-}
-
 static void handle(void *context, const struct event *event)
 {
 	struct peers_run *run = context;
@@ -78,12 +53,20 @@ static void handle(void *context, const struct event *event)
 	traffic_table__handle(&run->table, event);
 	if (run->session.json && (event->kind == EVENT_LOST || event->kind == EVENT_EXIT))
 		event_json__print(stdout, event);
-	if (event->kind == EVENT_LOST && event->process)
-		add_loss(watched_of(run, event->process), event);
-	else if (event->kind == EVENT_LOST && !run->session.json)
-		listing__print_lost(&event->lost);
-	else if (event->kind == EVENT_COUNTERS && event->process)
-		total__add(&watched_of(run, event->process)->ns, event->counters.interval_ns);
+	else if (event->kind == EVENT_LOST)
+		tally__add(&run->losses,
+			   (struct tally_key){ event->process, .name = event->lost.what,
+					       .detail = event->lost.reason },
+			   event->lost.count);
+}
+
+static void print_losses(const struct peers_run *run, const struct process *process)
+{
+	tally_for_each(struct tally_entry, loss, &run->losses)
+		if (loss->key.process == process)
+			listing__print_lost(&(struct lost_event){ loss->key.name,
+								  loss->weight ?: UNKNOWN, UNKNOWN,
+								  loss->key.detail });
 }
 
 static void print_note(void *context UNUSED, const char *text)
@@ -108,13 +91,13 @@ static void print_peer(const struct peer_event *peer, int width)
 	free(label);
 }
 
-static void print_process(const struct peers_run *run, const struct watched_process *watched)
+static void print_process(const struct peers_run *run, const struct tally_entry *watched)
 {
 	VEC(const struct peer_event *) peers = { 0 };
 	int width = strlen("PEER");
 
 	tally_for_each(struct traffic_row, row, &run->table.rows)
-		if (row->sum->process == watched->process)
+		if (row->sum->process == watched->key.process)
 			vec__push(&peers, &row->sum->peer);
 	for (size_t i = 0; i < MIN(peers.count, PEERS_SHOWN); i++) {
 		char *label = peer_event__label(peers.items[i]);
@@ -124,9 +107,9 @@ static void print_process(const struct peers_run *run, const struct watched_proc
 	}
 
 	putchar('\n');
-	text__print(stdout, watched->process->name);
-	printf(" (%" PRId64 "): %zu peer%s in %s\n", watched->process->pid, peers.count,
-	       peers.count == 1 ? "" : "s", units__duration(watched->ns).text);
+	text__print(stdout, watched->key.process->name);
+	printf(" (%" PRId64 "): %zu peer%s in %s\n", watched->key.process->pid, peers.count,
+	       peers.count == 1 ? "" : "s", units__duration(watched->weight).text);
 	if (peers.count)
 		printf("\n%-*s" COLUMNS, width, "PEER", "PROTOCOL", "ANSWERS", "P50", "P99",
 		       "LONGEST", "WAITING", "GAVE UP", "CONNECTS", "OPEN");
@@ -134,8 +117,7 @@ static void print_process(const struct peers_run *run, const struct watched_proc
 		print_peer(peers.items[i], width);
 	if (peers.count > PEERS_SHOWN)
 		printf("(%zu more; --json has them all)\n", peers.count - PEERS_SHOWN);
-	vec_for_each(loss, &watched->losses)
-		listing__print_lost(&(*loss)->lost);
+	print_losses(run, watched->key.process);
 	vec__free(&peers);
 }
 
@@ -160,25 +142,26 @@ static int run_command(int argc, char **argv)
 
 	command__parse(&argp, argc, argv, &run);
 	run.session.capture.interest.subjects = SUBJECT_PEERS;
+	run.session.capture.chains.interval_ns = NS_PER_SEC;
+	if (!run.no_methods && run.session.replay.path)
+		run.session.capture.later_subjects = SUBJECT_AWAITS; /* if it has them */
+	else if (!run.no_methods)
+		run.session.capture.interest.subjects |= SUBJECT_AWAITS;
 	status = session__run(&run.session, &(struct view){ handle, NULL, &run });
 
 	traffic_table__settle(&run.table);
 	if (run.table.left_out)
 		log__warn("only the first %d peers are shown.", PEER_ROWS);
-	if (!run.processes.count && status == STATUS_DONE)
+	if (!run.table.watched.entries.count && status == STATUS_DONE)
 		log__info("no .NET process was traced");
 	tally_for_each(struct traffic_row, row, &run.table.rows)
 		if (run.session.json)
 			event_json__print(stdout, row->sum);
-	vec_for_each(watched, &run.processes) {
+	tally_for_each(struct tally_entry, watched, &run.table.watched)
 		if (!run.session.json)
 			print_process(&run, watched);
-		vec_for_each(loss, &watched->losses)
-			event__free(*loss);
-		vec__free(&watched->losses);
-		process__unref(watched->process);
-	}
-	vec__free(&run.processes);
+	print_losses(&run, NULL);
+	tally__free(&run.losses);
 	traffic_table__free(&run.table);
 	session_options__free(&run.session);
 	return status;

@@ -4,7 +4,7 @@ const char *const subject_names[] = {
 	"gc",	      "jit",	   "exceptions", "locks",  "alloc",    "cpu",
 	"off-cpu",    "threads",   "pauses",	 "usage",  "events",   "calls",
 	"induced-gc", "unmanaged", "heap",	 "awaits", "requests", "request-samples",
-	"endpoints",  "peers",	   "routes",	 NULL,
+	"endpoints",  "peers",	   "routes",	 "tls",	   NULL,
 };
 
 uint32_t event_kind__subjects(enum event_kind kind)

@@ -27,6 +27,7 @@ enum subject {
 	SUBJECT_ENDPOINTS = 1 << 18, /* EVENT_ENDPOINT for each route, once */
 	SUBJECT_PEERS = 1 << 19,
 	SUBJECT_ROUTES = 1 << 20,
+	SUBJECT_TLS = 1 << 21, /* with SUBJECT_ROUTES: read requests inside TLS */
 };
 
 /* The subjects that are read from a process's heap, and need no probe. */

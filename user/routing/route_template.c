@@ -211,6 +211,7 @@ static enum route_fit fit_rest(const struct route_part *part, const struct route
 		strbuf__add_bytes(&rest, "/", i > from);
 		strbuf__add(&rest, path->segments[i]);
 	}
+	strbuf__add_bytes(&rest, "/", rest.length && path->ends_in_slash);
 	return fit_value(part, text, rest.length);
 }
 
@@ -273,12 +274,14 @@ bool route_path__parse(struct route_path *path, const char *text, size_t size)
 	if (strlen(path->text) != length)
 		return false;
 	while ((segment = strsep(&rest, "/"))) {
+		path->ends_in_slash = true;
 		if (!strcmp(segment, "..")) {
 			path->count -= path->count > 0;
 		} else if (strcmp(segment, ".") != 0 && (*segment || rest)) {
 			if (path->count == ROUTE_SEGMENT_LIMIT)
 				return false;
 			path->segments[path->count++] = segment;
+			path->ends_in_slash = false;
 		}
 	}
 	return true;

@@ -32,6 +32,7 @@ struct route_template {
 struct route_path {
 	size_t count;
 	const char *segments[ROUTE_SEGMENT_LIMIT];
+	bool ends_in_slash;
 	char text[512];
 };
 
