@@ -64,7 +64,7 @@ static void check_json(const char *text)
 
 static void write_report(const events *all, FILE *out)
 {
-	struct report *report = report__new("title");
+	struct report *report = report__new("title", false);
 
 	vec_for_each(event, all)
 		report__handle(report, *event);
@@ -74,7 +74,7 @@ static void write_report(const events *all, FILE *out)
 
 static void write_comparison(const events *all, FILE *out)
 {
-	struct comparison *comparison = comparison__new("before", "after");
+	struct comparison *comparison = comparison__new("before", "after", true);
 
 	vec_for_each(event, all) {
 		comparison__handle(comparison, SIDE_BEFORE, *event);

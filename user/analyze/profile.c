@@ -85,7 +85,8 @@ static void take_counters(struct profile *profile, const struct event *event)
 static void take_growth(struct profile *profile, const struct event *event)
 {
 	const struct unmanaged_event *change = &event->unmanaged;
-	struct tally_key key = { event->process, profile_measure__stack(event) };
+	struct tally_key key = { event->process,
+				 profile_measure__view(event, profile->options.plumbing) };
 	int64_t released;
 
 	if (change->kept_bytes > 0)
@@ -121,7 +122,7 @@ void profile__handle(struct profile *profile, const struct event *event)
 	}
 	if (event->kind == EVENT_SAMPLE && event->sample.guessed > 0)
 		total__add(&profile->guessed_weight, weight);
-	stack = profile_measure__stack(event);
+	stack = profile_measure__view(event, profile->options.plumbing);
 	profile__add(profile, event->process, stack, 1, weight);
 	stack__unref(stack);
 }

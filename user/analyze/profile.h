@@ -50,10 +50,13 @@ int64_t profile_measure__weigh(enum profile_kind kind, const struct event *event
 bool profile_measure__is_idle(const struct event *event);
 /* Its stack under the type allocated or thrown, if any. Never NULL; drop the reference. */
 const struct stack *profile_measure__stack(const struct event *event);
+/* The same as it was written, unless @plumbing is wanted. */
+const struct stack *profile_measure__view(const struct event *event, bool plumbing);
 
 struct profile_options {
 	enum profile_kind kind;
 	bool idle;	    /* keep the samples of threads that wait for work */
+	bool plumbing;	    /* keep stacks whole, and not as stack__as_written() has them */
 	size_t stack_limit; /* 0 for PROFILE_STACK_LIMIT */
 };
 
@@ -100,7 +103,9 @@ void profile__set_span(struct profile *profile, int64_t start, int64_t end);
 const struct profile_totals *profile__totals(const struct profile *profile);
 /* Grouped by process, and heaviest first within each. */
 profile_rows profile__rows(const struct profile *profile);
-/* Of one process, or of all with NULL. Most self weight first, then most total. */
+/* For sorting: most self weight first, then most total. */
+int profile_method__hottest_first(const void *left, const void *right);
+/* Of one process, or of all with NULL. Hottest first. */
 profile_methods profile__methods(const struct profile *profile, const struct process *process);
 
 /* Calls @note with a sentence on each thing that was lost, hidden or merged. */

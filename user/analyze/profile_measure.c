@@ -1,5 +1,6 @@
 /* What each kind of profile takes from the events. */
 #include "user/analyze/profile.h"
+#include "user/model/plumbing.h"
 
 const struct profile_measure profile_measures[PROFILE_KIND_COUNT] = {
 	[PROFILE_CPU] = { "cpu", "CPU time", "samples", PROFILE_NANOSECONDS, SUBJECT_CPU },
@@ -86,4 +87,13 @@ const struct stack *profile_measure__stack(const struct event *event)
 	frame__unref(leaf);
 	frame__unref(missing);
 	return stack;
+}
+
+const struct stack *profile_measure__view(const struct event *event, bool plumbing)
+{
+	const struct stack *whole = profile_measure__stack(event);
+	const struct stack *view = plumbing ? stack__ref(whole) : stack__as_written(whole);
+
+	stack__unref(whole);
+	return view;
 }

@@ -29,7 +29,7 @@ static void add_row(struct tally *tally, const struct profile_row *row)
 	}
 }
 
-static int hottest_first(const void *left, const void *right)
+int profile_method__hottest_first(const void *left, const void *right)
 {
 	const struct profile_method *a = left, *b = right;
 
@@ -51,7 +51,7 @@ profile_methods profile__methods(const struct profile *profile, const struct pro
 	tally_for_each(struct method_entry, entry, &tally)
 		vec__push(&methods, entry->method);
 	tally__free(&tally);
-	vec__sort(&methods, hottest_first);
+	vec__sort(&methods, profile_method__hottest_first);
 	vec__free(&rows);
 	return methods;
 }

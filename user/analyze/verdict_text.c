@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "user/analyze/triage.h"
+#include "user/model/plumbing.h"
 
 #define LINE_WIDTH 100
 #define INDENT 14
@@ -104,8 +105,9 @@ static void print_suspects(const struct finding *finding, FILE *out)
 }
 
 /* The app's own frame first, then its callers, and last what it was calling. */
-static void print_stack(const struct stack *stack, FILE *out)
+static void print_stack(const struct stack *whole, FILE *out)
 {
+	const struct stack *stack = stack__as_written(whole);
 	const struct frame *method = stack__app_frame(stack);
 	size_t at = 0, depth = stack->depth, end;
 
@@ -123,6 +125,7 @@ static void print_stack(const struct stack *stack, FILE *out)
 	for (size_t i = 1;
 	     i <= MIN(at, CALLEES_SHOWN) && stack->frames[at - i]->kind != FRAME_KERNEL; i++)
 		print_line(out, i == 1 ? "calling" : "", "", stack->frames[at - i]->name);
+	stack__unref(stack);
 }
 
 static void print_heading(const struct finding *finding, FILE *out, bool colour)

@@ -18,7 +18,7 @@ struct alloc_run {
 	struct session_options session;
 	struct destination destination;
 	int64_t heap; /* UNKNOWN for all */
-	bool unmanaged;
+	bool unmanaged, plumbing;
 
 	struct profile *profile;
 	VEC(struct allocator) allocators;
@@ -58,6 +58,7 @@ static error_t parse_alloc(int key, char *text, struct argp_state *state)
 		state->child_inputs[0] = &run->destination;
 		state->child_inputs[1] = &run->session.capture;
 		state->child_inputs[2] = state->child_inputs[3] = &run->session;
+		state->child_inputs[4] = &run->plumbing;
 		return 0;
 	case KEY_HEAP:
 		run->heap = parse_heap(state, text);
@@ -155,7 +156,8 @@ static int trace(struct alloc_run *run, const struct profile_format *format)
 	int status;
 
 	run->session.capture.interest = (struct interest){ SUBJECT_ALLOC, SUBJECT_ALLOC };
-	run->profile = profile__new((struct profile_options){ PROFILE_ALLOC });
+	run->profile =
+		profile__new((struct profile_options){ PROFILE_ALLOC, .plumbing = run->plumbing });
 	status = session__run(&run->session, &(struct view){ handle, NULL, run });
 	vec_for_each(allocator, &run->allocators) {
 		summarize(run, allocator);
@@ -186,6 +188,7 @@ static const struct argp alloc_argp = {
 		{ &frame_options_argp },
 		{ &session_argp },
 		{ &json_argp },
+		{ &plumbing_argp },
 		{ 0 },
 	},
 };
@@ -201,7 +204,7 @@ static int run_alloc(int argc, char **argv)
 	if (format && !destination__check(&run.destination, run.session.replay.path))
 		status = STATUS_FAILED;
 	else if (format && run.unmanaged)
-		status = alloc_unmanaged__run(&run.session, &run.destination, format);
+		status = alloc_unmanaged__run(&run.session, &run.destination, format, run.plumbing);
 	else if (format)
 		status = trace(&run, format);
 	session_options__free(&run.session);

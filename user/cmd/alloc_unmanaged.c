@@ -114,10 +114,10 @@ static void print_splits(struct unmanaged_run *run, FILE *out)
 }
 
 int alloc_unmanaged__run(struct session_options *session, const struct destination *destination,
-			 const struct profile_format *format)
+			 const struct profile_format *format, bool plumbing)
 {
-	struct unmanaged_run run = { session,
-				     profile__new((struct profile_options){ PROFILE_UNMANAGED }) };
+	struct unmanaged_run run = { session, profile__new((struct profile_options){
+						      PROFILE_UNMANAGED, .plumbing = plumbing }) };
 	bool is_stdout_taken = destination__is_stdout(destination) && format != &profile_formats[0];
 	profile_rows rows;
 	int status;

@@ -6,4 +6,4 @@
 
 /* Returns the exit status. */
 int alloc_unmanaged__run(struct session_options *session, const struct destination *destination,
-			 const struct profile_format *format);
+			 const struct profile_format *format, bool plumbing);

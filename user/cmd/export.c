@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "user/analyze/losses.h"
 #include "user/cmd/destination.h"
+#include "user/cmd/frame_options.h"
 #include "user/cmd/recording_input.h"
 
 #define FORMATS "perfetto, csv, pprof, speedscope, folded, html or text"
@@ -90,6 +91,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->input;
 		state->child_inputs[1] = &options->destination;
+		state->child_inputs[2] = &options->profile.plumbing;
 		return 0;
 	case OPTION_FORMAT:
 		options->destination.format_name = arg;
@@ -134,7 +136,8 @@ static const struct argp export_argp = {
 	       "  clrbpf export incident.clrbpf --profile alloc -o alloc.html\n"
 	       "  clrbpf export incident.clrbpf --event gc -o gc.csv",
 	.children =
-		(const struct argp_child[]){ { &recording_input_argp }, { &destination_argp }, {} },
+		(const struct argp_child[]){
+			{ &recording_input_argp }, { &destination_argp }, { &plumbing_argp }, {} },
 };
 
 struct event_export {

@@ -5,6 +5,7 @@
 enum {
 	OPTION_NATIVE = 0x100,
 	OPTION_TIERS,
+	OPTION_PLUMBING,
 };
 
 // NOLINTNEXTLINE(readability-non-const-parameter): argp's signature
@@ -28,3 +29,20 @@ static const struct argp_option options[] = {
 };
 
 const struct argp frame_options_argp = { options, parse_option };
+
+// NOLINTNEXTLINE(readability-non-const-parameter): argp's signature
+static error_t parse_plumbing(int key, UNUSED char *arg, struct argp_state *state)
+{
+	if (key != OPTION_PLUMBING)
+		return ARGP_ERR_UNKNOWN;
+	*(bool *)state->input = true;
+	return 0;
+}
+
+static const struct argp_option plumbing_options[] = {
+	{ "plumbing", OPTION_PLUMBING, NULL, 0,
+	  "Show the frames that drive async methods, and what resumed them" },
+	{},
+};
+
+const struct argp plumbing_argp = { plumbing_options, parse_plumbing };

@@ -44,6 +44,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		state->child_inputs[0] = &run->destination;
 		state->child_inputs[1] = &run->session.capture;
 		state->child_inputs[2] = &run->session;
+		state->child_inputs[3] = &run->options.plumbing;
 		return 0;
 	case 'F':
 		run->session.capture.sample_hz = (int)option__int(state, "-F", arg, 1, HZ_LIMIT);
@@ -74,6 +75,7 @@ static const struct argp_child children[] = {
 	{ &profile_destination_argp },
 	{ &frame_options_argp },
 	{ &session_argp },
+	{ &plumbing_argp },
 	{},
 };
 

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "user/cmd/destination.h"
+#include "user/cmd/frame_options.h"
 #include "user/cmd/recording_input.h"
 #include "user/export/comparison.h"
 
@@ -17,6 +18,7 @@ struct report_options {
 	struct session_options input;
 	struct destination destination;
 	const char *baseline;
+	bool plumbing;
 };
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -26,6 +28,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	if (key == ARGP_KEY_INIT) {
 		state->child_inputs[0] = &options->input;
 		state->child_inputs[1] = &options->destination;
+		state->child_inputs[2] = &options->plumbing;
 	} else if (key == OPTION_BASELINE) {
 		options->baseline = arg;
 	} else {
@@ -53,7 +56,8 @@ static const struct argp report_argp = {
 	       "  clrbpf report incident.clrbpf --name checkout --from 30s --to 45s\n"
 	       "  clrbpf report --baseline monday.clrbpf today.clrbpf -o changes.html",
 	.children =
-		(const struct argp_child[]){ { &recording_input_argp }, { &destination_argp }, {} },
+		(const struct argp_child[]){
+			{ &recording_input_argp }, { &destination_argp }, { &plumbing_argp }, {} },
 };
 
 /* The file's name without its folder, which a shared page should not reveal. */
@@ -87,7 +91,8 @@ static void feed_report(void *report, const struct event *event)
 
 static bool write_report(const struct report_options *options)
 {
-	struct report *report = report__new(title_of(options->input.replay.path));
+	struct report *report =
+		report__new(title_of(options->input.replay.path), options->plumbing);
 	FILE *out = NULL;
 
 	if (replay__all(&options->input.replay, (struct event_sink){ feed_report, report }))
@@ -111,8 +116,8 @@ static void feed_after(void *comparison, const struct event *event)
 static bool write_comparison(const struct report_options *options)
 {
 	const struct replay_options *after = &options->input.replay;
-	struct comparison *comparison =
-		comparison__new(title_of(options->baseline), title_of(after->path));
+	struct comparison *comparison = comparison__new(title_of(options->baseline),
+							title_of(after->path), options->plumbing);
 	struct replay_options before = *after;
 	FILE *out = NULL;
 

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "user/cmd/frame_options.h"
 #include "user/cmd/session.h"
 #include "user/model/event_json.h"
 #include "user/tui/batch.h"
@@ -18,7 +19,7 @@ enum {
 
 struct top {
 	struct session_options session;
-	bool is_batch;
+	bool is_batch, plumbing;
 	int64_t frame_limit; /* 0 for none */
 	int64_t interval_ns;
 	size_t sort;
@@ -57,6 +58,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = state->child_inputs[1] = &top->session;
+		state->child_inputs[2] = &top->plumbing;
 		return 0;
 	case 'b':
 		top->is_batch = true;
@@ -91,7 +93,7 @@ static const struct argp argp = {
 	"  sudo clrbpf top --batch -n 3 > top.txt\n"
 	"  sudo clrbpf top --json --interval 10s\n"
 	"  clrbpf top -i incident.clrbpf",
-	(const struct argp_child[]){ { &session_argp }, { &json_argp }, { 0 } },
+	(const struct argp_child[]){ { &session_argp }, { &json_argp }, { &plumbing_argp }, { 0 } },
 };
 
 static void handle(void *context, const struct event *event)
@@ -177,6 +179,7 @@ static int run(int argc, char **argv)
 	top.session.capture.interest.subjects = SUBJECT_GC | SUBJECT_JIT | SUBJECT_EXCEPTIONS |
 						SUBJECT_LOCKS | SUBJECT_USAGE | SUBJECT_ROUTES;
 	top.board = board__new(MAX(top.interval_ns, RATE_WINDOW_NS));
+	top.board->plumbing = top.plumbing;
 	terminal__adopt_locale();
 	if (top.is_batch || top.session.json || !terminal__is_available())
 		status = run_batch(&top);

@@ -35,15 +35,16 @@ struct comparison {
 	VEC(struct app) apps; /* by the number of their name */
 };
 
-struct comparison *comparison__new(const char *before, const char *after)
+struct comparison *comparison__new(const char *before, const char *after, bool plumbing)
 {
 	struct comparison *comparison = xcalloc(1, sizeof(*comparison));
 
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		comparison->runs[side].title = xstrdup(side == SIDE_BEFORE ? before : after);
 		for (size_t i = 0; i < ARRAY_SIZE(graphs); i++)
-			comparison->runs[side].profiles[i] = profile__new((struct profile_options){
-				graphs[i], .stack_limit = STACKS_PER_PROFILE });
+			comparison->runs[side].profiles[i] = profile__new(
+				(struct profile_options){ graphs[i], .plumbing = plumbing,
+							  .stack_limit = STACKS_PER_PROFILE });
 	}
 	return comparison;
 }

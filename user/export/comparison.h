@@ -13,8 +13,8 @@ enum side {
 
 struct comparison;
 
-/* The titles are copied. */
-struct comparison *comparison__new(const char *before, const char *after);
+/* The titles are copied. With @plumbing, flame graphs have whole stacks. */
+struct comparison *comparison__new(const char *before, const char *after, bool plumbing);
 void comparison__free(struct comparison *comparison);
 
 void comparison__handle(struct comparison *comparison, enum side side, const struct event *event);

@@ -29,13 +29,14 @@ struct page {
 	struct stack_table *stacks;
 };
 
-struct report *report__new(const char *title)
+struct report *report__new(const char *title, bool plumbing)
 {
 	struct report *report = xcalloc(1, sizeof(*report));
 
 	report->title = xstrdup(title);
 	report->triage = triage__new(NULL);
 	report_tables__init(&report->tables);
+	report->tables.plumbing = plumbing;
 	return report;
 }
 

@@ -7,8 +7,8 @@
 
 struct report;
 
-/* @title is copied. */
-struct report *report__new(const char *title);
+/* @title is copied. With @plumbing, flame graphs have whole stacks. */
+struct report *report__new(const char *title, bool plumbing);
 void report__free(struct report *report);
 
 void report__handle(struct report *report, const struct event *event);

@@ -326,14 +326,16 @@ static void add_peer(struct report_tables *tables, const struct event *event)
 }
 
 /* For a flame graph. Only the table of locks has more than the first column. */
-static void add_weight(struct bins *table, enum profile_kind kind, const struct event *event)
+static void add_weight(struct report_tables *tables, enum report_table table,
+		       enum profile_kind kind, const struct event *event)
 {
 	int64_t weight = profile_measure__weigh(kind, event);
 	bool is_wait = kind == PROFILE_OFF_CPU || kind == PROFILE_LOCK;
 
 	if (weight >= 0)
-		add_row(table, event,
-			(struct row){ profile_measure__stack(event), NULL, is_wait ? weight : 0 },
+		add_row(&tables->all[table], event,
+			(struct row){ profile_measure__view(event, tables->plumbing), NULL,
+				      is_wait ? weight : 0 },
 			(int64_t[]){ weight, 1, weight });
 }
 
@@ -357,9 +359,9 @@ void report_tables__add(struct report_tables *tables, const struct event *event)
 	}
 	if (adders[event->kind])
 		adders[event->kind](tables, event);
-	add_weight(&tables->all[TABLE_CPU], PROFILE_CPU, event);
-	add_weight(&tables->all[TABLE_OFF_CPU], PROFILE_OFF_CPU, event);
-	add_weight(&tables->all[TABLE_ALLOC], PROFILE_ALLOC, event);
-	add_weight(&tables->all[TABLE_LOCKS], PROFILE_LOCK, event);
-	add_weight(&tables->all[TABLE_EXCEPTIONS], PROFILE_EXCEPTIONS, event);
+	add_weight(tables, TABLE_CPU, PROFILE_CPU, event);
+	add_weight(tables, TABLE_OFF_CPU, PROFILE_OFF_CPU, event);
+	add_weight(tables, TABLE_ALLOC, PROFILE_ALLOC, event);
+	add_weight(tables, TABLE_LOCKS, PROFILE_LOCK, event);
+	add_weight(tables, TABLE_EXCEPTIONS, PROFILE_EXCEPTIONS, event);
 }

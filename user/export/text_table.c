@@ -27,6 +27,13 @@ static void print_weight(const struct table *table, int64_t weight)
 		100.0 * (double)weight / (double)MAX(table->whole, 1));
 }
 
+static void print_more(const struct table *table, size_t count, size_t limit)
+{
+	if (count > limit)
+		fprintf(table->out, "%36s(%s more)\n", "",
+			units__count((int64_t)(count - limit)).text);
+}
+
 /* Prints the first @limit methods that are @wanted, and says how many more there are. */
 static void print_methods(const struct table *table, const char *heading, size_t limit,
 			  bool (*wanted)(const struct profile_method *method))
@@ -46,9 +53,7 @@ static void print_methods(const struct table *table, const char *heading, size_t
 			      : "\n",
 		      table->out);
 	}
-	if (count > limit)
-		fprintf(table->out, "%36s(%s more)\n", "",
-			units__count((int64_t)(count - limit)).text);
+	print_more(table, count, limit);
 }
 
 static bool is_type(const struct profile_method *method)
@@ -63,7 +68,7 @@ static bool is_leaf(const struct profile_method *method)
 
 static bool is_app(const struct profile_method *method)
 {
-	return frame__is_app(method->frame);
+	return frame__is_app(method->frame) && !frame__is_generated(method->frame);
 }
 
 static int most_total_first(const void *left, const void *right)
@@ -80,20 +85,34 @@ static int most_blamed_first(const void *left, const void *right)
 	return COMPARE(b->blamed, a->blamed) ?: strcmp(a->frame->name, b->frame->name);
 }
 
-/* For stacks that end in memset or malloc, whose leaves say little. */
-static void print_blamed(struct table *table)
+/*
+ * Each method with all that it calls, up to the next method of the app. Native growth is also
+ * blamed on the framework, where its stack has nothing else.
+ */
+static void print_blamed(const struct table *table)
 {
-	vec__sort(&table->methods, most_blamed_first);
-	for (size_t i = 0; i < MIN(table->methods.count, CALLERS_SHOWN); i++) {
-		const struct profile_method *method = &table->methods.items[i];
+	bool is_growth = table->measure == &profile_measures[PROFILE_UNMANAGED];
+	int64_t unblamed = table->whole;
+	size_t count = 0;
 
-		if (!method->blamed)
-			break;
-		if (!i)
-			fprintf(table->out, "\n%16s  %s\n", "GROWTH", "NEAREST APP METHOD");
+	vec_for_each(method, &table->methods) {
+		if (!method->blamed || !(is_growth || is_app(method)))
+			continue;
+		unblamed -= method->blamed;
+		if (count++ >= CALLERS_SHOWN)
+			continue;
+		if (count == 1)
+			fprintf(table->out, "\n%16s  %16s  %s\n", is_growth ? "GROWTH" : "OWN",
+				"TOTAL", "NEAREST APP METHOD");
 		print_weight(table, method->blamed);
+		print_weight(table, method->total);
 		text__print(table->out, method->frame->name);
 		fputc('\n', table->out);
+	}
+	print_more(table, count, CALLERS_SHOWN);
+	if (count && unblamed > 0) {
+		print_weight(table, unblamed);
+		fprintf(table->out, "%18s(no method of the app)\n", "");
 	}
 }
 
@@ -107,13 +126,11 @@ static void print_section(const struct profile *profile, const struct section *s
 	fprintf(out, ": %s\n", profile_measure__format(table.measure, section->weight).text);
 	if (!section->process)
 		return;
-	if (table.measure == &profile_measures[PROFILE_UNMANAGED]) {
-		table.methods = profile__methods(profile, section->process);
-		print_blamed(&table);
-		vec__free(&table.methods);
-	}
 	table.methods = profile__methods(profile, section->process);
 	print_methods(&table, "TYPE", TYPES_SHOWN, is_type);
+	vec__sort(&table.methods, most_blamed_first);
+	print_blamed(&table);
+	vec__sort(&table.methods, profile_method__hottest_first);
 	print_methods(&table, "METHOD, BY SELF", METHODS_SHOWN, is_leaf);
 	vec__sort(&table.methods, most_total_first);
 	print_methods(&table, "APP METHOD, BY TOTAL", CALLERS_SHOWN, is_app);

@@ -4,6 +4,7 @@
 
 #include "base/set.h"
 #include "base/text.h"
+#include "user/model/plumbing.h"
 
 #define MODULE_LENGTH_LIMIT 255
 #define NAME_LENGTH_LIMIT 2047
@@ -155,12 +156,19 @@ bool frame__is_own(const struct frame *frame)
 	return frame__is_app(frame);
 }
 
+bool frame__is_generated(const struct frame *frame)
+{
+	const char *arguments = strstr(frame->name, "(...)");
+
+	return arguments && arguments > frame->name && strchr(frame->name + 1, '.') > arguments;
+}
+
 const struct frame *stack__app_frame(const struct stack *stack)
 {
 	const struct frame *managed = NULL;
 
-	for (size_t i = 0; stack && i < stack->depth; i++) {
-		if (frame__is_app(stack->frames[i]))
+	for (size_t i = 0, depth = stack__own_depth(stack); i < depth; i++) {
+		if (frame__is_app(stack->frames[i]) && !frame__is_generated(stack->frames[i]))
 			return stack->frames[i];
 		if (!managed && stack->frames[i]->kind == FRAME_MANAGED)
 			managed = stack->frames[i];
@@ -170,7 +178,7 @@ const struct frame *stack__app_frame(const struct stack *stack)
 
 bool stack__holds(const struct stack *stack, const struct frame *frame)
 {
-	for (size_t i = 0; stack && i < stack->depth; i++)
+	for (size_t i = 0, depth = stack__own_depth(stack); i < depth; i++)
 		if (stack->frames[i] == frame)
 			return true;
 	return false;

@@ -64,6 +64,10 @@ void stack__unref(const struct stack *stack);
 bool frame__is_app(const struct frame *frame);
 /* The same, and not part of a well-known library either, such as a database's client. */
 bool frame__is_own(const struct frame *frame);
+/* A compiled regex or expression, or a serializer's accessor: it has no type, and no source. */
+bool frame__is_generated(const struct frame *frame);
+
+/* These two look only within stack__own_depth(). */
 /* The frame to blame: the app's nearest the leaf, else any managed one, else NULL. */
 const struct frame *stack__app_frame(const struct stack *stack);
 /* Either may be NULL. */

@@ -186,6 +186,7 @@ void board__handle(struct board *board, const struct event *event)
 	if (!watched) {
 		watched = watched__new(event->process,
 				       board->host ? &board->host->host : &unknown_host);
+		watched->plumbing = board->plumbing;
 		add_process(board, watched);
 	}
 	watched__handle(watched, event);

@@ -25,6 +25,7 @@ struct board {
 	int64_t now;
 	int64_t counted_until; /* the end of the latest interval of counters */
 	int64_t window_ns;     /* over which rates are averaged */
+	bool plumbing;	       /* CPU samples keep their whole stacks */
 
 	struct event *host; /* NULL until it is known */
 	struct history host_history;

@@ -6,6 +6,7 @@
 enum {
 	SELF,
 	BAR,
+	OWN,
 	TOTAL,
 	METHOD,
 	MODULE,
@@ -15,6 +16,8 @@ enum {
 static const struct column columns[METHOD_COLUMNS] = {
 	[SELF] = { "SELF%", UNIT_PERCENT, 4, 0, "share of the samples that were in it" },
 	[BAR] = { "", UNIT_GRAPH, 0, 2 },
+	[OWN] = { "OWN%", UNIT_PERCENT, 4, 1,
+		  "in this method of the app, or in framework code that it called" },
 	[TOTAL] = { "TOTAL%", UNIT_PERCENT, 4, 0, "in it, or in anything that it called" },
 	[METHOD] = { "METHOD", UNIT_TEXT, 50, 0, "the method or native function", COLUMN_NAME },
 	[MODULE] = { "MODULE", UNIT_TEXT, 20, 3, "its assembly or library" },
@@ -31,6 +34,9 @@ static void fill(struct table *table, const struct watched *watched)
 		cells[SELF].number = 100 * self;
 		cells[BAR].text = table__keep(table, format__bar(self, BAR_WIDTH));
 		cells[BAR].style = self * BAR_WIDTH >= 0.5 ? STYLE_GRAPH : STYLE_DIM;
+		cells[OWN].number = entry->frame && frame__is_app(entry->frame)
+					    ? 100 * rolling_sum__recent(&entry->blamed) / samples
+					    : UNKNOWN;
 		cells[TOTAL].number = 100 * rolling_sum__recent(&entry->amount) / samples;
 		cells[METHOD].text = entry->frame ? entry->frame->name : ROLLING_OTHERS;
 		cells[MODULE].text = entry->frame ? entry->frame->module : NULL;

@@ -79,6 +79,7 @@ void rolling_tally__close_interval(struct rolling_tally *rolling, int64_t interv
 
 		rolling_sum__close_interval(&entry->count);
 		rolling_sum__close_interval(&entry->amount);
+		rolling_sum__close_interval(&entry->blamed);
 
 		if (rolling->forgets &&
 		    rolling_sum__recent(&entry->count) + rolling_sum__recent(&entry->amount) == 0)

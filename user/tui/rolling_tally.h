@@ -17,6 +17,7 @@ struct rolling_sum {
 struct rolling_entry {
 	struct tally_entry base;
 	struct rolling_sum count, amount;
+	struct rolling_sum blamed; /* of a method: the samples that are its own */
 
 	/* For the caller to set. The text and the stack are freed with the entry. */
 	int64_t largest, last_tid;

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "user/analyze/ending.h"
+#include "user/model/plumbing.h"
 
 #define THREAD_LIMIT 32768
 /* Snapshots of the threads come a second apart, and each takes far less than this. */
@@ -187,16 +189,24 @@ static void note_exception(struct rolling_tally *rolling, const struct event *ev
 	rolling_entry__set_stack(entry, event->stack);
 }
 
+static bool is_method(const struct frame *frame)
+{
+	return frame->kind != FRAME_CUT && !text__equal(frame->name, RESUMED_FRAME);
+}
+
 static void add_sample(struct watched *watched, const struct event *event)
 {
-	const struct stack *stack = event->stack;
+	const struct frame *blamed;
+	const struct stack *stack;
 	uint64_t number;
 
-	if (event->sample.on_cpu != 1 || !stack || !stack->depth)
+	if (event->sample.on_cpu != 1 || !event->stack || !event->stack->depth)
 		return;
+	stack = watched->plumbing ? stack__ref(event->stack) : stack__as_written(event->stack);
+	blamed = stack__app_frame(stack);
 	rolling_sum__add(&watched->samples, 1);
 	number = (uint64_t)watched->samples.total;
-	for (size_t i = 0; i < stack->depth && stack->frames[i]->kind != FRAME_CUT; i++) {
+	for (size_t i = 0; i < stack->depth && is_method(stack->frames[i]); i++) {
 		struct tally_key key = { .id = (int64_t)stack->frames[i]->id };
 		struct rolling_entry *entry =
 			rolling_tally__entry(&watched->tallies[TALLY_METHODS], key);
@@ -205,11 +215,13 @@ static void add_sample(struct watched *watched, const struct event *event)
 			continue;
 		entry->last_sample = number;
 		rolling_sum__add(&entry->count, i == 0);
+		rolling_sum__add(&entry->blamed, stack->frames[i] == blamed);
 		rolling_sum__add(&entry->amount, 1);
 		/* The stack also keeps the frame alive, and so its id, which is the entry's key. */
 		rolling_entry__set_stack(entry, stack);
 		entry->frame = entry->base.key.name ? NULL : stack->frames[i];
 	}
+	stack__unref(stack);
 }
 
 static struct rolling_entry *add_at_site(struct rolling_tally *rolling, const char *name,

@@ -67,6 +67,7 @@ struct watched {
 	struct recent gcs, pauses, jits;
 	struct rolling_tally tallies[TALLY_KIND_COUNT];
 	struct rolling_sum samples;
+	bool plumbing; /* samples keep their whole stacks */
 	struct blocked_threads blocked;
 	struct watched_thread *threads;
 	int64_t threads_time;	  /* of the latest snapshot */
