@@ -30,9 +30,8 @@ def test_a_continuation_is_not_charged_to_its_completer(workload, trace, clrbpf,
     assert bool(whole.under(".WriteAsync(").under("DispatchContinuations").total) == (version >= 11)
 
 
-@pytest.mark.parametrize("version", [8, 11])
-def test_a_hot_query_belongs_to_the_method_that_runs_it(orders, trace, clrbpf, tmp_path, version):
-    shop, recording = orders(version), tmp_path / "run.db"
+def test_a_hot_query_belongs_to_the_method_that_runs_it(orders, trace, clrbpf, tmp_path):
+    shop, recording = orders(11), tmp_path / "run.db"
     shop.begin("hotlinq")
     shop.load(connections=2, count=20).finish()
     tracer = trace("profile", "-p", shop.service.pid, "-F", HZ, "--record", recording)

@@ -35,7 +35,7 @@ struct sites {
 
 	struct cached_site *cache;
 	bool cache_is_stale;
-	struct site stub, unknown_code, not_code;
+	struct site stub, resumer, unknown_code, not_code;
 };
 
 struct sites *sites__new(struct symbols *symbols, pid_t pid, const struct memory *memory,
@@ -48,6 +48,9 @@ struct sites *sites__new(struct symbols *symbols, pid_t pid, const struct memory
 	sites->not_code.frame = frame__intern(FRAME_UNKNOWN, "[unknown]", "");
 	sites->unknown_code = (struct site){ sites->not_code.frame, .is_code = true };
 	sites->stub = (struct site){ frame__intern(FRAME_STUB, "[stub]", ""), .is_code = true };
+	sites->resumer =
+		(struct site){ frame__intern(FRAME_MANAGED, "IL_STUB_AsyncResume(...)", ""),
+			       .is_code = true };
 	sites->memory = memory;
 	regions__init(&sites->regions, symbols, pid);
 	return sites;
@@ -73,6 +76,7 @@ void sites__free(struct sites *sites)
 	forget_all(sites);
 	frame__unref(sites->not_code.frame);
 	frame__unref(sites->stub.frame);
+	frame__unref(sites->resumer.frame);
 	regions__free(&sites->regions);
 	free(sites);
 }
@@ -198,11 +202,28 @@ static const struct frame *managed_frame(const struct sites *sites, const struct
 	return frame;
 }
 
+static bool dispatches_continuations(const struct site *site)
+{
+	return strstr(site->frame->name, ">.DispatchContinuations(");
+}
+
+const struct site *sites__resumer(const struct sites *sites, const struct site *caller)
+{
+	return dispatches_continuations(caller) ? &sites->resumer : NULL;
+}
+
 static struct site describe_managed(const struct sites *sites, const struct site_key *key,
 				    const struct managed_code *code)
 {
 	struct site site = { managed_frame(sites, code), .is_code = true, .is_named = code->name };
 
+	if (code->funclet && code->kind == MANAGED_READY_TO_RUN &&
+	    !dispatches_continuations(&site)) {
+		struct managed_code whole = *code;
+
+		whole.funclet = false;
+		site.rule_if_resumer = managed_rule(sites, key, &whole);
+	}
 	site.rule = managed_rule(sites, key, code);
 	return site;
 }

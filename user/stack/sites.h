@@ -14,6 +14,8 @@ enum site_role {
 struct site {
 	const struct frame *frame;
 	struct unwind_rule rule;
+	/* A precompiled stub that resumes a runtime-async method passes for a funclet of it. */
+	struct unwind_rule rule_if_resumer;
 	bool is_code;	 /* in a method or an executable mapping */
 	bool is_library; /* in native code from a file */
 	bool is_named;
@@ -33,6 +35,9 @@ void sites__note_files(struct sites *sites);
 /* Starts on a stack that was taken at @monotonic_ns. Sites found before become invalid. */
 void sites__begin(struct sites *sites, int64_t monotonic_ns);
 NEVER_NULL const struct site *sites__find(struct sites *sites, uint64_t pc, enum site_role role);
+
+/* What stands for a site with a rule_if_resumer, if that rule leads to @caller; else NULL. */
+const struct site *sites__resumer(const struct sites *sites, const struct site *caller);
 
 /* Whether a word on the stack could be a return address. */
 bool sites__follows_call(struct sites *sites, uint64_t address);

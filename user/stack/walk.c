@@ -143,6 +143,23 @@ static bool is_unmarked_root(const struct walker *walker, const struct position 
 	       walker->stack.size - used < SCAN_LIMIT && !scan(walker, SCAN_LIMIT, &above);
 }
 
+/* If the frame is a precompiled stub that resumes a method, leaves it and returns its site. */
+static const struct site *leave_resumer(const struct walker *walker, struct position *at)
+{
+	const struct site *resumer;
+	struct position caller;
+
+	if (at->site->rule_if_resumer.kind == RULE_UNKNOWN)
+		return NULL;
+	caller = *at;
+	if (!follow(walker, &at->site->rule_if_resumer, &caller))
+		return NULL;
+	resumer = sites__resumer(walker->sites, caller.site);
+	if (resumer)
+		*at = caller;
+	return resumer;
+}
+
 void walk__run(struct walk *walk, struct sites *sites, const struct stack_snapshot *snapshot)
 {
 	const struct walker walker = { sites, cursor__over(snapshot->bytes, snapshot->size),
@@ -154,7 +171,11 @@ void walk__run(struct walk *walk, struct sites *sites, const struct stack_snapsh
 	at.site = sites__find(sites, at.registers[REGISTER_PC], at.role);
 	walk->is_whole = false;
 	for (walk->depth = 0; walk->depth < ARRAY_SIZE(walk->sites);) {
-		walk->sites[walk->depth++] = at.site;
+		const struct site *resumer = leave_resumer(&walker, &at);
+
+		walk->sites[walk->depth++] = resumer ?: at.site;
+		if (resumer)
+			continue;
 		if (at.site->rule.kind == RULE_ROOT || !step(&walker, &at)) {
 			walk->is_whole =
 				at.site->rule.kind == RULE_ROOT || is_unmarked_root(&walker, &at);
