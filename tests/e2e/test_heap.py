@@ -200,10 +200,17 @@ def test_the_limit_of_its_own_cgroup_is_respected(built, cgroup, clrbpf):
     assert run.events("heap_type", type="Heaps.Item")[0]["all_count"] == 3_000_000
 
 
-def test_a_walk_that_collections_starve_says_so(built, clrbpf):
+@pytest.fixture
+def thrashing(built):
     app = built()
     app.ask("bulk", 3000)
-    app.ask("thrash")
+    app.send("thrash")
+    app.expect(lambda: "thrashing" in app.stdout, "the collections to start")
+    return app
+
+
+def test_a_walk_that_collections_starve_says_so(thrashing, clrbpf):
+    app = thrashing
     run = clrbpf("heap", "--json", "--timeout", "1s", "-p", app.pid, expect=None)
 
     if run.returncode:
@@ -213,10 +220,8 @@ def test_a_walk_that_collections_starve_says_so(built, clrbpf):
         assert heap["count"] is None and "collect" in heap["warnings"][0]
 
 
-def test_the_reader_has_no_privileges_and_ctrl_c_ends_it(built, trace):
-    app = built()
-    app.ask("bulk", 3000)
-    app.ask("thrash")
+def test_the_reader_has_no_privileges_and_ctrl_c_ends_it(thrashing, trace):
+    app = thrashing
     run = trace("heap", "-p", app.pid)
     run.wait_for_stderr(f"({app.pid}): ")  # progress
 

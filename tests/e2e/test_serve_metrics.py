@@ -184,7 +184,7 @@ def test_slow_and_broken_clients_hold_nothing_up(workload, serve, cleanup):
     (["--trigger", "lock>1s", "--without", "locks"], "leaves out"),
     (["--without", "gc"], "expected some of"),
     (["--max-disk", "100"], "the least is"),
-    (["--no-recorder"], "nothing for --trigger or --dir"),
+    (["--no-recorder"], "nothing for --trigger, --dir"),
 ])
 def test_mistakes_are_explained(serve, arguments, complaint):
     run = serve(*arguments, wait=False).finish(expect=2)

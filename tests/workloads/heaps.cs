@@ -221,6 +221,7 @@ public static class Program
 
     static void Thrash()
     {
+        Console.WriteLine("thrashing"); // no other thread gets the time to answer
         for (;;)
             GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
     }

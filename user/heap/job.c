@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -36,6 +37,13 @@ static bool add_hint(void *context, pid_t tid)
 	return hints->all.count < HINT_LIMIT;
 }
 
+static bool host_has_swap(void)
+{
+	struct sysinfo host;
+
+	return sysinfo(&host) || host.totalswap;
+}
+
 /* Half of what is free is the most, so that the target still has room to grow meanwhile. */
 static uint64_t memory_limit(const struct heap_options *options)
 {
@@ -64,7 +72,7 @@ int look_job__start(struct look_job *job, const struct clr_runtime *runtime,
 	request->memory_limit = memory_limit(options);
 	request->timeout_ns = options->timeout_ns ?: DEFAULT_TIMEOUT_NS;
 	request->row_limit = options->row_limit ?: DEFAULT_ROW_LIMIT;
-	request->avoids_swap = !options->reads_swap;
+	request->avoids_swap = !options->reads_swap && host_has_swap();
 	request->with_paths = chains->with_paths;
 	request->sample_hz = chains->sample_hz;
 	snprintf(request->only_type, sizeof(request->only_type), "%s", options->only_type ?: "");

@@ -363,7 +363,7 @@ static const struct field heap_fields[] = {
 	F("dangling_references", INT, heap.dangling_references, "references of reachable objects that changed under the walk, and were not followed"),
 	F("finalizer_queue", INT, heap.finalizer_queue, "dead objects that wait for their finalizer"),
 	F("assemblies", INT, heap.assemblies, "loaded assemblies"),
-	F("reader_bytes", INT, heap.reader_bytes, "the peak memory of the process that read it"),
+	F("reader_bytes", INT, heap.reader_bytes, "the peak memory of the process that read it, or clrbpf's own if that is more"),
 	F("only_type", TEXT, heap.only_type, "the --type that the nodes and holders are limited to"),
 	F("incomplete", TEXT, heap.incomplete, "why it is only a part, or a census; null if it is whole"),
 };

@@ -117,7 +117,7 @@ for (const side of SIDES)
 showNotes(SIDES.flatMap((side) => comparison[side].losses.map((loss) => `(${side}) ${loss}`)));
 byId("scope").prepend(appMenu);
 byId("holders").hidden = !comparison.heaps.looks.length;
-byId("holders").append(...holders.content);
+if (comparison.heaps.looks.length) byId("holders").append(...holders.content);
 byId("flame").append(
 	...(shownGraph
 		? [differences.graph, el("div", { id: "methods" }, differences.table)]

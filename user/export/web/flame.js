@@ -59,9 +59,10 @@ export class Flame {
 
 	/**
 	 * @param {Stacks} stacks
-	 * @param {{ controls?: HTMLElement[], compares?: boolean }} options
+	 * @param {{ controls?: HTMLElement[], compares?: boolean, isMain?: boolean }} options
+	 *   the main graph of a page takes keys without having the focus
 	 */
-	constructor(stacks, { controls = [], compares = false }) {
+	constructor(stacks, { controls = [], compares = false, isMain = true }) {
 		this.#stacks = stacks;
 		this.#root = stacks.tree([], false);
 		this.#view = new FlameCanvas(compares);
@@ -86,6 +87,7 @@ export class Flame {
 		);
 		this.table = this.#methods.element;
 		this.#listen();
+		if (isMain) addEventListener("keydown", (event) => this.#onPageKey(event));
 	}
 
 	/**
@@ -128,7 +130,6 @@ export class Flame {
 		canvas.onmouseleave = (pointer) => showTooltip(pointer, []);
 		canvas.onclick = (pointer) => this.#zoom(this.#view.nodeAt(pointer));
 		element.onkeydown = (event) => this.#onGraphKey(event);
-		addEventListener("keydown", (event) => this.#onPageKey(event));
 		this.#search.oninput = () => this.#applySearch();
 		this.#search.onkeydown = ({ key }) => {
 			if (key === "Enter") this.#selectNextMatch();

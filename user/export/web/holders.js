@@ -116,7 +116,7 @@ export function holdersView({ looks, leftOut }, stacks) {
 		drawPaths();
 	});
 	const labels = looks.map(({ label }) => label);
-	const flame = new Flame(new Stacks(stacks, labels), { controls: graphTabs });
+	const flame = new Flame(new Stacks(stacks, labels), { controls: graphTabs, isMain: false });
 
 	function drawPaths() {
 		flame.graph.hidden = !shown?.retainedPaths.length;
