@@ -36,7 +36,8 @@ static void drop_shares(struct wait_group *group)
 }
 
 /* Shares out what @total_ns has over what was sent before. */
-static void share_out(struct wait_group *group, uint64_t total_ns, const struct wait_sink *sink)
+static void share_out(struct wait_group *group, uint64_t total_ns, struct known_stack otherwise,
+		      const struct wait_sink *sink)
 {
 	int64_t unsent = (int64_t)(total_ns - group->sent_ns);
 	double total_weight = 0;
@@ -47,7 +48,7 @@ static void share_out(struct wait_group *group, uint64_t total_ns, const struct 
 		send(sink, share->where, (int64_t)((double)unsent * share->weight / total_weight),
 		     true);
 	if (!group->shares.count)
-		send(sink, group->last, unsent, true);
+		send(sink, group->last.stack ? group->last : otherwise, unsent, true);
 	group->sent_ns = MAX(group->sent_ns, total_ns);
 	drop_shares(group);
 }
@@ -55,8 +56,12 @@ static void share_out(struct wait_group *group, uint64_t total_ns, const struct 
 static void settle_site(struct wait_account *account, const struct wire_waits *waits, size_t site,
 			const struct wait_sink *sink)
 {
+	struct wait_group *groups = account->groups[site];
+
+	/* If no wait of one length has been seen there, one of the other is the best guess. */
 	for (size_t length = 0; length < WAIT_LENGTHS; length++)
-		share_out(&account->groups[site][length], waits->unseen_ns[site][length], sink);
+		share_out(&groups[length], waits->unseen_ns[site][length], groups[!length].last,
+			  sink);
 }
 
 static void close_wait(struct wait_account *account, int64_t ns, const struct wait_sink *sink)
