@@ -5,18 +5,35 @@
 /* After each so many samples in a second, one sample stands for one more tick. */
 #define SAMPLES_PER_STEP 20
 
-/* GCAllocationTick_V4(amount32, heap, instance, amount, type id, type, heap index, address, size).
+/*
+ * The bytes that a randomized sample stands for: the object's size over its chance of being chosen,
+ * which is 1 - exp(-x) for x = size / TICK_BYTES. The series is within 2% of that.
+ */
+static __always_inline __u64 weigh(__u64 size)
+{
+	__u64 square = size * size / TICK_BYTES;
+
+	if (size > 4 * TICK_BYTES)
+		return size;
+	return TICK_BYTES + size / 2 + square / 12 - square * square / TICK_BYTES / 900;
+}
+
+/*
+ * GCAllocationTick_V4(amount32, heap, instance, amount, type id, type, heap index, address, size)
+ * or AllocationSampled(heap, instance, type id, type, address, size, offset).
  */
 SEC("uprobe")
 int on_allocation(struct pt_regs *regs)
 {
 	struct wire_target *target = target__at_probe(regs, STREAM_ALLOC);
-	__u64 heap = (__u32)argument(regs, 1), amount = argument(regs, 3);
+	bool is_tick = current_probe(regs) == PROBE_ALLOCATION_TICK;
+	__u64 heap = (__u32)(is_tick ? argument(regs, 1) : argument(regs, 0));
+	__u64 amount = is_tick ? argument(regs, 3) : weigh(argument(regs, 5));
 	__u64 now, bytes, sent, stride;
 	struct wire_alloc *record;
 
 	barrier_var(heap);
-	if (!target || current_probe(regs) != PROBE_ALLOCATION_TICK || heap > 2)
+	if (!target || (!is_tick && current_probe(regs) != PROBE_ALLOCATION_SAMPLED) || heap > 2)
 		return 0;
 
 	/*
@@ -40,8 +57,9 @@ int on_allocation(struct pt_regs *regs)
 	bytes = __sync_lock_test_and_set(&target->unsampled_bytes[heap], 0);
 	record->bytes = bytes;
 	record->heap = heap;
-	record->object_bytes = argument(regs, 8);
-	read_utf16(record->type, sizeof(record->type), argument(regs, 5));
+	record->object_bytes = is_tick ? argument(regs, 8) : argument(regs, 5);
+	read_utf16(record->type, sizeof(record->type),
+		   is_tick ? argument(regs, 5) : argument(regs, 3));
 	record__send(record, false);
 	return 0;
 }

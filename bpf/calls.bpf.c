@@ -44,6 +44,10 @@ int on_breakpoint(struct pt_regs *regs)
 	record->stack_pointer = REGISTER(regs, sp);
 	bpf_probe_read_user(&record->return_address, sizeof(record->return_address),
 			    (void *)record->stack_pointer);
+	record->first_argument = argument(regs, 0);
+	bpf_probe_read_user(&record->next_return_address, sizeof(record->next_return_address),
+			    (void *)frame_pointer(regs) +
+				    offsetof(struct frame_record, return_address));
 	record__send(record, hits % HITS_PER_WAKEUP == 0);
 	return 0;
 }

@@ -15,6 +15,14 @@ struct {
 	__type(value, struct wire_throw_count);
 } throws SEC(".maps");
 
+/* Keys whose site is code that can be freed. Only a throw's own stack tells whose it is then. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, THROW_KEY_LIMIT);
+	__type(key, struct wire_throw_key);
+	__type(value, __u8);
+} unsteady_throws SEC(".maps");
+
 /* Types that user space has found not to match its filter. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -129,23 +137,26 @@ static __always_inline struct wire_throw_count *entry_for(struct wire_target *ta
 }
 
 static __always_inline enum throw_sent send_throw(struct pt_regs *regs, struct wire_target *target,
-						  const struct wire_throw_key *key, __u64 now,
-						  __u64 rank, bool is_new)
+						  const struct wire_throw_key *key, __u64 ordinal,
+						  __u64 now, __u64 rank, bool is_new)
 {
-	struct wire_throw *record =
-		record__begin(target, STREAM_EXCEPTIONS, RECORD_THROW, sizeof(*record), now,
-			      is_new ? regs : stream__stack(target, STREAM_EXCEPTIONS, rank, regs));
+	bool needs_stack = is_new || (rank < control.stacks_per_second &&
+				      bpf_map_lookup_elem(&unsteady_throws, key));
+	struct wire_throw *record = record__begin(
+		target, STREAM_EXCEPTIONS, RECORD_THROW, sizeof(*record), now,
+		needs_stack ? regs : stream__stack(target, STREAM_EXCEPTIONS, rank, regs));
 	enum throw_sent sent;
 
 	if (!record)
 		return SENT_NOTHING;
 	sent = record->header.stack_at ? SENT_WITH_STACK : SENT_BARE;
 	record->key = *key;
+	record->ordinal = ordinal;
 	record->hresult = (__u32)argument(regs, 3);
 	read_utf16(record->type, sizeof(record->type), argument(regs, 0));
 	if (!config.no_messages)
 		read_utf16(record->message, sizeof(record->message), argument(regs, 1));
-	record__send(record, is_new || rank < URGENT_THROWS);
+	record__send(record, needs_stack || rank < URGENT_THROWS);
 	return sent;
 }
 
@@ -157,7 +168,7 @@ int on_throw(struct pt_regs *regs)
 	struct wire_throw_count empty = { 0 }, *entry;
 	struct thread_state *thread;
 	struct wire_throw_key key;
-	__u64 now, rank, sent;
+	__u64 now, rank, sent, ordinal = 0;
 	bool is_new;
 
 	if (!target)
@@ -177,7 +188,7 @@ int on_throw(struct pt_regs *regs)
 	key.path_hash = hash_call_path(argument(regs, 2), frame_pointer(regs), target->slot);
 	entry = entry_for(target, &key, &empty, now);
 	if (entry)
-		count(entry->count, 1);
+		ordinal = __sync_fetch_and_add(&entry->count, 1) + 1;
 	else
 		count(target->totals.throws_unsorted, 1);
 
@@ -189,7 +200,7 @@ int on_throw(struct pt_regs *regs)
 		count(target->totals.losses[STREAM_EXCEPTIONS].thinned, 1);
 		return 0;
 	}
-	sent = send_throw(regs, target, &key, now, rank, is_new);
+	sent = send_throw(regs, target, &key, ordinal, now, rank, is_new);
 	if (entry && sent > entry->sent)
 		entry->sent = sent;
 	return 0;

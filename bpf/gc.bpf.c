@@ -28,6 +28,24 @@ static __always_inline void triggered(struct pt_regs *regs, struct wire_target *
 				     target->windows[STREAM_GC].count < URGENT_STACKS);
 }
 
+/*
+ * A background collection pauses a second time, on its own thread. The GC gives the same reason for
+ * two pauses that the runtime's total leaves out: a third one, to walk the heap for a tracing
+ * session, and the one in which the server GC's first thread changes the number of heaps.
+ */
+static __always_inline bool is_aside(struct wire_target *target, __u32 reason)
+{
+	if (reason == SUSPEND_FOR_GC)
+		target->gc_suspender = current_tid();
+	if (reason != SUSPEND_FOR_GC_PREP)
+		return false;
+	if (target->gc_suspender == current_tid() || target->had_second_pause)
+		return true;
+	/* Only if the end of this collection will be seen. */
+	target->had_second_pause = target->gc_suspender && !(target->flags & TARGET_GC_BLIND);
+	return false;
+}
+
 /* Several threads can be waiting to suspend the others, so this is kept with the thread. */
 static __always_inline void suspend_begin(struct pt_regs *regs, struct wire_target *target,
 					  __u64 now)
@@ -42,8 +60,10 @@ static __always_inline void suspend_begin(struct pt_regs *regs, struct wire_targ
 		.tid = current_tid(),
 		.reason = reason,
 		.gc_count = argument(regs, 1),
+		.is_aside = is_aside(target, reason),
 	};
-	pause__open(target, reason, now);
+	if (!thread->suspension.is_aside)
+		pause__open(target, reason, now);
 	if (reason != SUSPEND_FOR_GC)
 		return;
 	/* The GC notices that its events are on only after it has been triggered once more. */
@@ -76,6 +96,10 @@ static __always_inline void restart_begin(struct wire_target *target, __u64 now)
 	struct wire_gc_pause *record;
 
 	target->suspension = (struct wire_suspension){ 0 };
+	if (suspension.is_aside) {
+		count(target->totals.gc_other_pause_ns, now - suspension.began);
+		return;
+	}
 	if (suspension.began) {
 		if (suspension.reason != SUSPEND_FOR_GC && suspension.reason != SUSPEND_FOR_GC_PREP)
 			return;
@@ -139,6 +163,8 @@ static __always_inline void gc_end(struct pt_regs *regs, struct wire_target *tar
 		return;
 	count(target->totals.gc_count[generation], 1);
 	target->suspension.gcs_ended++;
+	if (generation == 2)
+		target->had_second_pause = false;
 	record = BEGIN(record, RECORD_GC_END, NULL);
 	if (!record)
 		return;

@@ -75,7 +75,7 @@ struct wire_losses {
 };
 
 struct wire_totals {
-	__u64 gc_count[3], gc_unclassified, gc_pause_ns;
+	__u64 gc_count[3], gc_unclassified, gc_pause_ns, gc_other_pause_ns;
 	__u64 jit_count, jit_ns;
 	__u64 throws_unsorted; /* the rest are counted in the map of throws */
 	__u64 lock_count, lock_wait_ns;
@@ -97,7 +97,8 @@ struct wire_suspension {
 	__u32 tid;
 	__u32 reason;
 	__u32 gc_count;
-	__u32 gcs_ended;
+	__u16 gcs_ended;
+	__u16 is_aside; /* the GC made it, but not to collect */
 };
 
 /* A pause whose threads are being followed. */
@@ -157,6 +158,8 @@ struct wire_target {
 	__u32 was_held, was_held_at_compile;
 	__u32 runtime_started; /* far enough for its switches to be set */
 	__u32 saw_gc_trigger;
+	__u32 gc_suspender;	/* the thread that last began a first pause */
+	__u32 had_second_pause; /* of the background collection that is running */
 	__u32 oom_killed;
 	__u32 collector_tid; /* the thread that has stopped the others for a GC, or 0 */
 	__u32 sender, sender_signal;
@@ -202,6 +205,7 @@ enum probe {
 	PROBE_TLS_RETURN, /* from either of those */
 	PROBE_TLS_WRITE,
 	PROBE_TLS_DESTROY,
+	PROBE_ALLOCATION_SAMPLED,
 	PROBE_SEMAPHORE = 1023, /* there only to raise one */
 };
 
@@ -379,6 +383,7 @@ struct wire_throw_key {
 struct wire_throw {
 	struct wire_header header;
 	struct wire_throw_key key;
+	__u64 ordinal; /* among the throws of @key, from 1 */
 	__u64 hresult;
 	__u16 type[THROW_TYPE_UNITS], message[1024];
 };
@@ -503,6 +508,8 @@ struct wire_call {
 	struct wire_header header;
 	__u64 address, roles;
 	__u64 stack_pointer, return_address;
+	__u64 first_argument;
+	__u64 next_return_address; /* by the frame pointer, which at an entry is the caller's */
 };
 
 /* One more than an enum protocol. */

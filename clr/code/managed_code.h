@@ -23,8 +23,9 @@ struct managed_code {
 	uint64_t method_id; /* the runtime's MethodDesc; 0 if unknown */
 	/* On-stack replacement takes over so many bytes of frame, below the return address. */
 	uint32_t inherited_frame;
-	bool funclet; /* a catch, filter or finally block, which the runtime calls */
-	bool dynamic; /* an event said that it was made at run time */
+	bool funclet;	   /* a catch, filter or finally block, which the runtime calls */
+	bool dynamic;	   /* an event said that it was made at run time */
+	bool can_be_freed; /* so that another method may come to have its address */
 	/* The first bytes of compiled code, to unwind it by once its process is gone. */
 	bool has_prologue;
 	uint8_t prologue[MANAGED_PROLOGUE_BYTES];

@@ -26,6 +26,29 @@ def test_bytes_agree_with_the_runtime(workload, trace, version):
         assert any(s["stack"] for s in samples)
 
 
+@pytest.mark.parametrize("runtime", [10, 11])
+def test_randomized_samples_are_not_skewed_by_a_rhythm(watched, trace, runtime):
+    app, state, untouched = watched(runtime, "waits")
+    tracer = trace("alloc", "--json", "--randomized", "-p", app.pid)
+    app.ask("rhythm", 20_000)
+    app.ask("allocate", 1000)
+    summary = tracer.stop().summary(app.pid)
+
+    arrays = sum(sample["bytes"] for sample in tracer.events("alloc", type="System.Int64[]"))
+    assert arrays == pytest.approx(20_000 * 40_000, rel=0.2)
+    assert summary["small_bytes"] == pytest.approx(20_000 * 100_032 + 750 * MEGABYTE, rel=0.05)
+    assert summary["large_bytes"] == pytest.approx(250 * MEGABYTE, rel=0.08)
+    assert "skew" not in tracer.stderr and state.state() == untouched
+
+
+def test_evenly_spaced_samples_come_with_a_warning(workload, trace):
+    app = workload("waits", 8)
+    tracer = trace("alloc", "--json", "--randomized", "-p", app.pid)
+    app.ask("collect")
+    app.ask("rhythm", 100)
+    assert "skew" in tracer.stop().stderr and tracer.events("alloc", randomized=False)
+
+
 @pytest.mark.sanitize
 def test_a_profile_keeps_the_heaps_apart(workload, trace):
     app = workload("waits", 10)

@@ -168,6 +168,18 @@ def test_no_write_counts_and_says_that_tiering_is_not_followed(watch):
     assert "compiled again" in tracer.events("lost", what="calls")[0]["reason"]
 
 
+def test_an_async_method_is_counted_even_if_inlined_and_is_not_timed(workload, trace, version):
+    app = workload("calls", version, env={"DOTNET_TieredCompilation": 0})
+    run(app, "inlined", 1)
+    tracer = trace("calls", "Till.Inlined", "-p", app.pid, "--json", *ANY_COST)
+    assert run(app, "inlined", 200) == 250
+    calls = total(tracer)
+    assert (calls["method"], calls["count"], calls["gaps"]) == ("Shop.Till.Inlined(Int32)", 250, 0)
+    assert callers(calls) == {"Shop.Lanes.Inlining(Int32)": 200, "Shop.Lanes.Calling(Int32)": 50}
+    assert (calls["timed"], calls["p50_us"]) == (0, None)
+    assert "async" in tracer.events("lost", what="call durations")[0]["reason"]
+
+
 def test_an_ambiguous_name_lists_the_candidates(workload, trace, clrbpf):
     app = workload("calls")
     run(app, "price", 1)

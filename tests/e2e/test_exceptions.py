@@ -73,6 +73,35 @@ def test_the_lines_of_a_lasting_storm_are_spread_over_each_second(workload, trac
     assert len(times) < 4100 and len(hundredths) > 50
 
 
+@pytest.mark.sanitize
+def test_a_method_at_a_freed_ones_address_gets_its_own_throws(workload, trace, clrbpf, tmp_path,
+                                                              version):
+    app = workload("thrower", version, env={"DOTNET_TieredCompilation": 0})
+    tracer = trace("exceptions", "-p", app.pid, "--record", tmp_path / "run.db")
+    for first in range(0, 20, 5):
+        app.ask("rules", first, 5)
+        tracer.expect(lambda: tracer.stdout.count("System.FormatException") == 2 * (first + 5))
+        app.ask("free")
+    tracer.stop()
+
+    replay = clrbpf("exceptions", "--json", "-i", tmp_path / "run.db")
+    sites = {row["site"]: row["count"] for row in replay.summary(app.pid)["exceptions_by_site"]}
+    assert sites == {f"Rule{i}(...)": 2 for i in range(20)}
+    assert Counter(line["site"] for line in replay.events("exception")) == sites
+
+
+def test_throws_past_the_limit_on_new_paths_are_reported(workload, trace):
+    app = workload("thrower")
+    tracer = trace("exceptions", "--json", "-p", app.pid)
+    app.ask("rules", 0, 5000)
+    summary = tracer.stop().summary(app.pid)
+
+    sites = {row["site"]: row["count"] for row in summary["exceptions_by_site"]}
+    assert summary["exceptions_by_type"] == {"System.FormatException": 10_000}
+    losses = tracer.events("lost", what="exceptions sites")
+    assert sum(lost["count"] for lost in losses) == sites[None]
+
+
 def test_type_finds_a_rare_exception_in_a_storm_of_others(workload, trace):
     app = workload("thrower")
     tracer = trace("exceptions", "--json", "-p", app.pid, "--type", "*.Timeout*")

@@ -12,6 +12,7 @@ MODES = {
     "workstation": SMALL_BUDGET,
     "server": {**SMALL_BUDGET, "DOTNET_gcServer": 1, "DOTNET_GCHeapCount": 2},
 }
+SURVIVAL_KEYWORD = 0x400000
 GENERATIONS = ("gen0", "gen1", "gen2", "loh", "poh")
 REASONS = {0: "alloc_small", 1: "induced", 2: "low_memory", 4: "alloc_large",
            5: "out_of_space_small", 6: "out_of_space_large", 7: "induced_not_forced",
@@ -73,6 +74,27 @@ def test_counts_and_total_pause_equal_the_runtimes(app, trace, version, mode):
         total = tracer.stop().summary(app.pid)["gc_pause_ms"]
     if version >= 7:
         assert total == pytest.approx(after["pause_ms"] - before["pause_ms"], rel=0.1)
+
+
+@pytest.mark.parametrize("version", [8, 9, 10, 11])
+def test_a_pause_for_a_sessions_heap_walk_is_counted_apart(workload, trace, tmp_path, version):
+    app = workload("collector", version, env={
+        **SMALL_BUDGET, "DOTNET_EnableEventPipe": 1, "DOTNET_EventPipeOutputPath": tmp_path / "pipe",
+        "DOTNET_EventPipeConfig": f"Microsoft-Windows-DotNETRuntime:{SURVIVAL_KEYWORD | 1:#x}:4"})
+    app.ask("background")  # the runtime may give the first one up, and block instead
+    app.ask("induce", 2)
+    tracer = trace("gc", "--json", "-p", app.pid)
+    app.ask("induce", 2)
+    infos = [app.ask("background")["result"] for _ in range(5)]
+    app.ask("induce", 2)
+    summary = tracer.stop().summary(app.pid)
+
+    lines = [tracer.events("gc", index=info["index"])[0] for info in infos]
+    assert [line["kind"] for line in lines] == ["background"] * 5
+    excess = sorted(line["second_pause_ms"] - info["pauses_ms"][1] for line, info in zip(lines, infos))
+    assert abs(excess[2]) < summary["gc_other_pause_ms"] / 5 / 2
+    assert sum(line["pause_ms"] for line in tracer.events("gc")) == pytest.approx(
+        summary["gc_pause_ms"], rel=0.001)
 
 
 @each_mode
@@ -140,6 +162,10 @@ def test_a_server_gc_that_adapts_its_heap_count(workload, trace, version):
     assert_collections(tracer.stop(), app.pid, before, after)
     starts = wait_for_listener(app, after["result"]["index"])
     assert all(line["kind"] == kind_of(starts[line["index"]]) for line in tracer.events("gc"))
+    summary = tracer.summary(app.pid)
+    assert summary["gc_other_pause_ms"] > 0
+    assert sum(line["pause_ms"] for line in tracer.events("gc")) == pytest.approx(
+        summary["gc_pause_ms"], rel=0.001)
 
 
 def test_a_no_gc_region_is_not_taken_for_a_background_collection(workload, trace):

@@ -238,6 +238,22 @@ def test_attaching_during_startup_installs_no_event_listener(workload, trace, ve
     assert not app.ask("listened")["result"]
 
 
+def test_a_listener_can_gain_an_event_as_the_manual_says(workload, trace):
+    def heard(app):
+        return {event["name"].split("_")[0] for event in app.ask("received")["result"]}
+
+    def listen(app):
+        app.ask("level", 4)
+        app.ask("listen", EXCEPTION_KEYWORD | JIT_KEYWORD, 0)
+        app.ask("raise")  # which compiles, and then throws
+        wait_until(lambda: "ExceptionThrown" in heard(app), "the listener to catch up")
+        return heard(app)
+
+    alone, traced = workload("raise_events"), workload("raise_events")
+    trace("jit", "-p", traced.pid)
+    assert "MethodLoadVerbose" in listen(traced) - listen(alone)
+
+
 @pytest.mark.parametrize("version", [6, 7])
 def test_a_command_gets_no_event_listener(app_command, trace, version):
     tracer = trace("gc", "--json", "--", *app_command("event_source", version))

@@ -79,6 +79,14 @@ namespace Shop
             await Task.Yield();
         }
 
+        [MethodImpl(AggressiveInlining)]
+        public static async Task Inlined(int n)
+        {
+            Count();
+            await Task.Yield();
+            await Task.Yield();
+        }
+
         [MethodImpl(NoInlining)]
         static void Wait(int milliseconds)
         {
@@ -94,6 +102,12 @@ namespace Shop
 
         [MethodImpl(NoInlining | NoOptimization)]
         public static void Normal(int n) => Till.Plain(n);
+
+        [MethodImpl(NoInlining | AggressiveOptimization)]
+        public static void Inlining(int n) => Till.Inlined(n).Wait();
+
+        [MethodImpl(NoInlining | NoOptimization)]
+        public static void Calling(int n) => Till.Inlined(n).Wait();
     }
 }
 
@@ -124,6 +138,7 @@ public static class Calls
         ["threads"] = OnNewThread,
         ["price"] = n => { Shop.Till.Price(n); Shop.Till.Price(""); Shop.Till.Price(""); },
         ["later"] = n => Shop.Till.Later(n).Wait(),
+        ["inlined"] = n => { if (n % 4 == 0) Shop.Lanes.Calling(n); Shop.Lanes.Inlining(n); },
         ["library"] = n => System.IO.Path.GetRandomFileName(),
     };
 

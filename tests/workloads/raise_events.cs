@@ -14,13 +14,14 @@ namespace RaiseEvents;
 class Listener : EventListener
 {
     public static long Keywords;
+    public static EventLevel Level = EventLevel.Verbose;
     public static readonly List<object> Received = new();
     public static long LastMark;
 
     protected override void OnEventSourceCreated(EventSource source)
     {
         if (source.Name == "Microsoft-Windows-DotNETRuntime")
-            EnableEvents(source, EventLevel.Verbose, (EventKeywords)Keywords);
+            EnableEvents(source, Level, (EventKeywords)Keywords);
     }
 
     protected override void OnEventWritten(EventWrittenEventArgs data)
@@ -60,6 +61,7 @@ public static class Program
     static void Main()
     {
         Workload.On("listen", a => { Listener.Keywords = a.Int(0) | (long)a.Int(1) << 32; listener = new Listener(); });
+        Workload.On("level", a => Listener.Level = (EventLevel)a.Int(0));
         Workload.On("raise", _ => Raise());
         Workload.On("mark", _ => Mark());
         Workload.On("received", _ => { lock (Listener.Received) return Listener.Received.ToArray(); });

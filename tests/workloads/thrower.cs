@@ -2,6 +2,7 @@
 using System;
 using System.Collections.Generic;
 using System.Linq;
+using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Runtime.ExceptionServices;
 using System.Text;
@@ -15,6 +16,7 @@ class StormException : Exception { }
 static class Program
 {
     static readonly Dictionary<string, int> thrown = new();
+    static readonly List<Action> rules = new();
     static string nothing = null;
 
     static void Main()
@@ -28,6 +30,9 @@ static class Program
         Workload.On("variety", _ => Variety());
         // storm THREADS COUNT_EACH
         Workload.On("storm", a => Storm(a.Int(0), a.Int(1)));
+        // rules FIRST COUNT: each new dynamic method throws twice; "free" lets the next have its address
+        Workload.On("rules", a => ThrowFromRules(a.Int(0), a.Int(1)));
+        Workload.On("free", _ => FreeRules());
         Workload.Run();
     }
 
@@ -66,6 +71,30 @@ static class Program
         Catch(() => _ = (string)(object)thrown);
         Catch(() => FailLater().GetAwaiter().GetResult());
         Catch(() => ExceptionDispatchInfo.Throw(new ArgumentException("outer", new Exception("inner"))));
+    }
+
+    static void ThrowFromRules(int first, int count)
+    {
+        for (int i = first; i < first + count; i++)
+        {
+            var method = new DynamicMethod("Rule" + i, null, null);
+            var il = method.GetILGenerator();
+            il.Emit(OpCodes.Newobj, typeof(FormatException).GetConstructor(Type.EmptyTypes));
+            il.Emit(OpCodes.Throw);
+            rules.Add(method.CreateDelegate<Action>());
+        }
+        foreach (var rule in rules.Concat(rules))
+            Catch(rule);
+    }
+
+    static void FreeRules()
+    {
+        rules.Clear();
+        for (int i = 0; i < 3; i++)
+        {
+            GC.Collect();
+            GC.WaitForPendingFinalizers();
+        }
     }
 
     static void Storm(int threads, int count)

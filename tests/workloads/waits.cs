@@ -28,6 +28,8 @@ public static class Program
         Workload.On("collect", a => GC.Collect());
         // allocate MEGABYTES: three quarters in small objects, the rest in large arrays
         Workload.On("allocate", a => Allocate(a.Int(0)));
+        // rhythm ROUNDS: each is 60,032 bytes of Receipts and one Int64[] of 40,000
+        Workload.On("rhythm", a => AllocateInRhythm(a.Int(0)));
         Workload.Run();
     }
 
@@ -99,6 +101,15 @@ public static class Program
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     static void WaitForTask(int milliseconds) => Task.Delay(milliseconds).Wait();
+
+    static void AllocateInRhythm(int rounds)
+    {
+        for (int i = 0; i < rounds; i++)
+        {
+            AllocateSmall(60_032);
+            sink = new long[4997];
+        }
+    }
 
     static void Allocate(int megabytes)
     {

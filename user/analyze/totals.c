@@ -3,8 +3,9 @@
 #include "base/text.h"
 #include "user/model/event_json.h"
 
-/* Beyond this many types and sites, further ones are added up without a name. */
-#define THROW_ENTRY_LIMIT 10000
+/* Beyond this many sites only types are kept apart, and beyond that many more, nothing is. */
+#define THROW_SITE_LIMIT 10000
+#define THROW_TYPE_LIMIT 5000
 
 struct throw_entry {
 	struct tally_entry entry;
@@ -21,7 +22,7 @@ void totals__init(struct totals *totals)
 {
 	*totals = (struct totals){
 		.counters = counters__unknown(),
-		.throws.layout = { THROW_ENTRY_LIMIT, TALLY_FOLD_NEW_KEYS,
+		.throws.layout = { THROW_SITE_LIMIT + THROW_TYPE_LIMIT, TALLY_FOLD_NEW_KEYS,
 				   .entry_size = sizeof(struct throw_entry),
 				   .release = release_throws },
 	};
@@ -36,8 +37,16 @@ void totals__free(struct totals *totals)
 static struct throw_entry *add_throws(struct totals *totals, const char *type, const char *site,
 				      int64_t count)
 {
-	return tally__add(&totals->throws, (struct tally_key){ .name = type, .detail = site },
-			  count);
+	struct tally_key key = { .name = type, .detail = site };
+	struct throw_entry *entry;
+
+	if (totals->throws.entries.count >= THROW_SITE_LIMIT && !tally__find(&totals->throws, key))
+		key.detail = NULL;
+	entry = tally__add(&totals->throws, key, count);
+	if (!text__equal(entry->entry.key.name, type) ||
+	    !text__equal(entry->entry.key.detail, site))
+		total__add(&totals->merged_throw_count, count);
+	return entry;
 }
 
 void totals__handle(struct totals *totals, const struct event *event)
@@ -111,6 +120,7 @@ static void write_exceptions(const struct totals *totals, struct json *json)
 
 	event_json__count(json, "failure_count",
 			  totals->counters.exception_count - totals->rethrow_count);
+	json__int(json, "merged_count", totals->merged_throw_count);
 	json__begin_object(json, "exceptions_by_type");
 	vec_for_each(total, &types)
 		json__int(json, total->type ?: "[unknown]", total->count);

@@ -19,7 +19,8 @@ struct totals {
 	struct counters_event
 		counters; /* sums, and the peak of each level; unknown if not traced */
 	int64_t rethrow_count;
-	struct tally throws; /* by type and site */
+	int64_t merged_throw_count; /* those that lost their site, or type too, for want of room */
+	struct tally throws;	    /* by type and site */
 };
 
 void totals__init(struct totals *totals);

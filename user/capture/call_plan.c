@@ -50,13 +50,17 @@ void call_plan__remove(struct call_plan *plan, struct method_body *body)
 }
 
 /* The instances of a generic method share a name, and precompiled ones cannot be told apart. */
-static bool is_one_method(const struct call_plan *plan, uint64_t method_id)
+static bool is_one_method(const struct call_plan *plan, const struct method_body *called)
 {
 	size_t precompiled = 0;
 
 	for (size_t i = 0; i < plan->body_count; i++) {
-		precompiled += !plan->bodies[i].method_id;
-		if (plan->bodies[i].method_id && plan->bodies[i].method_id != method_id)
+		const struct method_body *body = &plan->bodies[i];
+
+		if (body->is_state_machine != called->is_state_machine)
+			continue;
+		precompiled += !body->method_id;
+		if (body->method_id && body->method_id != called->method_id)
 			return false;
 	}
 	return precompiled <= 1;
@@ -65,12 +69,13 @@ static bool is_one_method(const struct call_plan *plan, uint64_t method_id)
 /* The runtime sends all calls to one body at a time, and never goes back to an earlier one. */
 static void supersede_others(struct call_plan *plan, const struct method_body *called)
 {
-	bool is_alone = is_one_method(plan, called->method_id);
+	bool is_alone = is_one_method(plan, called);
 
 	for (size_t i = 0; called->method_id && i < plan->body_count; i++) {
 		struct method_body *body = &plan->bodies[i];
 
-		if (body != called && body->loaded_ns <= called->loaded_ns &&
+		if (body != called && body->is_state_machine == called->is_state_machine &&
+		    body->loaded_ns <= called->loaded_ns &&
 		    (body->method_id == called->method_id || is_alone) && !body->is_osr)
 			body->is_superseded = true;
 	}

@@ -13,8 +13,9 @@
 
 struct method_body {
 	uint64_t start;
-	uint64_t method_id; /* 0 for precompiled code */
-	bool is_osr;	    /* a running call moves into it, so it is never called */
+	uint64_t method_id;    /* 0 for precompiled code */
+	bool is_osr;	       /* a running call moves into it, so it is never called */
+	bool is_state_machine; /* of the async method or iterator that is watched */
 	struct method_exits exits;
 
 	int64_t loaded_ns; /* 0 if before the run */

@@ -11,12 +11,14 @@
 #define MATCH_LIMIT 4096
 #define LISTED_LIMIT 20
 #define SIMILAR_LIMIT 5
+#define STATE_MACHINE_END "(...)"
 #define BODY_SIZE_LIMIT (1u << 20)
 
 struct search {
 	const char *pattern;
 	enum pattern_match best;
-	VEC(struct managed_code) matches; /* of the best kind; they own their names */
+	VEC(struct managed_code) matches;	 /* of the best kind; they own their names */
+	VEC(struct managed_code) state_machines; /* that may be theirs; likewise */
 };
 
 static void forget_matches(struct search *search)
@@ -26,6 +28,31 @@ static void forget_matches(struct search *search)
 	vec__free(&search->matches);
 }
 
+/* The body of the async method or iterator Price(Int32) is Price(...). */
+static bool is_state_machine_of(const char *name, const char *method)
+{
+	size_t length = strcspn(method, "(");
+
+	return !text__ends_with(method, STATE_MACHINE_END) && strncmp(name, method, length) == 0 &&
+	       text__equal(name + length, STATE_MACHINE_END);
+}
+
+static void note_state_machine(struct search *search, const struct managed_code *code)
+{
+	char *path;
+
+	if (!code->name || code->funclet || !text__ends_with(code->name, STATE_MACHINE_END) ||
+	    search->state_machines.count == MATCH_LIMIT)
+		return;
+	path = xasprintf("%.*s", (int)strcspn(search->pattern, "("), search->pattern);
+	if (method_pattern__match(path, code->name) > MATCH_SIMILAR) {
+		vec__push(&search->state_machines, *code);
+		search->state_machines.items[search->state_machines.count - 1].name =
+			xstrdup(code->name);
+	}
+	free(path);
+}
+
 static void consider(void *context, const struct managed_code *code)
 {
 	struct search *search = context;
@@ -33,6 +60,7 @@ static void consider(void *context, const struct managed_code *code)
 					   ? method_pattern__match(search->pattern, code->name)
 					   : MATCH_NONE;
 
+	note_state_machine(search, code);
 	if (!match || match < search->best)
 		return;
 	if (match > search->best)
@@ -83,6 +111,7 @@ static bool add_body(struct call_watch *watch, const struct managed_code *code, 
 		.start = code->start,
 		.method_id = code->method_id,
 		.is_osr = text__equal(code->tier, "tier1_osr"),
+		.is_state_machine = is_state_machine_of(code->name, watch->method),
 		.loaded_ns = loaded_ns,
 	};
 
@@ -103,6 +132,21 @@ static void add_target(struct call_watch *watch, const char *name)
 		  "includes one.",
 		  process->name, watch->target->pid, name,
 		  units__duration(watch->target->capture->call_budget->hit_ns).text);
+}
+
+/*
+ * Returns whether to watch the state machine too. The method is a few instructions that start it,
+ * and those are soon inlined. But overloads' state machines have one name.
+ */
+static bool note_async(struct call_watch *watch)
+{
+	if (!watch->is_async)
+		target__lost(watch->target, "call durations", UNKNOWN, 0,
+			     "it is async or an iterator, so it returns before its work is done; "
+			     "'clrbpf awaits' shows what its calls wait for");
+	watch->is_async = true;
+	watch->is_timing = false;
+	return !strchr(watch->target->capture->options->method, '(');
 }
 
 static void use_matches(struct call_watch *watch, const struct search *search)
@@ -128,6 +172,9 @@ static void use_matches(struct call_watch *watch, const struct search *search)
 		add_target(watch, first->name);
 		vec_for_each(match, &search->matches)
 			add_body(watch, match, 0);
+		vec_for_each(machine, &search->state_machines)
+			if (is_state_machine_of(machine->name, watch->method) && note_async(watch))
+				add_body(watch, machine, 0);
 		call_watch__arm(watch);
 	}
 }
@@ -147,6 +194,9 @@ void call_watch__search(struct call_watch *watch)
 			     "its precompiled code was loaded a moment before it was found");
 	watch->searched_at = began;
 	forget_matches(&search);
+	vec_for_each(machine, &search.state_machines)
+		free((char *)machine->name);
+	vec__free(&search.state_machines);
 }
 
 static bool is_watched(struct call_watch *watch, const struct method_load *load, const char *name)
@@ -159,6 +209,8 @@ static bool is_watched(struct call_watch *watch, const struct method_load *load,
 	if (!watch->method &&
 	    method_pattern__match(watch->target->capture->options->method, name) > MATCH_SIMILAR)
 		add_target(watch, name);
+	if (watch->method && !load->dynamic && is_state_machine_of(name, watch->method))
+		return note_async(watch);
 	return text__equal(watch->method, name);
 }
 
@@ -176,6 +228,7 @@ void call_watch__loaded(struct call_watch *watch, const struct method_load *load
 	code = managed_names__find(names, load->start, load->monotonic_ns);
 	body = (struct managed_code){ .start = load->start,
 				      .size = code ? code->size : 0,
+				      .name = name,
 				      .tier = load->tier,
 				      .method_id = load->method_id };
 	is_new = add_body(watch, &body, load->monotonic_ns);

@@ -10,7 +10,9 @@
 
 struct call_watch {
 	struct target *target;
-	char *method; /* NULL until the pattern has matched one */
+	char *method;	     /* NULL until the pattern has matched one */
+	bool is_async;	     /* or an iterator: a state machine of its name has been seen */
+	VEC(pid_t) starting; /* threads between its entry and that of its state machine */
 	struct call_plan plan;
 	struct open_calls open;
 

@@ -18,6 +18,7 @@ struct capture_options {
 	bool no_write;
 	/* With SUBJECT_USAGE: count the throws and lock waits that are not traced, by reading. */
 	bool reads_event_counts;
+	bool randomizes_alloc; /* where the runtime can; that takes a write */
 	bool no_messages;
 	bool perf_uprobes; /* attach the old way even where the kernel has uprobe_multi */
 

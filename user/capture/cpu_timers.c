@@ -8,12 +8,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static int open_timer(int cpu, int hz, bool cycles)
+/*
+ * Not the cycle counter: that stands still while a CPU idles, and the kernel then shortens its
+ * period to keep the rate up, so a sample would stand for an unknown time.
+ */
+static int open_timer(int cpu, int hz)
 {
 	struct perf_event_attr attributes = {
 		.size = sizeof(attributes),
-		.type = cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
-		.config = cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_CPU_CLOCK,
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_freq = hz,
 		.freq = true,
 		.disabled = true,
@@ -25,7 +29,7 @@ static int open_timer(int cpu, int hz, bool cycles)
 
 const char *cpu_timers__problem(int hz)
 {
-	int fd = open_timer(sched_getcpu(), hz, false);
+	int fd = open_timer(sched_getcpu(), hz);
 
 	if (fd == -EINVAL)
 		return "the sampling rate is above the sysctl kernel.perf_event_max_sample_rate; "
@@ -37,16 +41,13 @@ const char *cpu_timers__problem(int hz)
 	return NULL;
 }
 
-int cpu_timers__open(struct cpu_timers *timers, const struct bpf_program *program, int hz,
-		     bool prefer_cycles)
+int cpu_timers__open(struct cpu_timers *timers, const struct bpf_program *program, int hz)
 {
 	int cpus = libbpf_num_possible_cpus();
 
 	for (int cpu = 0; cpu < cpus; cpu++) {
-		int fd = prefer_cycles ? open_timer(cpu, hz, true) : -1;
+		int fd = open_timer(cpu, hz);
 
-		if (fd < 0)
-			fd = open_timer(cpu, hz, false);
 		if (fd == -ENODEV) /* offline */
 			continue;
 		if (fd < 0)

@@ -13,11 +13,7 @@ struct cpu_timers {
 /* Why timers cannot be had at @hz, or NULL. */
 const char *cpu_timers__problem(int hz);
 
-/*
- * They start switched off. With @prefer_cycles a CPU that has a cycle counter uses that, which also
- * sees kernel code that runs without interrupts. Returns 0 or a negative errno.
- */
-int cpu_timers__open(struct cpu_timers *timers, const struct bpf_program *program, int hz,
-		     bool prefer_cycles);
+/* They start switched off. Returns 0 or a negative errno. */
+int cpu_timers__open(struct cpu_timers *timers, const struct bpf_program *program, int hz);
 void cpu_timers__turn(const struct cpu_timers *timers, bool on);
 void cpu_timers__close(struct cpu_timers *timers);

@@ -35,7 +35,7 @@ struct gc_pairing {
 	bool background_running;
 	uint16_t dropped;
 	int64_t highest_index; /* of those sent; 0 before the first */
-	uint32_t suspender;    /* the thread that last began a collection's first pause */
+	bool has_seen_first_pause;
 	struct heap_left left;
 };
 
@@ -272,7 +272,7 @@ static void on_first_pause(struct gc_pairing *pairing, const struct wire_gc_paus
 	/* After a background collection the runtime's count falls back to that one's number. */
 	index = MAX((int64_t)suspension->gc_count, pairing->highest_index) + 1;
 	starts_background = begins_background(pairing, record, index);
-	pairing->suspender = suspension->tid;
+	pairing->has_seen_first_pause = true;
 	if (record->blind && !pairing->ended_count) {
 		struct collection *unseen = &pairing->ended[pairing->ended_count++];
 
@@ -305,11 +305,8 @@ static void on_second_pause(struct gc_pairing *pairing, const struct wire_gc_pau
 	struct event *event = &pairing->background.event;
 	int64_t began = (int64_t)suspension->began, length = (int64_t)record->header.time - began;
 
-	/*
-	 * The server GC's own thread pauses for the same reason to change the number of heaps. And
-	 * where only pauses are seen, the first one has already stood for this collection.
-	 */
-	if (suspension->tid == pairing->suspender || (record->blind && pairing->suspender))
+	/* Where only pauses are seen, the first one has already stood for this collection. */
+	if (record->blind && pairing->has_seen_first_pause)
 		return;
 	drop_remains_of_background(pairing);
 	pairing->background_running = true;

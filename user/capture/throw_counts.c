@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "user/capture/programs.h"
+#include "user/stack/unwinder.h"
 
 #define BATCH 64
 
@@ -33,6 +34,9 @@ void throw_site__release(struct throw_site *site)
 {
 	frame__unref(site->leaf);
 	frame__unref(site->blamed);
+	vec_for_each(part, &site->unreported)
+		frame__unref(part->blamed);
+	vec__free(&site->unreported);
 }
 
 struct throw_site *throw_counts__site(struct target *target, const struct wire_throw_key *key,
@@ -57,6 +61,55 @@ struct throw_site *throw_counts__site(struct target *target, const struct wire_t
 		bpf_map_update_elem(programs__map_fd(target->capture, "unwanted_types"),
 				    &key->type_hash, &(uint8_t){ 1 }, BPF_ANY);
 	return site;
+}
+
+/* Sets aside the throws up to @last that have no site yet, as those of @blamed. */
+static void settle(struct throw_site *site, const struct frame *blamed, uint64_t last)
+{
+	if (last <= site->settled)
+		return;
+	vec__push(&site->unreported,
+		  (struct site_count){ frame__ref(blamed), (int64_t)(last - site->settled) });
+	site->settled = last;
+}
+
+static bool is_unsteady(struct target *target, const struct stack *stack,
+			const struct frame *blamed)
+{
+	const struct frame *freeable = unwinder__freeable_frame(target__unwinder(target));
+
+	for (size_t i = 0; i < stack->depth; i++)
+		if (stack->frames[i] == freeable || stack->frames[i] == blamed)
+			return stack->frames[i] == freeable;
+	return false;
+}
+
+void throw_counts__locate(struct target *target, struct throw_site *site, uint64_t ordinal,
+			  const struct stack *stack)
+{
+	struct throw_site own;
+
+	/* A method that was freed before its throw was read has no name. */
+	if (!site->key.path_hash ||
+	    (site->leaf && (!site->is_unsteady || stack->frames[0]->kind == FRAME_UNKNOWN)))
+		return;
+	own = throw_site__read(stack);
+	if (!site->leaf && is_unsteady(target, stack, own.blamed)) {
+		site->is_unsteady = true;
+		bpf_map_update_elem(programs__map_fd(target->capture, "unsteady_throws"),
+				    &site->key, &(uint8_t){ 1 }, BPF_ANY);
+	}
+	if (site->leaf && site->blamed != own.blamed) {
+		settle(site, site->blamed, MIN(site->confirmed, ordinal - 1));
+		settle(site, NULL, ordinal - 1);
+		site->has_changed = true;
+	}
+	frame__unref(site->leaf);
+	frame__unref(site->blamed);
+	site->leaf = own.leaf;
+	site->blamed = own.blamed;
+	site->is_rethrow |= own.is_rethrow;
+	site->confirmed = ordinal;
 }
 
 void throw_counts__read(struct capture *capture)
@@ -88,49 +141,87 @@ void throw_counts__read(struct capture *capture)
 
 static void free_site(struct target *target, struct throw_site *site)
 {
+	if (site->is_unsteady)
+		bpf_map_delete_elem(programs__map_fd(target->capture, "unsteady_throws"),
+				    &site->key);
 	HASH_DEL(target->throw_sites, site);
 	free(site->type);
 	throw_site__release(site);
 	free(site);
 }
 
-static int64_t send_count(const struct target *target, const struct throw_site *site, int64_t count)
+struct sent {
+	int64_t total, without_site;
+};
+
+static void send_count(const struct target *target, const struct throw_site *site,
+		       struct site_count part, struct sent *sent)
 {
 	struct event event = target__event(target, EVENT_THROWS, target->counted_at);
 
-	if (count <= 0 || !site->is_wanted)
-		return 0;
-	event.throws = (struct throws_event){ site->type, site->blamed ? site->blamed->name : NULL,
-					      count, site->is_rethrow ? count : 0 };
+	if (part.count <= 0 || !site->is_wanted)
+		return;
+	event.throws = (struct throws_event){ site->type, part.blamed ? part.blamed->name : NULL,
+					      part.count, site->is_rethrow ? part.count : 0 };
 	target__send(target, &event);
-	return count;
+	sent->total += part.count;
+	sent->without_site += site->type && !part.blamed ? part.count : 0;
+}
+
+static void send_site(const struct target *target, struct throw_site *site, bool is_last,
+		      struct sent *sent)
+{
+	if (site->is_unsteady) {
+		/* The stacks of the newest throws may still be in the ring. */
+		settle(site, site->blamed, MIN(site->confirmed, site->seen));
+		settle(site, site->has_changed ? NULL : site->blamed,
+		       is_last ? site->seen : site->seen_before);
+	} else {
+		settle(site, site->blamed, site->seen);
+	}
+	site->seen_before = site->seen;
+	vec_for_each(part, &site->unreported) {
+		send_count(target, site, *part, sent);
+		frame__unref(part->blamed);
+	}
+	vec__free(&site->unreported);
 }
 
 int64_t throw_counts__send(struct target *target, int64_t unsorted)
 {
 	int fd = programs__map_fd(target->capture, "throws");
-	int64_t total = send_count(target, &(struct throw_site){ .is_wanted = true }, unsorted);
+	bool is_live = target->live & SUBJECT_EXCEPTIONS;
 	struct throw_site *site, *next;
+	struct sent sent = { 0 };
 
+	send_count(target, &(struct throw_site){ .is_wanted = true },
+		   (struct site_count){ NULL, unsorted }, &sent);
 	HASH_ITER(hh, target->throw_sites, site, next) {
 		/* Every compilation of a method makes new paths, so idle ones must make room. */
-		bool evict = site->seen == site->reported &&
+		bool evict = site->seen == site->settled &&
 			     target->capture->throw_keys > THROW_KEY_LIMIT / 2;
 		struct wire_throw_count last;
 
 		/* A count can be read a moment before the record that names it. */
-		if (!site->leaf && !site->has_waited && (target->live & SUBJECT_EXCEPTIONS)) {
+		if (!site->leaf && !site->has_waited && is_live) {
 			site->has_waited = true;
 			continue;
 		}
 		if (evict && bpf_map_lookup_and_delete_elem(fd, &site->key, &last) == 0)
 			site->seen = last.count;
-		total += send_count(target, site, (int64_t)(site->seen - site->reported));
-		site->reported = site->seen;
+		send_site(target, site, evict || !is_live, &sent);
 		if (evict)
 			free_site(target, site);
 	}
-	return total;
+	if (sent.without_site)
+		target__lost(target, "exceptions sites", sent.without_site, target->counted_at,
+			     "there were too many new call paths, or no stack came; these throws "
+			     "count under their type alone");
+	if (unsorted)
+		target__lost(target, "exceptions types", unsorted, target->counted_at,
+			     "too many types were thrown at once; these throws count only in the "
+			     "total");
+	return sent.total;
 }
 
 void throw_counts__forget(struct target *target)

@@ -5,6 +5,12 @@
 
 #include "user/capture/state.h"
 
+/* Throws of one key that had one site. */
+struct site_count {
+	const struct frame *blamed; /* NULL if it is not known */
+	int64_t count;
+};
+
 /* One type, thrown by one path of calls, in one process. */
 struct throw_site {
 	struct wire_throw_key key;
@@ -15,7 +21,13 @@ struct throw_site {
 	bool is_rethrow;
 	bool is_wanted;
 
-	uint64_t seen, reported;
+	/* For a site in code that can be freed, whose addresses then lead to another method. */
+	bool is_unsteady, has_changed;
+	uint64_t confirmed; /* the latest throw whose own stack had @blamed */
+	uint64_t seen_before;
+
+	uint64_t seen, settled;
+	VEC(struct site_count) unreported; /* of those settled */
 	UT_hash_handle hh;
 };
 
@@ -26,6 +38,10 @@ struct throw_site *throw_counts__site(struct target *target, const struct wire_t
 /* What the stack of a throw tells, as a site with references to drop. */
 struct throw_site throw_site__read(const struct stack *stack);
 void throw_site__release(struct throw_site *site);
+
+/* Takes in @stack, just unwound, of the throw @ordinal of @site. */
+void throw_counts__locate(struct target *target, struct throw_site *site, uint64_t ordinal,
+			  const struct stack *stack);
 
 /* Brings every target's counts up to date. */
 void throw_counts__read(struct capture *capture);

@@ -1,8 +1,22 @@
 #include "base/clock.h"
 #include "user/capture/tracer.h"
 
+#define SAMPLED_EVENT "AllocationSampled"
+
+static bool is_randomized(const struct target *target)
+{
+	return target->capture->options->randomizes_alloc &&
+	       usdt_sites__find(&target->runtime.image->sites, SAMPLED_EVENT);
+}
+
 static void plan_alloc(struct probe_plan *plan)
 {
+	if (is_randomized(plan->target)) {
+		plan->needs =
+			(struct switch_needs){ KEYWORD_ALLOCATION_SAMPLING, LEVEL_INFORMATION };
+		probe_plan__add(plan, SAMPLED_EVENT, PROBE_ALLOCATION_SAMPLED);
+		return;
+	}
 	probe_plan__enable_gc(plan, true);
 	probe_plan__add(plan, "GCAllocationTick_V4", PROBE_ALLOCATION_TICK);
 }
@@ -31,8 +45,8 @@ static void send_remainder(struct target *target)
 
 static void alloc_turned(struct target *target, bool on)
 {
-	bool is_on_from_start =
-		target->is_traced_from_start && !target->runtime.image->sites.event_log;
+	bool is_on_from_start = is_randomized(target) || (target->is_traced_from_start &&
+							  !target->runtime.image->sites.event_log);
 
 	if (on) {
 		target->awaits_allocation_since = is_on_from_start ? 0 : clock__monotonic();
@@ -54,6 +68,7 @@ static void on_alloc_record(struct target *target, const struct wire_header *hea
 		.heap = (int64_t)record->heap,
 		.bytes = (int64_t)(record->bytes & INT64_MAX),
 		.object_bytes = (int64_t)(record->object_bytes & INT64_MAX),
+		.randomized = is_randomized(target),
 	};
 	target__send(target, &event);
 }

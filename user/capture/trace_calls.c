@@ -12,6 +12,10 @@
 #include "user/capture/programs.h"
 #include "user/capture/tracer.h"
 
+/* How far above the stack pointer a local of one of the nearest frames can be. */
+#define LOCALS_SIZE_LIMIT 65536
+#define STARTING_LIMIT 1024
+
 static int open_calls(struct capture *capture)
 {
 	int program_fd = bpf_program__fd(programs__find(capture, "on_breakpoint")), err;
@@ -83,6 +87,56 @@ static const struct stack *find_callers(struct target *target, const struct wire
 	return callers;
 }
 
+/* Returns whether the thread had been marked. */
+static bool mark_starting(struct call_watch *watch, pid_t tid, bool is_starting)
+{
+	vec_for_each(known, &watch->starting) {
+		if (*known != tid)
+			continue;
+		if (!is_starting)
+			*known = watch->starting.items[--watch->starting.count];
+		return true;
+	}
+	if (is_starting && watch->starting.count < STARTING_LIMIT)
+		vec__push(&watch->starting, tid);
+	return false;
+}
+
+/* The builder's Start() lies between a state machine and its caller, unless it was inlined too. */
+static const struct stack *find_starter(struct target *target, const struct wire_call *record)
+{
+	const struct stack *callers = find_callers(target, record), *outer;
+	struct wire_call further = *record;
+
+	if (!strstr(callers->frames[0]->name, "AsyncMethodBuilderCore.Start"))
+		return callers;
+	further.header.stack_at = 0;
+	further.return_address = record->next_return_address;
+	outer = callers->depth > 1 ? stack__intern(callers->frames + 1, callers->depth - 1)
+				   : find_callers(target, &further);
+	stack__unref(callers);
+	return outer;
+}
+
+/*
+ * In optimized code a state machine is on the stack until its first await that has to wait. So such
+ * an entry is a call, which has been counted already unless the method itself was inlined.
+ */
+static void on_state_machine(struct call_watch *watch, struct method_body *body,
+			     const struct wire_call *record)
+{
+	struct event event = calls_event(watch, (int64_t)record->header.time, 1);
+
+	if (!body->was_called && call_plan__called(&watch->plan, body, 0))
+		call_watch__arm(watch);
+	if (mark_starting(watch, (pid_t)record->header.tid, false) ||
+	    record->first_argument - record->stack_pointer >= LOCALS_SIZE_LIMIT)
+		return;
+	event.tid = record->header.tid;
+	event.stack = find_starter(watch->target, record);
+	target__send(watch->target, &event);
+}
+
 static void on_entry(struct call_watch *watch, const struct wire_call *record)
 {
 	struct method_body *body = call_plan__body(&watch->plan, record->address);
@@ -90,6 +144,11 @@ static void on_entry(struct call_watch *watch, const struct wire_call *record)
 	struct event event = calls_event(watch, call.began_ns, 1);
 	pid_t tid = (pid_t)record->header.tid;
 
+	if (body && body->is_state_machine) {
+		on_state_machine(watch, body, record);
+		return;
+	}
+	mark_starting(watch, tid, watch->is_async);
 	call.is_timed = body && call.began_ns > watch->moved_at &&
 			breakpoint_choice__times(&watch->armed, body, record->return_address);
 	if (body && body->exits.loops_to_start) {
@@ -237,7 +296,10 @@ static void review_watch(struct target *target, const struct wire_totals *change
 	if (is_on(target, STREAM_CALLS) && !target->capture->has_failed)
 		refresh_watch(watch);
 	report_gaps(watch, change);
-	if (change->calls_unsent) {
+	if (change->calls_unsent && watch->is_async) {
+		target__lost(target, CALLS_WHAT, UNKNOWN, target->counted_at,
+			     "hits were dropped, of which some may have been calls");
+	} else if (change->calls_unsent) {
 		struct event event =
 			calls_event(watch, target->counted_at, (int64_t)change->calls_unsent);
 
@@ -253,6 +315,7 @@ static void forget_watch(struct target *target)
 		return;
 	open_calls__finish(&watch->open);
 	call_watch__disarm(watch);
+	vec__free(&watch->starting);
 	free(watch->method);
 	free(watch);
 }

@@ -67,15 +67,13 @@ static void on_throw(struct target *target, const struct wire_throw *record)
 	if (!site->is_wanted)
 		return;
 	event = target__event_of(target, EVENT_EXCEPTION, &record->header);
-	if (event.stack)
+	if (event.stack) {
 		own = throw_site__read(event.stack);
-	if (own.leaf && !site->leaf && site->key.path_hash) {
-		site->leaf = frame__ref(own.leaf);
-		site->blamed = frame__ref(own.blamed);
-		site->is_rethrow |= own.is_rethrow;
+		throw_counts__locate(target, site, record->ordinal, event.stack);
 	}
 
-	known = site->leaf ? site : &own;
+	known = site->leaf && (!site->has_changed || site->confirmed == record->ordinal) ? site
+											 : &own;
 	event.exception = (struct exception_event){
 		.type = site->type,
 		.message = text__equal(message, NO_MESSAGE) ? NULL : message,

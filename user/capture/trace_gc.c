@@ -43,6 +43,7 @@ static void forget_gc(struct target *target)
 static void gc_turned(struct target *target, bool on)
 {
 	if (on) {
+		target->wire->gc_suspender = target->wire->had_second_pause = 0;
 		target->gc = gc_pairing__new(target->process, target->capture->wall_offset,
 					     (struct event_sink){ send_collection, target });
 		return;
@@ -70,6 +71,7 @@ static void count_gc(struct target *target UNUSED, const struct wire_totals *cha
 		counters->gc_count[i] = (int64_t)change->gc_count[i];
 	counters->gc_unclassified = (int64_t)change->gc_unclassified;
 	counters->gc_pause_ns = (int64_t)change->gc_pause_ns;
+	counters->gc_other_pause_ns = (int64_t)change->gc_other_pause_ns;
 }
 
 const struct tracer gc_tracer = {

@@ -18,7 +18,7 @@ static const char *sampling_problem(const struct capture *capture)
 static int open_samples(struct capture *capture)
 {
 	return cpu_timers__open(&capture->sample_timers, programs__find(capture, "on_sample"),
-				sample_hz(capture), true);
+				sample_hz(capture));
 }
 
 static void close_samples(struct capture *capture)

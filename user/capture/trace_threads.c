@@ -36,7 +36,7 @@ static int open_sweeps(struct capture *capture)
 	/* Without timers, running threads come without a stack and are counted as lost. */
 	for (int hz = CATCH_HZ; hz && !capture->catch_timers.fds.count; hz /= 4)
 		cpu_timers__open(&capture->catch_timers,
-				 programs__find(capture, "catch_running_thread"), hz, false);
+				 programs__find(capture, "catch_running_thread"), hz);
 	return 0;
 }
 

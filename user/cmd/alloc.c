@@ -22,16 +22,19 @@ struct alloc_run {
 
 	struct profile *profile;
 	VEC(struct allocator) allocators;
-	bool has_started;
+	bool has_started, has_even_samples;
 };
 
 enum {
 	KEY_HEAP = 0x100,
 	KEY_UNMANAGED,
+	KEY_RANDOMIZED,
 };
 
 static const struct argp_option alloc_flags[] = {
 	{ "heap", KEY_HEAP, "small|large|pinned", 0, "Only what went to this heap" },
+	{ "randomized", KEY_RANDOMIZED, NULL, 0,
+	  "On .NET 10 and later, have the runtime sample at random, which no loop can bias" },
 	{ "unmanaged", KEY_UNMANAGED, NULL, 0,
 	  "Instead, the stacks that make native memory grow, and what memory is made of" },
 	{ 0 },
@@ -66,6 +69,9 @@ static error_t parse_alloc(int key, char *text, struct argp_state *state)
 	case KEY_UNMANAGED:
 		run->unmanaged = true;
 		return 0;
+	case KEY_RANDOMIZED:
+		run->session.capture.randomizes_alloc = true;
+		return 0;
 	case ARGP_KEY_END:
 		if (run->unmanaged && run->heap != UNKNOWN)
 			argp_error(state, "--heap chooses a GC heap, which --unmanaged leaves out");
@@ -93,6 +99,7 @@ static void handle(void *context, const struct event *event)
 	struct allocator *allocator;
 
 	run->has_started = true;
+	run->has_even_samples |= is_sample && event->alloc.type && event->alloc.randomized != true;
 	if (is_sample && event->process)
 		allocator_of(run, event->process)->has_reported = true;
 	if (is_sample && run->heap != UNKNOWN && event->alloc.heap != run->heap)
@@ -163,6 +170,9 @@ static int trace(struct alloc_run *run, const struct profile_format *format)
 		summarize(run, allocator);
 		process__unref(allocator->process);
 	}
+	if (run->has_even_samples)
+		log__info("samples were 100 KB apart, so a loop with a fixed rhythm can skew the "
+			  "shares; on .NET 10 and later, --randomized avoids that");
 	if (run->has_started && wants_profile &&
 	    !destination__write_profile(&run->destination, format, run->profile))
 		status = STATUS_FAILED;

@@ -79,6 +79,10 @@ static void summarize_exceptions(const struct listing_options *options,
 		printf(", from %s failures; the rest are rethrows",
 		       units__count(totals->counters.exception_count - totals->rethrow_count).text);
 	putchar('\n');
+	if (totals->merged_throw_count)
+		printf("  There were too many sites to keep apart: %s throws are shown without "
+		       "theirs.\n",
+		       units__count(totals->merged_throw_count).text);
 
 	if (types.count)
 		printf("  %10s %10s %s\n", "THROWS", "FAILURES", "TYPE");

@@ -83,7 +83,7 @@ struct counters_event {
 	/* During the interval. Counted in the kernel, so exact whatever happened to events. */
 	int64_t gc_count[3]; /* a collection counts under its own generation only */
 	int64_t gc_unclassified;
-	int64_t gc_pause_ns;
+	int64_t gc_pause_ns, gc_other_pause_ns;
 	int64_t jit_count, jit_ns;
 	int64_t exception_count;
 	int64_t lock_count, lock_untimed_count, lock_wait_ns;
@@ -233,6 +233,7 @@ struct alloc_event {
 	int64_t heap;
 	int64_t bytes;
 	int64_t object_bytes;
+	int64_t randomized;
 };
 
 /* What became of the native memory that one stack was the first to touch. */

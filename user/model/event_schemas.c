@@ -127,6 +127,7 @@ static const struct field counters_fields[] = {
 	COUNTER("deadlocked_threads", INT, deadlocked_threads, LEVEL, SUBJECT_LOCKS | SUBJECT_THREADS, "of those, the ones in a cycle"),
 	COUNTER("request_count", INT, request_count, SUM, SUBJECT_ROUTES, "requests that it answered; null until it has had one, and while some cannot be counted"),
 	COUNTER("request_errors", INT, request_errors, SUM, SUBJECT_ROUTES, "of those, with a status of 500 or more, where that can be seen"),
+	COUNTER("gc_other_pause_ms", MS, gc_other_pause_ns, SUM, SUBJECT_GC, "pauses that gc_pause_ms and the runtime's own total leave out: to change the number of heaps, or to walk the heap for a tracing session"),
 };
 
 #define GENERATION(name, i) \
@@ -239,6 +240,7 @@ static const struct field alloc_fields[] = {
 	F("bytes", INT, alloc.bytes, "the allocation that this sample stands for"),
 	F("object_bytes", INT, alloc.object_bytes, "size of the sampled object"),
 	F("stack", STACK, stack, "where it was allocated"),
+	F("randomized", BOOL, alloc.randomized, "it was chosen at random; otherwise samples can fall into step with a loop"),
 };
 
 static const struct field sample_fields[] = {

@@ -216,6 +216,7 @@ static struct code_range *find_in_process(struct managed_names *names, uint64_t 
 		return NULL;
 	}
 	spell(&found, name);
+	found.code.can_be_freed = found.may_change;
 	if (range && range->code.kind != MANAGED_STUB && !is_same_code(&range->code, &found.code)) {
 		code_map__end(&names->seen, range, range->checked_ns + 1);
 		since = now;
@@ -240,6 +241,11 @@ static struct miss *miss_slot(struct managed_names *names, uint64_t address)
 static const struct managed_code *
 combine(struct managed_names *names, const struct code_range *load, const struct code_range *seen)
 {
+	if (seen && seen->code.can_be_freed) {
+		names->answer = load->code;
+		names->answer.can_be_freed = true;
+		return &names->answer;
+	}
 	if (!seen || seen->checked_ns != INT64_MAX || !seen->code.name ||
 	    seen->code.method_id != load->code.method_id)
 		return &load->code;
@@ -293,6 +299,7 @@ void managed_names__loaded(struct managed_names *names, const struct method_load
 		.tier = load->tier,
 		.method_id = load->method_id,
 		.dynamic = load->dynamic,
+		.can_be_freed = load->dynamic,
 		.has_prologue = load->prologue != NULL,
 	};
 

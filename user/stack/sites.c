@@ -215,7 +215,8 @@ const struct site *sites__resumer(const struct sites *sites, const struct site *
 static struct site describe_managed(const struct sites *sites, const struct site_key *key,
 				    const struct managed_code *code)
 {
-	struct site site = { managed_frame(sites, code), .is_code = true, .is_named = code->name };
+	struct site site = { managed_frame(sites, code), .is_code = true, .is_named = code->name,
+			     .can_be_freed = code->can_be_freed };
 
 	if (code->funclet && code->kind == MANAGED_READY_TO_RUN &&
 	    !dispatches_continuations(&site)) {

@@ -19,6 +19,7 @@ struct site {
 	bool is_code;	 /* in a method or an executable mapping */
 	bool is_library; /* in native code from a file */
 	bool is_named;
+	bool can_be_freed;
 };
 
 struct memory;

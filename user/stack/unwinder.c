@@ -13,6 +13,7 @@ struct unwinder {
 	struct sites *sites;
 	struct unwind_options options;
 	const struct frame *cut, *gc, *jit, *preempted;
+	const struct frame *freeable; /* of the latest stack; only to be compared */
 };
 
 struct frame_list {
@@ -197,6 +198,10 @@ const struct stack *unwinder__walk(struct unwinder *unwinder, const struct stack
 	kernel_depth = list.depth;
 	walk__run(&walk, unwinder->sites, snapshot);
 	append_user(&list, unwinder, &walk, snapshot);
+	unwinder->freeable = NULL;
+	for (size_t i = 0; i < walk.depth && !unwinder->freeable; i++)
+		if (walk.sites[i]->can_be_freed)
+			unwinder->freeable = walk.sites[i]->frame;
 	if (!walk.is_whole || list.overflowed)
 		list.frames[list.depth++] = unwinder->cut;
 
@@ -204,4 +209,9 @@ const struct stack *unwinder__walk(struct unwinder *unwinder, const struct stack
 	for (size_t i = 0; i < kernel_depth; i++)
 		frame__unref(list.frames[i]);
 	return stack;
+}
+
+const struct frame *unwinder__freeable_frame(const struct unwinder *unwinder)
+{
+	return unwinder->freeable;
 }

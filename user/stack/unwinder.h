@@ -62,3 +62,5 @@ void unwinder__note_files(struct unwinder *unwinder);
 /* Returns a reference. A stack that does not reach its thread's root ends in a FRAME_CUT. */
 const struct stack *unwinder__walk(struct unwinder *unwinder,
 				   const struct stack_snapshot *snapshot);
+/* The innermost frame of the latest stack whose code the runtime can free, or NULL. */
+const struct frame *unwinder__freeable_frame(const struct unwinder *unwinder);

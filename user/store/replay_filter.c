@@ -72,8 +72,7 @@ static uint32_t subject_of_loss(const char *what)
 {
 	for (int bit = 0; what && subject_names[bit]; bit++)
 		if (text__starts_with(what, subject_names[bit]) &&
-		    (!what[strlen(subject_names[bit])] ||
-		     text__equal(what + strlen(subject_names[bit]), LOST_STACKS)))
+		    strchr(" ", what[strlen(subject_names[bit])]))
 			return 1u << bit;
 	return 0;
 }
