@@ -27,11 +27,12 @@ int on_allocation(struct pt_regs *regs)
 {
 	struct wire_target *target = target__at_probe(regs, STREAM_ALLOC);
 	bool is_tick = current_probe(regs) == PROBE_ALLOCATION_TICK;
-	__u64 heap = (__u32)(is_tick ? argument(regs, 1) : argument(regs, 0));
-	__u64 amount = is_tick ? argument(regs, 3) : weigh(argument(regs, 5));
-	__u64 now, bytes, sent, stride;
+	__u64 arguments[9], heap, amount, now, bytes, sent, stride;
 	struct wire_alloc *record;
 
+	read_arguments(regs, arguments, 9);
+	heap = (__u32)(is_tick ? arguments[1] : arguments[0]);
+	amount = is_tick ? arguments[3] : weigh(arguments[5]);
 	barrier_var(heap);
 	if (!target || (!is_tick && current_probe(regs) != PROBE_ALLOCATION_SAMPLED) || heap > 2)
 		return 0;
@@ -57,9 +58,8 @@ int on_allocation(struct pt_regs *regs)
 	bytes = __sync_lock_test_and_set(&target->unsampled_bytes[heap], 0);
 	record->bytes = bytes;
 	record->heap = heap;
-	record->object_bytes = is_tick ? argument(regs, 8) : argument(regs, 5);
-	read_utf16(record->type, sizeof(record->type),
-		   is_tick ? argument(regs, 5) : argument(regs, 3));
+	record->object_bytes = is_tick ? arguments[8] : arguments[5];
+	read_utf16(record->type, sizeof(record->type), is_tick ? arguments[5] : arguments[3]);
 	record__send(record, false);
 	return 0;
 }

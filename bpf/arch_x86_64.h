@@ -109,6 +109,45 @@ static __always_inline __u64 stack_in_use(struct task_struct *task, __u64 sp)
 	return below_control_block < below_first_frame ? below_control_block : below_first_frame;
 }
 
+/* How the kernel saves a thread for a signal handler: struct sigcontext, within rt_sigframe. */
+struct signal_context {
+	__u64 r8, r9, r10, r11, r12, r13, r14, r15, di, si, bp, bx, dx, ax, cx, sp, ip;
+};
+
+#define FPU_STATE_ALIGNMENT 64
+#define FPU_STATE_SIZE_LIMIT 12288
+/* How far below the state of the FPU these lie. */
+#define SIGNAL_CONTEXT_DEPTH 408
+#define FPU_POINTER_DEPTH 224
+
+/*
+ * The context of the signal for which a thread moved to the stack that ends at @top, or 0. The
+ * FPU's state comes first, with a size that depends on the processor, and the context points to it.
+ */
+static __always_inline __u64 find_signal_context(__u64 top)
+{
+	__u64 state = top & ~(FPU_STATE_ALIGNMENT - 1ULL), pointer;
+
+	for (int i = 0; i < FPU_STATE_SIZE_LIMIT / FPU_STATE_ALIGNMENT; i++) {
+		state -= FPU_STATE_ALIGNMENT;
+		bpf_probe_read_user(&pointer, sizeof(pointer), (void *)(state - FPU_POINTER_DEPTH));
+		if (pointer == state)
+			return state - SIGNAL_CONTEXT_DEPTH;
+	}
+	return 0;
+}
+
+/* Fills in those of @regs that unwinding needs. */
+static __always_inline void read_signal_context(struct pt_regs *regs, __u64 address)
+{
+	const struct signal_context *context = (void *)address;
+
+	bpf_probe_read_user(&regs->bp, sizeof(regs->bp), &context->bp);
+	bpf_probe_read_user(&regs->bx, sizeof(regs->bx), &context->bx);
+	bpf_probe_read_user(&regs->sp, sizeof(regs->sp), &context->sp);
+	bpf_probe_read_user(&regs->ip, sizeof(regs->ip), &context->ip);
+}
+
 /* As they were when @task last came into the kernel. */
 static __always_inline struct pt_regs *user_registers(struct task_struct *task)
 {

@@ -82,6 +82,7 @@ struct task_struct {
 	unsigned int __state; // NOLINT(bugprone-reserved-identifier)
 	int on_cpu;
 	unsigned long nvcsw, nivcsw;
+	unsigned long sas_ss_sp, sas_ss_size;
 	struct sched_entity se;
 	char comm[16];
 };

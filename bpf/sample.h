@@ -78,6 +78,7 @@ static __always_inline void sample__describe(struct wire_sample *sample, struct 
 {
 	sample->kernel_depth = kernel_bytes > 0 ? (__u64)kernel_bytes / sizeof(__u64) : 0;
 	sample->ran_ns = 0;
+	sample->in_handler = false;
 	sample->activity = activity_of(task, target, &sample->header);
 	bpf_core_read(sample->thread_name, sizeof(sample->thread_name), &task->comm);
 }

@@ -19,26 +19,54 @@ static __always_inline __u64 take_time_run(struct task_struct *task,
 	return last && last < now ? now - last : 0;
 }
 
+/* Global, so that the verifier checks what follows the loop once. */
+__attribute__((noinline)) __u64 signal_context_below(__u64 top)
+{
+	return find_signal_context(top);
+}
+
+/*
+ * The runtime begins to handle a fault on a stack of its own, which says nothing of who caused it.
+ * So a thread that is there is taken as it was at the signal. Returns whether it is.
+ */
+static __always_inline bool take_interrupted(struct task_struct *task, struct pt_regs *regs)
+{
+	__u64 context;
+
+	if (user_registers(task)->sp - task->sas_ss_sp >= task->sas_ss_size)
+		return false;
+	context = signal_context_below(task->sas_ss_sp + task->sas_ss_size);
+	if (context)
+		read_signal_context(regs, context);
+	return context;
+}
+
 SEC("perf_event")
 int on_sample(void *context)
 {
 	struct wire_target *target = target__by_pid(current_pid());
 	struct wire_sample *record;
+	struct pt_regs regs = { 0 };
 	struct task_struct *task;
 	__u64 now, ran_ns;
+	bool in_handler;
 
 	if (!target || !target__wants(target, STREAM_SAMPLES))
 		return 0;
 	task = bpf_get_current_task_btf();
 	now = bpf_ktime_get_ns();
 	ran_ns = take_time_run(task, target, now);
+	in_handler = take_interrupted(task, &regs);
+	if (!in_handler)
+		bpf_probe_read_kernel(&regs, sizeof(regs), user_registers(task));
 	record = record__begin(target, STREAM_SAMPLES, RECORD_SAMPLE, sizeof(*record), now,
-			       task->mm ? (void *)bpf_task_pt_regs(task) : NULL);
+			       task->mm ? &regs : NULL);
 	if (!record)
 		return 0;
 	sample__describe(record, task, target,
 			 bpf_get_stack(context, record->kernel, sizeof(record->kernel), 0));
 	record->ran_ns = ran_ns;
+	record->in_handler = in_handler;
 	record__send(record, false);
 	return 0;
 }

@@ -443,7 +443,8 @@ enum wire_activity {
 
 struct wire_sample {
 	struct wire_header header;
-	__u32 activity;
+	__u16 activity;
+	__u16 in_handler; /* of a signal, on a stack of its own: this is the one that it left */
 	__u32 kernel_depth;
 	__u64 ran_ns; /* on a CPU since the thread's last CPU sample; 0 if that was not measured */
 	char thread_name[COMM_SIZE];

@@ -29,7 +29,7 @@ struct type_definition {
 	uint32_t row;		   /* in TABLE_TYPE_DEF */
 };
 
-/* False for a type without metadata, such as an array or one made with Reflection.Emit. */
+/* False for a type without metadata, such as an array. An emitted one needs LAYOUT_EMITTED. */
 bool method_table__definition(struct clr_modules *modules, uint64_t type,
 			      struct type_definition *definition);
 

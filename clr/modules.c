@@ -43,6 +43,29 @@ static void read_metadata(const struct clr_modules *modules, struct known_module
 	}
 }
 
+/* For debuggers, the runtime writes out an emitted module's metadata anew as each type loads. */
+static void read_emitted(const struct clr_modules *modules, struct known_module *module)
+{
+	const struct clr_layout *layout = modules->layout;
+	struct peek peek = { modules->memory };
+	uint64_t copy = peek__u64(&peek, module->address + layout->module_emitted);
+	uint64_t root = layout->emitted_buffer ? peek__u64(&peek, copy + layout->emitted_buffer)
+					       : copy + layout->emitted_data;
+	uint32_t size = peek__u32(&peek, copy);
+
+	if (peek.failed || !size || (root == module->root && size == module->emitted_size))
+		return;
+	metadata__unref(module->metadata);
+	module->metadata = metadata__read(modules->memory, root);
+	module->root = root;
+	module->emitted_size = size;
+	if (peek__u64(&peek, module->address + layout->module_emitted) != copy ||
+	    peek__u32(&peek, copy) != size) {
+		metadata__unref(module->metadata);
+		module->metadata = NULL;
+	}
+}
+
 static struct known_module *find_module(struct clr_modules *modules, uint64_t address)
 {
 	vec_for_each(module, &modules->known) {
@@ -63,7 +86,7 @@ struct metadata *clr_modules__metadata(struct clr_modules *modules, uint64_t add
 		peek__u64(&peek, address + (layout->module_base ?: layout->module_name));
 	struct known_module *module;
 
-	if (peek.failed || !identity)
+	if (peek.failed)
 		return NULL;
 	module = find_module(modules, address);
 	if (module->address != address || module->identity != identity ||
@@ -71,8 +94,11 @@ struct metadata *clr_modules__metadata(struct clr_modules *modules, uint64_t add
 	     !metadata__is_at(module->metadata, modules->memory, module->root))) {
 		metadata__unref(module->metadata);
 		*module = (struct known_module){ .address = address, .identity = identity };
-		read_metadata(modules, module);
+		if (identity)
+			read_metadata(modules, module);
 	}
+	if ((!module->metadata || module->emitted_size) && layout->parts & LAYOUT_EMITTED)
+		read_emitted(modules, module);
 	return module->metadata;
 }
 

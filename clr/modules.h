@@ -13,7 +13,8 @@ struct clr_modules {
 		uint64_t address;
 		uint64_t identity; /* changes when another module takes the same address */
 		uint64_t root;
-		struct metadata *metadata; /* NULL for one made with Reflection.Emit */
+		uint32_t emitted_size;	   /* 0 unless it was made with Reflection.Emit */
+		struct metadata *metadata; /* may be NULL */
 	})
 	known;
 	size_t evictions;

@@ -213,7 +213,14 @@ struct cursor metadata__method_signature(const struct metadata *metadata, enum m
 
 uint32_t metadata__method_owner(const struct metadata *metadata, uint32_t row)
 {
-	return metadata_tables__search(&metadata->tables, TABLE_TYPE_DEF, TYPE_DEF_METHODS, row);
+	uint32_t pointers = metadata__rows(metadata, TABLE_METHOD_POINTER), place = row;
+
+	/* Where methods were emitted out of order, types list them through this table. */
+	if (pointers)
+		for (place = pointers;
+		     place && cell(metadata, TABLE_METHOD_POINTER, place, 0) != row;)
+			place--;
+	return metadata_tables__search(&metadata->tables, TABLE_TYPE_DEF, TYPE_DEF_METHODS, place);
 }
 
 /* The row of the type around this one, in the same table, or zero. */

@@ -106,7 +106,9 @@ def test_perf_maps_that_lead_nowhere_or_out_of_the_container(image, container, w
     folder = Path(f"/proc/{liar.pid}/root/maps")
     inside, on_the_host = folder / "perf-1.map", scratch() / "perf-1.map"
     liar.ask("nameless")
-    wait_until(lambda: "Proxy.Nameless()" in stacks(), "the thread to reach its code")
+    wait_until(lambda: "::(" in inside.read_text(), "the method to be listed")
+    inside.write_text(inside.read_text().replace("::(", "::Nameless("))
+    wait_until(lambda: "Nameless(...)" in stacks(), "the thread to reach its code")
     on_the_host.write_text(inside.read_text().replace("Nameless", "secret"))
 
     os.truncate(inside, 8 << 30)

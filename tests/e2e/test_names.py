@@ -224,6 +224,19 @@ def test_freed_code_does_not_lend_its_name_to_the_next(version, workload, oracle
     pytest.fail("the runtime never used an address twice")
 
 
+@pytest.mark.sanitize
+def test_methods_of_an_assembly_builder_as_it_grows(version, workload, oracle, names):
+    app = workload("names", version, env=oracle.env)
+    oracle.hide()
+    asked = names(app)
+    for name in "Early", "Late":
+        app.ask("build", name)
+        for owner in f"Made.{name}A", f"Made.{name}B":
+            for method in "First", "Second":
+                found = asked.find(oracle.address_of(f"{owner}::{method}("))
+                assert (found.module, found.name) == ("Rules", f"{owner}.{method}(Int32)")
+
+
 @pytest.mark.parametrize("kept", ["perf-*.map", "jit-*.dump"])
 def test_the_runtimes_own_files_name_what_was_never_seen_alive(kept, workload, oracle, names):
     app = workload("names", env=oracle.env)

@@ -80,8 +80,6 @@ def test_a_known_split_is_found_and_sleepers_use_no_cpu(workload, profile):
 def test_callers_that_frame_pointers_hide(workload, profile, version):
     found = profile(workload("stacks", version), "leaf 300", "osr 60", "funclets 200", "clock 150",
                     "callback 150", "throw 300", "fault 300")
-    # A fault is first handled on a stack of its own, and only that one is copied.
-    found = found.where(lambda s: is_whole(s) or "[signal]" not in s)
     found.assert_nearly_all(is_whole)
     found.assert_nearly_all(is_named)
 
@@ -99,6 +97,14 @@ def test_callers_that_frame_pointers_hide(workload, profile, version):
     callback = ["SortNatively", *["qsort"] * (version >= 11), "Compare"]
     found.under(".Compare(").assert_nearly_all(lambda s: own_methods(s) == callback)
     found.under(".Length(").assert_nearly_all(lambda s: own_methods(s) == ["CatchFault", "Length"])
+
+
+def test_stubs_and_faults_keep_their_callers(workload, profile, version):
+    app = workload("stacks", version)
+    calls = profile(app, "dispatch 300").where(lambda s: "[stub]" in s)
+    calls.assert_nearly_all(lambda s: own_methods(s) == ["CallManyReceivers"])
+    faults = profile(app, "fault 500").under("[signal]")
+    faults.assert_nearly_all(lambda s: is_whole(s) and own_methods(s) == ["CatchFault", "Length"])
 
 
 def test_a_throw_starts_at_the_method_that_threw(workload, trace, version):

@@ -73,16 +73,15 @@ static class Program
         }
     }
 
-    // The tables do not name a method of an AssemblyBuilder, so only a perf map can.
+    // The tables have no name for it, so only a perf map can give it one.
     static void RunNameless()
     {
-        TypeBuilder type = DefineType("Proxy", typeof(object));
-        ILGenerator il = type.DefineMethod("Nameless", MethodAttributes.Public | MethodAttributes.Static)
-            .GetILGenerator();
+        var method = new DynamicMethod("", null, Type.EmptyTypes, typeof(Program));
+        ILGenerator il = method.GetILGenerator();
         Label again = il.DefineLabel();
         il.MarkLabel(again);
         EmitSleep(il, -1);
         il.Emit(OpCodes.Br, again);
-        Workload.Spawn("nameless", type.CreateType().GetMethod("Nameless").CreateDelegate<Action>());
+        Workload.Spawn("nameless", method.CreateDelegate<Action>());
     }
 }

@@ -4,6 +4,7 @@ using System.Collections.Generic;
 using System.IO;
 using System.Linq;
 using System.Linq.Expressions;
+using System.Reflection;
 using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
@@ -146,6 +147,21 @@ public static class Names
         emitted();
     }
 
+    static readonly Lazy<ModuleBuilder> rules = new(() => AssemblyBuilder
+        .DefineDynamicAssembly(new("Rules"), AssemblyBuilderAccess.Run).DefineDynamicModule("Rules"));
+
+    // Two types, whose methods are defined in turn, so that their rows are out of order.
+    static void Build(string name)
+    {
+        var types = new[] { "A", "B" }.Select(end => rules.Value.DefineType($"Made.{name}{end}")).ToList();
+        foreach (string method in new[] { "First", "Second" })
+            foreach (TypeBuilder type in types)
+                type.DefineMethod(method, MethodAttributes.Public | MethodAttributes.Static,
+                                  null, new[] { typeof(int) }).GetILGenerator().Emit(OpCodes.Ret);
+        foreach (var method in types.SelectMany(type => type.CreateType().GetMethods()).Where(m => m.IsStatic))
+            method.CreateDelegate<Action<int>>()(0);
+    }
+
     static void Free()
     {
         emitted = null;
@@ -170,6 +186,7 @@ public static class Names
         RunLibraries();
         RunPlugin();
         Workload.On("emit", arguments => Emit(arguments[0]));
+        Workload.On("build", arguments => Build(arguments[0]));
         Workload.On("free", _ => Free());
         Workload.On("spin", _ => Workload.Spawn("spin", () => Spin()));
         Workload.Run();

@@ -28,6 +28,7 @@ public static class Program
         Timed("funclets", Funclets);
         Timed("throw", CatchThrown);
         Timed("fault", CatchFault);
+        Timed("dispatch", CallManyReceivers);
         Timed("clock", ReadClock);
         Timed("callback", SortNatively);
         Timed("compile", () => CompileLambda(0));
@@ -147,6 +148,16 @@ public static class Program
     {
         try { sink += Length(null); }
         catch (NullReferenceException) { }
+    }
+
+    // With so many types at one call site, the runtime's stubs look up each call in a hash table.
+    static readonly IConvertible[] receivers = { (byte)1, (short)1, 1, 1L, 1U, 1UL, 'a', true };
+
+    [MethodImpl(Optimized)]
+    static void CallManyReceivers()
+    {
+        for (int i = 0; i < 1_000_000; i++)
+            sink += (int)receivers[i % 8].GetTypeCode();
     }
 
     [MethodImpl(Apart)]

@@ -33,6 +33,7 @@ const struct stack *sample__stack(struct target *target, const struct wire_sampl
 		return NULL;
 	snapshot.activity = activity_of(record, state);
 	snapshot.from_scheduler = record->header.type == RECORD_WAIT;
+	snapshot.in_handler = record->in_handler;
 	snapshot.is_preempted = state == SAMPLE_PREEMPTED;
 	snapshot.kernel = (const uint64_t *)record->kernel;
 	snapshot.kernel_depth = MIN(record->kernel_depth, ARRAY_SIZE(record->kernel));

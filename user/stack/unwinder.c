@@ -12,7 +12,7 @@ struct unwinder {
 	struct symbols *symbols;
 	struct sites *sites;
 	struct unwind_options options;
-	const struct frame *cut, *gc, *jit, *preempted;
+	const struct frame *cut, *gc, *jit, *preempted, *signal;
 	const struct frame *freeable; /* of the latest stack; only to be compared */
 };
 
@@ -34,6 +34,7 @@ struct unwinder *unwinder__new(struct symbols *symbols, pid_t pid, const struct 
 	unwinder->gc = frame__intern(FRAME_GC, "[GC]", "");
 	unwinder->jit = frame__intern(FRAME_JIT, "[JIT]", "");
 	unwinder->preempted = frame__intern(FRAME_KERNEL, PREEMPTED_FRAME, "kernel");
+	unwinder->signal = frame__intern(FRAME_NATIVE, "[signal]", "");
 	return unwinder;
 }
 
@@ -45,6 +46,7 @@ void unwinder__free(struct unwinder *unwinder)
 	frame__unref(unwinder->gc);
 	frame__unref(unwinder->jit);
 	frame__unref(unwinder->preempted);
+	frame__unref(unwinder->signal);
 	sites__free(unwinder->sites);
 	free(unwinder);
 }
@@ -196,6 +198,8 @@ const struct stack *unwinder__walk(struct unwinder *unwinder, const struct stack
 	list.overflowed = false;
 	append_kernel(&list, unwinder, snapshot);
 	kernel_depth = list.depth;
+	if (snapshot->in_handler)
+		append(&list, unwinder->signal);
 	walk__run(&walk, unwinder->sites, snapshot);
 	append_user(&list, unwinder, &walk, snapshot);
 	unwinder->freeable = NULL;

@@ -30,6 +30,7 @@ struct stack_snapshot {
 	bool from_probe;
 	bool from_scheduler;
 	enum thread_activity activity;
+	bool in_handler;   /* it is running a signal handler, whose frames are not in the copy */
 	bool is_preempted; /* it could run, but has no CPU */
 };
 

@@ -4,6 +4,8 @@
 
 /* How far to look for a return address above a frame of a library that has no unwind table. */
 #define SCAN_LIMIT 8192
+/* The stubs that resolve an interface call push up to two words. */
+#define STUB_FRAME_LIMIT (3 * WORD_SIZE)
 
 /* The state of the thread as it was in one frame. */
 struct position {
@@ -125,8 +127,9 @@ static bool step(const struct walker *walker, struct position *at)
 		return true;
 	if (is_past_the_copy(walker, at))
 		return false;
-	/* Stubs and most hand-written helpers have no frame at all. */
-	if (at->role == SITE_INTERRUPTED && scan(walker, WORD_SIZE, at))
+	/* Most stubs and hand-written helpers have no frame at all. */
+	if (at->role == SITE_INTERRUPTED &&
+	    scan(walker, at->site->frame->kind == FRAME_STUB ? STUB_FRAME_LIMIT : WORD_SIZE, at))
 		return true;
 	if (follow(walker, &rule_by_frame_pointer, at))
 		return true;
