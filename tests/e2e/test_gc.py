@@ -79,7 +79,7 @@ def test_counts_and_total_pause_equal_the_runtimes(app, trace, version, mode):
 @pytest.mark.parametrize("version", [8, 9, 10, 11])
 def test_a_pause_for_a_sessions_heap_walk_is_counted_apart(workload, trace, tmp_path, version):
     app = workload("collector", version, env={
-        **SMALL_BUDGET, "DOTNET_EnableEventPipe": 1, "DOTNET_EventPipeOutputPath": tmp_path / "pipe",
+        **SMALL_BUDGET, "DOTNET_EnableEventPipe": 1, "DOTNET_EventPipeOutputPath": tmp_path / "out",
         "DOTNET_EventPipeConfig": f"Microsoft-Windows-DotNETRuntime:{SURVIVAL_KEYWORD | 1:#x}:4"})
     app.ask("background")  # the runtime may give the first one up, and block instead
     app.ask("induce", 2)
@@ -91,7 +91,8 @@ def test_a_pause_for_a_sessions_heap_walk_is_counted_apart(workload, trace, tmp_
 
     lines = [tracer.events("gc", index=info["index"])[0] for info in infos]
     assert [line["kind"] for line in lines] == ["background"] * 5
-    excess = sorted(line["second_pause_ms"] - info["pauses_ms"][1] for line, info in zip(lines, infos))
+    excess = sorted(line["second_pause_ms"] - info["pauses_ms"][1]
+                    for line, info in zip(lines, infos))
     assert abs(excess[2]) < summary["gc_other_pause_ms"] / 5 / 2
     assert sum(line["pause_ms"] for line in tracer.events("gc")) == pytest.approx(
         summary["gc_pause_ms"], rel=0.001)
