@@ -1,5 +1,6 @@
 #include "clr/heap/object_reader.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 
 #define ANCESTOR_LIMIT 64
@@ -31,6 +32,7 @@ bool object_reader__next(struct object_reader *reader)
 bool object_reader__refresh(struct object_reader *reader)
 {
 	page_cache__flush(&reader->cache);
+	reader->refreshed_at = clock__monotonic();
 	return object_reader__next(reader);
 }
 

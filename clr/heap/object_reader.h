@@ -13,6 +13,7 @@
 struct object_reader {
 	struct clr_query query; /* through @cache */
 	struct page_cache cache;
+	int64_t refreshed_at; /* monotonic */
 	struct known_member {
 		const struct clr_type *type;
 		const char *step;

@@ -228,7 +228,7 @@ static int64_t age_of(struct object_reader *reader, struct clr_object host)
 }
 
 void kestrel_request__describe(const struct kestrel_request *request, struct object_reader *reader,
-			       bool with_path, struct request_facts *facts)
+			       enum request_detail detail, struct request_facts *facts)
 {
 	/* By Kestrel's enums HttpMethod and HttpVersion. */
 	static const char *const methods[] = { "GET",	"PUT",	 "DELETE",  "POST",    "HEAD",
@@ -243,9 +243,12 @@ void kestrel_request__describe(const struct kestrel_request *request, struct obj
 	facts->has_route = endpoint__route(
 		reader, object_reader__follow(reader, protocol, "_endpoint"), facts->route);
 	facts->has_client_gone = object_reader__number(reader, protocol, "_connectionAborted", 0);
-	facts->age_ns = age_of(reader, object_reader__follow(reader, protocol, "HostContext"));
+	facts->age_ns =
+		detail >= REQUEST_AGE
+			? age_of(reader, object_reader__follow(reader, protocol, "HostContext"))
+			: -1;
 	facts->path[0] = '\0';
-	if (with_path)
+	if (detail >= REQUEST_PATH)
 		object_reader__text(reader, object_reader__follow(reader, protocol, "Path"),
 				    facts->path, sizeof(facts->path));
 }

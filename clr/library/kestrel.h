@@ -19,6 +19,13 @@ struct kestrel_request {
 	int64_t serial;	   /* tells apart the requests that these two serve in turn */
 };
 
+/* How much of a request to read. Each includes those before it. */
+enum request_detail {
+	REQUEST_ROUTE,
+	REQUEST_AGE,
+	REQUEST_PATH,
+};
+
 struct request_facts {
 	const char *method, *protocol; /* static; NULL if unknown */
 	char route[KESTREL_TEXT_SIZE], path[KESTREL_TEXT_SIZE];
@@ -46,9 +53,9 @@ void kestrel__free(struct kestrel *kestrel);
 /* False unless @protocol has a request in flight. */
 bool kestrel_request__read(struct kestrel_request *request, struct object_reader *reader,
 			   struct clr_object protocol);
-/* Leaves the path empty unless @with_path. No query string, header or body is read. */
+/* No query string, header or body is read. */
 void kestrel_request__describe(const struct kestrel_request *request, struct object_reader *reader,
-			       bool with_path, struct request_facts *facts);
+			       enum request_detail detail, struct request_facts *facts);
 
 /* The template of an Endpoint. Returns @out, or NULL if it has none. */
 char *endpoint__route(struct object_reader *reader, struct clr_object endpoint,

@@ -88,7 +88,7 @@ static void write_comparison(const events *all, FILE *out)
 
 static void write_events(const events *all, const struct event_format *format, FILE *out)
 {
-	void *writer = format->begin(out, UINT32_MAX);
+	void *writer = format->begin(out, UINT64_MAX);
 
 	vec_for_each(event, all)
 		format->handle(writer, *event);

@@ -47,12 +47,13 @@ public static class Handlers
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static void Legacy() => Wait().Wait();
 
+    // With fixed delays all requests would march in step, and a sample would see only one phase.
     public static async Task Mix()
     {
         long began = Stopwatch.GetTimestamp();
-        await Task.Delay(70);
+        await Task.Delay(Random.Shared.Next(35, 106));
         long between = Stopwatch.GetTimestamp();
-        await Task.Delay(30);
+        await Task.Delay(Random.Shared.Next(15, 46));
         Interlocked.Add(ref FirstTicks, between - began);
         Interlocked.Add(ref SecondTicks, Stopwatch.GetTimestamp() - between);
     }

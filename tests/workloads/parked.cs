@@ -24,7 +24,11 @@ public class Warehouse
     readonly SemaphoreSlim doors = new(0);
     readonly Dictionary<int, TaskCompletionSource> deliveries = new();
 
-    public async Task EnterAsync() => await doors.WaitAsync();
+    public async Task EnterAsync()
+    {
+        await doors.WaitAsync();
+        doors.Release();
+    }
 
     public Task Expect() => (deliveries[deliveries.Count] = new()).Task;
 }

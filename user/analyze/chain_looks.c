@@ -10,11 +10,8 @@ static struct chain_group group_of(const struct event *event)
 {
 	const struct request_event *request = &event->request;
 	const struct await_event *await = &event->await;
-	const struct frame *own = NULL;
+	const struct frame *own = stack__own_frame(event->stack);
 
-	for (size_t i = 0; event->stack && i < event->stack->depth && !own; i++)
-		if (frame__is_own(event->stack->frames[i]))
-			own = event->stack->frames[i];
 	if (event->kind == EVENT_AWAIT)
 		return (struct chain_group){
 			event,	 &await->wait,	  await->request_method, await->route,

@@ -123,7 +123,8 @@ void profile__handle(struct profile *profile, const struct event *event)
 	if (event->kind == EVENT_SAMPLE && event->sample.guessed > 0)
 		total__add(&profile->guessed_weight, weight);
 	stack = profile_measure__view(event, profile->options.plumbing);
-	profile__add(profile, event->process, stack, 1, weight);
+	profile__add(profile, event->process, stack,
+		     event->kind == EVENT_REQUEST_SAMPLE ? event->request_sample.count : 1, weight);
 	stack__unref(stack);
 }
 

@@ -18,6 +18,7 @@ enum profile_kind {
 	PROFILE_LOCK,
 	PROFILE_EXCEPTIONS,
 	PROFILE_UNMANAGED, /* what was kept, less what was released */
+	PROFILE_REQUESTS,
 	/* These two come from heap_profile.h, and not from events. */
 	PROFILE_HEAP,
 	PROFILE_HEAP_GROWTH,
@@ -48,7 +49,8 @@ struct short_text profile_measure__format(const struct profile_measure *measure,
 int64_t profile_measure__weigh(enum profile_kind kind, const struct event *event);
 /* A sample of a thread that waits for work. */
 bool profile_measure__is_idle(const struct event *event);
-/* Its stack under the type allocated or thrown, if any. Never NULL; drop the reference. */
+/* Its stack under the type allocated or thrown, if any; a request's, between what it waits for and
+ * its route. Never NULL; drop the reference. */
 const struct stack *profile_measure__stack(const struct event *event);
 /* The same as it was written, unless @plumbing is wanted. */
 const struct stack *profile_measure__view(const struct event *event, bool plumbing);
@@ -75,7 +77,7 @@ struct profile_row {
 
 struct profile_method {
 	const struct frame *frame;
-	int64_t self;	/* a FRAME_TYPE leaf and the method below it both get this */
+	int64_t self;	/* a FRAME_TYPE or FRAME_WAIT leaf and the method below it both get this */
 	int64_t total;	/* recursion counts once */
 	int64_t blamed; /* where it is the stack__app_frame() */
 };

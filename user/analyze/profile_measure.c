@@ -1,4 +1,5 @@
 /* What each kind of profile takes from the events. */
+#include "user/analyze/chain_looks.h"
 #include "user/analyze/profile.h"
 #include "user/model/plumbing.h"
 
@@ -14,6 +15,8 @@ const struct profile_measure profile_measures[PROFILE_KIND_COUNT] = {
 				 SUBJECT_EXCEPTIONS },
 	[PROFILE_UNMANAGED] = { "unmanaged", "Native growth", "samples", PROFILE_BYTES,
 				SUBJECT_UNMANAGED },
+	[PROFILE_REQUESTS] = { "requests", "Time in requests", "samples", PROFILE_NANOSECONDS,
+			       SUBJECT_REQUEST_SAMPLES },
 	[PROFILE_HEAP] = { "heap", "Retained memory", "paths", PROFILE_BYTES, SUBJECT_HEAP },
 	[PROFILE_HEAP_GROWTH] = { "heap-growth", "Heap growth", "paths", PROFILE_BYTES,
 				  SUBJECT_HEAP },
@@ -40,6 +43,8 @@ int64_t profile_measure__weigh(enum profile_kind kind, const struct event *event
 		return kind == PROFILE_ALLOC ? event->alloc.bytes : UNKNOWN;
 	case EVENT_LOCK:
 		return kind == PROFILE_LOCK ? event->lock.wait_ns : UNKNOWN;
+	case EVENT_REQUEST_SAMPLE:
+		return kind == PROFILE_REQUESTS ? event->request_sample.weight_ns : UNKNOWN;
 	case EVENT_EXCEPTION:
 		return kind == PROFILE_EXCEPTIONS ? 1 : UNKNOWN;
 	default:
@@ -64,12 +69,41 @@ static const struct frame *allocated_type(const struct alloc_event *alloc)
 	return frame;
 }
 
+/* The route takes the place of Kestrel's loop, which a request on a new stream does not have yet.
+ */
+static const struct stack *stack_of_request(const struct event *event)
+{
+	const struct request_sample_event *sample = &event->request_sample;
+	char *wait =
+		sample->wait.kind == AWAIT_RUNNING
+			? xstrdup("[running]")
+			: xasprintf("[waiting for %s]", sample->wait.text ?: "something unknown");
+	const struct frame *frames[STACK_DEPTH_LIMIT] = { frame__intern(FRAME_WAIT, wait, "") };
+	const struct stack *stack = event->stack;
+	char route[ROUTE_LABEL_SIZE];
+	size_t depth = 1;
+
+	for (size_t i = 0; stack && i < stack->depth && depth < STACK_DEPTH_LIMIT - 1; i++)
+		if (i + 1 < stack->depth ||
+		    !strstr(stack->frames[i]->name, "HttpProtocol.ProcessRequests"))
+			frames[depth++] = stack->frames[i];
+	frames[depth++] =
+		frame__intern(FRAME_ROUTE, route__label(route, sample->method, sample->route), "");
+	stack = stack__intern(frames, depth);
+	frame__unref(frames[0]);
+	frame__unref(frames[depth - 1]);
+	free(wait);
+	return stack;
+}
+
 const struct stack *profile_measure__stack(const struct event *event)
 {
 	const struct frame *frames[STACK_DEPTH_LIMIT + 1], *leaf = NULL, *missing = NULL;
 	const struct stack *stack = event->stack;
 	size_t depth = 0;
 
+	if (event->kind == EVENT_REQUEST_SAMPLE)
+		return stack_of_request(event);
 	if (event->kind == EVENT_ALLOC && event->alloc.type)
 		leaf = allocated_type(&event->alloc);
 	else if (event->kind == EVENT_EXCEPTION && event->exception.type)

@@ -10,7 +10,8 @@ struct method_entry {
 
 static void add_row(struct tally *tally, const struct profile_row *row)
 {
-	size_t leaves = row->stack->frames[0]->kind == FRAME_TYPE ? 2 : 1;
+	enum frame_kind leaf = row->stack->frames[0]->kind;
+	size_t leaves = (leaf == FRAME_TYPE || leaf == FRAME_WAIT) ? 2 : 1;
 	const struct frame *blamed = stack__app_frame(row->stack);
 
 	for (size_t i = 0; i < row->stack->depth; i++) {

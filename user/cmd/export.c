@@ -8,7 +8,7 @@
 #include "user/cmd/recording_input.h"
 
 #define FORMATS "perfetto, csv, pprof, speedscope, folded, html or text"
-#define PROFILES "cpu, off-cpu, wall, alloc, unmanaged, locks or exceptions"
+#define PROFILES "cpu, off-cpu, wall, alloc, unmanaged, requests, locks or exceptions"
 
 enum {
 	OPTION_FORMAT = 0x100,
@@ -23,7 +23,7 @@ struct export_options {
 	const struct event_format *event_format; /* NULL for a profile */
 	struct profile_options profile;
 	bool chose_profile;
-	uint32_t kinds; /* 0 for all */
+	uint64_t kinds; /* 0 for all */
 };
 
 static enum profile_kind parse_profile(struct argp_state *state, const char *text)
@@ -35,9 +35,9 @@ static enum profile_kind parse_profile(struct argp_state *state, const char *tex
 	return PROFILE_CPU;
 }
 
-static uint32_t parse_kind(struct argp_state *state, const char *name)
+static uint64_t parse_kind(struct argp_state *state, const char *name)
 {
-	char problem[256] = "expected any of";
+	char problem[1024] = "expected any of";
 
 	for (int kind = 0; kind < EVENT_KIND_COUNT; kind++) {
 		const char *known = event__schema(kind)->name;
@@ -46,7 +46,7 @@ static uint32_t parse_kind(struct argp_state *state, const char *name)
 		/* The commands have plural names, so "locks" is an easy thing to type. */
 		if (!strncasecmp(name, known, length) &&
 		    (!name[length] || !strcasecmp(name + length, "s")))
-			return 1U << kind;
+			return 1ULL << kind;
 		length = strlen(problem);
 		snprintf(problem + length, sizeof(problem) - length, "%s %s", kind ? "," : "",
 			 known);
@@ -55,9 +55,9 @@ static uint32_t parse_kind(struct argp_state *state, const char *name)
 	return 0;
 }
 
-static uint32_t parse_kinds(struct argp_state *state, char *list)
+static uint64_t parse_kinds(struct argp_state *state, char *list)
 {
-	uint32_t kinds = 0;
+	uint64_t kinds = 0;
 
 	for (char *name; (name = strsep(&list, ","));)
 		kinds |= parse_kind(state, name + strspn(name, " "));
@@ -165,7 +165,7 @@ static int export_events(const struct export_options *options)
 	int state = SOURCE_MORE;
 
 	if (out) {
-		export.writer = export.format->begin(out, options->kinds ?: UINT32_MAX);
+		export.writer = export.format->begin(out, options->kinds ?: UINT64_MAX);
 		while (state == SOURCE_MORE && !ferror(out))
 			state = source->ops->poll(source, 0);
 		source->ops->finish(source);

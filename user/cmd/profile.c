@@ -14,6 +14,7 @@ enum {
 	OPTION_OFF_CPU = 0x200,
 	OPTION_WALL,
 	OPTION_IDLE,
+	OPTION_REQUESTS,
 };
 
 struct profile_run {
@@ -31,7 +32,10 @@ static void choose_kind(struct argp_state *state, struct profile_options *option
 			enum profile_kind kind)
 {
 	if (options->kind != PROFILE_CPU && options->kind != kind)
-		argp_error(state, "--wall includes --off-cpu: give only one of them");
+		argp_error(state, options->kind == PROFILE_REQUESTS || kind == PROFILE_REQUESTS
+					  ? "--requests samples requests and not threads, so it "
+					    "cannot go with --off-cpu or --wall"
+					  : "--wall includes --off-cpu: give only one of them");
 	options->kind = kind;
 }
 
@@ -48,12 +52,16 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		return 0;
 	case 'F':
 		run->session.capture.sample_hz = (int)option__int(state, "-F", arg, 1, HZ_LIMIT);
+		run->session.capture.chains.sample_hz = run->session.capture.sample_hz;
 		return 0;
 	case OPTION_OFF_CPU:
 		choose_kind(state, &run->options, PROFILE_OFF_CPU);
 		return 0;
 	case OPTION_WALL:
 		choose_kind(state, &run->options, PROFILE_WALL);
+		return 0;
+	case OPTION_REQUESTS:
+		choose_kind(state, &run->options, PROFILE_REQUESTS);
 		return 0;
 	case OPTION_IDLE:
 		run->options.idle = true;
@@ -67,6 +75,8 @@ static const struct argp_option options[] = {
 	{ "frequency", 'F', "HZ", 0, "Samples a second on each CPU (default 99, at most 10000)" },
 	{ "off-cpu", OPTION_OFF_CPU, NULL, 0, "Time spent blocked or waiting for a CPU" },
 	{ "wall", OPTION_WALL, NULL, 0, "Time on and off the CPU together" },
+	{ "requests", OPTION_REQUESTS, NULL, 0,
+	  "Time of HTTP requests by route, across awaits (19 samples a second, or -F)" },
 	{ "idle", OPTION_IDLE, NULL, 0, "Include pool and runtime threads that wait for work" },
 	{},
 };
@@ -85,10 +95,12 @@ static const struct argp argp = {
 	"[-- COMMAND...]",
 	"Samples the stacks of running threads until Ctrl-C or the end of -d, and shows the "
 	"hottest "
-	"methods or writes a flame graph. With --off-cpu or --wall it measures waiting as well."
+	"methods or writes a flame graph. With --off-cpu or --wall it measures waiting as well. "
+	"With --requests it samples the requests in flight in Kestrel, on a thread or not."
 	"\vExamples:\n"
 	"  sudo clrbpf profile -d 10 -o cpu.html\n"
 	"  sudo clrbpf profile --off-cpu -p 4242 -d 30\n"
+	"  sudo clrbpf profile --requests -p 4242 -d 30 -o requests.html\n"
 	"  sudo clrbpf profile --wall -o start.pprof -- dotnet Shop.dll",
 	children,
 };
@@ -123,11 +135,6 @@ static bool show_progress(void *context, struct source *source)
 
 static int run_profile(int argc, char **argv)
 {
-	static const uint32_t subjects[PROFILE_KIND_COUNT] = {
-		[PROFILE_CPU] = SUBJECT_CPU,
-		[PROFILE_OFF_CPU] = SUBJECT_OFF_CPU,
-		[PROFILE_WALL] = SUBJECT_CPU | SUBJECT_OFF_CPU,
-	};
 	struct profile_run run = {};
 	const struct view view = { handle, isatty(STDERR_FILENO) ? show_progress : NULL, &run };
 	const struct profile_format *format;
@@ -141,7 +148,7 @@ static int run_profile(int argc, char **argv)
 	if (!destination__check(&run.destination, run.session.replay.path))
 		goto out;
 
-	run.session.capture.interest.subjects = subjects[run.options.kind];
+	run.session.capture.interest.subjects = profile_measures[run.options.kind].subjects;
 	run.profile = profile__new(run.options);
 	status = session__run(&run.session, &view);
 	if (run.progress_at)

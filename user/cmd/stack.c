@@ -166,7 +166,7 @@ static void shorten(struct event *thread)
 static void print_text(struct snapshot *snapshot, bool shows_all)
 {
 	VEC(struct group) groups = {};
-	size_t idle = 0;
+	size_t idle = 0, busy = 0;
 
 	vec_for_each(thread, &snapshot->threads)
 		if (!shows_all)
@@ -177,6 +177,8 @@ static void print_text(struct snapshot *snapshot, bool shows_all)
 			vec__push(&groups, (struct group){ thread });
 		groups.items[groups.count - 1].count++;
 		idle += (*thread)->thread.idle > 0;
+		/* The main thread of a service only waits for it to end. */
+		busy += (*thread)->thread.idle <= 0 && (*thread)->tid != snapshot->process->pid;
 	}
 	vec__sort(&groups, most_telling_first);
 
@@ -189,6 +191,10 @@ static void print_text(struct snapshot *snapshot, bool shows_all)
 		if (shows_all || group->threads[0]->thread.idle <= 0)
 			print_stack(group->threads[0]->stack);
 	}
+	if (!busy)
+		printf("\n  Async calls wait on no thread: 'clrbpf awaits -p %" PRId64
+		       "' shows them.\n",
+		       snapshot->process->pid);
 	if (!shows_all)
 		puts("\n  --all adds the frames of .NET and the kernel, and idle threads' stacks.");
 	vec__free(&groups);

@@ -79,17 +79,17 @@ static void write_field(FILE *out, const struct field *field, const void *record
 		event_json__field(&(struct json){ out }, &unnamed, record);
 }
 
-static void *begin(FILE *out, uint32_t kinds)
+static void *begin(FILE *out, uint64_t kinds)
 {
 	struct csv *csv = xcalloc(1, sizeof(*csv));
 
 	csv->out = out;
 	for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
 		schema_for_each(field, event__schema(kind))
-			if (kinds & 1U << kind)
+			if (kinds & 1ULL << kind)
 				numbering__of_text(&csv->columns, field->name);
 	for (int kind = 0; kind < EVENT_KIND_COUNT; kind++) {
-		if (!(kinds & 1U << kind))
+		if (!(kinds & 1ULL << kind))
 			continue;
 		csv->fields[kind] = xcalloc(csv->columns.keys.count, sizeof(*csv->fields[kind]));
 		schema_for_each(field, event__schema(kind))

@@ -29,11 +29,13 @@ void speedscope__write(const struct profile *profile, FILE *out);
 void flame_page__write(const struct profile *profile, FILE *out);
 
 /* A format that writes events as they come. A failure to write is left in ferror(@out). */
+_Static_assert(EVENT_KIND_COUNT <= 64, "a mask has a bit for each kind");
+
 struct event_format {
 	const char *name;
 	const char *extensions[4];
 	/* @kinds has a bit for each enum event_kind to be written. @handle takes all events. */
-	void *(*begin)(FILE *out, uint32_t kinds);
+	void *(*begin)(FILE *out, uint64_t kinds);
 	void (*handle)(void *writer, const struct event *event);
 	/* Frees @writer. */
 	void (*end)(void *writer);

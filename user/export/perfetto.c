@@ -9,7 +9,7 @@
 
 struct perfetto {
 	struct json json;
-	uint32_t kinds;
+	uint64_t kinds;
 	int64_t start;
 	struct numbering processes; /* by id */
 	struct numbering pids;
@@ -178,7 +178,7 @@ static void handle(void *writer, const struct event *event)
 
 	if (event->kind == EVENT_HOST)
 		trace->start = event->time;
-	if (!(trace->kinds & 1U << event->kind))
+	if (!(trace->kinds & 1ULL << event->kind))
 		return;
 	switch (event->kind) {
 	case EVENT_PROCESS:
@@ -212,7 +212,7 @@ static void handle(void *writer, const struct event *event)
 	}
 }
 
-static void *begin(FILE *out, uint32_t kinds)
+static void *begin(FILE *out, uint64_t kinds)
 {
 	struct perfetto *trace = xcalloc(1, sizeof(*trace));
 

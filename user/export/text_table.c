@@ -1,11 +1,14 @@
 /* The hottest methods of each process, as a table for a terminal. */
 #include "base/text.h"
 #include "user/export/format.h"
+#include "user/model/tally.h"
 
 #define PROCESSES_SHOWN 10
 #define TYPES_SHOWN 10
 #define METHODS_SHOWN 20
 #define CALLERS_SHOWN 10
+#define ROUTES_SHOWN 10
+#define WAITS_SHOWN 6
 
 struct section {
 	const struct process *process;
@@ -116,6 +119,69 @@ static void print_blamed(const struct table *table)
 	}
 }
 
+/* The shares are of that route's time. */
+static void print_waits(struct table table, const profile_rows *rows,
+			const struct tally_entry *route)
+{
+	struct tally waits = { 0 };
+
+	table.whole = route->weight;
+	vec_for_each(row, rows) {
+		const struct frame *own = stack__own_frame(row->stack);
+
+		if (row->process == route->key.process &&
+		    text__equal(row->stack->frames[row->stack->depth - 1]->name, route->key.name))
+			tally__add(&waits,
+				   (struct tally_key){ .name = row->stack->frames[0]->name,
+						       .detail = own ? own->name : NULL },
+				   row->weight);
+	}
+	tally__sort(&waits);
+	for (size_t i = 0; i < MIN(waits.entries.count, WAITS_SHOWN); i++) {
+		const struct tally_entry *wait = tally__at(&waits, i);
+
+		fputs("    ", table.out);
+		print_weight(&table, wait->weight);
+		text__print(table.out, wait->key.detail);
+		fputs(wait->key.detail ? " " : "", table.out);
+		text__print(table.out, wait->key.name);
+		fputc('\n', table.out);
+	}
+	if (waits.entries.count > WAITS_SHOWN)
+		fprintf(table.out, "%22s(%zu more)\n", "", waits.entries.count - WAITS_SHOWN);
+	tally__free(&waits);
+}
+
+static void print_routes(const struct table *table, const struct profile *profile,
+			 const struct process *process)
+{
+	profile_rows rows = profile__rows(profile);
+	struct tally routes = { 0 };
+
+	vec_for_each(row, &rows)
+		if (row->process == process)
+			tally__add(
+				&routes,
+				(struct tally_key){
+					process,
+					.name = row->stack->frames[row->stack->depth - 1]->name },
+				row->weight);
+	tally__sort(&routes);
+	for (size_t i = 0; i < MIN(routes.entries.count, ROUTES_SHOWN); i++) {
+		const struct tally_entry *route = tally__at(&routes, i);
+
+		fputc('\n', table->out);
+		print_weight(table, route->weight);
+		text__print(table->out, route->key.name);
+		fputc('\n', table->out);
+		print_waits(*table, &rows, route);
+	}
+	if (routes.entries.count > ROUTES_SHOWN)
+		fprintf(table->out, "\n(%zu more routes)\n", routes.entries.count - ROUTES_SHOWN);
+	tally__free(&routes);
+	vec__free(&rows);
+}
+
 static void print_section(const struct profile *profile, const struct section *section, FILE *out)
 {
 	struct table table = { out, profile__totals(profile)->measure, section->weight };
@@ -126,6 +192,10 @@ static void print_section(const struct profile *profile, const struct section *s
 	fprintf(out, ": %s\n", profile_measure__format(table.measure, section->weight).text);
 	if (!section->process)
 		return;
+	if (table.measure == &profile_measures[PROFILE_REQUESTS]) {
+		print_routes(&table, profile, section->process);
+		return;
+	}
 	table.methods = profile__methods(profile, section->process);
 	print_methods(&table, "TYPE", TYPES_SHOWN, is_type);
 	vec__sort(&table.methods, most_blamed_first);

@@ -15,7 +15,8 @@
 #define DEFAULT_SAMPLE_HZ 19
 /* Samples take at most a hundredth of the time, and so do the walks that they need. */
 #define COST_FACTOR 100
-#define BURST_NS (30 * NS_PER_MS)
+/* The first samples also read types and metadata, so this much is on credit. */
+#define BURST_NS (100 * NS_PER_MS)
 #define SAMPLE_PATIENCE_NS NS_PER_SEC
 /* The parent has work with each chain too, and more with each thread that it unwinds. */
 #define PARENT_CHAIN_NS (3 * NS_PER_US)
@@ -34,7 +35,6 @@ static struct chain_look *begin(const struct look_reader *reader)
 	static struct chain_look look;
 
 	async_reader__init(&look.reader, reader->runtime, &reader->walk);
-	look.reader.with_paths = reader->request->with_paths;
 	in_flight__init(&look.flight, &look.reader);
 	return &look;
 }
@@ -100,8 +100,10 @@ static int walk_for_roots(struct chain_look *look)
 const char *requests__read(const struct look_reader *reader)
 {
 	struct chain_look *look = begin(reader);
-	int err = in_flight__read(&look->flight, &look->chains) ?: walk_for_roots(look);
+	int err;
 
+	look->reader.request_detail = reader->request->with_paths ? REQUEST_PATH : REQUEST_AGE;
+	err = in_flight__read(&look->flight, &look->chains) ?: walk_for_roots(look);
 	/* What is below such a task knows the way up to it, and must be searched for. */
 	if (!err &&
 	    (any_waits(&look->chains, WAITS_FOR_RELAY) ||

@@ -10,8 +10,8 @@
 #define NAME_LENGTH_LIMIT 2047
 
 const char *const frame_kind_names[] = {
-	"managed", "native", "kernel", "gc",	 "jit", "stub",
-	"unknown", "cut",    "type",   "holder", NULL,
+	"managed", "native", "kernel", "gc",	"jit",	"stub", "unknown",
+	"cut",	   "type",   "holder", "route", "wait", NULL,
 };
 
 static struct set all_frames, all_stacks;
@@ -174,6 +174,14 @@ const struct frame *stack__app_frame(const struct stack *stack)
 			managed = stack->frames[i];
 	}
 	return managed;
+}
+
+const struct frame *stack__own_frame(const struct stack *stack)
+{
+	for (size_t i = 0; stack && i < stack->depth; i++)
+		if (frame__is_own(stack->frames[i]))
+			return stack->frames[i];
+	return NULL;
 }
 
 bool stack__holds(const struct stack *stack, const struct frame *frame)

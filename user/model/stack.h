@@ -22,6 +22,8 @@ enum frame_kind {
 	FRAME_CUT,     /* "[truncated]": the last frame of a stack that does not reach its root */
 	FRAME_TYPE,    /* not code: in a profile, the type that was allocated or thrown */
 	FRAME_HOLDER,  /* not code: in a profile of a heap, a root or the objects of one type */
+	FRAME_ROUTE,   /* not code: in a profile of requests, their method and route */
+	FRAME_WAIT,    /* not code: in such a profile, what they wait for */
 };
 
 /* The name of the kernel frame on top of a thread that is off its CPU, but not asleep. */
@@ -70,5 +72,7 @@ bool frame__is_generated(const struct frame *frame);
 /* These two look only within stack__own_depth(). */
 /* The frame to blame: the app's nearest the leaf, else any managed one, else NULL. */
 const struct frame *stack__app_frame(const struct stack *stack);
+/* The innermost that frame__is_own(), or NULL. @stack may be NULL. */
+const struct frame *stack__own_frame(const struct stack *stack);
 /* Either may be NULL. */
 bool stack__holds(const struct stack *stack, const struct frame *frame);

@@ -332,14 +332,15 @@ static struct chain_request describe_request(struct async_reader *reader,
 
 	if (!request->protocol)
 		return (struct chain_request){ 0 };
-	kestrel_request__describe(request, &reader->objects, reader->with_paths, &facts);
+	kestrel_request__describe(request, &reader->objects, reader->request_detail, &facts);
 	return (struct chain_request){
 		true,
 		facts.has_client_gone,
 		facts.method,
 		facts.protocol,
 		async_reader__keep(reader, facts.has_route ? facts.route : NULL),
-		async_reader__keep(reader, reader->with_paths ? facts.path : NULL),
+		async_reader__keep(reader,
+				   reader->request_detail == REQUEST_PATH ? facts.path : NULL),
 		facts.age_ns,
 	};
 }

@@ -10,6 +10,8 @@
 /* A root that was allocated a moment ago is found within so many pieces. */
 #define NEAR_STEPS 16
 #define CHECKS_PER_STEP 4
+/* Requests share many pages, but a page must not be much older than the request's own. */
+#define CACHE_LIFE_NS (250 * NS_PER_US)
 
 struct request_root {
 	uint64_t protocol, task;
@@ -100,7 +102,8 @@ static bool place(struct in_flight *flight, const struct kestrel_request *reques
 
 	if (!root)
 		return false;
-	object_reader__refresh(&reader->objects);
+	if (clock__monotonic() - reader->objects.refreshed_at > CACHE_LIFE_NS)
+		object_reader__refresh(&reader->objects);
 	if (!task__is_pending(reader, async_reader__try(reader, root->task)))
 		return false;
 	async_chains__add_request(flight->chains, reader, request, root->task, false);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "clr/library/async/shapes.h"
+#include "clr/library/kestrel.h"
 #include "clr/walk/walk.h"
 
 /* Where a call can be suspended: in a state machine, or at a point in a runtime-async method. */
@@ -30,7 +31,7 @@ struct async_reader {
 	struct clr_runtime *runtime;
 	const struct memory *bulk; /* for searches; it may refuse a page */
 	int64_t deadline_ns;
-	bool with_paths;
+	enum request_detail request_detail;
 	int64_t setup_ns; /* CPU time spent on what is done only once in a long while */
 
 	struct object_reader objects;

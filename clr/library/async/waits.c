@@ -45,7 +45,8 @@ static void set_socket(struct async_reader *reader, struct async_wait *wait,
 static struct clr_object socket_under(struct object_reader *objects, struct clr_object stream)
 {
 	for (int depth = 0; depth < STREAM_DEPTH_LIMIT; depth++) {
-		struct clr_object inner = object_reader__follow(objects, stream, "_innerStream");
+		struct clr_object inner =
+			object_reader__follow(objects, stream, "_innerStream|_inner");
 
 		if (!inner.type)
 			break;

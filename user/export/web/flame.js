@@ -17,6 +17,8 @@ const KIND_LABELS = {
 	stub: "Stub",
 	type: "Type",
 	holder: "Root or objects",
+	route: "Route",
+	wait: "Waiting for",
 	unknown: "Unknown",
 	cut: "Incomplete",
 };
