@@ -101,7 +101,9 @@ bool gc_handles__read(struct gc_handles *handles, const struct gc_heap *gc)
 		     i++) {
 			for (uint64_t segment = table.first_segment; segment;
 			     segment = peek__u64(&peek, segment + table.link)) {
-				peek.failed |= ++segments > SEGMENT_LIMIT;
+				peek.failed |=
+					++segments > SEGMENT_LIMIT ||
+					(handles->limit && handles->all.count > handles->limit);
 				add_segment(handles, &peek, segment, table.link);
 			}
 		}

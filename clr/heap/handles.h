@@ -15,6 +15,7 @@ enum handle_kind {
 };
 
 struct gc_handles {
+	size_t limit;  /* unless 0, a read of more than this fails */
 	bool are_weak; /* those of WeakReferences, in place of all that keep an object alive */
 	VEC(struct gc_handle {
 		uint64_t object;

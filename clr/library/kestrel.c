@@ -9,6 +9,7 @@
 /* A process can start another server at any time. */
 #define SEARCH_INTERVAL_NS (5 * NS_PER_SEC)
 #define SERVER_LIMIT 64
+#define HANDLER_LIMIT 16
 #define RECENT_TYPES 128
 #define HANDLE_TAG_MASK 3ULL
 #define DATE_TICKS_MASK ((1ULL << 62) - 1)
@@ -47,13 +48,13 @@ static void add_manager(struct kestrel *kestrel, struct object_reader *reader, u
 }
 
 static bool find_managers(struct kestrel *kestrel, struct object_reader *reader,
-			  const struct gc_heap *gc)
+			  const struct gc_heap *gc, const struct kestrel_visitor *visitor)
 {
 	struct {
 		uint64_t type;
 		bool is_connection;
 	} recent[RECENT_TYPES] = { 0 }, *known;
-	struct gc_handles handles = { .are_weak = true };
+	struct gc_handles handles = { visitor->item_limit, .are_weak = true };
 	bool has_read = gc_handles__read(&handles, gc);
 
 	kestrel->managers.count = 0;
@@ -61,6 +62,9 @@ static bool find_managers(struct kestrel *kestrel, struct object_reader *reader,
 	vec_for_each(handle, &handles.all) {
 		uint64_t type = object_reader__word(reader, handle->object) & OBJECT_TYPE_MASK;
 
+		has_read &= clock__monotonic() < visitor->deadline_ns;
+		if (!has_read)
+			break;
 		known = &recent[set__hash_word(type) % RECENT_TYPES];
 		if (known->type != type) {
 			known->type = type;
@@ -108,7 +112,7 @@ bool kestrel_request__read(struct kestrel_request *request, struct object_reader
 struct listing {
 	struct object_reader *reader;
 	const struct kestrel_visitor *visitor;
-	size_t connections;
+	size_t items;
 	VEC(uint64_t) protocols; /* of one connection */
 };
 
@@ -124,7 +128,7 @@ static struct clr_object processor_of(struct object_reader *reader, struct clr_o
 	struct clr_object processor = { 0 };
 
 	for (uint32_t i = 0, count = object_reader__length(reader, handlers);
-	     i < count && !processor.type && !reader->query.peek.failed; i++) {
+	     i < MIN(count, HANDLER_LIMIT) && !processor.type && !reader->query.peek.failed; i++) {
 		uint64_t state = object_reader__word(reader, clr_array__address(handlers, i) +
 								     sizeof(uint64_t));
 
@@ -132,6 +136,16 @@ static struct clr_object processor_of(struct object_reader *reader, struct clr_o
 						  "_requestProcessor");
 	}
 	return processor;
+}
+
+/* Fails the query at a limit. */
+static void count_items(struct listing *listing, size_t count)
+{
+	const struct kestrel_visitor *visitor = listing->visitor;
+
+	listing->items += count;
+	listing->reader->query.peek.failed |=
+		listing->items > visitor->item_limit || clock__monotonic() > visitor->deadline_ns;
 }
 
 /* Returns the next node of the manager's dictionary. */
@@ -143,6 +157,7 @@ static uint64_t list_protocols(struct listing *listing, uint64_t address)
 		processor_of(reader, object_reader__follow(reader, node, "_value"));
 	struct clr_object streams = object_reader__follow(reader, processor, "_streams._entries");
 
+	count_items(listing, 1 + object_reader__length(reader, streams));
 	listing->protocols.count = 0;
 	if (processor.type && !streams.type)
 		vec__push(&listing->protocols, clr_object__address(processor));
@@ -161,8 +176,7 @@ static bool visit_connection(struct listing *listing, uint64_t *node)
 		object_reader__refresh(reader);
 		next = list_protocols(listing, *node);
 	}
-	if (!object_reader__next(reader) ||
-	    ++listing->connections > listing->visitor->connection_limit)
+	if (!object_reader__next(reader))
 		return false;
 	vec_for_each(protocol, &listing->protocols) {
 		bool is_in_flight = kestrel_request__read(&request, reader,
@@ -188,6 +202,7 @@ static bool visit_server(struct listing *listing, uint64_t manager)
 		object_reader__follow(reader, object_reader__at(reader, manager),
 				      "_connectionReferences._tables._buckets");
 
+	count_items(listing, object_reader__length(reader, buckets));
 	array_for_each_address(node, reader, buckets) while (
 		node) if (!visit_connection(listing, &node)) return false;
 	return object_reader__next(reader) && buckets.type;
@@ -197,7 +212,8 @@ bool kestrel__each_request(struct kestrel *kestrel, struct object_reader *reader
 			   const struct gc_heap *gc, const struct kestrel_visitor *visitor)
 {
 	struct listing listing = { reader, visitor };
-	bool is_whole = knows_managers(kestrel, reader) || find_managers(kestrel, reader, gc);
+	bool is_whole =
+		knows_managers(kestrel, reader) || find_managers(kestrel, reader, gc, visitor);
 
 	vec_for_each(manager, &kestrel->managers)
 		is_whole = is_whole && visit_server(&listing, *manager);

@@ -38,13 +38,13 @@ struct kestrel_visitor {
 	/* It may begin other queries. */
 	void (*visit)(void *context, const struct kestrel_request *request);
 	void *context;
-	size_t connection_limit;
+	size_t item_limit; /* of handles, and of buckets, connections and streams together */
+	int64_t deadline_ns;
 };
 
 /*
- * Good only between collections, like all here. False if the connections cannot be read, or are
- * more than the limit. It walks no heap: each connection has a weak handle, which leads to the
- * rest.
+ * Good only between collections, like all here. False if the connections cannot be read, or not
+ * within the limits. It walks no heap: each connection has a weak handle, which leads to the rest.
  */
 bool kestrel__each_request(struct kestrel *kestrel, struct object_reader *reader,
 			   const struct gc_heap *gc, const struct kestrel_visitor *visitor);

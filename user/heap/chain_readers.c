@@ -13,13 +13,16 @@
 /* The first may only learn the types of roots. */
 #define WALKS_PER_READING 2
 #define DEFAULT_SAMPLE_HZ 19
-/* Samples take at most a hundredth of the time, and so do the walks that they need. */
-#define COST_FACTOR 100
-/* The first samples also read types and metadata, so this much is on credit. */
-#define BURST_NS (100 * NS_PER_MS)
+/* Samples take at most a two-hundredth of the time, and so do the walks that they need. */
+#define COST_FACTOR 200
+#define BURST_NS (25 * NS_PER_MS)
+/* The first that find requests also read types and metadata, and are not charged. */
+#define FREE_SAMPLES 2
 #define SAMPLE_PATIENCE_NS NS_PER_SEC
-/* The parent has work with each chain too, and more with each thread that it unwinds. */
+/* The parent has work with each sample and each chain too, and more with each thread that it
+ * unwinds. */
 #define PARENT_CHAIN_NS (3 * NS_PER_US)
+#define PARENT_SAMPLE_NS (50 * NS_PER_US)
 #define PARENT_THREAD_NS (100 * NS_PER_US)
 
 struct chain_look {
@@ -122,6 +125,7 @@ struct sampler {
 	int64_t period_ns, end_ns;
 	int64_t paid_until,
 		walks_paid_until; /* when the time for the work so far will have passed */
+	int64_t found_count;	  /* samples that have found requests */
 	uint64_t seed;
 };
 
@@ -148,22 +152,25 @@ static int64_t walk_if_due(struct sampler *sampler, int *err)
 }
 
 /* Returns what it has cost. */
-static int64_t take_sample(struct sampler *sampler, int64_t weight_ns, int *err)
+static int64_t take_sample(struct sampler *sampler, int64_t weight_ns)
 {
 	struct chain_look *look = sampler->look;
-	int64_t cost = -cpu_time() + look->reader.setup_ns;
+	int64_t cost = PARENT_SAMPLE_NS - cpu_time() + look->reader.setup_ns;
+	int err;
 
 	look->reader.deadline_ns = clock__monotonic() + SAMPLE_PATIENCE_NS;
-	*err = in_flight__read(&look->flight, &look->chains);
-	cost -= walk_if_due(sampler, err);
-	if (*err) {
+	err = in_flight__read(&look->flight, &look->chains);
+	cost -= walk_if_due(sampler, &err);
+	if (err) {
 		async_chains__rewind(&look->chains, (struct chains_mark){ 0 });
-		look->chains.incomplete = heap_search__explain(*err);
+		look->chains.incomplete = heap_search__explain(err);
 	}
-	if (look->chains.all.count || look->chains.torn || *err)
+	if (look->chains.all.count || look->chains.torn || err)
 		send_chains(look, weight_ns);
 	vec_for_each(chain, &look->chains.all)
 		cost += chain->thread.own_tid ? PARENT_THREAD_NS : PARENT_CHAIN_NS;
+	if (look->chains.all.count && ++sampler->found_count <= FREE_SAMPLES)
+		return 0;
 	return cost + cpu_time() - look->reader.setup_ns;
 }
 
@@ -187,11 +194,10 @@ const char *request_samples__read(const struct look_reader *reader)
 	struct sampler sampler = { begin(reader), NS_PER_SEC / hz, reader->walk.deadline_ns,
 				   .seed = clock__monotonic() };
 	int64_t sampled_at = clock__monotonic() - sampler.period_ns;
-	int err;
 
 	while (sampled_at < sampler.end_ns && clr_runtime__exists(reader->runtime)) {
 		int64_t now = clock__monotonic();
-		int64_t cost_ns = take_sample(&sampler, now - sampled_at, &err);
+		int64_t cost_ns = take_sample(&sampler, now - sampled_at);
 
 		sampled_at = now;
 		rest(&sampler, now, cost_ns);

@@ -5,7 +5,8 @@
 #include "user/model/schema.h"
 
 /* This runs beside the ring, and must not stall it for long. */
-#define CONNECTION_LIMIT 10000
+#define ITEM_LIMIT 50000
+#define PATIENCE_NS (250 * NS_PER_MS)
 #define COST_FACTOR 100
 /* Most processes never have a server, so looking for one gets far less of the time. */
 #define SEARCH_COST_FACTOR 4000
@@ -16,7 +17,7 @@ struct request_count {
 	struct clr_runtime *runtime;
 	struct kestrel kestrel;
 	struct object_reader *reader; /* during a reading */
-	int64_t in_flight;
+	int64_t in_flight, give_up_ns;
 	int64_t next_reading_ns, last_cost_ns;
 };
 
@@ -48,7 +49,7 @@ static bool count_all(void *context)
 	object_reader__refresh(count->reader);
 	return kestrel__each_request(
 		&count->kestrel, count->reader, &count->runtime->gc,
-		&(struct kestrel_visitor){ count_one, count, CONNECTION_LIMIT });
+		&(struct kestrel_visitor){ count_one, count, ITEM_LIMIT, count->give_up_ns });
 }
 
 /* The first reading also reads metadata, and one slow reading can be the machine's doing. */
@@ -76,6 +77,7 @@ int64_t request_count__read(struct request_count *count, int64_t deadline_ns)
 		return UNKNOWN;
 	object_reader__init(&reader, &count->runtime->types);
 	count->reader = &reader;
+	count->give_up_ns = clock__monotonic() + PATIENCE_NS;
 	err = gc_heap__between_collections(&count->runtime->gc, deadline_ns, &epoch, count_all,
 					   count);
 	count->reader = NULL;

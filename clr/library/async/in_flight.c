@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "clr/library/async/settle.h"
 
-#define CONNECTION_LIMIT 1000000
+#define ITEM_LIMIT (16u << 20)
 #define ROOT_TYPE_LIMIT 256
 /* A root that was allocated a moment ago is found within so many pieces. */
 #define NEAR_STEPS 16
@@ -200,9 +200,9 @@ static bool read_requests(void *context)
 		review_roots(flight);
 	vec_for_each(task, &flight->slow.found)
 		consider(flight, *task);
-	return kestrel__each_request(
-		       &flight->kestrel, &reader->objects, &reader->runtime->gc,
-		       &(struct kestrel_visitor){ visit_request, flight, CONNECTION_LIMIT }) &&
+	return kestrel__each_request(&flight->kestrel, &reader->objects, &reader->runtime->gc,
+				     &(struct kestrel_visitor){ visit_request, flight, ITEM_LIMIT,
+								reader->deadline_ns }) &&
 	       (!flight->unplaced.count || place_the_rest(flight));
 }
 
@@ -213,6 +213,8 @@ int in_flight__read(struct in_flight *flight, struct async_chains *chains)
 	flight->chains = chains;
 	chains->incomplete = NULL;
 	err = async_reader__between_collections(flight->reader, read_requests, flight);
+	if (err == -EIO && clock__monotonic() > flight->reader->deadline_ns)
+		err = -ETIME;
 	flight->slow.found.count = 0;
 	async_chains__settle(chains);
 	return err;
