@@ -109,6 +109,12 @@ bool kestrel_request__read(struct kestrel_request *request, struct object_reader
 	return object_reader__follow(reader, context, "_features").type;
 }
 
+bool kestrel_protocol__goes_on(struct object_reader *reader, struct clr_object protocol)
+{
+	return object_reader__locate(reader, protocol, "_requestCount") &&
+	       object_reader__number(reader, protocol, "_keepAlive", 0);
+}
+
 struct listing {
 	struct object_reader *reader;
 	const struct kestrel_visitor *visitor;

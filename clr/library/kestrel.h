@@ -50,6 +50,8 @@ bool kestrel__each_request(struct kestrel *kestrel, struct object_reader *reader
 			   const struct gc_heap *gc, const struct kestrel_visitor *visitor);
 void kestrel__free(struct kestrel *kestrel);
 
+/* Whether @protocol is an HTTP/1 connection that can have another request after this one. */
+bool kestrel_protocol__goes_on(struct object_reader *reader, struct clr_object protocol);
 /* False unless @protocol has a request in flight. */
 bool kestrel_request__read(struct kestrel_request *request, struct object_reader *reader,
 			   struct clr_object protocol);

@@ -7,34 +7,11 @@
 /* An object can start this far before the card that one of its fields has set. */
 #define BYTES_BEFORE_CARD 512
 
-enum turn {
-	TURN_NEWEST,
-	TURN_YOUNG,
-	TURN_CARDED,
-};
-
 static bool has_grown(const struct quick_search *search, const struct gc_range *range)
 {
 	const struct gc_range *earlier = gc_ranges__find(&search->earlier, range->start);
 
 	return !earlier || earlier->end != range->end;
-}
-
-bool quick_search__begin(struct quick_search *search)
-{
-	search->spans.count = search->next = 0;
-	search->turn = TURN_NEWEST;
-	if (!gc_heap__ranges(search->gc, &search->ranges))
-		return false;
-	vec_for_each(range, &search->ranges.all) {
-		bool is_newest = range->space == GC_SPACE_GEN0 && has_grown(search, range);
-
-		if (gc_space__is_young(range->space))
-			vec__push(&search->spans,
-				  (struct search_span){ range->start, range->end,
-							is_newest ? TURN_NEWEST : TURN_YOUNG });
-	}
-	return true;
 }
 
 static void add_card(struct quick_search *search, const struct gc_range *range, uint64_t card)
@@ -47,7 +24,7 @@ static void add_card(struct quick_search *search, const struct gc_range *range, 
 	if (last && last->start <= start && start <= last->end)
 		last->end = end;
 	else
-		vec__push(&search->spans, (struct search_span){ start, end, TURN_CARDED });
+		vec__push(&search->spans, (struct search_span){ start, end });
 }
 
 static void add_carded(struct quick_search *search)
@@ -56,7 +33,6 @@ static void add_carded(struct quick_search *search)
 	uint64_t table = peek__u64(&peek, search->gc->layout->gc_card_table);
 	uint8_t cards[CARDS_PER_READ];
 
-	search->spans.count = 0;
 	vec_for_each(range, &search->ranges.all) {
 		uint64_t end = range->space == GC_SPACE_GEN2 ? howmany(range->end, CARD_SIZE) : 0;
 
@@ -71,17 +47,19 @@ static void add_carded(struct quick_search *search)
 	}
 }
 
-/* The spans of one turn are read a piece at a time, in rotation. */
-static struct search_span *next_span(struct quick_search *search)
+bool quick_search__begin(struct quick_search *search, enum search_reach reach)
 {
-	for (size_t tries = 0; tries < search->spans.count; tries++) {
-		struct search_span *span =
-			&search->spans.items[search->next++ % search->spans.count];
-
-		if (span->turn == search->turn && span->start < span->end)
-			return span;
-	}
-	return NULL;
+	search->spans.count = search->next = 0;
+	if (!gc_heap__ranges(search->gc, &search->ranges))
+		return false;
+	vec_for_each(range, &search->ranges.all)
+		if (reach == REACH_NEWEST
+			    ? range->space == GC_SPACE_GEN0 && has_grown(search, range)
+			    : gc_space__is_young(range->space))
+			vec__push(&search->spans, (struct search_span){ range->start, range->end });
+	if (reach == REACH_ACTIVE)
+		add_carded(search);
+	return true;
 }
 
 static void read_piece(struct quick_search *search, struct search_span *span)
@@ -104,17 +82,18 @@ static void read_piece(struct quick_search *search, struct search_span *span)
 	}
 }
 
+/* The spans take turns. */
 bool quick_search__step(struct quick_search *search)
 {
 	struct search_span *span;
 
 	search->found.count = 0;
-	while (!(span = next_span(search)) && search->turn < TURN_CARDED)
-		if (++search->turn == TURN_CARDED)
-			add_carded(search);
-	if (!span || !search->types.count)
+	if (!search->spans.count || !search->types.count)
 		return false;
+	span = &search->spans.items[search->next++ % search->spans.count];
 	read_piece(search, span);
+	if (span->start == span->end)
+		*span = search->spans.items[--search->spans.count];
 	return true;
 }
 

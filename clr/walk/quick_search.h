@@ -1,11 +1,16 @@
 /*
  * Finding a few objects that are in use, without a walk. It looks for the MethodTables of known
- * types word by word: first in what was allocated last, then among the other young objects, and
- * then in the old memory that refers to those. The caller stops it once it has what it needs.
+ * types word by word, from the end of each range backwards, and the caller stops it once it has
+ * what it needs.
  */
 #pragma once
 
 #include "clr/heap/gc_heap.h"
+
+enum search_reach {
+	REACH_NEWEST, /* the ranges in which there has been allocation since the last search */
+	REACH_ACTIVE, /* all young objects, and the old memory that refers to those */
+};
 
 struct quick_search {
 	const struct gc_heap *gc;
@@ -18,18 +23,16 @@ struct quick_search {
 	VEC(struct search_span {
 		uint64_t start;
 		uint64_t end;
-		int turn;
 	})
 	spans;
 	size_t next; /* the span whose piece is read next */
-	int turn;
 };
 
 /* All three are good only between collections. */
-bool quick_search__begin(struct quick_search *search);
+bool quick_search__begin(struct quick_search *search, enum search_reach reach);
 /* Reads a piece. False once there is none left. */
 bool quick_search__step(struct quick_search *search);
-/* What is allocated from now on comes first in later searches. */
+/* For later searches, only what is allocated from now on is new. */
 void quick_search__end(struct quick_search *search);
 
 void quick_search__free(struct quick_search *search);

@@ -19,7 +19,7 @@ assert {version for version, _ in SERVERS} == set(dotnet.ASPNETCORE)
 
 def serve(workload, version, protocol, **options):
     app = workload("in_flight", version, **options)
-    app.ask("serve", protocol)
+    app.url = app.ask("serve", protocol)["result"]
     return app
 
 
@@ -118,13 +118,13 @@ def test_a_profile_splits_a_route_between_its_awaits(workload, trace, version, p
     app.ask("repeat", 60, "GET", "/mix")
     wait_until(lambda: app.ask("truth")["result"]["second_ms"] > 10000, "the service to warm up")
     before = app.ask("truth")["result"]
-    tracer = trace("profile", "--requests", "--format", "folded", "-p", app.pid)
+    tracer = trace("profile", "--requests", "-F", 99, "--format", "folded", "-p", app.pid)
 
     def spent(name):
         return app.ask("truth")["result"][name] - before[name]
-    wait_until(lambda: spent("first_ms") > 60000, "requests")
+    wait_until(lambda: spent("first_ms") > 50000, "requests")
     app.ask("collect")
-    wait_until(lambda: spent("first_ms") > 170000, "more requests")
+    wait_until(lambda: spent("first_ms") > 120000, "more requests")
     first_ms, second_ms = spent("first_ms"), spent("second_ms")
 
     weights = collections.Counter()
@@ -136,3 +136,17 @@ def test_a_profile_splits_a_route_between_its_awaits(workload, trace, version, p
             weights[frames[-2]] += int(weight)
     first, second = (weights[f"InFlight.Handlers.Mix (await {number})"] for number in (1, 2))
     assert first / (first + second) == pytest.approx(first_ms / (first_ms + second_ms), abs=0.05)
+
+
+@pytest.mark.parametrize("version", [8, 11], ids="net{}".format)
+def test_a_profile_finds_short_requests_on_old_connections(workload, trace, load, version):
+    app = serve(workload, version, "http1", env={"DOTNET_GCgen0size": "400000"})
+    sender = load(app.url, "GET /brief", connections=8)
+    sender.wait_for(100)
+    app.ask("collect")
+    app.ask("collect")
+    tracer = trace("profile", "--requests", "-F", 99, "--format", "folded", "-p", app.pid)
+    sender.wait_for(len(sender.answers) + 2500)
+    stacks = [line.rsplit(" ", 1) for line in tracer.stop().lines]
+    parked = sum(int(weight) for stack, weight in stacks if "Handlers.Brief (await 1)" in stack)
+    assert parked > sum(int(weight) for _, weight in stacks) / 2

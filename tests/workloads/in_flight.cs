@@ -39,6 +39,8 @@ public static class Handlers
 
     static async Task Wait() => await Never.WaitAsync();
 
+    public static async Task Brief() => await Task.Delay(2);
+
     public static async Task Fan() => await Task.WhenAll(Wait(), Wait());
 
     [MethodImpl(MethodImplOptions.NoInlining)]
@@ -121,6 +123,7 @@ public static class Program
         app.MapPost("/fan", Handlers.Fan);
         app.MapGet("/sleep", Handlers.Sleep);
         app.MapGet("/legacy", Handlers.Legacy);
+        app.MapGet("/brief", Handlers.Brief);
         app.MapGet("/mix", Handlers.Mix);
         app.Map("/ping", () => "pong");
         app.StartAsync().Wait();

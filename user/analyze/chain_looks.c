@@ -142,6 +142,18 @@ bool chain_look__add(struct chain_look *look, uint32_t subject, const struct eve
 	return false;
 }
 
+struct chain_look chain_look__copy(const struct chain_look *look)
+{
+	struct chain_look copy = { process__ref(look->process) };
+
+	vec_for_each(part, &look->parts)
+		vec__push(&copy.arriving, event__clone(*part));
+	if (look->summary)
+		complete(&copy, look->summary);
+	copy.failure = xstrdup(look->failure);
+	return copy;
+}
+
 void chain_look__free(struct chain_look *look)
 {
 	drop_arriving(look);

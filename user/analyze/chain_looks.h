@@ -28,6 +28,8 @@ struct chain_look {
 
 /* Takes any event. @subject is SUBJECT_AWAITS or SUBJECT_REQUESTS. True if it completes a look. */
 bool chain_look__add(struct chain_look *look, uint32_t subject, const struct event *event);
+/* Of its last look. */
+struct chain_look chain_look__copy(const struct chain_look *look);
 void chain_look__free(struct chain_look *look);
 
 struct chain_looks {

@@ -15,7 +15,9 @@
 #define DEFAULT_SAMPLE_HZ 19
 /* Samples take at most a two-hundredth of the time, and so do the walks that they need. */
 #define COST_FACTOR 200
-#define BURST_NS (25 * NS_PER_MS)
+#define BURST_NS (10 * NS_PER_MS)
+/* At a rate that was asked for, a tenth. */
+#define ASKED_COST_FACTOR 10
 /* The first that find requests also read types and metadata, and are not charged. */
 #define FREE_SAMPLES 2
 #define SAMPLE_PATIENCE_NS NS_PER_SEC
@@ -93,8 +95,7 @@ static int walk_for_roots(struct chain_look *look)
 	int err = 0;
 
 	for (int walks = 0;
-	     walks < WALKS_PER_READING && !err && any_waits(&look->chains, WAITS_NOT_FOUND);
-	     walks++)
+	     walks < WALKS_PER_READING && !err && in_flight__needs_walk(&look->flight); walks++)
 		if (!in_flight__walk(&look->flight))
 			err = in_flight__read(&look->flight, &look->chains);
 	return err;
@@ -122,7 +123,7 @@ const char *requests__read(const struct look_reader *reader)
 
 struct sampler {
 	struct chain_look *look;
-	int64_t period_ns, end_ns;
+	int64_t period_ns, cost_factor, end_ns;
 	int64_t paid_until,
 		walks_paid_until; /* when the time for the work so far will have passed */
 	int64_t found_count;	  /* samples that have found requests */
@@ -140,7 +141,7 @@ static int64_t walk_if_due(struct sampler *sampler, int *err)
 	struct chain_look *look = sampler->look;
 	int64_t began = cpu_time(), spent;
 
-	if (*err || !any_waits(&look->chains, WAITS_NOT_FOUND) ||
+	if (*err || !in_flight__needs_walk(&look->flight) ||
 	    clock__monotonic() < sampler->walks_paid_until)
 		return 0;
 	look->reader.deadline_ns = sampler->end_ns;
@@ -179,8 +180,7 @@ static void rest(struct sampler *sampler, int64_t sampled_at, int64_t cost_ns)
 {
 	int64_t gap_ns, wake_at;
 
-	sampler->paid_until = MAX(sampler->paid_until, sampled_at - BURST_NS * COST_FACTOR) +
-			      cost_ns * COST_FACTOR;
+	sampler->paid_until = MAX(sampler->paid_until, sampled_at - BURST_NS * sampler->cost_factor) + cost_ns * sampler->cost_factor;
 	sampler->seed = set__hash_word(sampler->seed + 1);
 	gap_ns = MAX(sampler->period_ns, sampler->paid_until - sampled_at);
 	wake_at = MIN(sampled_at + gap_ns / 2 + (int64_t)(sampler->seed % gap_ns), sampler->end_ns);
@@ -190,9 +190,9 @@ static void rest(struct sampler *sampler, int64_t sampled_at, int64_t cost_ns)
 
 const char *request_samples__read(const struct look_reader *reader)
 {
-	int hz = reader->request->sample_hz > 0 ? reader->request->sample_hz : DEFAULT_SAMPLE_HZ;
-	struct sampler sampler = { begin(reader), NS_PER_SEC / hz, reader->walk.deadline_ns,
-				   .seed = clock__monotonic() };
+	int hz = MAX(reader->request->sample_hz, 0);
+	struct sampler sampler = { begin(reader), NS_PER_SEC / (hz ?: DEFAULT_SAMPLE_HZ),
+		hz ? ASKED_COST_FACTOR : COST_FACTOR, reader->walk.deadline_ns, .seed = clock__monotonic() };
 	int64_t sampled_at = clock__monotonic() - sampler.period_ns;
 
 	while (sampled_at < sampler.end_ns && clr_runtime__exists(reader->runtime)) {

@@ -446,17 +446,20 @@ void async_chains__add_request(struct async_chains *chains, struct async_reader 
 			       bool is_on_thread)
 {
 	struct descent descent;
+	const struct chains_mark before = async_chains__mark(chains);
 	struct chain_request facts;
 
 	begin(&descent, chains, reader, request);
 	if (root || is_on_thread) {
 		descend(&descent, root);
-		return;
+	} else {
+		facts = describe_request(reader, request);
+		if (is_wanted_request(&descent) && object_reader__next(&reader->objects))
+			add_chain(&descent,
+				  &(struct reading){ .wait = async_wait__of(WAITS_NOT_FOUND) },
+				  &facts);
 	}
-	facts = describe_request(reader, request);
-	if (is_wanted_request(&descent) && object_reader__next(&reader->objects))
-		add_chain(&descent, &(struct reading){ .wait = async_wait__of(WAITS_NOT_FOUND) },
-			  &facts);
+	chains->torn = before.torn + (chains->all.count == before.chains);
 }
 
 struct chains_mark async_chains__mark(const struct async_chains *chains)

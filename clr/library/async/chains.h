@@ -57,7 +57,7 @@ void async_chains__add_all(struct async_chains *chains, struct async_reader *rea
 			   uint64_t blocker);
 
 /*
- * Adds the one chain of @request, unless that has ended. @root is the task with its loop. Without
+ * Adds the one chain of @request, or counts it as torn. @root is the task with its loop. Without
  * one it is taken to be running if @is_on_thread.
  */
 void async_chains__add_request(struct async_chains *chains, struct async_reader *reader,

@@ -9,7 +9,6 @@
 #define ROOT_TYPE_LIMIT 256
 /* A root that was allocated a moment ago is found within so many pieces. */
 #define NEAR_STEPS 16
-#define CHECKS_PER_STEP 4
 /* Requests share many pages, but a page must not be much older than the request's own. */
 #define CACHE_LIFE_NS (250 * NS_PER_US)
 
@@ -118,26 +117,36 @@ static void visit_request(void *context, const struct kestrel_request *request)
 		vec__push(&flight->unplaced, *request);
 }
 
+/* A thread that runs has old words on its stack, so it counts only once no root has been found. */
 static bool place_on_thread(struct in_flight *flight, const struct kestrel_request *request)
 {
-	if (!request__find_thread(flight->reader, request).own_tid)
+	if (!request__find_thread(flight->reader, request).is_blocked)
 		return false;
 	async_chains__add_request(flight->chains, flight->reader, request, 0, true);
 	return true;
 }
 
-static bool drop_if_ended(struct in_flight *flight, const struct kestrel_request *request)
+static bool has_ended(struct in_flight *flight, const struct kestrel_request *request)
 {
 	struct object_reader *objects = &flight->reader->objects;
 	struct kestrel_request now;
-	bool goes_on;
 
 	object_reader__next(objects);
-	goes_on = kestrel_request__read(&now, objects,
-					object_reader__at(objects, request->protocol)) &&
-		  now.serial == request->serial;
-	flight->chains->torn += !goes_on;
-	return !goes_on;
+	return !kestrel_request__read(&now, objects,
+				      object_reader__at(objects, request->protocol)) ||
+	       now.serial != request->serial;
+}
+
+/* The root of a connection is worth finding for its later requests, however short each is. */
+static bool drop_if_over(struct in_flight *flight, const struct kestrel_request *request)
+{
+	struct object_reader *objects = &flight->reader->objects;
+	bool is_over =
+		has_ended(flight, request) &&
+		!kestrel_protocol__goes_on(objects, object_reader__at(objects, request->protocol));
+
+	flight->chains->torn += is_over;
+	return is_over;
 }
 
 /* Keeps the requests for which @settle is false. */
@@ -153,20 +162,23 @@ static void settle_each(struct in_flight *flight,
 	flight->unplaced.count = kept;
 }
 
-static bool search(struct in_flight *flight, size_t step_limit)
+static bool search(struct in_flight *flight, enum search_reach reach)
 {
+	size_t step_limit = reach == REACH_NEWEST ? NEAR_STEPS : SIZE_MAX;
 	struct quick_search *quick = &flight->quick;
 
-	if (flight->unplaced.count && !quick_search__begin(quick))
+	if (flight->unplaced.count && !quick_search__begin(quick, reach))
 		return false;
 	for (size_t steps = 1;
 	     flight->unplaced.count && steps <= step_limit && quick_search__step(quick); steps++) {
-		object_reader__refresh(&flight->reader->objects);
+		if (quick->found.count)
+			object_reader__refresh(&flight->reader->objects);
 		vec_for_each(task, &quick->found)
 			consider(flight, *task);
-		if (steps % howmany(flight->unplaced.count, CHECKS_PER_STEP))
+		if (steps % flight->unplaced.count)
 			continue;
-		settle_each(flight, drop_if_ended);
+		object_reader__refresh(&flight->reader->objects);
+		settle_each(flight, drop_if_over);
 		settle_each(flight, place);
 	}
 	settle_each(flight, place);
@@ -176,16 +188,17 @@ static bool search(struct in_flight *flight, size_t step_limit)
 /* Until its first await, a request has no root. It can get one at any moment. */
 static bool place_the_rest(struct in_flight *flight)
 {
-	if (!search(flight, NEAR_STEPS))
+	if (!search(flight, REACH_NEWEST))
 		return false;
 	settle_each(flight, place_on_thread);
-	if (!search(flight, SIZE_MAX) || !search(flight, NEAR_STEPS))
+	if (!search(flight, REACH_ACTIVE) || !search(flight, REACH_NEWEST))
 		return false;
 	quick_search__end(&flight->quick);
 	object_reader__refresh(&flight->reader->objects);
-	settle_each(flight, drop_if_ended);
+	settle_each(flight, drop_if_over);
 	vec_for_each(request, &flight->unplaced)
-		async_chains__add_request(flight->chains, flight->reader, request, 0, false);
+		async_chains__add_request(flight->chains, flight->reader, request, 0,
+					  request__find_thread(flight->reader, request).own_tid);
 	return true;
 }
 
@@ -204,6 +217,11 @@ static bool read_requests(void *context)
 				     &(struct kestrel_visitor){ visit_request, flight, ITEM_LIMIT,
 								reader->deadline_ns }) &&
 	       (!flight->unplaced.count || place_the_rest(flight));
+}
+
+bool in_flight__needs_walk(const struct in_flight *flight)
+{
+	return flight->unplaced.count;
 }
 
 int in_flight__read(struct in_flight *flight, struct async_chains *chains)

@@ -30,5 +30,6 @@ void in_flight__init(struct in_flight *flight, struct async_reader *reader);
  * root is not near at hand has WAITS_NOT_FOUND. Returns 0, or an error for heap_search__explain().
  */
 int in_flight__read(struct in_flight *flight, struct async_chains *chains);
+bool in_flight__needs_walk(const struct in_flight *flight);
 /* Walks the heap for the roots that the last reading has missed. Returns the same. */
 int in_flight__walk(struct in_flight *flight);
