@@ -385,3 +385,20 @@ def test_requests_routes_and_peers(orders, top):
     terminal.press("0")
     terminal.see(rf"http/1 +127.0.0.1:{shop.pricing_port} {shop.pricing.name}")
     terminal.see(r"gave up on \d+ calls before any answer")
+
+
+def test_requests_in_flight_and_pending_calls(workload, top):
+    app = workload("in_flight", 10)
+    app.ask("serve", "http1")
+    app.ask("send", 6, "GET", "/orders/42")
+    terminal = top("-p", app.pid, size=(160, 40))
+    terminal.wait(lambda screen: any(
+        line[:heading.index("INFL") + len("INFL")].endswith(" 6")
+        for heading, line in zip(screen.splitlines(), screen.splitlines()[1:])
+        if "INFL" in heading), "six in flight")
+    row = r"^ +6 GET /orders/\{id\} +the semaphore Handlers\.Gate +InFlight\.Handlers\.Order"
+    terminal.press("i")
+    assert "OLDEST" in terminal.see(row)
+    terminal.press("w")
+    terminal.see(r"^ +6 - +data on a socket from 127\.0\.0\.1:\d+ +InFlight\.Program\.Send")
+    terminal.see(row)

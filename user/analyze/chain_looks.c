@@ -24,6 +24,17 @@ static struct chain_group group_of(const struct event *event)
 	};
 }
 
+static uint64_t place_of(const struct chain_group *group, bool is_exact)
+{
+	const struct stack *stack = group->first->stack;
+	uint64_t place = HASH_SEED;
+
+	for (size_t i = 0; stack && i < stack->depth; i++)
+		if (is_exact || !group->own || frame__is_own(stack->frames[i]))
+			place = hash_bytes(place, &stack->frames[i]->hash, sizeof(uint64_t));
+	return place;
+}
+
 static int compare_texts(const char *a, const char *b)
 {
 	return strcmp(a ?: "", b ?: "");
@@ -31,12 +42,10 @@ static int compare_texts(const char *a, const char *b)
 
 static int compare_likeness(const struct chain_group *a, const struct chain_group *b)
 {
-	const struct stack *x = a->first->stack, *y = b->first->stack;
-
 	return compare_texts(a->route, b->route)
 		       ?: compare_texts(a->request_method, b->request_method)
 		       ?: compare_texts(a->wait->text, b->wait->text)
-		       ?: COMPARE(x ? x->id : 0, y ? y->id : 0);
+		       ?: COMPARE(a->place, b->place);
 }
 
 static int alike_then_oldest(const void *left, const void *right)
@@ -73,6 +82,8 @@ static void make_groups(struct chain_look *look)
 
 	vec_for_each(part, &look->parts)
 		vec__push(&look->groups, group_of(*part));
+	vec_for_each(group, &look->groups)
+		group->place = place_of(group, look->is_exact);
 	vec__sort(&look->groups, alike_then_oldest);
 	vec_for_each(group, &look->groups) {
 		if (kept && !compare_likeness(&look->groups.items[kept - 1], group))
@@ -144,7 +155,7 @@ bool chain_look__add(struct chain_look *look, uint32_t subject, const struct eve
 
 struct chain_look chain_look__copy(const struct chain_look *look)
 {
-	struct chain_look copy = { process__ref(look->process) };
+	struct chain_look copy = { process__ref(look->process), look->is_exact };
 
 	vec_for_each(part, &look->parts)
 		vec__push(&copy.arriving, event__clone(*part));
@@ -181,7 +192,7 @@ const struct chain_look *chain_looks__add(struct chain_looks *looks, const struc
 		return NULL;
 	look = chain_looks__find(looks, event->process);
 	if (!look) {
-		vec__push(&looks->all, (struct chain_look){ 0 });
+		vec__push(&looks->all, (struct chain_look){ .is_exact = looks->are_exact });
 		look = &looks->all.items[looks->all.count - 1];
 	}
 	return chain_look__add(look, looks->subject, event) ? look : NULL;

@@ -14,11 +14,13 @@ struct chain_group {
 	int64_t count;
 	/* UNKNOWN for an EVENT_AWAIT. */
 	int64_t gone_count, youngest_ns, oldest_ns;
+	uint64_t place; /* a hash of the frames that count */
 };
 
 /* All zeroes is one that has had no event. */
 struct chain_look {
 	const struct process *process;
+	bool is_exact;	       /* keeps apart stacks that differ only in the frames of libraries */
 	struct event *summary; /* NULL until a look is complete */
 	VEC(struct event *) parts;
 	VEC(struct chain_group) groups; /* the app's own first, idle ones last, and by count */
@@ -34,6 +36,7 @@ void chain_look__free(struct chain_look *look);
 
 struct chain_looks {
 	uint32_t subject;
+	bool are_exact;
 	VEC(struct chain_look) all;
 };
 

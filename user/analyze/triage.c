@@ -245,8 +245,8 @@ static void list_checks(const struct triage *triage, struct verdict *verdict)
 	if (verdict->end - verdict->start < SHORTEST_USEFUL_NS)
 		vec__push(&verdict->unobserved,
 			  xstrdup("Stalls, growth and other trends take 3s or more to show."));
-	vec__push(&verdict->unobserved,
-		  xstrdup("Pending awaits have no thread, so one that never ends looks idle."));
+	vec__push(&verdict->unobserved, xstrdup("Pending awaits have no thread, and look idle: "
+						"'clrbpf awaits' shows them."));
 }
 
 void triage__conclude(const struct triage *triage, struct verdict *verdict)

@@ -44,6 +44,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		capture->interest.subjects |= view->looks.subject;
+		view->looks.are_exact = view->with_all_frames || view->session.json;
 		if (view->session.duration_ns || capture->command)
 			capture->chains.interval_ns = NS_PER_SEC;
 		else

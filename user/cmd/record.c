@@ -12,10 +12,12 @@
 #define OPTIONAL_SUBJECTS                                                                          \
 	(SUBJECT_JIT | SUBJECT_EXCEPTIONS | SUBJECT_LOCKS | SUBJECT_CPU | SUBJECT_PAUSES)
 #define WITH_NAMES                                                                                 \
-	"alloc, heap, unmanaged, peers, routes, off-cpu, threads, gc-stacks, jit-stacks or all"
+	"alloc, heap, unmanaged, awaits, requests, peers, routes, "                                \
+	"off-cpu, threads, gc-stacks, jit-stacks or all"
 #define WITHOUT_NAMES "jit, exceptions, locks, cpu or pauses"
 #define HEAP_INTERVAL_NS (10 * NS_PER_SEC)
 #define HEAP_ROWS 2000
+#define CHAINS_INTERVAL_NS (5 * NS_PER_SEC)
 
 enum {
 	KEY_WITH = 0x100,
@@ -40,6 +42,8 @@ static const struct named_interest costly_parts[] = {
 	{ "alloc", { SUBJECT_ALLOC, SUBJECT_ALLOC } },
 	{ "heap", { SUBJECT_HEAP } },
 	{ "unmanaged", { SUBJECT_UNMANAGED, SUBJECT_UNMANAGED } },
+	{ "awaits", { SUBJECT_AWAITS } },
+	{ "requests", { SUBJECT_REQUESTS | SUBJECT_REQUEST_SAMPLES } },
 	{ "peers", { SUBJECT_PEERS } },
 	{ "routes", { SUBJECT_ROUTES | SUBJECT_ENDPOINTS } },
 	{ "off-cpu", { SUBJECT_OFF_CPU } },
@@ -179,6 +183,7 @@ static int run(int argc, char **argv)
 	struct record record = {
 		.session.capture.heap = { HEAP_INTERVAL_NS, .is_paced = true,
 					  .row_limit = HEAP_ROWS },
+		.session.capture.chains = { CHAINS_INTERVAL_NS },
 	};
 	const char *path;
 	int status;

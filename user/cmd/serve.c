@@ -16,6 +16,7 @@
 #define STACKS_PER_SECOND 50
 /* Of a look at a heap, which the flight recorder keeps in memory. */
 #define HEAP_ROWS 200
+#define CHAINS_INTERVAL_NS (15 * NS_PER_SEC)
 #define DEFAULT_TRIGGER "crash|oom|pause>1s"
 #define MINUTE_NS (60 * NS_PER_SEC)
 #define OPTIONAL_SUBJECTS                                                                          \
@@ -52,6 +53,8 @@ struct serve {
 };
 
 static const struct named_interest costly_parts[] = {
+	{ "awaits", { SUBJECT_AWAITS } },
+	{ "requests", { SUBJECT_REQUESTS } },
 	{ "peers", { SUBJECT_PEERS } },
 	{ "routes", { SUBJECT_ROUTES | SUBJECT_ENDPOINTS } },
 	{ NULL },
@@ -62,8 +65,7 @@ static const struct argp_option options[] = {
 	{ "listen", OPTION_LISTEN, "ADDR:PORT", 0,
 	  "Where to serve (default 127.0.0.1:9464; :PORT for every address). There is no TLS and "
 	  "no password" },
-	{ "with", OPTION_WITH, "LIST", 0,
-	  "Also trace what costs something for each request: peers, routes" },
+	{ "with", OPTION_WITH, "LIST", 0, "Add what costs more: awaits, requests, peers, routes" },
 	{ "without", OPTION_WITHOUT, "LIST", 0,
 	  "Do not trace these: jit, exceptions, locks, cpu, pauses" },
 	{ "linger", OPTION_LINGER, "DURATION", 0, "Keep series this long after an exit (5m)" },
@@ -244,7 +246,8 @@ static error_t parse(int key, char *text, struct argp_state *state)
 		break;
 	case OPTION_WITH:
 		if (!interest__add_named(&serve->with, costly_parts, text))
-			option__refuse(state, "--with", text, "expected peers, routes or all");
+			option__refuse(state, "--with", text,
+				       "expected awaits, requests, peers, routes or all");
 		break;
 	case OPTION_WITHOUT:
 		check(state, "--without", text, add_without(&serve->without, text));
@@ -325,6 +328,7 @@ static int run(int argc, char **argv)
 	struct serve serve = {
 		.session.capture.stacks_per_second = STACKS_PER_SECOND,
 		.session.capture.heap = { .is_paced = true, .row_limit = HEAP_ROWS },
+		.session.capture.chains = { CHAINS_INTERVAL_NS },
 		.server.sample_hz = DEFAULT_SAMPLE_HZ,
 		.server.metrics = { .linger_ns = 5 * MINUTE_NS, .max_processes = 500 },
 		.server.push = { .interval_ns = 15 * NS_PER_SEC, .buffer_bytes = 16 << 20 },

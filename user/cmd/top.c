@@ -11,6 +11,7 @@
 #define LONGEST_INTERVAL_NS (60 * NS_PER_SEC)
 #define HEAP_INTERVAL_NS (3 * NS_PER_SEC)
 #define HEAP_ROWS 2000
+#define CHAINS_INTERVAL_NS NS_PER_SEC
 
 enum {
 	OPTION_INTERVAL = 0x100,
@@ -165,6 +166,7 @@ static int run_screen(struct top *top)
 	top->session.capture.later_subjects = ui__later_subjects();
 	top->session.capture.heap =
 		(struct heap_options){ HEAP_INTERVAL_NS, .is_paced = true, .row_limit = HEAP_ROWS };
+	top->session.capture.chains.interval_ns = CHAINS_INTERVAL_NS;
 	status = open_source(top) ? show_screen(top, &console) : STATUS_FAILED;
 	console__close(&console);
 	return status;

@@ -14,6 +14,7 @@
 const char *const report_table_names[] = {
 	"counters", "marks", "gc", "pauses", "jit", "throws", "messages",
 	"cpu", "off-cpu", "alloc", "locks", "exceptions", "owners", "routes", "peers",
+	"awaits", "requests", "request-samples",
 };
 
 #define PEAK(name) { name, BIN_OF_PEAK }
@@ -44,6 +45,7 @@ static const struct {
 	{ "timers", COUNTER_AT(timers) },
 	{ "finalizerQueue", COUNTER_AT(finalizer_queue) },
 	{ "openFiles", COUNTER_AT(open_files) },
+	{ "inFlight", COUNTER_AT(requests_in_flight) },
 };
 static struct bin_column counters_columns[ARRAY_SIZE(shown_counters) + 1];
 
@@ -78,6 +80,9 @@ static const struct bin_column peer_columns[] = {
 	{ "weight" }, { "count" }, { "timed" }, { "latency" }, { "longest", BIN_MAX }, { "givenUp" },
 	{ "dropped" }, { "connects" }, { "failedConnects" }, { "open", BIN_MAX }, {},
 };
+static const struct bin_column chain_columns[] = {
+	{ "count" }, { "most", BIN_MAX }, { "oldest", BIN_MAX }, {},
+};
 
 /* Columns, most keys, most cells. Full, they come to about 10 MB of the page. */
 static const struct bin_layout layouts[REPORT_TABLE_COUNT] = {
@@ -96,12 +101,16 @@ static const struct bin_layout layouts[REPORT_TABLE_COUNT] = {
 	[TABLE_OWNERS]     = { owner_columns,     2000,  10000 },
 	[TABLE_ROUTES]     = { route_columns,     2000,  10000 },
 	[TABLE_PEERS]      = { peer_columns,      2000,  10000 },
+	[TABLE_AWAITS]     = { chain_columns,     2000,  10000 },
+	[TABLE_REQUESTS]   = { chain_columns,     2000,  10000 },
+	[TABLE_REQUEST_SAMPLES] = { weight_columns, 5000,  30000 },
 };
 /* clang-format on */
 
 void report_tables__init(struct report_tables *tables)
 {
-	*tables = (struct report_tables){};
+	*tables = (struct report_tables){ .awaits = { SUBJECT_AWAITS },
+					  .requests = { SUBJECT_REQUESTS } };
 	for (size_t i = 0; i < ARRAY_SIZE(shown_counters); i++) {
 		bool is_sum =
 			counters__field(shown_counters[i].offset)->aggregation == AGGREGATE_SUM;
@@ -117,6 +126,8 @@ void report_tables__free(struct report_tables *tables)
 {
 	for (size_t i = 0; i < REPORT_TABLE_COUNT; i++)
 		bins__free(&tables->all[i]);
+	chain_looks__free(&tables->awaits);
+	chain_looks__free(&tables->requests);
 }
 
 struct row {
@@ -325,6 +336,52 @@ static void add_peer(struct report_tables *tables, const struct event *event)
 	free(label);
 }
 
+/* Groups that differ only further out in their stacks are one row. */
+static void add_chains(struct bins *table, const struct chain_look *look)
+{
+	struct place {
+		struct tally_entry entry;
+		int64_t oldest_ns;
+	};
+	const struct place blank = { .oldest_ns = UNKNOWN };
+	struct tally places = { { .entry_size = sizeof(blank), .blank = &blank } };
+	char route[ROUTE_LABEL_SIZE];
+
+	vec_for_each(group, &look->groups) {
+		const struct frame *where = group->own ?: stack__app_frame(group->first->stack);
+		struct tally_key key = {
+			.name = group->request_method
+					? route__label(route, group->request_method, group->route)
+					: ""
+		};
+		struct place *place;
+
+		if (group->is_idle)
+			continue;
+		key.stack = stack_of_names(group->wait->text ?: "[unknown]",
+					   where ? where->name : NULL);
+		place = tally__add(&places, key, group->count);
+		place->oldest_ns = MAX(place->oldest_ns, group->oldest_ns);
+		stack__unref(key.stack);
+	}
+	tally_for_each(struct place, place, &places)
+		add_row(table, look->summary,
+			(struct row){ stack__ref(place->entry.key.stack), place->entry.key.name },
+			(int64_t[]){ place->entry.weight, place->entry.weight, place->oldest_ns });
+	tally__free(&places);
+}
+
+static void add_looks(struct report_tables *tables, const struct event *event)
+{
+	const struct chain_look *awaits = chain_looks__add(&tables->awaits, event);
+	const struct chain_look *requests = chain_looks__add(&tables->requests, event);
+
+	if (awaits)
+		add_chains(&tables->all[TABLE_AWAITS], awaits);
+	if (requests)
+		add_chains(&tables->all[TABLE_REQUESTS], requests);
+}
+
 /* For a flame graph. Only the table of locks has more than the first column. */
 static void add_weight(struct report_tables *tables, enum report_table table,
 		       enum profile_kind kind, const struct event *event)
@@ -364,4 +421,6 @@ void report_tables__add(struct report_tables *tables, const struct event *event)
 	add_weight(tables, TABLE_ALLOC, PROFILE_ALLOC, event);
 	add_weight(tables, TABLE_LOCKS, PROFILE_LOCK, event);
 	add_weight(tables, TABLE_EXCEPTIONS, PROFILE_EXCEPTIONS, event);
+	add_weight(tables, TABLE_REQUEST_SAMPLES, PROFILE_REQUESTS, event);
+	add_looks(tables, event);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/analyze/bins.h"
+#include "user/analyze/chain_looks.h"
 
 enum report_table {
 	TABLE_COUNTERS,
@@ -19,6 +20,9 @@ enum report_table {
 	TABLE_OWNERS, /* the stack is the lock and the waiter; labelled with the owner */
 	TABLE_ROUTES,
 	TABLE_PEERS,
+	TABLE_AWAITS,	/* the stack is the wait and the app's method; labelled with the route */
+	TABLE_REQUESTS, /* the same */
+	TABLE_REQUEST_SAMPLES,
 	REPORT_TABLE_COUNT,
 };
 
@@ -37,6 +41,7 @@ struct report_tables {
 		struct pause_event pause; /* without its text */
 	} recent[RECENT_PAUSES];
 	size_t pauses_seen;
+	struct chain_looks awaits, requests;
 };
 
 void report_tables__init(struct report_tables *tables);

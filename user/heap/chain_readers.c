@@ -180,7 +180,9 @@ static void rest(struct sampler *sampler, int64_t sampled_at, int64_t cost_ns)
 {
 	int64_t gap_ns, wake_at;
 
-	sampler->paid_until = MAX(sampler->paid_until, sampled_at - BURST_NS * sampler->cost_factor) + cost_ns * sampler->cost_factor;
+	sampler->paid_until =
+		MAX(sampler->paid_until, sampled_at - BURST_NS * sampler->cost_factor) +
+		cost_ns * sampler->cost_factor;
 	sampler->seed = set__hash_word(sampler->seed + 1);
 	gap_ns = MAX(sampler->period_ns, sampler->paid_until - sampled_at);
 	wake_at = MIN(sampled_at + gap_ns / 2 + (int64_t)(sampler->seed % gap_ns), sampler->end_ns);
@@ -192,7 +194,8 @@ const char *request_samples__read(const struct look_reader *reader)
 {
 	int hz = MAX(reader->request->sample_hz, 0);
 	struct sampler sampler = { begin(reader), NS_PER_SEC / (hz ?: DEFAULT_SAMPLE_HZ),
-		hz ? ASKED_COST_FACTOR : COST_FACTOR, reader->walk.deadline_ns, .seed = clock__monotonic() };
+				   hz ? ASKED_COST_FACTOR : COST_FACTOR, reader->walk.deadline_ns,
+				   .seed = clock__monotonic() };
 	int64_t sampled_at = clock__monotonic() - sampler.period_ns;
 
 	while (sampled_at < sampler.end_ns && clr_runtime__exists(reader->runtime)) {

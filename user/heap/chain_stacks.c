@@ -1,6 +1,7 @@
 #include "user/heap/chain_stacks.h"
 
 #include "base/text.h"
+#include "user/model/plumbing.h"
 
 #define THREAD_FRAME_LIMIT (STACK_DEPTH_LIMIT - CALL_DEPTH_LIMIT - 2)
 
@@ -61,47 +62,32 @@ static void add_step(struct chain_stacks *stacks, struct frame_list *list, struc
 		list->own = site->frame;
 }
 
-/* From here on, a thread's frames are those that resumed the call, and not its callers. */
-static bool resumes_a_call(const struct frame *frame)
+/* A call that has never been suspended was not resumed, and has its callers on the thread. */
+static bool is_outermost(const struct frame *frame)
 {
-	return !frame__is_app(frame) && (strstr(frame->name, "StateMachineBox<") ||
-					 strstr(frame->name, ".DispatchContinuations(") ||
-					 strstr(frame->name, "HttpProtocol.ProcessRequests") ||
-					 strstr(frame->name, "ThreadPoolWorkQueue.Dispatch"));
+	return strstr(frame->name, "HttpProtocol.ProcessRequests") ||
+	       text__starts_with(frame->name, "System.Threading.ThreadPoolWorkQueue.Dispatch");
 }
 
-static bool is_plumbing(const struct frame *frame)
+/* Returns whether its frames end with that of a call that was resumed, which the chain has too. */
+static bool add_thread(struct frame_list *list, const struct stack *whole)
 {
-	return frame->kind != FRAME_MANAGED || text__starts_with(frame->name, "IL_STUB_") ||
-	       text__starts_with(frame->name, "lambda_method") ||
-	       text__starts_with(frame->name, "System.Runtime.CompilerServices.Async") ||
-	       text__starts_with(frame->name, "System.Threading.ExecutionContext.");
-}
+	const struct stack *thread = stack__as_written(whole);
+	size_t at, end = list->depth + THREAD_FRAME_LIMIT;
+	bool was_resumed;
 
-/* An async method is on a stack twice until its first await: once as its state machine. */
-static bool starts(const struct frame *frame, const struct frame *callee)
-{
-	return text__ends_with(callee->name, "(...)") &&
-	       strncmp(frame->name, callee->name, strlen(callee->name) - strlen("...)")) == 0;
-}
+	for (at = 0; at < thread->depth && list->depth < end && !is_outermost(thread->frames[at]);
+	     at++) {
+		const struct frame *frame = thread->frames[at];
 
-/* Returns whether they include that of the call that the thread runs. */
-static bool add_thread(struct frame_list *list, const struct stack *thread)
-{
-	size_t added = 0;
-
-	for (size_t i = 0; i < thread->depth && added < THREAD_FRAME_LIMIT; i++) {
-		const struct frame *frame = thread->frames[i];
-
-		if (resumes_a_call(frame))
-			return !strstr(frame->name, "HttpProtocol.");
-		if (is_plumbing(frame) || (added && starts(frame, list->frames[list->depth - 1])))
+		if (frame->kind != FRAME_MANAGED || frame__is_generated(frame))
 			continue;
 		list->frames[list->depth++] = frame__ref(frame);
 		list->own = list->own ?: frame__is_own(frame) ? frame : NULL;
-		added++;
 	}
-	return false;
+	was_resumed = at == thread->depth && stack__own_depth(whole) < whole->depth;
+	stack__unref(thread);
+	return was_resumed;
 }
 
 struct chain_stack chain_stacks__read(struct chain_stacks *stacks, const struct async_chain *chain,

@@ -36,6 +36,7 @@ struct series *series__new(const struct process *process)
 		series->cause_ns[i] = UNKNOWN;
 	series->exceptions = label_counts__make();
 	series->traffic = traffic_series__make();
+	series->chains = chain_series__make();
 	describe(series, process);
 	return series;
 }
@@ -45,6 +46,7 @@ void series__free(struct series *series)
 	process__unref(series->process);
 	tally__free(&series->exceptions);
 	traffic_series__free(&series->traffic);
+	chain_series__free(&series->chains);
 	free(series->labels);
 	free(series->app_labels);
 	free(series);
@@ -98,6 +100,7 @@ static void add_gc(struct series *series, const struct event *event)
 void series__add(struct series *series, const struct event *event, uint32_t subjects)
 {
 	traffic_series__add(&series->traffic, event);
+	chain_series__add(&series->chains, event);
 	switch (event->kind) {
 	case EVENT_PROCESS:
 		describe(series, event->process);

@@ -4,6 +4,7 @@
 #include <uthash.h>
 
 #include "user/model/source.h"
+#include "user/serve/chain_series.h"
 #include "user/serve/exposition.h"
 #include "user/serve/traffic_series.h"
 
@@ -31,6 +32,7 @@ struct series {
 	int64_t cause_ns[PAUSE_CAUSE_COUNT];
 	struct durations pauses, lock_waits;
 	struct traffic_series traffic;
+	struct chain_series chains;
 	struct tally exceptions;
 	int64_t typed_throws; /* of the interval whose EVENT_COUNTERS is yet to come */
 

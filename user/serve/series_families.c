@@ -59,10 +59,11 @@ static void lock_waits(const struct column *column, const struct series *series,
 		family__write_durations(&column->family, out, series->labels, &series->lock_waits);
 }
 
-static void exceptions(const struct column *column, const struct series *series, FILE *out)
+/* A tally, with the name of its label as the column's only one. */
+static void counts(const struct column *column, const struct series *series, FILE *out)
 {
-	family__write_counts(&column->family, out, series->labels, "error_type",
-			     &series->exceptions);
+	family__write_counts(&column->family, out, series->labels, column->labels[0],
+			     cell(column, series));
 }
 
 /* Until a collection gives the heap's size, anonymous memory cannot be split. */
@@ -124,7 +125,7 @@ static const struct column columns[] = {
 	{ { "dotnet_jit_compilation_time_seconds_total", METRIC_COUNTER, "Time spent compiling." },
 	  numbers, AT(counters.jit_ns) },
 	{ { "dotnet_exceptions_total", METRIC_COUNTER, "Throws, rethrows included." },
-	  exceptions },
+	  counts, AT(exceptions), LABELS("error_type") },
 	{ { "dotnet_monitor_lock_contentions_total", METRIC_COUNTER, "Waits for a Monitor or a Lock." },
 	  numbers, AT(counters.lock_count) },
 	{ { "dotnet_thread_pool_queue_length", METRIC_GAUGE,
@@ -161,6 +162,20 @@ static const struct column columns[] = {
 	{ { "dotnet_deadlocked_threads", METRIC_GAUGE,
 	    "Threads in a cycle of waits for Monitors and Locks." },
 	  numbers, AT(counters.deadlocked_threads) },
+	{ { "dotnet_http_requests_in_flight", METRIC_GAUGE, "Requests that Kestrel is serving." },
+	  numbers, AT(counters.requests_in_flight) },
+	{ { "dotnet_http_route_requests_in_flight", METRIC_GAUGE,
+	    "Requests in flight at the last look, by route." },
+	  counts, AT(chains.routes), LABELS("http_route") },
+	{ { "dotnet_http_oldest_request_age_seconds", METRIC_GAUGE,
+	    "Age of the oldest request in flight at the last look." },
+	  numbers, AT(chains.oldest_request_ns) },
+	{ { "dotnet_async_calls_pending", METRIC_GAUGE,
+	    "Chains of async calls at the last look, by what they wait for." },
+	  counts, AT(chains.waits), LABELS("wait") },
+	{ { "dotnet_async_method_calls_pending", METRIC_GAUGE,
+	    "The same, by the app's innermost method." },
+	  counts, AT(chains.methods), LABELS("method") },
 	{ { "dotnet_process_memory_bytes", METRIC_GAUGE, "Resident memory, by what it holds." },
 	  memory_split },
 	{ { "dotnet_process_run_queue_seconds_total", METRIC_COUNTER,

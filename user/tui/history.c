@@ -27,6 +27,7 @@ static const struct {
 	[FIGURE_TIMERS] = { COUNTER_AT(timers), 1 },
 	[FIGURE_FINALIZER_QUEUE] = { COUNTER_AT(finalizer_queue), 1 },
 	[FIGURE_OPEN_FILES] = { COUNTER_AT(open_files), 1 },
+	[FIGURE_IN_FLIGHT] = { COUNTER_AT(requests_in_flight), 1 },
 	[FIGURE_REQUESTS] = { COUNTER_AT(request_count), 1 },
 	[FIGURE_REQUEST_ERRORS] = { COUNTER_AT(request_errors), 1 },
 };

@@ -3,8 +3,8 @@
 #define FIELD_LABEL_WIDTH 10
 
 const struct pane *const panes[PANE_COUNT] = {
-	&gc_pane,	   &exceptions_pane, &methods_pane, &locks_pane,  &threads_pane,
-	&allocations_pane, &jit_pane,	     &heap_pane,    &routes_pane, &peers_pane,
+	&gc_pane,  &exceptions_pane, &methods_pane, &locks_pane, &threads_pane,	  &allocations_pane,
+	&jit_pane, &heap_pane,	     &routes_pane,  &peers_pane, &in_flight_pane, &awaits_pane,
 };
 
 _Static_assert(sizeof(PANE_KEYS) == PANE_COUNT + 1, "each pane has a key");

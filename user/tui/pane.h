@@ -21,12 +21,12 @@ struct pane {
 				       const struct row *row);
 };
 
-#define PANE_COUNT 10
-#define PANE_KEYS "1234567890"
+#define PANE_COUNT 12
+#define PANE_KEYS "1234567890iw"
 
 extern const struct pane *const panes[PANE_COUNT];
 extern const struct pane gc_pane, exceptions_pane, methods_pane, locks_pane, threads_pane,
-	allocations_pane, jit_pane, heap_pane, routes_pane, peers_pane;
+	allocations_pane, jit_pane, heap_pane, routes_pane, peers_pane, in_flight_pane, awaits_pane;
 
 /* The index of the pane that @key opens, or UNKNOWN. */
 int pane__of_key(int key);

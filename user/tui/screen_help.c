@@ -8,7 +8,7 @@ static const char *const keys[][2] = {
 	{ "Up Down", "select a row; also j k, PgUp PgDn, Home End" },
 	{ "Enter", "open the process, or show all of a row and its stack" },
 	{ "Esc", "clear the filter, or go back" },
-	{ "1-9 0 Tab", "go to a pane of the process; also Left Right" },
+	{ "0-9 i w", "go to a pane of the process; also Tab Left Right" },
 	{ "s F6", "choose the column to sort by; < and > step through them, r reverses" },
 	{ "/ F4", "show only the rows that hold some text" },
 	{ "Space", "freeze the screen; counting goes on behind it" },

@@ -78,13 +78,13 @@ static size_t explaining_pane(const struct watched *watched)
 
 static bool press(struct ui *ui, int key)
 {
-	bool is_digit = pane__of_key(key) != UNKNOWN;
+	bool is_pane_key = pane__of_key(key) != UNKNOWN;
 
-	if (!ui->has_selection || (key != PRESS_ENTER && key != PRESS_RIGHT && !is_digit))
+	if (!ui->has_selection || (key != PRESS_ENTER && key != PRESS_RIGHT && !is_pane_key))
 		return ui__press_in_table(ui, key);
 	open_selected(ui);
-	ui->pane = is_digit ? (size_t)pane__of_key(key)
-			    : explaining_pane(board__find(ui__board(ui), ui->open_id));
+	ui->pane = is_pane_key ? (size_t)pane__of_key(key)
+			       : explaining_pane(board__find(ui__board(ui), ui->open_id));
 	return true;
 }
 

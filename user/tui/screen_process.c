@@ -28,17 +28,29 @@ static void write_row(struct canvas *page, const struct pane *pane, const struct
 		pane__draw_stack(&pen, stack, is_brief);
 }
 
-static void draw_tabs(const struct ui *ui, struct pen pen)
+/* The columns that the tabs take, if those within @reach of the open one have their titles. */
+static int measure_tabs(const struct ui *ui, int reach)
 {
 	int needed = 0;
 
-	for (size_t i = 0; i < PANE_COUNT; i++)
-		needed += canvas__measure(panes[i]->title) + 4;
+	for (int i = 0; i < PANE_COUNT; i++)
+		needed +=
+			3 + (abs(i - (int)ui->pane) <= reach ? canvas__measure(panes[i]->title) + 1
+							     : 0);
+	return needed;
+}
+
+static void draw_tabs(const struct ui *ui, struct pen pen)
+{
+	int reach = PANE_COUNT;
+
+	while (reach && measure_tabs(ui, reach) > pen.right)
+		reach--;
 	for (size_t i = 0; i < PANE_COUNT; i++) {
 		bool is_open = i == ui->pane;
 
 		pen__printf(&pen, is_open ? STYLE_SELECTED : STYLE_BOLD, " %c ", PANE_KEYS[i]);
-		if (is_open || needed <= pen.right)
+		if (abs((int)i - (int)ui->pane) <= reach)
 			pen__printf(&pen, is_open ? STYLE_SELECTED : STYLE_PLAIN, "%s ",
 				    panes[i]->title);
 	}

@@ -87,6 +87,8 @@ struct watched *watched__copy(const struct watched *watched)
 	copy->blocked = blocked_threads__copy(&watched->blocked);
 	copy->peers = traffic_window__copy(&watched->peers);
 	copy->routes = traffic_window__copy(&watched->routes);
+	copy->awaits = chain_look__copy(&watched->awaits);
+	copy->requests = chain_look__copy(&watched->requests);
 	copy->threads = NULL;
 	for (const struct watched_thread *at = watched->threads; at; at = at->hh.next)
 		add_thread(copy, *at);
@@ -108,6 +110,8 @@ void watched__free(struct watched *watched)
 	blocked_threads__free(&watched->blocked);
 	heap_history__free(&watched->heap);
 	heap_rows__free(&watched->heap_rows);
+	chain_look__free(&watched->awaits);
+	chain_look__free(&watched->requests);
 	traffic_window__free(&watched->peers);
 	traffic_window__free(&watched->routes);
 	rolling_triage__free(watched->triage);
@@ -279,6 +283,8 @@ void watched__handle(struct watched *watched, const struct event *event)
 	blocked_threads__handle(&watched->blocked, event);
 	traffic_window__handle(&watched->peers, event);
 	traffic_window__handle(&watched->routes, event);
+	chain_look__add(&watched->awaits, SUBJECT_AWAITS, event);
+	chain_look__add(&watched->requests, SUBJECT_REQUESTS, event);
 	if (heap_history__add(&watched->heap, event))
 		heap_rows__update(&watched->heap_rows, &watched->heap);
 	switch (event->kind) {

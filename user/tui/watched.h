@@ -5,6 +5,7 @@
 
 #include "base/vec.h"
 #include "user/analyze/blocked.h"
+#include "user/analyze/chain_looks.h"
 #include "user/analyze/rolling_triage.h"
 #include "user/tui/heap_rows.h"
 #include "user/tui/history.h"
@@ -73,6 +74,7 @@ struct watched {
 	int64_t threads_time;	  /* of the latest snapshot */
 	struct heap_history heap; /* empty in a copy */
 	struct heap_rows heap_rows;
+	struct chain_look awaits, requests;
 	struct traffic_window peers, routes;
 
 	uint32_t id;

@@ -14,6 +14,7 @@ import { formatBytes, formatCount, formatDuration } from "./units.js";
 const GRAPHS = [
 	{ name: "cpu", title: "CPU", format: formatDuration },
 	{ name: "off-cpu", title: "Off-CPU", format: formatDuration },
+	{ name: "request-samples", title: "Requests", format: formatDuration },
 	{ name: "alloc", title: "Allocation", format: formatBytes },
 	{ name: "locks", title: "Lock wait", format: formatDuration, counted: ["count", "waits"] },
 	{ name: "exceptions", title: "Exceptions", format: formatCount, counted: ["weight", "throws"] },

@@ -1,4 +1,5 @@
 // The report: one scope, a span of time and a process, that every panel follows.
+import { awaitsPanel, inFlightPanel } from "./chains.js";
 import { collectionsPanel } from "./collections.js";
 import { byId, pageData, processMenu, showNotes } from "./dom.js";
 import { exceptionsPanel, jitPanel, locksPanel } from "./event_tables.js";
@@ -30,6 +31,8 @@ const panels = [
 	jitPanel(report),
 	exceptionsPanel(report),
 	locksPanel(report),
+	awaitsPanel(report),
+	inFlightPanel(report),
 	routesPanel(report),
 	peersPanel(report),
 ];

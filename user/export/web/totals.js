@@ -94,6 +94,7 @@ function stateColumns(recording) {
 		["Peak heap", "heap", formatBytes],
 		["Work items", "workItems", formatCount],
 		["Peak pool queue", "poolQueue", formatCount],
+		["Peak requests in flight", "inFlight", formatCount],
 		["Peak timers", "timers", formatCount],
 		["Peak finalizer queue", "finalizerQueue", formatCount],
 		["Peak open files", "openFiles", formatCount],
