@@ -20,7 +20,8 @@ void runtime_calls__each(struct elf_file *file,
 	    !elf_file__section(file, ".rela.dyn", &relocations))
 		return;
 	for (; (entry = cursor__take(&relocations.bytes, sizeof(second))); first = second) {
-		struct runtime_call call = { .is_fcall = is_within(&text, first.r_addend) };
+		struct runtime_call call = { .entry = first.r_offset,
+					     .is_fcall = is_within(&text, first.r_addend) };
 		uint64_t name;
 
 		memcpy(&second, entry, sizeof(second));

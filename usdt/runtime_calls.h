@@ -4,8 +4,11 @@
 
 #include "base/elf_file.h"
 
+#define RUNTIME_CALL_NAME_SIZE 96
+
 struct runtime_call {
-	char name[48]; /* cut to fit */
+	char name[RUNTIME_CALL_NAME_SIZE]; /* cut to fit */
+	uint64_t entry;			   /* of its first pointer */
 	uint64_t function;
 	bool is_fcall; /* else a QCall */
 };

@@ -2,8 +2,6 @@
 
 import re
 
-import pytest
-
 from test_profile import HZ, Profile
 
 CASES = ["AfterTask", "AfterValueTask", "AfterPooled", "AfterAll", "AfterFailure", "AfterSource",

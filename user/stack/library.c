@@ -9,7 +9,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "user/stack/blocking_calls.h"
+#include "user/stack/debug_file.h"
+#include "user/stack/runtime/names.h"
 #include "user/stack/symbol_table.h"
 #include "user/stack/unwind_table.h"
 #include "user/stack/unwinder.h"
@@ -27,13 +28,16 @@ struct library {
 	/* Both are read when first needed: most libraries never appear in a stack. */
 	struct unwind_table *unwind_table;
 	struct symbol_table names;
-	struct blocking_calls blocking_calls;
+	bool is_runtime;
+	struct elf_file *runtime_file; /* a second copy, to read its code and then let go of that */
+	struct runtime_names *runtime_names;
 	bool has_read_names;
 	UT_hash_handle hh;
 };
 
 struct symbols {
 	struct library *libraries;
+	const char *folder;
 	struct symbol_table kernel_names;
 	bool has_read_kernel_names;
 	struct {
@@ -45,6 +49,11 @@ struct symbols {
 struct symbols *symbols__new(void)
 {
 	return xcalloc(1, sizeof(struct symbols));
+}
+
+void symbols__set_folder(struct symbols *symbols, const char *folder)
+{
+	symbols->folder = folder;
 }
 
 void symbols__free(struct symbols *symbols)
@@ -100,38 +109,6 @@ static int open_vdso(void)
 	return fd;
 }
 
-static struct elf_file *open_if_same_build(int fd, const char *build_id)
-{
-	struct elf_file *file = elf_file__open(fd);
-	char found[ELF_BUILD_ID_SIZE];
-
-	if (file && elf_file__build_id(file, found) && strcmp(found, build_id) == 0)
-		return file;
-	elf_file__close(file);
-	return NULL;
-}
-
-/* By build id in the target's root and in ours, or beside the library as dotnet-symbol puts it. */
-static struct elf_file *open_debug_file(const struct elf_file *file, pid_t pid, const char *path)
-{
-	char build_id[ELF_BUILD_ID_SIZE], *by_id, *beside;
-	struct elf_file *found;
-	int root;
-
-	if (!elf_file__build_id(file, build_id))
-		return NULL;
-	root = file__open_proc(pid, "root", O_PATH | O_DIRECTORY);
-	by_id = xasprintf("/usr/lib/debug/.build-id/%.2s/%s.debug", build_id, build_id + 2);
-	beside = xasprintf("%s.dbg", path);
-	found = open_if_same_build(file__open_in_root(root, by_id), build_id)
-			?: open_if_same_build(file__open_in_root(root, beside), build_id)
-			?: open_if_same_build(file__open_regular(by_id), build_id);
-	free(beside);
-	free(by_id);
-	close_fd(&root);
-	return found;
-}
-
 static size_t read_code(const struct memory *code, uint64_t address, void *buffer, size_t size)
 {
 	return elf_file__read(container_of(code, struct library, code)->file, address, buffer,
@@ -153,7 +130,10 @@ static struct library *add_library(struct symbols *symbols, struct file_identity
 	library->name = xstrdup(basename(path));
 	library->file = file;
 	library->code.read = read_code;
-	library->debug_file = open_debug_file(file, pid, path);
+	library->debug_file = debug_file__open(file, pid, path, symbols->folder);
+	library->is_runtime = runtime_names__apply_to(file);
+	if (library->is_runtime)
+		library->runtime_file = elf_file__open(fcntl(fd, F_DUPFD_CLOEXEC, 0));
 	HASH_ADD(hh, symbols->libraries, identity, sizeof(identity), library);
 	return library;
 }
@@ -194,6 +174,8 @@ void library__unref(struct library *library)
 	HASH_DEL(library->owner->libraries, library);
 	symbol_table__free(&library->names);
 	unwind_table__free(library->unwind_table);
+	runtime_names__free(library->runtime_names);
+	elf_file__close(library->runtime_file);
 	elf_file__close(library->debug_file);
 	elf_file__close(library->file);
 	free(library->name);
@@ -220,13 +202,9 @@ static const char *find_name(struct library *library, uint64_t address)
 			symbol_table__add_elf(&library->names, library->debug_file);
 		elf_file__close(library->debug_file);
 		library->debug_file = NULL;
-		blocking_calls__find(&library->blocking_calls, library->file);
 		library->has_read_names = true;
 	}
-	return symbol_table__find(&library->names, address)
-		       ?: blocking_calls__name(
-				  &library->blocking_calls,
-				  unwind_table__function(unwind_table_of(library), address));
+	return symbol_table__find(&library->names, address);
 }
 
 const struct frame *library__frame(struct library *library, uint64_t address, bool *is_named)
@@ -244,6 +222,40 @@ const struct frame *library__frame(struct library *library, uint64_t address, bo
 	free(name);
 	*is_named = symbol != NULL;
 	return frame;
+}
+
+bool library__is_runtime(const struct library *library)
+{
+	return library->is_runtime;
+}
+
+const struct frame *frame__intern_work(const char *work, const char *module)
+{
+	char *name = xasprintf("[runtime: %s]", work);
+	const struct frame *frame = frame__intern(FRAME_NATIVE, name, module);
+
+	free(name);
+	return frame;
+}
+
+const struct frame *library__purpose(struct library *library, uint64_t address)
+{
+	struct unwind_table *table = unwind_table_of(library);
+	struct runtime_name name;
+
+	if (library->runtime_file)
+		library->runtime_names = runtime_names__read(library->runtime_file);
+	elf_file__close(library->runtime_file);
+	library->runtime_file = NULL;
+	if (!library->runtime_names)
+		return NULL;
+	name = runtime_names__find(library->runtime_names, library->file,
+				   unwind_table__function(table, address),
+				   unwind_table__function_size(table, address));
+	if (!name.text)
+		return NULL;
+	return name.source == NAME_SYMBOL ? frame__intern(FRAME_NATIVE, name.text, library->name)
+					  : frame__intern_work(name.text, library->name);
 }
 
 const struct memory *library__code(const struct library *library)

@@ -21,6 +21,12 @@ void library__unref(struct library *library);
 struct unwind_rule library__rule(struct library *library, uint64_t address);
 /* Returns a reference. Without a symbol, *@is_named is false and the name is "FILE+0xFUNCTION". */
 const struct frame *library__frame(struct library *library, uint64_t address, bool *is_named);
+/* Whether it holds CoreCLR, as a single-file app does too. */
+bool library__is_runtime(const struct library *library);
+/* What the runtime's function there is for, though it has no symbol: a reference, or NULL. */
+const struct frame *library__purpose(struct library *library, uint64_t address);
+/* "[runtime: allocation]", in brackets so that it cannot pass for a symbol. Returns a reference. */
+const struct frame *frame__intern_work(const char *work, const char *module);
 /* The file by its own addresses. */
 const struct memory *library__code(const struct library *library);
 

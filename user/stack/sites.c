@@ -7,6 +7,7 @@
 #include "user/stack/managed_names.h"
 #include "user/stack/regions.h"
 #include "user/stack/return_search.h"
+#include "user/stack/runtime/names.h"
 
 /* Past this many, all are forgotten: those in use come back at a few microseconds each. */
 #define SITE_COUNT_LIMIT 32768
@@ -64,6 +65,7 @@ static void forget_all(struct sites *sites)
 	for (; cached; cached = next) {
 		next = cached->hh.next;
 		frame__unref(cached->site.frame);
+		frame__unref(cached->site.purpose);
 		free(cached);
 	}
 	sites->cache_is_stale = false;
@@ -134,6 +136,9 @@ static struct site describe_native(const struct sites *sites, const struct site_
 	site.is_named = site.rule.kind == RULE_SIGNAL;
 	site.frame = site.is_named ? frame__intern(FRAME_NATIVE, "[signal]", "")
 				   : library__frame(region->library, address, &site.is_named);
+	site.is_runtime = library__is_runtime(region->library);
+	if (site.is_runtime && !site.is_named)
+		site.purpose = library__purpose(region->library, address);
 	return site;
 }
 
@@ -217,7 +222,9 @@ static struct site describe_managed(const struct sites *sites, const struct site
 {
 	struct site site = { managed_frame(sites, code), .is_code = true, .is_named = code->name,
 			     .can_be_freed = code->can_be_freed };
+	const char *work = runtime_work__of_caller(site.frame->name);
 
+	site.purpose = work ? frame__intern_work(work, "") : NULL;
 	if (code->funclet && code->kind == MANAGED_READY_TO_RUN &&
 	    !dispatches_continuations(&site)) {
 		struct managed_code whole = *code;

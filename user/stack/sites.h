@@ -20,6 +20,9 @@ struct site {
 	bool is_library; /* in native code from a file */
 	bool is_named;
 	bool can_be_freed;
+	bool is_runtime;
+	/* Of a nameless function of the runtime, or of those that a method calls. May be NULL. */
+	const struct frame *purpose;
 };
 
 struct memory;

@@ -179,13 +179,27 @@ uint64_t unwind_table__function(const struct unwind_table *table, uint64_t addre
 	return entry ? entry->start : address;
 }
 
-struct unwind_rule unwind_table__rule(const struct unwind_table *table, uint64_t address)
+static bool find_function(const struct unwind_table *table, uint64_t address,
+			  struct function_record *function)
 {
 	const struct table_entry *entry = find_entry(table, address);
+
+	return entry && read_fde(table, entry->at, function) &&
+	       address - entry->start < function->size;
+}
+
+uint64_t unwind_table__function_size(const struct unwind_table *table, uint64_t address)
+{
 	struct function_record function;
 
-	if (!entry || !read_fde(table, entry->at, &function) ||
-	    address - entry->start >= function.size)
+	return find_function(table, address, &function) ? function.size : 0;
+}
+
+struct unwind_rule unwind_table__rule(const struct unwind_table *table, uint64_t address)
+{
+	struct function_record function;
+
+	if (!find_function(table, address, &function))
 		return (struct unwind_rule){ RULE_UNKNOWN };
 	if (function.is_signal)
 		return (struct unwind_rule){ RULE_SIGNAL };

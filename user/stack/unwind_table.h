@@ -15,3 +15,5 @@ struct unwind_rule unwind_table__rule(const struct unwind_table *table, uint64_t
 
 /* The start of the last function that begins at or before @address, else @address itself. */
 uint64_t unwind_table__function(const struct unwind_table *table, uint64_t address);
+/* The size of that function, or 0 if it ends before @address. */
+uint64_t unwind_table__function_size(const struct unwind_table *table, uint64_t address);

@@ -159,14 +159,34 @@ static const struct frame *find_activity(const struct unwinder *unwinder, const 
 	return known == ACTIVITY_GC ? unwinder->gc : unwinder->jit;
 }
 
-/* Of consecutive nameless frames in one library, only the entry into it is kept. */
-static bool folds_into_caller(const struct walk *walk, size_t at)
+/*
+ * Of consecutive nameless frames in one library, only the entry into it is kept. In the runtime,
+ * that entry also stands for them if it has a name.
+ */
+static bool folds_into_caller(const struct site *site, const struct site *caller)
+{
+	return caller && caller->is_library && (!caller->is_named || site->is_runtime) &&
+	       text__equal(site->frame->module, caller->frame->module);
+}
+
+/* Work that recurses, as the loading of types does, is one frame. */
+static void append_purpose(struct frame_list *list, const struct frame *purpose)
+{
+	if (purpose && (!list->depth || list->frames[list->depth - 1] != purpose))
+		append(list, purpose);
+}
+
+static void append_nameless(struct frame_list *list, const struct walk *walk, size_t at, bool fold)
 {
 	const struct site *site = walk->sites[at];
 	const struct site *caller = at + 1 < walk->depth ? walk->sites[at + 1] : NULL;
+	const struct frame *purpose = site->purpose;
 
-	return caller && site->is_library && !site->is_named && caller->is_library &&
-	       !caller->is_named && text__equal(site->frame->module, caller->frame->module);
+	if (!purpose && site->is_runtime && caller && !caller->is_library)
+		purpose = caller->purpose;
+	if (!fold || !(purpose || folds_into_caller(site, caller)))
+		append(list, site->frame);
+	append_purpose(list, purpose);
 }
 
 static void append_user(struct frame_list *list, const struct unwinder *unwinder,
@@ -175,15 +195,23 @@ static void append_user(struct frame_list *list, const struct unwinder *unwinder
 	size_t at = snapshot->from_probe ? find_cause(walk) : 0, activity_end = 0;
 	const struct frame *mark =
 		find_activity(unwinder, walk, at, snapshot->activity, &activity_end);
+	/* Else the mark covers the way into the runtime too, which must not read as its callee. */
+	bool ends_at_mark =
+		mark && activity_by_name(unwinder, walk->sites[activity_end - 1]->frame);
 	bool fold = !unwinder->options.native_frames;
 
-	for (; at < activity_end; at++)
+	for (; at < activity_end; at++) {
 		if (!fold || walk->sites[at]->is_named)
 			append(list, walk->sites[at]->frame);
+		if (ends_at_mark)
+			append_purpose(list, walk->sites[at]->purpose);
+	}
 	if (mark)
 		append(list, mark);
 	for (; at < walk->depth; at++)
-		if (!fold || !folds_into_caller(walk, at))
+		if (walk->sites[at]->is_library && !walk->sites[at]->is_named)
+			append_nameless(list, walk, at, fold);
+		else
 			append(list, walk->sites[at]->frame);
 }
 

@@ -43,6 +43,8 @@ struct unwind_options {
 struct symbols;
 
 struct symbols *symbols__new(void);
+/* Borrows @folder, where debug files are also looked for from now on. It may be NULL. */
+void symbols__set_folder(struct symbols *symbols, const char *folder);
 /* After every unwinder that borrows it. */
 void symbols__free(struct symbols *symbols);
 /* Happens by itself when first needed, but takes long enough for samples to pile up. */
