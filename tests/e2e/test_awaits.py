@@ -213,7 +213,8 @@ def test_a_hung_service_shows_its_cause_first(orders, clrbpf, version, incident,
     assert lines[3].startswith(f"    Shop.Orders.{method} (await ")
     assert "idle (--idle shows those)" in lines[0] and "DoReceive" not in "".join(lines)
     assert "SocketConnection.DoReceive" in clrbpf("awaits", "-p", shop.service.pid, "--idle").stdout
-    assert f"'clrbpf awaits -p {shop.service.pid}'" in clrbpf("stack", "-p", shop.service.pid).stdout
+    threads = clrbpf("stack", "-p", shop.service.pid).stdout
+    assert f"'clrbpf awaits -p {shop.service.pid}'" in threads
 
 
 @pytest.mark.parametrize("version", [8, 11], ids="net{}".format)
@@ -233,7 +234,8 @@ def test_real_clients(workload, clrbpf, postgres, redis, version):
         {("socket", "127.0.0.1", port_of(grpc_url)): 3},
     ]
     methods = ("Ledger.QueryAsync", "Sessions.GetAsync", "StockClient.CheckAsync")
-    look_until(clrbpf, app, lambda run: [waits(run, name) for name in methods] == expected, expected)
+    look_until(clrbpf, app, lambda run: [waits(run, name) for name in methods] == expected,
+               expected)
 
     def served():
         return clrbpf("requests", "--json", "-p", server.pid).events(

@@ -1,4 +1,4 @@
-"""clrbpf requests and profile --requests: what is in flight in Kestrel, against the app's own count."""
+"""clrbpf requests and profile --requests, against the app's own counts."""
 
 import collections
 import time

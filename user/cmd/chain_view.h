@@ -20,8 +20,8 @@ struct chain_view {
 /* A child for the command's argp, with the view as its input. It includes the session's options. */
 extern const struct argp chain_view_argp;
 
-/* The two halves of a struct view. */
-void chain_view__handle(void *view, const struct event *event);
-bool chain_view__tick(void *view, struct source *source);
+/* The two halves of a struct view, whose context is a struct chain_view. */
+void chain_view__handle(void *context, const struct event *event);
+bool chain_view__tick(void *context, struct source *source);
 /* Shows what has not been shown, and frees @view. Takes and returns the exit status. */
 int chain_view__end(struct chain_view *view, int status);

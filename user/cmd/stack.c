@@ -178,7 +178,8 @@ static void print_text(struct snapshot *snapshot, bool shows_all)
 		groups.items[groups.count - 1].count++;
 		idle += (*thread)->thread.idle > 0;
 		/* The main thread of a service only waits for it to end. */
-		busy += (*thread)->thread.idle <= 0 && (*thread)->tid != snapshot->process->pid;
+		busy += (*thread)->thread.idle <= 0 && (*thread)->tid != snapshot->process->pid &&
+			stack__own_frame((*thread)->stack);
 	}
 	vec__sort(&groups, most_telling_first);
 

@@ -153,7 +153,7 @@ bool frame__is_own(const struct frame *frame)
 	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
 		if (text__starts_with(frame->module[0] ? frame->module : frame->name, libraries[i]))
 			return false;
-	return frame__is_app(frame);
+	return frame__is_app(frame) && !frame__is_generated(frame);
 }
 
 bool frame__is_generated(const struct frame *frame)

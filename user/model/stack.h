@@ -64,7 +64,7 @@ void stack__unref(const struct stack *stack);
 
 /* Managed code that is not part of .NET or ASP.NET Core, judged by its assembly. */
 bool frame__is_app(const struct frame *frame);
-/* The same, and not part of a well-known library either, such as a database's client. */
+/* The same, and neither generated nor part of a well-known library, such as Npgsql. */
 bool frame__is_own(const struct frame *frame);
 /* A compiled regex or expression, or a serializer's accessor: it has no type, and no source. */
 bool frame__is_generated(const struct frame *frame);

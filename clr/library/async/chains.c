@@ -317,9 +317,10 @@ static enum outcome read_down(struct descent *descent, struct reading *reading, 
 	reading->next = address;
 	reading->fingerprint = 0;
 	reading->is_doubtful = false;
-	outcome = address ? hop(descent, reading, true)
-			  : enter_thread(descent, reading,
-					 request__find_thread(descent->reader, descent->only));
+	outcome =
+		address ? hop(descent, reading, true)
+			: enter_thread(descent, reading,
+				       request__find_thread(descent->reader, &descent->at.request));
 	while (outcome == GOES_ON && !descent->reader->objects.query.peek.failed)
 		outcome = hop(descent, reading, false);
 	return descent->only && !is_wanted_request(descent) ? IS_GONE : outcome;

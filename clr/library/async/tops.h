@@ -21,10 +21,10 @@ struct async_tops {
 };
 
 /*
- * If @task is pending, adds it to the one list or the other, and adds the reader's links. Needs the
- * reader's ranges.
+ * If the task at @address is pending, adds it to the one list or the other, and adds the reader's
+ * links. Needs the reader's ranges.
  */
-void async_tops__climb(struct async_tops *tops, struct async_reader *reader, uint64_t task);
+void async_tops__climb(struct async_tops *tops, struct async_reader *reader, uint64_t address);
 
 /* Calls that await each other in a circle have no top, so this adds one of each circle. */
 void async_tops__break_cycles(struct async_tops *tops);
