@@ -27,3 +27,19 @@ void process_memory__close(struct process_memory *process)
 {
 	close_fd(&process->fd);
 }
+
+static size_t read_buffer(const struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+	const struct buffer_memory *own = container_of(memory, struct buffer_memory, memory);
+
+	if (address >= own->size)
+		return 0;
+	size = MIN(size, own->size - address);
+	memcpy(buffer, own->bytes + address, size);
+	return size;
+}
+
+struct buffer_memory buffer_memory__over(const void *bytes, size_t size)
+{
+	return (struct buffer_memory){ { read_buffer }, bytes, size };
+}

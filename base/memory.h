@@ -26,6 +26,15 @@ int process_memory__open(struct process_memory *process, pid_t pid, int flags);
 struct process_memory process_memory__from_fd(int fd);
 void process_memory__close(struct process_memory *process);
 
+/* Bytes of our own, from address 0. */
+struct buffer_memory {
+	struct memory memory;
+	const uint8_t *bytes;
+	size_t size;
+};
+
+struct buffer_memory buffer_memory__over(const void *bytes, size_t size);
+
 static inline bool memory__read(const struct memory *memory, uint64_t address, void *buffer,
 				size_t size)
 {

@@ -35,5 +35,8 @@ static inline bool text__starts_with(const char *text, const char *prefix)
 
 bool text__ends_with(const char *text, const char *suffix);
 
+/* What follows the last / or \, since a path may be from Windows. */
+const char *text__file_name(const char *path);
+
 /* Either may be NULL. */
 bool text__equal(const char *a, const char *b);

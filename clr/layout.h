@@ -21,9 +21,10 @@ enum layout_part {
 	LAYOUT_FIELDS = 1 << 2, /* fields and statics */
 	LAYOUT_GC = 1 << 3,	/* the GC's heaps */
 	LAYOUT_THREADS = 1 << 4,
-	LAYOUT_LOADER = 1 << 5,	 /* the lists of assemblies and of their types */
-	LAYOUT_LOCKS = 1 << 6,	 /* what threads are blocked on, and sync blocks */
-	LAYOUT_EMITTED = 1 << 7, /* the metadata of what Reflection.Emit makes */
+	LAYOUT_LOADER = 1 << 5,	    /* the lists of assemblies and of their types */
+	LAYOUT_LOCKS = 1 << 6,	    /* what threads are blocked on, and sync blocks */
+	LAYOUT_EMITTED = 1 << 7,    /* the metadata of what Reflection.Emit makes */
+	LAYOUT_DEBUG_INFO = 1 << 8, /* from machine code to IL */
 };
 
 /* Why something cannot be read, as a clause for the user: "its descriptor lacks Module.Base". */

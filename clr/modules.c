@@ -102,6 +102,15 @@ struct metadata *clr_modules__metadata(struct clr_modules *modules, uint64_t add
 	return module->metadata;
 }
 
+uint64_t clr_modules__root(const struct clr_modules *modules, uint64_t address)
+{
+	vec_for_each(module, &modules->known) {
+		if (module->address == address)
+			return module->root;
+	}
+	return 0;
+}
+
 void clr_modules__free(struct clr_modules *modules)
 {
 	vec_for_each(module, &modules->known)

@@ -68,6 +68,7 @@ static int open_part(struct clr_runtime *runtime, enum clr_part part, struct clr
 		[CLR_THREADS] = LAYOUT_THREADS,
 		[CLR_LOADER] = LAYOUT_LOADER,
 		[CLR_LOCKS] = LAYOUT_THREADS | LAYOUT_LOCKS,
+		[CLR_DEBUG_INFO] = LAYOUT_DEBUG_INFO,
 	};
 	int err = clr_layout__read(&runtime->layout, layouts[part], runtime->memory,
 				   &runtime->image, problem);

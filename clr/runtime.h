@@ -9,11 +9,12 @@
 #include "clr/heap/types.h"
 
 enum clr_part {
-	CLR_CODE,    /* @code */
-	CLR_HEAP,    /* @types and @gc */
-	CLR_THREADS, /* clr/threads.h */
-	CLR_LOADER,  /* clr/heap/loader.h, which needs CLR_HEAP too */
-	CLR_LOCKS,   /* clr/sync_table.h, and all of CLR_THREADS */
+	CLR_CODE,	/* @code */
+	CLR_HEAP,	/* @types and @gc */
+	CLR_THREADS,	/* clr/threads.h */
+	CLR_LOADER,	/* clr/heap/loader.h, which needs CLR_HEAP too */
+	CLR_LOCKS,	/* clr/sync_table.h, and all of CLR_THREADS */
+	CLR_DEBUG_INFO, /* clr/code/jitted_il.h, which needs CLR_CODE too */
 	CLR_PART_COUNT,
 };
 

@@ -114,6 +114,8 @@ static bool find_function(const struct code_ranges *ranges, uint64_t header, uin
 		if (inside) {
 			found_code__set(found, MANAGED_JITTED, base + functions[next - 1].begin,
 					base + functions[next - 1].end);
+			found->header = header;
+			found->body = start;
 			found->code.funclet = next > 1;
 			found->code.inherited_frame = unwind_info__inherited_frame(
 				ranges->memory, base + functions[0].unwind_info);

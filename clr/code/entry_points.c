@@ -1,9 +1,9 @@
 #include "clr/code/entry_points.h"
 
 #include "base/vec.h"
+#include "clr/code/native_format.h"
 
 #define ENTRY_LIMIT (2u << 20)
-#define ARRAY_BLOCK 16
 
 enum instance_flags {
 	INSTANCE_METHOD_ARGUMENTS = 0x04,
@@ -19,33 +19,6 @@ struct builder {
 	size_t limit;
 };
 
-/* The low bits of the first byte count, in unary, the bytes that follow it. */
-static uint32_t read_bits(struct cursor *cursor, int *width)
-{
-	uint32_t first = cursor__u8(cursor);
-	int more = __builtin_ctz(~first);
-
-	*width = more < 4 ? 7 * (more + 1) : 32;
-	if (more >= 4)
-		return cursor__u32(cursor);
-	return (first | (uint32_t)cursor__uint(cursor, more) << 8) >> (more + 1);
-}
-
-static uint32_t read_unsigned(struct cursor *cursor)
-{
-	int width;
-
-	return read_bits(cursor, &width);
-}
-
-static int32_t read_signed(struct cursor *cursor)
-{
-	int width;
-	uint32_t bits = read_bits(cursor, &width);
-
-	return (int32_t)(bits << (32 - width)) >> (32 - width);
-}
-
 /* An honest table spends bytes on each entry; one whose parts overlap could claim many more. */
 static struct builder builder__for(struct cursor section)
 {
@@ -54,7 +27,7 @@ static struct builder builder__for(struct cursor section)
 
 static void builder__add(struct builder *builder, struct cursor entry, uint32_t method)
 {
-	uint32_t value = read_unsigned(&entry);
+	uint32_t value = native_format__unsigned(&entry);
 	bool has_fixups = value & 1;
 
 	if (!entry.failed && builder->entries.count < builder->limit)
@@ -82,7 +55,6 @@ static struct entry_points *builder__finish(struct builder *builder)
 	return entries;
 }
 
-/* Each block of a sparse array is a binary tree over the bits of the index, highest first. */
 static void read_tree(struct builder *builder, struct cursor node, uint32_t bit, uint32_t index)
 {
 	struct cursor right = node;
@@ -92,29 +64,30 @@ static void read_tree(struct builder *builder, struct cursor node, uint32_t bit,
 		builder__add(builder, node, index + 1);
 		return;
 	}
-	value = read_unsigned(&node);
+	value = native_format__unsigned(&node);
 	if (value & 1)
 		read_tree(builder, node, bit >> 1, index);
 	if (value & 2) {
 		cursor__seek(&right, right.at + (value >> 2));
 		read_tree(builder, right, bit >> 1, index | bit);
 	}
-	if (!(value & 3) && value >> 2 < ARRAY_BLOCK)
-		builder__add(builder, node, index / ARRAY_BLOCK * ARRAY_BLOCK + (value >> 2) + 1);
+	if (!(value & 3) && value >> 2 < NATIVE_ARRAY_BLOCK)
+		builder__add(builder, node,
+			     index / NATIVE_ARRAY_BLOCK * NATIVE_ARRAY_BLOCK + (value >> 2) + 1);
 }
 
 void *entry_points__parse_methods(struct cursor section)
 {
 	struct builder builder = builder__for(section);
-	uint32_t header = read_unsigned(&section), count = MIN(header >> 2, ENTRY_LIMIT);
+	uint32_t header = native_format__unsigned(&section), count = MIN(header >> 2, ENTRY_LIMIT);
 	size_t blocks_at = section.at;
 
-	for (uint32_t index = 0; index < count && !section.failed; index += ARRAY_BLOCK) {
+	for (uint32_t index = 0; index < count && !section.failed; index += NATIVE_ARRAY_BLOCK) {
 		uint32_t offset = cursor__uint(&section, 1 << (header & 3));
 		struct cursor block = section;
 
 		cursor__seek(&block, blocks_at + offset);
-		read_tree(&builder, block, ARRAY_BLOCK / 2, index);
+		read_tree(&builder, block, NATIVE_ARRAY_BLOCK / 2, index);
 	}
 	return builder__finish(&builder);
 }
@@ -126,11 +99,11 @@ static void read_owner(struct signature *signature, char *type, size_t size)
 	signature__add_type(signature, &out);
 }
 
-bool entry_points__describe_instance(struct signature *signature, struct method_text *method)
+/* Leaves @owner at the method's type, or failed if the signature gives none. */
+static struct method_row read_instance(struct signature *signature, struct signature *owner)
 {
 	uint32_t flags = metadata__read_number(&signature->bytes), row, count;
 	const struct metadata *module;
-	struct signature owner;
 
 	if (flags & INSTANCE_OTHER_MODULE) {
 		uint32_t index = metadata__read_number(&signature->bytes);
@@ -138,7 +111,8 @@ bool entry_points__describe_instance(struct signature *signature, struct method_
 		if (signature->modules)
 			signature->metadata = signature->modules->find(signature->modules, index);
 	}
-	owner = *signature;
+	*owner = *signature;
+	owner->bytes.failed |= !(flags & INSTANCE_OWNER);
 	module = signature->metadata;
 	if (flags & INSTANCE_OWNER) {
 		/* A MethodDef is in the module of its type. */
@@ -151,12 +125,27 @@ bool entry_points__describe_instance(struct signature *signature, struct method_
 	for (count += !!(flags & INSTANCE_CONSTRAINED); count && !signature->bytes.failed; count--)
 		signature__add_type(signature, NULL);
 
-	if (!method || signature->bytes.failed || flags & INSTANCE_SLOT ||
-	    !signature__describe_method(
-		    module, flags & INSTANCE_MEMBER_REF ? TABLE_MEMBER_REF : TABLE_METHOD_DEF, row,
-		    method))
+	return (struct method_row){ module,
+				    flags & INSTANCE_MEMBER_REF ? TABLE_MEMBER_REF
+								: TABLE_METHOD_DEF,
+				    signature->bytes.failed || flags & INSTANCE_SLOT ? 0 : row };
+}
+
+struct method_row entry_points__instance_row(struct signature *signature)
+{
+	struct signature owner;
+
+	return read_instance(signature, &owner);
+}
+
+bool entry_points__describe_instance(struct signature *signature, struct method_text *method)
+{
+	struct signature owner;
+	struct method_row row = read_instance(signature, &owner);
+
+	if (!signature__describe_method(row.metadata, row.table, row.row, method))
 		return false;
-	if (flags & INSTANCE_OWNER)
+	if (!owner.bytes.failed)
 		read_owner(&owner, method->type, sizeof(method->type));
 	return true;
 }
@@ -178,9 +167,9 @@ void *entry_points__parse_instances(struct cursor section)
 		uint64_t at = section.at + 1;
 
 		cursor__u8(&section); /* part of the hash */
-		at += read_signed(&section);
+		at += native_format__signed(&section);
 		cursor__seek(&signature.bytes, at);
-		entry_points__describe_instance(&signature, NULL);
+		entry_points__instance_row(&signature);
 		builder__add(&builder, signature.bytes, at);
 		budget -= MIN(budget, signature.bytes.at > at ? signature.bytes.at - at : 1);
 	}

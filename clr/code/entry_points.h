@@ -23,5 +23,14 @@ void *entry_points__parse_instances(struct cursor section);
 /* The last entry at or before @function, or NULL. */
 const struct entry_point *entry_points__find(const struct entry_points *entries, uint32_t function);
 
-/* Reads the signature of a generic instance. With a NULL @method it only steps over it. */
+/* A row that is a method, in some assembly. */
+struct method_row {
+	const struct metadata *metadata; /* may be NULL */
+	enum metadata_table table;
+	uint32_t row;
+};
+
+/* Reads the signature of a generic instance. Its row is 0 if that fails. */
+struct method_row entry_points__instance_row(struct signature *signature);
+/* The same, for its name. */
 bool entry_points__describe_instance(struct signature *signature, struct method_text *method);

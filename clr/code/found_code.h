@@ -8,6 +8,7 @@ struct found_code {
 	struct managed_code code;  /* without its id, name and module */
 	uint64_t low, high;	   /* the addresses that have the same answer */
 	bool may_change;	   /* the runtime can free this code, or put other code here */
+	uint64_t header, body;	   /* in a code heap: the method's record, and its first byte */
 	struct method_text method; /* its name is empty if unknown */
 };
 

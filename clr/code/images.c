@@ -20,7 +20,8 @@ static bool may_hold(const struct mapped_part *part, const char *name)
 	return !part->executable;
 }
 
-static struct metadata *search_assembly(struct mapped_files *files, const char *name)
+static struct metadata *search_assembly(struct mapped_files *files, const char *name,
+					uint64_t *root)
 {
 	vec_for_each(part, &files->parts) {
 		struct metadata *metadata;
@@ -29,7 +30,8 @@ static struct metadata *search_assembly(struct mapped_files *files, const char *
 		if (!may_hold(part, name) ||
 		    !pe_image__read(&image, &files->memory, mapped_files__image_in(files, part)))
 			continue;
-		metadata = metadata__read(&files->memory, pe_image__metadata(&image));
+		*root = pe_image__metadata(&image);
+		metadata = metadata__read(&files->memory, *root);
 		if (metadata && text__equal(metadata__assembly_name(metadata), name))
 			return metadata;
 		metadata__unref(metadata);
@@ -61,7 +63,7 @@ static const struct metadata *find_assembly(struct assembly_finder *finder, cons
 	    (!assembly->searched_ns || now - assembly->searched_ns > SEARCH_AGAIN_NS)) {
 		assembly->searched_ns = now;
 		mapped_files__note(images->files, now);
-		assembly->metadata = search_assembly(images->files, name);
+		assembly->metadata = search_assembly(images->files, name, &assembly->root);
 	}
 	return assembly->metadata;
 }
@@ -126,4 +128,17 @@ bool images__find(struct images *images, uint64_t base, uint64_t address, struct
 		open_image(images, base ?: search_base(images->files, address));
 
 	return image && ready_to_run__find(image, address, found);
+}
+
+bool images__find_il(struct images *images, uint64_t address, struct il_position *position)
+{
+	struct ready_to_run *image = images__known(images, address);
+
+	if (!image || !ready_to_run__find_il(image, address, position))
+		return false;
+	vec_for_each(assembly, &images->assemblies) {
+		if (!position->root && assembly->metadata == position->metadata)
+			position->root = assembly->root;
+	}
+	return position->root;
 }

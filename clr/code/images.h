@@ -16,6 +16,7 @@ struct images {
 	VEC(struct named_assembly {
 		char *name;
 		struct metadata *metadata; /* NULL if it was not found */
+		uint64_t root;
 		int64_t searched_ns;
 	})
 	assemblies;
@@ -29,3 +30,5 @@ struct ready_to_run *images__known(const struct images *images, uint64_t address
 
 /* @base is the image's, or 0 to look for it among the mapped files. */
 bool images__find(struct images *images, uint64_t base, uint64_t address, struct found_code *found);
+/* In an image that is known. */
+bool images__find_il(struct images *images, uint64_t address, struct il_position *position);

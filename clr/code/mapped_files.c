@@ -8,10 +8,10 @@
 #include "base/file.h"
 #include "base/maps.h"
 #include "base/text.h"
-#include "clr/metadata/pe_image.h"
 
 #define PART_LIMIT 16384
 #define PAGE 4096
+#define HEADER_DISTANCE_LIMIT (16u << 20)
 /* A single-file bundle aligns its assemblies this much, and not to pages. */
 #define BUNDLE_ALIGNMENT 16
 
@@ -153,4 +153,37 @@ uint64_t mapped_files__image_in(const struct mapped_files *files, const struct m
 			return part->start + at;
 	}
 	return 0;
+}
+
+static bool has_root(const struct mapped_files *files, uint64_t base, uint64_t root,
+		     struct pe_image *image)
+{
+	return pe_image__read(image, &files->memory, base) && pe_image__metadata(image) == root;
+}
+
+static bool search_parts(const struct mapped_files *files, uint64_t root, struct pe_image *image)
+{
+	const struct mapped_part *part = mapped_files__find(files, root);
+
+	for (int left = PE_SECTION_LIMIT; part && left; left--) {
+		if (has_root(files, mapped_files__image_in(files, part), root, image))
+			return true;
+		part = part->first ? NULL : part - 1;
+	}
+	return false;
+}
+
+bool mapped_files__image_of(struct mapped_files *files, uint64_t root, struct pe_image *image)
+{
+	if (search_parts(files, root, image))
+		return true;
+	mapped_files__note(files, clock__monotonic());
+	if (search_parts(files, root, image))
+		return true;
+	/* One that was loaded from bytes is a copy, which starts on a page. */
+	for (uint64_t page = root - root % PAGE; page && root - page < HEADER_DISTANCE_LIMIT;
+	     page -= PAGE)
+		if (has_root(files, page, root, image))
+			return true;
+	return false;
 }

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/vec.h"
+#include "clr/metadata/pe_image.h"
 
 struct mapped_part {
 	uint64_t start, end, offset;
@@ -38,3 +39,6 @@ const struct mapped_part *mapped_files__find(const struct mapped_files *files, u
 
 /* The base of the PE image whose headers @part maps, or 0. */
 uint64_t mapped_files__image_in(const struct mapped_files *files, const struct mapped_part *part);
+
+/* The assembly whose metadata is at @root, whether it came from a file or from bytes. */
+bool mapped_files__image_of(struct mapped_files *files, uint64_t root, struct pe_image *image);

@@ -2,6 +2,7 @@
 
 #include "base/vec.h"
 #include "clr/code/entry_points.h"
+#include "clr/code/native_format.h"
 #include "clr/code/runtime_function_x86_64.h"
 #include "clr/metadata/pe_image.h"
 
@@ -13,6 +14,7 @@
 enum section_type {
 	SECTION_RUNTIME_FUNCTIONS = 102,
 	SECTION_METHOD_ENTRY_POINTS = 103,
+	SECTION_DEBUG_INFO = 105,
 	SECTION_INSTANCE_ENTRY_POINTS = 109,
 	SECTION_MANIFEST_METADATA = 112,
 	SECTION_COMPONENT_ASSEMBLIES = 115,
@@ -34,6 +36,8 @@ struct ready_to_run {
 	struct metadata *metadata; /* NULL in a composite image */
 	struct metadata *manifest;
 	struct shared_bytes *functions, *instances, *hot_cold;
+	struct section unread_debug_info; /* it is large, and only lines need it */
+	struct shared_bytes *debug_info;
 	/* The method entry points of each assembly in the image; NULL for one that has none. */
 	VEC(struct shared_bytes *) components;
 };
@@ -142,6 +146,7 @@ struct ready_to_run *ready_to_run__read(const struct memory *memory, uint64_t ba
 	image->hot_cold = read_section(&pe, &header, SECTION_HOT_COLD_MAP, NULL);
 	image->instances = read_section(&pe, &header, SECTION_INSTANCE_ENTRY_POINTS,
 					entry_points__parse_instances);
+	image->unread_debug_info = find_section(&header, SECTION_DEBUG_INFO);
 	section = find_section(&header, SECTION_MANIFEST_METADATA);
 	image->manifest = metadata__read(memory, base + section.address);
 	section = find_section(&header, SECTION_COMPONENT_ASSEMBLIES);
@@ -164,6 +169,7 @@ void ready_to_run__free(struct ready_to_run *image)
 	shared_bytes__unref(image->functions);
 	shared_bytes__unref(image->instances);
 	shared_bytes__unref(image->hot_cold);
+	shared_bytes__unref(image->debug_info);
 	metadata__unref(image->metadata);
 	metadata__unref(image->manifest);
 	free(image);
@@ -201,7 +207,7 @@ static const struct entry_point *find_entry(const struct shared_bytes *table, ui
 	return table ? entry_points__find(table->parsed, function) : NULL;
 }
 
-static void describe_instance(struct ready_to_run *image, uint32_t at, struct method_text *method)
+static struct signature instance_at(struct ready_to_run *image, uint32_t at)
 {
 	struct signature signature = {
 		.bytes = image->instances->bytes,
@@ -214,32 +220,60 @@ static void describe_instance(struct ready_to_run *image, uint32_t at, struct me
 		signature.metadata =
 			image->assemblies->find(image->assemblies, "System.Private.CoreLib");
 	cursor__seek(&signature.bytes, at);
-	entry_points__describe_instance(&signature, method);
+	return signature;
 }
 
-/* A funclet has no entry point: it belongs to the nearest function before it that has one. */
-static void describe(struct ready_to_run *image, uint32_t function, struct found_code *found)
+/*
+ * A funclet has no entry point: it belongs to the nearest function before it that has one. Sets
+ * *@component to its assembly's number, from 1, or to 0 for a generic instance.
+ */
+static const struct entry_point *find_method(const struct ready_to_run *image, uint32_t function,
+					     uint32_t *component)
 {
-	uint32_t hot = hot_function(image, function), component = 0;
+	uint32_t hot = hot_function(image, function);
 	const struct entry_point *best = find_entry(image->instances, hot);
 
+	*component = 0;
 	for (uint32_t i = 0; i < image->components.count; i++) {
 		const struct entry_point *entry = find_entry(image->components.items[i], hot);
 
 		if (entry && (!best || entry->function > best->function)) {
 			best = entry;
-			component = i + 1;
+			*component = i + 1;
 		}
 	}
-	if (!best)
+	return best;
+}
+
+static const struct metadata *component_metadata(const struct ready_to_run *image,
+						 uint32_t component)
+{
+	return image->metadata ?: find_reference(image, image->manifest, component);
+}
+
+static void describe(struct ready_to_run *image, uint32_t function, struct found_code *found)
+{
+	uint32_t component;
+	const struct entry_point *entry = find_method(image, function, &component);
+	struct signature instance;
+
+	if (!entry)
 		return;
-	found->code.funclet = best->function != function;
-	if (component)
-		signature__describe_method(
-			image->metadata ?: find_reference(image, image->manifest, component),
-			TABLE_METHOD_DEF, best->method, &found->method);
-	else
-		describe_instance(image, best->method, &found->method);
+	found->code.funclet = entry->function != function;
+	if (component) {
+		signature__describe_method(component_metadata(image, component), TABLE_METHOD_DEF,
+					   entry->method, &found->method);
+	} else {
+		instance = instance_at(image, entry->method);
+		entry_points__describe_instance(&instance, &found->method);
+	}
+}
+
+static const struct runtime_function *list_functions(const struct ready_to_run *image,
+						     size_t *count)
+{
+	*count = image->functions->bytes.size / sizeof(struct runtime_function);
+	return (const struct runtime_function *)image->functions->bytes.data;
 }
 
 bool ready_to_run__find(struct ready_to_run *image, uint64_t address, struct found_code *found)
@@ -251,8 +285,7 @@ bool ready_to_run__find(struct ready_to_run *image, uint64_t address, struct fou
 
 	if (!section || !section->executable || !image->functions)
 		return false;
-	functions = (const struct runtime_function *)image->functions->bytes.data;
-	count = image->functions->bytes.size / sizeof(*functions);
+	functions = list_functions(image, &count);
 	next = runtime_functions__after(functions, count, relative);
 	if (next && relative < functions[next - 1].end) {
 		found_code__set(found, MANAGED_READY_TO_RUN, base + functions[next - 1].begin,
@@ -265,4 +298,74 @@ bool ready_to_run__find(struct ready_to_run *image, uint64_t address, struct fou
 	high = next < count ? functions[next].begin : (uint64_t)section->address + section->size;
 	found_code__set(found, MANAGED_STUB, base + low, base + high);
 	return true;
+}
+
+static enum debug_encoding encoding_of(const struct ready_to_run *image)
+{
+	if (image->version < VERSION(16, 0))
+		return DEBUG_NIBBLES;
+	return image->version < VERSION(17, 0) ? DEBUG_PACKED : DEBUG_CHUNKED;
+}
+
+static bool look_up_il(struct ready_to_run *image, uint32_t function, uint64_t native_offset,
+		       struct il_range *range)
+{
+	struct section *unread = &image->unread_debug_info;
+	struct debug_extent map;
+	struct cursor info;
+	uint64_t at, back;
+
+	if (unread->size)
+		image->debug_info = shared_bytes__read(
+			image->pe.memory, image->pe.base + unread->address, unread->size, NULL);
+	unread->size = 0;
+	info = image->debug_info ? image->debug_info->bytes : (struct cursor){ 0 };
+	if (!native_format__seek_element(&info, function))
+		return false;
+	/* Methods with equal records share the first, and say how far back that is. */
+	at = info.at;
+	back = native_format__unsigned(&info);
+	at = back ? at - back : info.at;
+	info = cursor__slice(&info, at, info.size - at);
+	map = debug_info__find_map(info, encoding_of(image));
+	return debug_info__look_up(cursor__slice(&info, map.at, map.size), encoding_of(image),
+				   native_offset, range);
+}
+
+bool ready_to_run__find_il(struct ready_to_run *image, uint64_t address,
+			   struct il_position *position)
+{
+	uint64_t relative = address - image->pe.base;
+	const struct runtime_function *functions;
+	const struct entry_point *entry;
+	struct method_row method;
+	uint32_t component;
+	size_t count, next;
+
+	if (!image->functions)
+		return false;
+	functions = list_functions(image, &count);
+	next = runtime_functions__after(functions, count, relative);
+	/* Offsets in a cold part count from the end of the hot one, and are not followed. */
+	if (!next || relative >= functions[next - 1].end ||
+	    hot_function(image, next - 1) != next - 1)
+		return false;
+	entry = find_method(image, next - 1, &component);
+	if (!entry)
+		return false;
+	if (component) {
+		method = (struct method_row){ component_metadata(image, component),
+					      TABLE_METHOD_DEF, entry->method };
+	} else {
+		struct signature instance = instance_at(image, entry->method);
+
+		method = entry_points__instance_row(&instance);
+	}
+	if (!method.metadata || method.table != TABLE_METHOD_DEF || !method.row)
+		return false;
+	*position = (struct il_position){ method.metadata, .row = token__row(method.row) };
+	if (method.metadata == image->metadata)
+		position->root = pe_image__metadata(&image->pe);
+	return look_up_il(image, entry->function, relative - functions[entry->function].begin,
+			  &position->range);
 }

@@ -1,6 +1,7 @@
 /* Precompiled code: an assembly's ReadyToRun image, or a composite one for many assemblies. */
 #pragma once
 
+#include "clr/code/debug_info.h"
 #include "clr/code/found_code.h"
 #include "clr/metadata/metadata.h"
 
@@ -22,3 +23,6 @@ bool ready_to_run__contains(const struct ready_to_run *image, uint64_t address);
 uint64_t ready_to_run__code_after(const struct ready_to_run *image, uint64_t address);
 /* False if the image has no code at @address. */
 bool ready_to_run__find(struct ready_to_run *image, uint64_t address, struct found_code *found);
+/* The root is 0 if the method is from an assembly that the finder lent. */
+bool ready_to_run__find_il(struct ready_to_run *image, uint64_t address,
+			   struct il_position *position);

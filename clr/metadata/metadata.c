@@ -23,7 +23,9 @@ enum {
 	CONSTANT_VALUE = 2,
 	ATTRIBUTE_PARENT = 0,
 	ATTRIBUTE_CONSTRUCTOR = 1,
+	METHOD_DEF_BODY = 0,
 	METHOD_DEF_NAME = 3,
+	METHOD_SPEC_METHOD = 0,
 	MEMBER_REF_PARENT = 0,
 	MEMBER_REF_NAME = 1,
 	TYPE_SPEC_SIGNATURE = 0,
@@ -31,11 +33,14 @@ enum {
 	ASSEMBLY_REF_NAME = 6,
 	NESTED_CLASS_INNER = 0,
 	NESTED_CLASS_OUTER = 1,
+	DOCUMENT_NAME = 0,
+	METHOD_DEBUG_DOCUMENT = 0,
+	METHOD_DEBUG_POINTS = 1,
 };
 
 struct metadata {
 	struct shared_bytes *shared;
-	struct cursor strings, blobs, guids;
+	struct cursor strings, blobs, guids, pdb;
 	struct metadata_tables tables;
 };
 
@@ -83,6 +88,8 @@ static void *parse(struct cursor root)
 			metadata.blobs = bytes;
 		else if (text__equal(stream.name, "#GUID"))
 			metadata.guids = bytes;
+		else if (text__equal(stream.name, "#Pdb"))
+			metadata.pdb = bytes;
 	}
 	if (!metadata_tables__parse(&metadata.tables, tables))
 		return NULL;
@@ -164,14 +171,19 @@ static const char *string(const struct metadata *metadata, int table, uint32_t r
 	return cursor__string(&heap) ?: "";
 }
 
-static struct cursor blob(const struct metadata *metadata, int table, uint32_t row, int column)
+struct cursor metadata__blob(const struct metadata *metadata, uint32_t offset)
 {
 	struct cursor heap = metadata->blobs;
 	uint32_t size;
 
-	cursor__seek(&heap, cell(metadata, table, row, column));
+	cursor__seek(&heap, offset);
 	size = metadata__read_number(&heap);
 	return cursor__slice(&heap, heap.at, size);
+}
+
+static struct cursor blob(const struct metadata *metadata, int table, uint32_t row, int column)
+{
+	return metadata__blob(metadata, cell(metadata, table, row, column));
 }
 
 uint32_t metadata__rows(const struct metadata *metadata, enum metadata_table table)
@@ -221,6 +233,47 @@ uint32_t metadata__method_owner(const struct metadata *metadata, uint32_t row)
 		     place && cell(metadata, TABLE_METHOD_POINTER, place, 0) != row;)
 			place--;
 	return metadata_tables__search(&metadata->tables, TABLE_TYPE_DEF, TYPE_DEF_METHODS, place);
+}
+
+uint32_t metadata__method_body(const struct metadata *metadata, uint32_t row)
+{
+	return cell(metadata, TABLE_METHOD_DEF, row, METHOD_DEF_BODY);
+}
+
+uint32_t metadata__called_method(const struct metadata *metadata, uint32_t token)
+{
+	enum metadata_table table = token__table(token);
+	uint32_t row = token__row(token);
+
+	if (table == TABLE_METHOD_SPEC) {
+		uint32_t index = cell(metadata, table, row, METHOD_SPEC_METHOD);
+
+		table = index & 1 ? TABLE_MEMBER_REF : TABLE_METHOD_DEF;
+		row = token__row(index >> 1);
+	}
+	if ((table != TABLE_METHOD_DEF && table != TABLE_MEMBER_REF) || !row ||
+	    row > metadata__rows(metadata, table))
+		return 0;
+	return token__make(table, row);
+}
+
+uint32_t metadata__method_parent(const struct metadata *metadata, uint32_t token)
+{
+	uint32_t row = token__row(token), index;
+
+	if (token__table(token) == TABLE_METHOD_DEF)
+		return token__make(TABLE_TYPE_DEF,
+				   token__row(metadata__method_owner(metadata, row)));
+	index = cell(metadata, TABLE_MEMBER_REF, row, MEMBER_REF_PARENT);
+	row = token__row(index >> 3);
+	switch (index & 7) {
+	case 1:
+		return token__make(TABLE_TYPE_REF, row);
+	case 4:
+		return token__make(TABLE_TYPE_SPEC, row);
+	default:
+		return token__make(TABLE_TYPE_DEF, index & 7 ? 0 : row);
+	}
 }
 
 /* The row of the type around this one, in the same table, or zero. */
@@ -336,4 +389,21 @@ struct cursor metadata__constant(const struct metadata *metadata, uint32_t field
 	if (cell(metadata, TABLE_CONSTANT, row, CONSTANT_PARENT) != parent)
 		return (struct cursor){ .failed = true };
 	return blob(metadata, TABLE_CONSTANT, row, CONSTANT_VALUE);
+}
+
+struct cursor metadata__pdb_id(const struct metadata *metadata)
+{
+	return cursor__slice(&metadata->pdb, 0, METADATA_PDB_ID_SIZE);
+}
+
+struct cursor metadata__document_name(const struct metadata *metadata, uint32_t row)
+{
+	return blob(metadata, TABLE_DOCUMENT, row, DOCUMENT_NAME);
+}
+
+struct cursor metadata__sequence_points(const struct metadata *metadata, uint32_t row,
+					uint32_t *document)
+{
+	*document = cell(metadata, TABLE_METHOD_DEBUG_INFORMATION, row, METHOD_DEBUG_DOCUMENT);
+	return blob(metadata, TABLE_METHOD_DEBUG_INFORMATION, row, METHOD_DEBUG_POINTS);
 }

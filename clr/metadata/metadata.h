@@ -6,6 +6,8 @@
 
 #define METADATA_MAGIC "BSJB\1\0\1\0"
 #define METADATA_MAGIC_SIZE 8
+#define METADATA_PDB_ID_SIZE 20
+#define TOKEN_ROW_BITS 24
 
 enum metadata_table {
 	TABLE_MODULE = 0x00,
@@ -21,7 +23,26 @@ enum metadata_table {
 	TABLE_ASSEMBLY = 0x20,
 	TABLE_ASSEMBLY_REF = 0x23,
 	TABLE_NESTED_CLASS = 0x29,
+	TABLE_METHOD_SPEC = 0x2b,
+	TABLE_DOCUMENT = 0x30,
+	TABLE_METHOD_DEBUG_INFORMATION = 0x31,
 };
+
+/* A token names one row of one table. */
+static inline uint32_t token__make(enum metadata_table table, uint32_t row)
+{
+	return (uint32_t)table << TOKEN_ROW_BITS | row;
+}
+
+static inline enum metadata_table token__table(uint32_t token)
+{
+	return token >> TOKEN_ROW_BITS;
+}
+
+static inline uint32_t token__row(uint32_t token)
+{
+	return token & ((1u << TOKEN_ROW_BITS) - 1);
+}
 
 struct metadata;
 
@@ -49,6 +70,12 @@ struct cursor metadata__method_signature(const struct metadata *metadata, enum m
 					 uint32_t row);
 /* The TypeDef row that declares a MethodDef row. */
 uint32_t metadata__method_owner(const struct metadata *metadata, uint32_t row);
+/* The relative address of the IL of a MethodDef row. */
+uint32_t metadata__method_body(const struct metadata *metadata, uint32_t row);
+/* The MethodDef or MemberRef token of what IL calls by @token, less its type arguments; or 0. */
+uint32_t metadata__called_method(const struct metadata *metadata, uint32_t token);
+/* The TypeDef, TypeRef or TypeSpec token of such a method's type. Its row is 0 if it has none. */
+uint32_t metadata__method_parent(const struct metadata *metadata, uint32_t token);
 
 /* Writes Namespace.Outer`1+Inner. @table is TABLE_TYPE_DEF or TABLE_TYPE_REF. */
 void metadata__add_type_name(const struct metadata *metadata, enum metadata_table table,
@@ -72,5 +99,14 @@ struct metadata_field metadata__field(const struct metadata *metadata, uint32_t 
 /* The bytes of a constant field's value. */
 struct cursor metadata__constant(const struct metadata *metadata, uint32_t field_row);
 
+/* Of a portable PDB, as clr/metadata/portable_pdb.c decodes them. */
+struct cursor metadata__pdb_id(const struct metadata *metadata);
+struct cursor metadata__document_name(const struct metadata *metadata, uint32_t row);
+/* Of a MethodDef row. *@document is the row of its file, or 0 if the points name theirs. */
+struct cursor metadata__sequence_points(const struct metadata *metadata, uint32_t row,
+					uint32_t *document);
+
+/* The entry at @offset in the heap of blobs. */
+struct cursor metadata__blob(const struct metadata *metadata, uint32_t offset);
 /* The compressed unsigned integer of II.23.2. */
 uint32_t metadata__read_number(struct cursor *cursor);

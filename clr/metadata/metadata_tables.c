@@ -23,6 +23,7 @@ enum column {
 	IMPLEMENTATION,
 	ATTRIBUTE_TYPE,
 	RESOLUTION_SCOPE,
+	TYPE_OR_METHOD_DEF,
 	FIRST_ROW_COLUMN,
 };
 
@@ -49,6 +50,7 @@ static const struct {
 	[IMPLEMENTATION] = { 2, T(0x23) | T(0x26) | T(0x27) },
 	[ATTRIBUTE_TYPE] = { 3, T(0x06) | T(0x0a) },
 	[RESOLUTION_SCOPE] = { 2, T(0x00) | T(0x01) | T(0x1a) | T(0x23) },
+	[TYPE_OR_METHOD_DEF] = { 1, T(0x02) | T(0x06) },
 };
 
 static const uint8_t schemas[METADATA_TABLES][METADATA_COLUMNS] = {
@@ -94,6 +96,11 @@ static const uint8_t schemas[METADATA_TABLES][METADATA_COLUMNS] = {
 	/* 27 ExportedType */ { U32, U32, STRING, STRING, IMPLEMENTATION },
 	/* 28 ManifestResource */ { U32, U32, STRING, IMPLEMENTATION },
 	/* 29 NestedClass */ { ROW(0x02), ROW(0x02) },
+	/* 2a GenericParam */ { U16, U16, TYPE_OR_METHOD_DEF, STRING },
+	/* 2b MethodSpec */ { METHOD_DEF_OR_REF, BLOB },
+	/* 2c GenericParamConstraint */ { ROW(0x2a), TYPE_DEF_OR_REF },
+	/* 30 Document */[0x30] = { BLOB, GUID, BLOB, GUID },
+	/* 31 MethodDebugInformation */ { ROW(0x30), BLOB },
 };
 
 static int column_width(int column, uint8_t heap_flags, const uint32_t rows[ALL_TABLES])

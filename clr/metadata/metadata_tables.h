@@ -3,8 +3,8 @@
 
 #include "base/cursor.h"
 
-/* Up to NestedClass. Those after it have nothing to say about names. */
-#define METADATA_TABLES 0x2a
+/* An assembly's, and the first two of a portable PDB, which has none of an assembly's. */
+#define METADATA_TABLES 0x32
 #define METADATA_COLUMNS 9
 
 struct metadata_tables {

@@ -13,6 +13,7 @@ enum {
 	OPTIONAL_IMAGE_SIZE = 56,
 	OPTIONAL_DIRECTORIES_32 = 96,
 	OPTIONAL_DIRECTORIES_64 = 112,
+	DIRECTORY_DEBUG = 6 * 8,
 	DIRECTORY_CLI_HEADER = 14 * 8,
 	SECTION_HEADER_SIZE = 40,
 	CLI_METADATA = 8,
@@ -48,6 +49,8 @@ bool pe_image__read(struct pe_image *image, const struct memory *memory, uint64_
 				 ? OPTIONAL_DIRECTORIES_64
 				 : OPTIONAL_DIRECTORIES_32);
 	image->exports = number_at(&header, at, 4);
+	image->debug = number_at(&header, at + DIRECTORY_DEBUG, 4);
+	image->debug_size = number_at(&header, at + DIRECTORY_DEBUG + 4, 4);
 	image->cli_header = number_at(&header, at + DIRECTORY_CLI_HEADER, 4);
 
 	image->section_count = number_at(&header, coff + COFF_SECTION_COUNT, 2);
@@ -82,18 +85,31 @@ static uint64_t offset_of(const struct pe_image *image, uint32_t relative, bool 
 	return flat ? (uint64_t)section->file_offset + relative - section->address : relative;
 }
 
+static uint64_t find_metadata(const struct pe_image *image, bool flat)
+{
+	uint64_t header, root;
+	char magic[METADATA_MAGIC_SIZE];
+
+	if (!image->cli_header)
+		return 0;
+	header = offset_of(image, image->cli_header, flat);
+	root = image->base + offset_of(image, read_u32(image, header + CLI_METADATA), flat);
+	if (!memory__read(image->memory, root, magic, sizeof(magic)) ||
+	    memcmp(magic, METADATA_MAGIC, sizeof(magic)) != 0)
+		return 0;
+	return root;
+}
+
 uint64_t pe_image__metadata(const struct pe_image *image)
 {
-	for (int flat = 0; flat < 2 && image->cli_header; flat++) {
-		uint64_t header = offset_of(image, image->cli_header, flat);
-		uint64_t root = offset_of(image, read_u32(image, header + CLI_METADATA), flat);
-		char magic[METADATA_MAGIC_SIZE];
+	return find_metadata(image, false) ?: find_metadata(image, true);
+}
 
-		if (memory__read(image->memory, image->base + root, magic, sizeof(magic)) &&
-		    memcmp(magic, METADATA_MAGIC, sizeof(magic)) == 0)
-			return image->base + root;
-	}
-	return 0;
+uint64_t pe_image__address(const struct pe_image *image, uint32_t relative)
+{
+	uint64_t offset = offset_of(image, relative, !find_metadata(image, false));
+
+	return offset ? image->base + offset : 0;
 }
 
 uint32_t pe_image__ready_to_run(const struct pe_image *image)

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#define SIZE_LIMIT (64u << 20)
 #define TOTAL_LIMIT (512u << 20)
 
 static struct shared_bytes *all;
@@ -29,7 +28,8 @@ struct shared_bytes *shared_bytes__read(const struct memory *memory, uint64_t ad
 	struct shared_bytes *shared;
 	uint8_t last;
 
-	if (!size || size > SIZE_LIMIT || !memory__read(memory, address + size - 1, &last, 1))
+	if (!size || size > SHARED_BYTES_LIMIT ||
+	    !memory__read(memory, address + size - 1, &last, 1))
 		return NULL;
 	DL_FOREACH(all, shared) {
 		if (shared->bytes.size == size && shared->parse == parse &&

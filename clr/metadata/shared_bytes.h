@@ -7,6 +7,8 @@
 #include "base/cursor.h"
 #include "base/memory.h"
 
+#define SHARED_BYTES_LIMIT (64u << 20)
+
 /* Returns one block from malloc, which may point into @bytes, or NULL if they make no sense. */
 typedef void *(*shared_parse_fn)(struct cursor bytes);
 

@@ -11,7 +11,7 @@ import hashlib
 import json
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import List, Sequence, Union
 
@@ -25,6 +25,7 @@ CSC_OPTIONS = ("-nologo", "-nostdlib", "-optimize", "-unsafe", "-deterministic",
 APPHOST_PLACEHOLDER = hashlib.sha256(b"foobar").hexdigest().encode()
 # The SDK's compiler is older than runtime-async.
 NEW_COMPILER = ("microsoft.net.compilers.toolset", "5.12.0")
+CROSSGEN = "microsoft.netcore.app.crossgen2.linux-x64"
 TRIMMER = ("microsoft.net.illink.tasks", "8.0.15")
 # What the SDK turns off in a trimmed app.
 TRIMMED_FEATURES = ("System.Diagnostics.Tracing.EventSource.IsSupported",
@@ -155,6 +156,22 @@ def trimmed(workload: Union[str, Path], version: dotnet.Version) -> Path:
 
     key = _digest(assembly.path, dotnet.full_version(version), *TRIMMER, *TRIMMED_FEATURES)
     return cache.entry(f"trimmed/{name}-{key}", trim_into) / name
+
+
+def ready_to_run(workload: Union[str, Path], version: dotnet.Version) -> Assembly:
+    """The workload, precompiled for .NET `version`, which is 10 or later."""
+    assembly, full = build(workload), dotnet.full_version(version)
+
+    def compile_into(folder: Path) -> None:
+        folder.mkdir()
+        crossgen = dotnet.nuget_package(CROSSGEN, full) / "tools/crossgen2"
+        crossgen.chmod(0o755)
+        cache.run(crossgen, assembly.path, "-O", "-o", folder / assembly.path.name,
+                  "-r", dotnet.framework(version) / "*.dll", env=dotnet.ENVIRONMENT)
+
+    key = _digest(assembly.path, full)
+    folder = cache.entry(f"ready-to-run/{assembly.path.stem}-{key}", compile_into)
+    return replace(assembly, path=folder / assembly.path.name)
 
 
 def single_file(workload: Union[str, Path]) -> Path:

@@ -24,31 +24,32 @@ static bool is_called_by_app(const struct stack *stack, size_t at)
 
 const struct stack *stack__outline(const struct stack *stack)
 {
-	const struct frame *frames[STACK_DEPTH_LIMIT], *gap, *innermost = stack__app_frame(stack);
+	const struct frame *gap, *innermost = stack__app_frame(stack);
 	bool has_app = innermost && frame__is_app(innermost), has_gap = false;
 	const struct stack *outline;
-	size_t depth = 0;
+	struct stack_builder kept;
 
 	if (!stack)
 		return NULL;
 	gap = frame__intern(FRAME_STUB, "...", "");
+	kept.depth = 0;
 	for (size_t i = 0; i < MIN(stack->depth, STACK_DEPTH_LIMIT); i++) {
 		const struct frame *frame = stack->frames[i];
 		bool is_kept =
 			has_app ? frame__is_app(frame) || is_called_by_app(stack, i)
 				: frame->kind == (innermost ? FRAME_MANAGED : FRAME_NATIVE) &&
-					  depth < DEPTH_WITHOUT_APP;
+					  kept.depth < DEPTH_WITHOUT_APP;
 
 		if (!is_kept && !is_mark(frame)) {
-			has_gap = depth;
+			has_gap = kept.depth;
 			continue;
 		}
 		if (has_gap)
-			frames[depth++] = gap;
-		frames[depth++] = frame;
+			stack_builder__add(&kept, gap, NULL);
+		stack_builder__copy(&kept, stack, i);
 		has_gap = false;
 	}
-	outline = stack__intern(frames, depth);
+	outline = stack_builder__intern(&kept);
 	frame__unref(gap);
 	return outline;
 }

@@ -36,6 +36,7 @@ struct capture_options {
 	int sample_hz;	    /* 0 for the default */
 	bool native_frames; /* keep apart the frames of a stripped library */
 	bool tier_frames;   /* keep apart the tiers of a method */
+	struct line_options lines;
 };
 
 /*

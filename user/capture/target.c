@@ -111,10 +111,11 @@ struct unwinder *target__unwinder(struct target *target)
 	const struct capture_options *options = target->capture->options;
 
 	if (!target->unwinder)
-		target->unwinder = unwinder__new(
-			target->capture->symbols, pid_for_names(target), &target->memory.memory,
-			target__names(target),
-			(struct unwind_options){ options->native_frames, options->tier_frames });
+		target->unwinder = unwinder__new(target->capture->symbols, pid_for_names(target),
+						 &target->memory.memory, target__names(target),
+						 (struct unwind_options){ options->native_frames,
+									  options->tier_frames,
+									  options->lines });
 	return target->unwinder;
 }
 

@@ -122,6 +122,7 @@ static int run_exceptions(int argc, char **argv)
 {
 	struct listing_options options = { 0 };
 
+	options.session.capture.lines.scope = LINES_IN_APP;
 	command__parse(&exceptions_argp, argc, argv, &options);
 	options.stacks |= options.session.json;
 	return listing__run(&exception_listing, &options);

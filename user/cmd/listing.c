@@ -66,7 +66,7 @@ void listing__print_stack(const struct stack *stack, int indent)
 {
 	for (size_t i = 0; stack && i < stack->depth; i++) {
 		printf("%*sat ", indent, "");
-		text__print(stdout, stack->frames[i]->name);
+		location__print(stdout, stack->frames[i]->name, stack__location(stack, i));
 		putchar('\n');
 	}
 }

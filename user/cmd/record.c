@@ -188,6 +188,7 @@ static int run(int argc, char **argv)
 	const char *path;
 	int status;
 
+	record.session.capture.lines.scope = LINES_IN_APP;
 	command__parse(&argp, argc, argv, &record);
 	path = record.session.record.path;
 	if (record.session.capture.command &&

@@ -187,6 +187,7 @@ static struct source *open_plain(struct session_options *options, struct event_s
 	replay->selector = &options->selector;
 	replay->interest = options->capture.interest;
 	replay->later_subjects = options->capture.later_subjects;
+	replay->lines = options->capture.lines;
 	replay->no_messages = options->capture.no_messages;
 	replay->exception_type = options->capture.exception_type;
 	return replay__open(replay, sink);

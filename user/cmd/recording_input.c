@@ -1,5 +1,7 @@
 #include "user/cmd/recording_input.h"
 
+#include "user/cmd/line_options.h"
+
 enum {
 	OPTION_NO_MESSAGES = 0x100
 };
@@ -13,6 +15,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = input;
 		state->child_inputs[1] = replay;
+		state->child_inputs[2] = &replay->lines;
+		replay->lines.scope = LINES_IN_APP;
 		replay->selector = &input->selector;
 		return 0;
 	case ARGP_KEY_ARG:
@@ -39,6 +43,8 @@ static const struct argp_option options[] = {
 	{},
 };
 
-static const struct argp_child children[] = { { &selector_argp }, { &replay_argp }, {} };
+static const struct argp_child children[] = {
+	{ &selector_argp }, { &replay_argp }, { &line_options_argp }, {}
+};
 
 const struct argp recording_input_argp = { options, parse_option, .children = children };

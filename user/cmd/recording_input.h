@@ -3,5 +3,6 @@
 
 #include "user/cmd/session.h"
 
-/* FILE or -i, the selectors, --from, --to and --no-messages, into a struct session_options. */
+/* FILE or -i, the selectors, --from, --to, --no-messages and lines, into a struct session_options.
+ */
 extern const struct argp recording_input_argp;

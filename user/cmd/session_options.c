@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "user/cmd/line_options.h"
 #include "user/cmd/session.h"
 
 enum {
@@ -106,6 +107,7 @@ static error_t parse_session(int key, char *text, struct argp_state *state)
 		state->child_inputs[0] = options;
 		state->child_inputs[1] = &options->replay;
 		state->child_inputs[2] = &options->record;
+		state->child_inputs[3] = &options->capture.lines;
 		return 0;
 	case 'd':
 		options->duration_ns = option__duration(state, "-d", text, NS_PER_SEC);
@@ -143,10 +145,7 @@ static error_t parse_session(int key, char *text, struct argp_state *state)
 }
 
 static const struct argp_child session_children[] = {
-	{ &selector_argp },
-	{ &replay_argp },
-	{ &keep_argp },
-	{ 0 },
+	{ &selector_argp }, { &replay_argp }, { &keep_argp }, { &line_options_argp }, { 0 },
 };
 
 const struct argp session_argp = { session_options, parse_session, .children = session_children };

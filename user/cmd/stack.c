@@ -119,13 +119,14 @@ static void print_stack(const struct stack *stack)
 	for (size_t i = 0; i < stack->depth; i += repeats) {
 		const struct frame *frame = stack->frames[i];
 
-		for (repeats = 1;
-		     i + repeats < stack->depth && stack->frames[i + repeats] == frame;)
+		for (repeats = 1; i + repeats < stack->depth &&
+				  stack->frames[i + repeats] == frame &&
+				  stack__location(stack, i + repeats) == stack__location(stack, i);)
 			repeats++;
 		if (repeats <= REPEATS_SHOWN)
 			repeats = 1;
 		fputs("    ", stdout);
-		text__print(stdout, frame->name);
+		location__print(stdout, frame->name, stack__location(stack, i));
 		if (frame->kind == FRAME_KERNEL && frame->name[0] != '[')
 			fputs(" [kernel]", stdout);
 		if (repeats > 1)

@@ -228,6 +228,7 @@ static int run_triage(int argc, char **argv)
 	};
 	int status = STATUS_DONE;
 
+	run.session.capture.lines.scope = LINES_IN_APP;
 	command__parse(&argp, argc, argv, &run);
 	if (run.list_thresholds)
 		thresholds__print(&run.thresholds, stdout);

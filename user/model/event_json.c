@@ -14,6 +14,36 @@ void event_json__begin(struct json *json, const char *name, int64_t time,
 	}
 }
 
+static const char *known(const char *text)
+{
+	return *text ? text : NULL;
+}
+
+void event_json__location(struct json *json, const char *key, const struct location *location)
+{
+	if (!location) {
+		json__null(json, key);
+		return;
+	}
+	json__begin_object(json, key);
+	json__string(json, "file", known(location->file));
+	event_json__count(json, "line", location->line ?: (int64_t)UNKNOWN);
+	json__int(json, "il_offset", location->il_offset);
+	json__string(json, "calls", known(location->calls));
+	json__end_object(json);
+}
+
+static void write_lines(struct json *json, const char *stack_key, const struct stack *stack)
+{
+	char key[64];
+
+	snprintf(key, sizeof(key), "%s_lines", stack_key);
+	json__begin_array(json, key);
+	for (size_t i = 0; i < stack->depth; i++)
+		event_json__location(json, NULL, stack__location(stack, i));
+	json__end_array(json);
+}
+
 void event_json__stack(struct json *json, const char *key, const struct stack *stack)
 {
 	if (!stack) {
@@ -24,6 +54,8 @@ void event_json__stack(struct json *json, const char *key, const struct stack *s
 	for (size_t i = 0; i < stack->depth; i++)
 		json__string(json, NULL, stack->frames[i]->name);
 	json__end_array(json);
+	if (stack != stack->plain)
+		write_lines(json, key, stack);
 }
 
 void event_json__count(struct json *json, const char *key, int64_t count)

@@ -7,6 +7,8 @@
 void event_json__begin(struct json *json, const char *name, int64_t time,
 		       const struct process *process);
 void event_json__field(struct json *json, const struct field *field, const void *record);
+void event_json__location(struct json *json, const char *key, const struct location *location);
+/* If it has locations, they follow as KEY_lines. */
 void event_json__stack(struct json *json, const char *key, const struct stack *stack);
 /* These two write null for UNKNOWN. */
 void event_json__count(struct json *json, const char *key, int64_t count);

@@ -65,24 +65,70 @@ void frame__unref(const struct frame *frame)
 	free(owned);
 }
 
-const struct stack *stack__intern(const struct frame *const *frames, size_t depth)
+/* Of frames if @plain is NULL, else of locations. A new one has no references yet. */
+static struct stack *find_or_add(const struct stack *plain, const void *key, size_t depth)
 {
-	size_t size = depth * sizeof(const struct frame *);
-	uint64_t hash = set__hash(frames, size);
+	size_t size = depth * sizeof(void *);
+	uint64_t hash = set__hash(key, size) ^ (plain ? plain->hash : 0);
 	struct stack *stack;
 
-	if (!depth)
-		return NULL;
 	set_for_each_match(stack, &all_stacks, hash)
-		if (stack->depth == depth && !memcmp(stack->frames, frames, size))
-			return stack__ref(stack);
+		if (stack->plain == (plain ?: stack) && stack->depth == depth &&
+		    !memcmp(stack->key, key, size))
+			return stack;
 
 	stack = xreallocarray(NULL, 1, sizeof(*stack) + size);
-	*stack = (struct stack){ .id = ++last_stack_id, .depth = depth, .hash = hash };
-	for (size_t i = 0; i < depth; i++)
-		stack->frames[i] = frame__ref(frames[i]);
+	*stack = (struct stack){
+		.id = ++last_stack_id,
+		.depth = depth,
+		.frames = plain ? plain->frames : (const void *)stack->key,
+		.plain = plain ?: stack,
+		.hash = hash,
+	};
+	memcpy(stack->key, key, size);
 	set__add(&all_stacks, hash, stack);
+	return stack;
+}
+
+const struct stack *stack__intern(const struct frame *const *frames, size_t depth)
+{
+	struct stack *stack = depth ? find_or_add(NULL, frames, depth) : NULL;
+
+	for (size_t i = 0; stack && !stack->references && i < depth; i++)
+		frame__ref(frames[i]);
 	return stack__ref(stack);
+}
+
+const struct stack *stack_builder__intern(const struct stack_builder *builder)
+{
+	const struct stack *plain = stack__intern(builder->frames, builder->depth);
+	struct stack *stack;
+	size_t first = 0;
+
+	while (first < builder->depth && !builder->locations[first])
+		first++;
+	if (first == builder->depth)
+		return plain;
+	stack = find_or_add(plain, builder->locations, builder->depth);
+	if (stack->references)
+		stack__unref(plain);
+	for (size_t i = first; !stack->references && i < builder->depth; i++)
+		location__ref(builder->locations[i]);
+	return stack__ref(stack);
+}
+
+void stack_builder__add(struct stack_builder *builder, const struct frame *frame,
+			const struct location *location)
+{
+	if (builder->depth == ARRAY_SIZE(builder->frames))
+		return;
+	builder->frames[builder->depth] = frame;
+	builder->locations[builder->depth++] = location;
+}
+
+void stack_builder__copy(struct stack_builder *builder, const struct stack *stack, size_t at)
+{
+	stack_builder__add(builder, stack->frames[at], stack__location(stack, at));
 }
 
 const struct stack *stack__ref(const struct stack *stack)
@@ -99,8 +145,14 @@ void stack__unref(const struct stack *stack)
 	if (!owned || --owned->references)
 		return;
 	set__remove(&all_stacks, owned->hash, owned);
-	for (size_t i = 0; i < owned->depth; i++)
-		frame__unref(owned->frames[i]);
+	for (size_t i = 0; i < owned->depth; i++) {
+		if (owned->plain == owned)
+			frame__unref(owned->frames[i]);
+		else
+			location__unref(stack__location(owned, i));
+	}
+	if (owned->plain != owned)
+		stack__unref(owned->plain);
 	free(owned);
 }
 
@@ -163,6 +215,12 @@ bool frame__is_generated(const struct frame *frame)
 	return arguments && arguments > frame->name && strchr(frame->name + 1, '.') > arguments;
 }
 
+bool line_scope__covers(enum line_scope scope, const struct frame *frame)
+{
+	return scope == LINES_EVERYWHERE ? frame->kind == FRAME_MANAGED
+					 : scope == LINES_IN_APP && frame__is_app(frame);
+}
+
 const struct frame *stack__app_frame(const struct stack *stack)
 {
 	const struct frame *managed = NULL;
@@ -190,4 +248,12 @@ bool stack__holds(const struct stack *stack, const struct frame *frame)
 		if (stack->frames[i] == frame)
 			return true;
 	return false;
+}
+
+const struct location *stack__location_of(const struct stack *stack, const struct frame *frame)
+{
+	for (size_t i = 0; stack && i < stack->depth; i++)
+		if (stack->frames[i] == frame)
+			return stack__location(stack, i);
+	return NULL;
 }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/util.h"
+#include "user/model/location.h"
 
 #define STACK_DEPTH_LIMIT 1024
 
@@ -46,15 +46,37 @@ struct frame {
 struct stack {
 	uint64_t id; /* from 1, and never used again */
 	size_t depth;
+	const struct frame *const *frames; /* leaf first */
+	/* The stack of the same frames that has no locations, which may be this one. */
+	const struct stack *plain;
 
 	size_t references;
 	uint64_t hash;
-	const struct frame *frames[]; /* leaf first */
+	const void *key[]; /* the frames of a plain one; else a location or NULL for each */
+};
+
+/* Collects borrowed frames, leaf first, with their locations. Set @depth to 0 to start. */
+struct stack_builder {
+	size_t depth;
+	const struct frame *frames[STACK_DEPTH_LIMIT + 2];
+	const struct location *locations[STACK_DEPTH_LIMIT + 2];
 };
 
 /* Each returns a reference for the caller to drop. A stack takes its own on its frames. */
 const struct frame *frame__intern(enum frame_kind kind, const char *name, const char *module);
 const struct stack *stack__intern(const struct frame *const *frames, size_t depth);
+const struct stack *stack_builder__intern(const struct stack_builder *builder);
+
+/* A full one ignores these. @location may be NULL. */
+void stack_builder__add(struct stack_builder *builder, const struct frame *frame,
+			const struct location *location);
+void stack_builder__copy(struct stack_builder *builder, const struct stack *stack, size_t at);
+
+/* Where the frame at @at is in its method; NULL if that is unknown, or was not asked for. */
+static inline const struct location *stack__location(const struct stack *stack, size_t at)
+{
+	return stack->plain == stack ? NULL : stack->key[at];
+}
 
 /* All of these accept NULL. */
 const struct frame *frame__ref(const struct frame *frame);
@@ -66,6 +88,7 @@ void stack__unref(const struct stack *stack);
 bool frame__is_app(const struct frame *frame);
 /* The same, and neither generated nor part of a well-known library, such as Npgsql. */
 bool frame__is_own(const struct frame *frame);
+bool line_scope__covers(enum line_scope scope, const struct frame *frame);
 /* A compiled regex or expression, or a serializer's accessor: it has no type, and no source. */
 bool frame__is_generated(const struct frame *frame);
 
@@ -76,3 +99,5 @@ const struct frame *stack__app_frame(const struct stack *stack);
 const struct frame *stack__own_frame(const struct stack *stack);
 /* Either may be NULL. */
 bool stack__holds(const struct stack *stack, const struct frame *frame);
+/* That of the innermost @frame in @stack. Either may be NULL, and so may the result. */
+const struct location *stack__location_of(const struct stack *stack, const struct frame *frame);

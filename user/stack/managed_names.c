@@ -7,8 +7,10 @@
 #include "base/maps.h"
 #include "base/text.h"
 #include "clr/code/images.h"
+#include "clr/code/jitted_il.h"
 #include "clr/runtime.h"
 #include "perfmap/symbol_file.h"
+#include "user/lines/process_lines.h"
 
 #define RANGE_LIMIT 32768
 #define PAGE 4096
@@ -29,7 +31,8 @@ struct managed_names {
 	struct code_map seen;  /* what the tables and the images have said */
 	struct code_map loads; /* what events have said */
 	struct managed_code answer;
-	bool has_warned;
+	bool has_warned, has_warned_of_lines;
+	struct process_lines *lines; /* NULL until one is asked for */
 
 	struct symbol_folder folder;
 	struct symbol_file jitdump, perf_map;
@@ -62,6 +65,7 @@ void managed_names__free(struct managed_names *names)
 {
 	if (!names)
 		return;
+	process_lines__free(names->lines);
 	symbol_file__free(&names->perf_map);
 	symbol_file__free(&names->jitdump);
 	symbol_folder__free(&names->folder);
@@ -278,6 +282,41 @@ const struct managed_code *managed_names__find(struct managed_names *names, uint
 	if (!found || !found->code.name)
 		found = find_in_files(names, address, monotonic_ns) ?: found;
 	return found ? &found->code : NULL;
+}
+
+static bool can_read_debug_info(struct managed_names *names)
+{
+	int err = clr_runtime__open(names->runtime, CLR_DEBUG_INFO);
+
+	if (err == -ENOTSUP && !names->has_warned_of_lines) {
+		names->has_warned_of_lines = true;
+		log__warn("pid %d: its frames have no lines: %s", names->folder.pid,
+			  clr_runtime__explain(names->runtime, CLR_DEBUG_INFO, err));
+	}
+	return !err;
+}
+
+const struct location *managed_names__locate(struct managed_names *names,
+					     const struct managed_code *code, uint64_t address,
+					     const char *symbols)
+{
+	char name[METHOD_NAME_SIZE];
+	struct il_position position;
+	struct found_code found;
+
+	if (code->dynamic || !can_read_debug_info(names) || !read_code(names, address, 0, &found))
+		return NULL;
+	/* @code may since have been freed, and another method put there. */
+	spell(&found, name);
+	if (!text__equal(found.code.name, code->name))
+		return NULL;
+	if (found.code.kind == MANAGED_JITTED
+		    ? !jitted_il__find(&names->runtime->modules, &found, address, &position)
+		    : !images__find_il(&names->images, address, &position))
+		return NULL;
+	if (!names->lines)
+		names->lines = process_lines__new(&names->files, symbols);
+	return process_lines__locate(names->lines, &position);
 }
 
 bool managed_names__rules_out(struct managed_names *names, uint64_t address)

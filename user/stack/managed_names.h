@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "clr/code/managed_code.h"
 #include "clr/metadata/method_name.h"
+#include "user/model/location.h"
 
 struct clr_runtime;
 struct managed_names;
@@ -20,6 +21,14 @@ void managed_names__free(struct managed_names *names);
 /* NULL if @address is not managed code. The result is good until the next call on @names. */
 const struct managed_code *managed_names__find(struct managed_names *names, uint64_t address,
 					       int64_t monotonic_ns);
+
+/*
+ * Where @address is in @code, which a find has just given: a reference, or NULL. Nothing is cached
+ * by address. @symbols, a folder of PDBs or NULL, is the same in every call.
+ */
+const struct location *managed_names__locate(struct managed_names *names,
+					     const struct managed_code *code, uint64_t address,
+					     const char *symbols);
 
 /* After a find that gave NULL: whether the runtime's tables said that no method is there. */
 bool managed_names__rules_out(struct managed_names *names, uint64_t address);

@@ -31,7 +31,7 @@ struct sites {
 	struct regions regions;
 	struct managed_names *names;
 	const struct memory *memory;
-	bool tier_frames;
+	struct unwind_options options;
 	int64_t monotonic_ns;
 
 	struct cached_site *cache;
@@ -40,12 +40,12 @@ struct sites {
 };
 
 struct sites *sites__new(struct symbols *symbols, pid_t pid, const struct memory *memory,
-			 struct managed_names *names, bool tier_frames)
+			 struct managed_names *names, struct unwind_options options)
 {
 	struct sites *sites = xcalloc(1, sizeof(*sites));
 
 	sites->names = names;
-	sites->tier_frames = tier_frames;
+	sites->options = options;
 	sites->not_code.frame = frame__intern(FRAME_UNKNOWN, "[unknown]", "");
 	sites->unknown_code = (struct site){ sites->not_code.frame, .is_code = true };
 	sites->stub = (struct site){ frame__intern(FRAME_STUB, "[stub]", ""), .is_code = true };
@@ -66,6 +66,7 @@ static void forget_all(struct sites *sites)
 		next = cached->hh.next;
 		frame__unref(cached->site.frame);
 		frame__unref(cached->site.purpose);
+		location__unref(cached->site.location);
 		free(cached);
 	}
 	sites->cache_is_stale = false;
@@ -199,7 +200,7 @@ static const struct frame *managed_frame(const struct sites *sites, const struct
 		return frame__intern(FRAME_STUB, code->name ?: "[stub]", code->module);
 	if (!code->name)
 		return frame__intern(FRAME_UNKNOWN, "[unknown managed]", code->module);
-	if (!sites->tier_frames || !code->tier)
+	if (!sites->options.tier_frames || !code->tier)
 		return frame__intern(FRAME_MANAGED, code->name, code->module);
 	name = xasprintf("%s [%s]", code->name, code->tier);
 	frame = frame__intern(FRAME_MANAGED, name, code->module);
@@ -225,6 +226,9 @@ static struct site describe_managed(const struct sites *sites, const struct site
 	const char *work = runtime_work__of_caller(site.frame->name);
 
 	site.purpose = work ? frame__intern_work(work, "") : NULL;
+	if (line_scope__covers(sites->options.lines.scope, site.frame))
+		site.location = managed_names__locate(sites->names, code, instruction_of(key),
+						      sites->options.lines.symbols);
 	if (code->funclet && code->kind == MANAGED_READY_TO_RUN &&
 	    !dispatches_continuations(&site)) {
 		struct managed_code whole = *code;

@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
-#include "user/model/stack.h"
 #include "user/stack/rule.h"
+#include "user/stack/unwinder.h"
 
 enum site_role {
 	SITE_RETURN,	  /* a call returns here */
@@ -23,15 +23,13 @@ struct site {
 	bool is_runtime;
 	/* Of a nameless function of the runtime, or of those that a method calls. May be NULL. */
 	const struct frame *purpose;
+	const struct location *location; /* NULL unless lines are wanted */
 };
 
-struct memory;
 struct sites;
-struct symbols;
-struct managed_names;
 
 struct sites *sites__new(struct symbols *symbols, pid_t pid, const struct memory *memory,
-			 struct managed_names *names, bool tier_frames);
+			 struct managed_names *names, struct unwind_options options);
 void sites__free(struct sites *sites);
 
 void sites__note_files(struct sites *sites);

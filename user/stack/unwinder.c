@@ -17,8 +17,7 @@ struct unwinder {
 };
 
 struct frame_list {
-	const struct frame *frames[STACK_DEPTH_LIMIT]; /* borrowed */
-	size_t depth;
+	struct stack_builder kept;
 	bool overflowed;
 };
 
@@ -28,7 +27,7 @@ struct unwinder *unwinder__new(struct symbols *symbols, pid_t pid, const struct 
 	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
 
 	unwinder->symbols = symbols;
-	unwinder->sites = sites__new(symbols, pid, memory, names, options.tier_frames);
+	unwinder->sites = sites__new(symbols, pid, memory, names, options);
 	unwinder->options = options;
 	unwinder->cut = frame__intern(FRAME_CUT, "[truncated]", "");
 	unwinder->gc = frame__intern(FRAME_GC, "[GC]", "");
@@ -57,12 +56,18 @@ void unwinder__note_files(struct unwinder *unwinder)
 }
 
 /* Keeps the last place free for the mark of a cut stack. */
-static void append(struct frame_list *list, const struct frame *frame)
+static void append_at(struct frame_list *list, const struct frame *frame,
+		      const struct location *location)
 {
-	if (list->depth < STACK_DEPTH_LIMIT - 1)
-		list->frames[list->depth++] = frame;
+	if (list->kept.depth < STACK_DEPTH_LIMIT - 1)
+		stack_builder__add(&list->kept, frame, location);
 	else
 		list->overflowed = true;
+}
+
+static void append(struct frame_list *list, const struct frame *frame)
+{
+	append_at(list, frame, NULL);
 }
 
 static const struct frame *kernel_frame(struct symbols *symbols,
@@ -212,7 +217,7 @@ static void append_user(struct frame_list *list, const struct unwinder *unwinder
 		if (walk->sites[at]->is_library && !walk->sites[at]->is_named)
 			append_nameless(list, walk, at, fold);
 		else
-			append(list, walk->sites[at]->frame);
+			append_at(list, walk->sites[at]->frame, walk->sites[at]->location);
 }
 
 const struct stack *unwinder__walk(struct unwinder *unwinder, const struct stack_snapshot *snapshot)
@@ -222,10 +227,10 @@ const struct stack *unwinder__walk(struct unwinder *unwinder, const struct stack
 	size_t kernel_depth;
 	struct walk walk;
 
-	list.depth = 0;
+	list.kept.depth = 0;
 	list.overflowed = false;
 	append_kernel(&list, unwinder, snapshot);
-	kernel_depth = list.depth;
+	kernel_depth = list.kept.depth;
 	if (snapshot->in_handler)
 		append(&list, unwinder->signal);
 	walk__run(&walk, unwinder->sites, snapshot);
@@ -235,11 +240,11 @@ const struct stack *unwinder__walk(struct unwinder *unwinder, const struct stack
 		if (walk.sites[i]->can_be_freed)
 			unwinder->freeable = walk.sites[i]->frame;
 	if (!walk.is_whole || list.overflowed)
-		list.frames[list.depth++] = unwinder->cut;
+		stack_builder__add(&list.kept, unwinder->cut, NULL);
 
-	stack = stack__intern(list.frames, list.depth);
+	stack = stack_builder__intern(&list.kept);
 	for (size_t i = 0; i < kernel_depth; i++)
-		frame__unref(list.frames[i]);
+		frame__unref(list.kept.frames[i]);
 	return stack;
 }
 

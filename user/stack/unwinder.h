@@ -37,6 +37,7 @@ struct stack_snapshot {
 struct unwind_options {
 	bool native_frames; /* keep apart the frames of a stripped library */
 	bool tier_frames;   /* keep apart the tiers of a method */
+	struct line_options lines;
 };
 
 /* What all processes share: libraries, their unwind tables and symbols, and the kernel's names. */

@@ -6,6 +6,7 @@
 #include "base/set.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "user/lines/recorded_lines.h"
 #include "user/model/schema.h"
 
 #define MEMORY_LIMIT (64 << 20)
@@ -17,6 +18,7 @@ struct entry {
 	char *text;
 	bool checked_json, is_json;
 	const struct frame *frame;
+	const struct location *location;
 	const struct stack *stack;
 };
 
@@ -30,6 +32,9 @@ struct table {
 
 struct dictionary {
 	struct table strings, frames, stacks;
+	struct table locations; /* without a query if they are not wanted, or it has none */
+	enum line_scope line_scope;
+	struct recorded_lines lines;
 	size_t memory_bytes;
 	/* By the low bits of the id. Each new stack asks for dozens, and hashing them is slow. */
 	struct recent_frame {
@@ -94,25 +99,60 @@ static const struct frame *find_frame(struct dictionary *dictionary, int64_t id)
 	return recent->frame;
 }
 
-/* Its text is a list of frame ids: [3,1,2]. */
+static void read_location(struct dictionary *dictionary, struct entry *entry, sqlite3_stmt *query)
+{
+	const struct location facts = {
+		.pdb = column_text(dictionary, query, 0),
+		.pdb_id = column_text(dictionary, query, 1),
+		.method_token = (uint32_t)sqlite3_column_int64(query, 2),
+		.il_offset = (uint32_t)sqlite3_column_int64(query, 3),
+		.line = (uint32_t)sqlite3_column_int64(query, 4),
+		.file = column_text(dictionary, query, 5),
+		.calls = column_text(dictionary, query, 6),
+	};
+
+	entry->location = recorded_lines__locate(&dictionary->lines, &facts);
+	dictionary->memory_bytes += sizeof(facts) + strlen(entry->location->file);
+}
+
+/* Reads on in a list such as [3,1,2], whose id number @at is next. False at its end. */
+static bool next_id(const char **list, size_t at, int64_t *id)
+{
+	const char *rest = *list;
+	uint64_t value = 0;
+
+	if (!rest || *rest != (at ? ',' : '['))
+		return false;
+	for (rest += 1 + (rest[1] == ' '); *rest >= '0' && *rest <= '9'; rest++)
+		value = value * 10 + (*rest - '0');
+	*list = rest;
+	*id = (int64_t)value;
+	return true;
+}
+
 static void read_stack(struct dictionary *dictionary, struct entry *entry, sqlite3_stmt *query)
 {
-	const char *rest = (const char *)sqlite3_column_text(query, 0);
-	const struct frame *frames[STACK_DEPTH_LIMIT];
-	size_t depth = 0;
+	const char *frames = (const char *)sqlite3_column_text(query, 0);
+	const char *locations = (const char *)sqlite3_column_text(query, 1);
+	struct stack_builder stack;
+	int64_t id;
 
-	while (rest && *rest == (depth ? ',' : '[') && depth < ARRAY_SIZE(frames)) {
-		uint64_t id = 0;
+	for (stack.depth = 0;
+	     stack.depth < STACK_DEPTH_LIMIT && next_id(&frames, stack.depth, &id);) {
+		const struct frame *frame = find_frame(dictionary, id);
+		const struct location *location = NULL;
 
-		for (rest += 1 + (rest[1] == ' '); *rest >= '0' && *rest <= '9'; rest++)
-			id = id * 10 + (*rest - '0');
-		frames[depth] = find_frame(dictionary, (int64_t)id);
-		if (!frames[depth++])
+		if (!frame)
 			return;
+		if (next_id(&locations, stack.depth, &id) && id &&
+		    line_scope__covers(dictionary->line_scope, frame))
+			location = look_up(dictionary, &dictionary->locations, id)->location;
+		stack_builder__add(&stack, frame, location);
 	}
-	if (text__equal(rest, "]"))
-		entry->stack = stack__intern(frames, depth);
-	dictionary->memory_bytes += sizeof(struct stack) + depth * sizeof(void *);
+	if (text__equal(frames, "]"))
+		entry->stack = stack_builder__intern(&stack);
+	dictionary->memory_bytes +=
+		(sizeof(struct stack) + stack.depth * sizeof(void *)) * (locations ? 2 : 1);
 }
 
 static bool is_safe_json(const char *text)
@@ -157,6 +197,7 @@ static void empty_table(struct table *table)
 	vec_for_each(entry, &table->cached) {
 		free((*entry)->text);
 		frame__unref((*entry)->frame);
+		location__unref((*entry)->location);
 		stack__unref((*entry)->stack);
 		free(*entry);
 	}
@@ -168,6 +209,7 @@ static void empty(struct dictionary *dictionary)
 {
 	empty_table(&dictionary->strings);
 	empty_table(&dictionary->frames);
+	empty_table(&dictionary->locations);
 	empty_table(&dictionary->stacks);
 	memset(dictionary->recent, 0, sizeof(dictionary->recent));
 	dictionary->memory_bytes = 0;
@@ -179,7 +221,7 @@ void dictionary__trim(struct dictionary *dictionary)
 		empty(dictionary);
 }
 
-struct dictionary *dictionary__open(const struct recording_file *file)
+struct dictionary *dictionary__open(const struct recording_file *file, struct line_options lines)
 {
 	static const char by_id[] = "WHERE rowid = ?";
 	struct dictionary *dictionary = xcalloc(1, sizeof(*dictionary));
@@ -189,7 +231,16 @@ struct dictionary *dictionary__open(const struct recording_file *file)
 	dictionary->frames.query =
 		recording_file__select(file, "kind, name, module", "frames", by_id);
 	dictionary->frames.read = read_frame;
-	dictionary->stacks.query = recording_file__select(file, "frames", "stacks", by_id);
+	if (lines.scope != LINES_NOWHERE)
+		dictionary->locations.query = recording_file__select(
+			file, "pdb, pdb_id, method_token, il_offset, line, file, calls",
+			"locations", by_id);
+	dictionary->locations.read = read_location;
+	dictionary->line_scope = lines.scope;
+	dictionary->lines.symbols = lines.symbols;
+	dictionary->stacks.query = recording_file__select(
+		file, dictionary->locations.query ? "frames, locations" : "frames, NULL", "stacks",
+		by_id);
 	dictionary->stacks.read = read_stack;
 	if (dictionary->strings.query && dictionary->frames.query && dictionary->stacks.query)
 		return dictionary;
@@ -204,6 +255,8 @@ void dictionary__free(struct dictionary *dictionary)
 	empty(dictionary);
 	sqlite3_finalize(dictionary->strings.query);
 	sqlite3_finalize(dictionary->frames.query);
+	sqlite3_finalize(dictionary->locations.query);
 	sqlite3_finalize(dictionary->stacks.query);
+	recorded_lines__free(&dictionary->lines);
 	free(dictionary);
 }

@@ -7,7 +7,7 @@
 struct dictionary;
 
 /* NULL if its tables are missing. */
-struct dictionary *dictionary__open(const struct recording_file *file);
+struct dictionary *dictionary__open(const struct recording_file *file, struct line_options lines);
 void dictionary__free(struct dictionary *dictionary);
 
 /* Each is lent until dictionary__trim(). NULL if there is no such row or it makes no sense. */

@@ -8,10 +8,14 @@ static const char shared_tables[] =
 	"CREATE TABLE checkpoints(id INTEGER PRIMARY KEY, last_seq INT, time_ns INT, ending TEXT);"
 	"CREATE TABLE strings(id INTEGER PRIMARY KEY, text TEXT);"
 	"CREATE TABLE frames(id INTEGER PRIMARY KEY, kind TEXT, name TEXT, module TEXT);"
-	"CREATE TABLE stacks(id INTEGER PRIMARY KEY, frames TEXT);"
+	"CREATE TABLE stacks(id INTEGER PRIMARY KEY, frames TEXT, locations TEXT);"
+	"CREATE TABLE locations(id INTEGER PRIMARY KEY, pdb TEXT, pdb_id TEXT, method_token INT,"
+	" il_offset INT, line INT, file TEXT, calls TEXT);"
 	"CREATE VIEW stack_frames AS\n"
-	"SELECT s.id AS stack_id, j.key AS depth, f.name, f.module, f.kind\n"
-	"FROM stacks s CROSS JOIN json_each(s.frames) j CROSS JOIN frames f ON f.id = j.value;";
+	"SELECT s.id AS stack_id, j.key AS depth, f.name, f.module, f.kind,\n"
+	"  l.file, l.line, l.il_offset, l.calls\n"
+	"FROM stacks s CROSS JOIN json_each(s.frames) j CROSS JOIN frames f ON f.id = j.value\n"
+	"LEFT JOIN locations l ON l.id = json_extract(s.locations, '$[' || j.key || ']');";
 
 struct sql_name layout__table(enum event_kind kind)
 {

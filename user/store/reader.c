@@ -283,11 +283,11 @@ static void read_last_checkpoint(struct reader *reader)
 	sqlite3_finalize(query);
 }
 
-static void open_tables(struct reader *reader)
+static void open_tables(struct reader *reader, struct line_options lines)
 {
 	struct recording_facts *facts = &reader->facts;
 
-	reader->dictionary = dictionary__open(&reader->file);
+	reader->dictionary = dictionary__open(&reader->file, lines);
 	for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
 		open_table(reader, kind);
 	if (reader->damage)
@@ -301,7 +301,7 @@ static void open_tables(struct reader *reader)
 		reader->damage = "its start and end make no sense";
 }
 
-struct reader *reader__open(const char *path)
+struct reader *reader__open(const char *path, struct line_options lines)
 {
 	struct reader *reader = xcalloc(1, sizeof(*reader));
 
@@ -314,7 +314,7 @@ struct reader *reader__open(const char *path)
 			   path);
 		goto failed;
 	}
-	open_tables(reader);
+	open_tables(reader, lines);
 	if (!reader->damage)
 		return reader;
 	report_damage(reader);

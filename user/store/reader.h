@@ -17,7 +17,7 @@ struct recording_facts {
 struct reader;
 
 /* NULL after logging a cause and a remedy. */
-struct reader *reader__open(const char *path);
+struct reader *reader__open(const char *path, struct line_options lines);
 void reader__free(struct reader *reader);
 
 const struct recording_facts *reader__facts(const struct reader *reader);

@@ -216,7 +216,7 @@ struct source *replay__open(const struct replay_options *options, struct event_s
 
 	replay->source = (struct source){ .ops = &replay_ops, .fd = -1 };
 	replay->options = options;
-	replay->reader = reader__open(options->path);
+	replay->reader = reader__open(options->path, options->lines);
 	if (!replay->reader || reader__next(replay->reader, &host) <= 0)
 		goto failed;
 	replay->host = event__clone(&host);

@@ -20,6 +20,7 @@ struct replay_options {
 	uint32_t later_subjects; /* sent too, with their stacks, if the recording has them */
 	bool no_messages;
 	const char *exception_type; /* a glob: throws of other types are neither sent nor counted */
+	struct line_options lines;
 };
 
 /*

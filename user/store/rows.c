@@ -9,7 +9,7 @@
 #define MEMORY_LIMIT (32 << 20)
 #define BYTES_PER_COLUMN 10
 
-/* The row that holds a text, a frame, a stack or a process. */
+/* The row that holds a text, a frame, a location, a stack or a process. */
 struct written {
 	int64_t row;
 	int64_t first_row; /* of a process */
@@ -21,8 +21,8 @@ struct written {
 
 struct rows {
 	sqlite3_stmt *insert_event[EVENT_KIND_COUNT];
-	sqlite3_stmt *insert_string, *insert_frame, *insert_stack;
-	struct written *strings, *frames, *stacks, *processes;
+	sqlite3_stmt *insert_string, *insert_frame, *insert_location, *insert_stack;
+	struct written *strings, *frames, *locations, *stacks, *processes;
 	size_t memory_bytes;
 	int64_t last_seq, bytes;
 	bool failed;
@@ -64,6 +64,7 @@ static void forget_contents(struct rows *rows)
 {
 	forget(&rows->strings);
 	forget(&rows->frames);
+	forget(&rows->locations);
 	forget(&rows->stacks);
 	rows->memory_bytes = 0;
 }
@@ -119,27 +120,62 @@ static int64_t frame_row(struct rows *rows, const struct frame *frame)
 	return entry->row;
 }
 
+/* 0 for NULL. */
+static int64_t location_row(struct rows *rows, const struct location *location)
+{
+	sqlite3_stmt *insert = rows->insert_location;
+	const struct written *entry;
+
+	if (!location)
+		return 0;
+	entry = find(rows->locations, &location->id, sizeof(location->id));
+	if (entry)
+		return entry->row;
+	bind_text(rows, insert, 0, location->pdb);
+	bind_text(rows, insert, 1, location->pdb_id);
+	bind_number(insert, 2, location->method_token);
+	bind_number(insert, 3, location->il_offset);
+	bind_number(insert, 4, location->line);
+	bind_text(rows, insert, 5, location->file);
+	bind_text(rows, insert, 6, location->calls);
+	rows->memory_bytes += sizeof(*location) + strlen(location->file) + strlen(location->calls);
+	entry = remember(rows, &rows->locations, &location->id, sizeof(location->id),
+			 run(rows, insert));
+	return entry->row;
+}
+
+static void append_id(sqlite3_str *list, size_t at, size_t count, int64_t id)
+{
+	sqlite3_str_appendf(list, "%c%lld%s", at ? ',' : '[', (long long)id,
+			    at + 1 == count ? "]" : "");
+}
+
 static int64_t stack_row(struct rows *rows, const struct stack *stack)
 {
 	struct written *entry = find(rows->stacks, &stack->id, sizeof(stack->id));
-	sqlite3_str *list;
+	size_t depth = MIN(stack->depth, STACK_DEPTH_LIMIT), located = depth;
+	sqlite3_str *frames, *locations;
 
 	if (entry)
 		return entry->row;
-	list = sqlite3_str_new(NULL);
-	sqlite3_str_appendchar(list, 1, '[');
-	for (size_t i = 0; i < MIN(stack->depth, STACK_DEPTH_LIMIT); i++)
-		sqlite3_str_appendf(list, i ? ",%lld" : "%lld",
-				    (long long)frame_row(rows, stack->frames[i]));
-	sqlite3_str_appendchar(list, 1, ']');
-	rows->failed |= sqlite3_str_errcode(list) != SQLITE_OK;
-	bind_text(rows, rows->insert_stack, 0, sqlite3_str_value(list) ?: "");
+	frames = sqlite3_str_new(NULL);
+	locations = sqlite3_str_new(NULL);
+	for (size_t i = 0; i < depth; i++)
+		append_id(frames, i, depth, frame_row(rows, stack->frames[i]));
+	while (located && !stack__location(stack, located - 1))
+		located--;
+	for (size_t i = 0; i < located; i++)
+		append_id(locations, i, located, location_row(rows, stack__location(stack, i)));
+	rows->failed |= sqlite3_str_errcode(frames) || sqlite3_str_errcode(locations);
+	bind_text(rows, rows->insert_stack, 0, sqlite3_str_value(frames) ?: "");
+	bind_text(rows, rows->insert_stack, 1, sqlite3_str_value(locations) ?: "");
 	entry = remember(rows, &rows->stacks, &stack->id, sizeof(stack->id),
 			 run(rows, rows->insert_stack));
-	sqlite3_free(sqlite3_str_finish(list));
+	sqlite3_free(sqlite3_str_finish(frames));
+	sqlite3_free(sqlite3_str_finish(locations));
 
 	entry->stack = stack__ref(stack);
-	rows->memory_bytes += sizeof(*stack) + stack->depth * sizeof(void *);
+	rows->memory_bytes += (sizeof(*stack) + stack->depth * sizeof(void *)) * (located ? 2 : 1);
 	return entry->row;
 }
 
@@ -236,7 +272,11 @@ struct rows *rows__new(sqlite3 *db)
 
 	rows->insert_string = prepare(rows, db, "INSERT INTO strings VALUES (NULL, ?)");
 	rows->insert_frame = prepare(rows, db, "INSERT INTO frames VALUES (NULL, ?, ?, ?)");
-	rows->insert_stack = prepare(rows, db, "INSERT INTO stacks VALUES (NULL, ?)");
+	rows->insert_location = prepare(rows, db,
+					"INSERT INTO locations VALUES (NULL, ?, ?, ?, ?, nullif(?, "
+					"0), nullif(?, ''), nullif(?, ''))");
+	rows->insert_stack =
+		prepare(rows, db, "INSERT INTO stacks VALUES (NULL, ?, nullif(?, ''))");
 	for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
 		rows->insert_event[kind] = prepare_event(rows, db, kind);
 	if (rows->failed) {
@@ -254,6 +294,7 @@ void rows__free(struct rows *rows)
 	forget(&rows->processes);
 	sqlite3_finalize(rows->insert_string);
 	sqlite3_finalize(rows->insert_frame);
+	sqlite3_finalize(rows->insert_location);
 	sqlite3_finalize(rows->insert_stack);
 	for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
 		sqlite3_finalize(rows->insert_event[kind]);

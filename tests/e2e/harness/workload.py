@@ -20,7 +20,8 @@ def unique_name(prefix: str = "app") -> str:
 
 def install(folder: Path, source: Union[str, Path], version: dotnet.Version, name: str, *,
             single_file: bool = False, self_contained: bool = False,
-            private_runtime: bool = False, trimmed: bool = False) -> List[Path]:
+            private_runtime: bool = False, trimmed: bool = False,
+            ready_to_run: bool = False) -> List[Path]:
     """Lays an app out in `folder`, and returns the command that starts it."""
     if single_file:
         assert dotnet.major(version) == dotnet.SDK_RUNTIME, "a bundle has the SDK's runtime"
@@ -30,7 +31,7 @@ def install(folder: Path, source: Union[str, Path], version: dotnet.Version, nam
         host = csharp.trimmed(source, version)
         shutil.copytree(host.parent, folder, dirs_exist_ok=True)
         return [(folder / host.name).rename(folder / name)]
-    assembly = csharp.build(source)
+    assembly = csharp.ready_to_run(source, version) if ready_to_run else csharp.build(source)
     if self_contained:
         return [assembly.install_self_contained(folder, name, version)]
     root = dotnet.runtime(version, assembly.aspnetcore)

@@ -1,0 +1,185 @@
+"""Source lines, against those that the runtime's own StackTrace gives for the same frames."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from harness import csharp, wait_until
+
+SOURCE = csharp.WORKLOADS / "lines.cs"
+SCENES = ("branches", "loop", "async", "lambda", "generic")
+PARK = "Lines.Program.Park()"
+# .NET 6 has on-stack replacement only on request.
+WITH_OSR = {"DOTNET_TC_OnStackReplacement": 1, "DOTNET_TC_QuickJitForLoops": 1}
+# So that the framework stays precompiled, and the app unoptimized.
+NEVER_PROMOTED = {**WITH_OSR, "DOTNET_TC_CallCountThreshold": "ffff"}
+
+
+def line_of(text, source=SOURCE):
+    """The number of the one line that has `text`."""
+    [number] = [n for n, line in enumerate(source.read_text().splitlines(), 1) if text in line]
+    return number
+
+
+def parked(tracer, tid):
+    """The frames below Park() on that thread, or the only one there, each as its name and its location."""
+    [thread] = [thread for thread in tracer.events("thread")
+                if thread["tid"] == tid or (tid is None and PARK in thread["stack"])]
+    frames = list(zip(thread["stack"], thread["stack_lines"]))
+    return frames[[name.startswith(PARK) for name, _ in frames].index(True) + 1:]
+
+
+def branches_in(tracer, truth):
+    return dict(parked(tracer, truth["tid"]))["Lines.Program.Branches(Int32)"]
+
+
+def compare(tracer, truth):
+    """Returns the names of the frames that were compared, which are all down to the app's last."""
+    count = 1 + max(at for at, frame in enumerate(truth["frames"]) if frame["own"])
+    seen = parked(tracer, truth["tid"])[:count]
+    assert [(at["file"], at["line"] or 0, at["il_offset"]) for _, at in seen] == \
+        [(at["file"], at["line"], at["il_offset"]) for at in truth["frames"][:count]], seen
+    assert seen[0][1]["line"] and seen[0][1]["file"].endswith("/lines.cs")
+    return [name for name, _ in seen]
+
+
+def compare_scenes(app, clrbpf):
+    truths = {scene: app.ask("park", scene)["result"] for scene in SCENES}
+    in_catch = app.ask("park", "catch")["result"]
+    tracer = clrbpf("stack", "--json", "--lines", "--tiers", "-p", app.pid)
+    # In a catch block, StackTrace gives the line that threw.
+    assert parked(tracer, in_catch["tid"])[0][1]["line"] == line_of("return Park() + Other(2)")
+    return {scene: compare(tracer, truth) for scene, truth in truths.items()}
+
+
+@pytest.mark.sanitize
+def test_tier0_osr_and_the_precompiled_framework(workload, clrbpf, version):
+    names = compare_scenes(workload("lines", version, env=NEVER_PROMOTED), clrbpf)
+    assert names["loop"][0] == "Lines.Program.Loop() [tier1_osr]"
+    assert names["async"][0] == "Lines.Program.AfterAwait(...)"
+    assert names["lambda"][0].startswith("Lines.Program.InLambda{lambda#1}")
+    assert names["lambda"][1].startswith("System.Collections.Generic.List<Int32>.FindIndex(")
+    assert names["lambda"][1].endswith("[ready_to_run]")
+
+
+def test_optimized(workload, clrbpf, version):
+    names = compare_scenes(workload("lines", version, env={"DOTNET_TieredCompilation": 0}), clrbpf)
+    assert names["branches"][0] == "Lines.Program.Branches(Int32)", "Inlined() has no frame"
+
+
+def test_tier1_with_a_tree_of_inlined_methods(workload, trace, clrbpf, version):
+    app = workload("lines", version, env={"DOTNET_RichDebugInfo": 1, "DOTNET_TieredPGO": 0,
+                                          "DOTNET_TC_BackgroundWorkerTimeoutMs": 0,
+                                          "DOTNET_TC_CallCountingDelayMs": 0})
+    jit = trace("jit", "--json", "-p", app.pid)
+    wait_until(lambda: app.ask("warm") and jit.events(
+        "jit", method="Lines.Program.Branches(Int32)", tier="tier1"), "tier 1")
+    app.ask("warm")
+    truth = app.ask("park", "branches")["result"]
+    names = compare(clrbpf("stack", "--json", "--lines", "-p", app.pid), truth)
+    assert names[0] == "Lines.Program.Branches(Int32)", "Inlined() has no frame"
+
+
+def test_precompiled_app(workload, clrbpf):
+    names = compare_scenes(workload("lines", 10, ready_to_run=True, env=NEVER_PROMOTED), clrbpf)
+    assert all(frames[0].endswith("[ready_to_run]") for frames in names.values()), names
+
+
+@pytest.mark.parametrize("major", [6, 10])
+def test_assembly_loaded_from_bytes(workload, clrbpf, major):
+    app = workload("lines", major)
+    truth = app.ask("park-in-copy")["result"]
+    location = branches_in(clrbpf("stack", "--json", "--lines", "-p", app.pid), truth)
+    assert location["line"] == line_of("result -= Inlined")
+
+
+def test_nothing_is_read_unless_it_is_wanted(workload, clrbpf):
+    app = workload("lines", 10)
+    truth = app.ask("park", "branches")["result"]
+    [thread] = clrbpf("stack", "--json", "-p", app.pid).events("thread", tid=truth["tid"])
+    assert PARK in thread["stack"] and "stack_lines" not in thread
+    text = clrbpf("stack", "--lines", "-p", app.pid).stdout
+    assert f"Lines.Program.Branches(Int32) lines.cs:{line_of('result -= Inlined')}\n" in text
+
+
+@pytest.fixture
+def builds(scratch):
+    """Two builds with a PDB of their own, each as its source and that file."""
+    def build(comment):
+        source = scratch() / "lines.cs"
+        source.write_text(f"{SOURCE.read_text()}// build: -debug:portable\n// {comment}\n")
+        return source, csharp.build(source).path.with_suffix(".pdb")
+    return build("Monday's"), build("Tuesday's")
+
+
+@pytest.mark.sanitize
+def test_pdb_in_a_file(workload, clrbpf, builds, scratch):
+    (source, pdb), (_, other_pdb) = builds
+    app, symbols, line = workload(source, 8), scratch(), line_of("result -= Inlined")
+    truth = app.ask("park", "branches")["result"]
+
+    def look(*options):
+        tracer = clrbpf("stack", "--json", "--lines", "-p", app.pid, *options)
+        return branches_in(tracer, truth), tracer.stderr
+
+    location, messages = look()
+    assert location["line"] is None and location["calls"] == "Program.Other, Program.Inlined"
+    assert "pdb" not in messages
+
+    shutil.copy(other_pdb, app.folder)
+    location, messages = look()
+    assert location["line"] is None
+    assert messages.count(f"{app.folder}/lines.pdb is from another build") == 1
+
+    shutil.copy(pdb, symbols)
+    location, messages = look("--symbols", symbols)
+    assert location["line"] == line and "pdb" not in messages
+
+    (app.folder / "lines.pdb").write_bytes(pdb.read_bytes()[:1000])
+    location, messages = look()
+    assert location["line"] is None and "lines.pdb is not used: it is damaged" in messages
+
+    shutil.copy(pdb, app.folder)
+    assert look()[0]["line"] == line
+
+
+def test_pdb_in_a_container(image, container, clrbpf, builds):
+    (source, pdb), _ = builds
+    app = container(image(source, 10))
+    [assembly] = {line.split()[-1] for line in open(f"/proc/{app.pid}/maps")
+                  if line.endswith(f"/{app.name}.dll\n")}
+    shutil.copy(pdb, f"/proc/{app.pid}/root{assembly.rpartition('/')[0]}")
+    truth = app.ask("park", "branches")["result"]
+    compare(clrbpf("stack", "--json", "--lines", "-p", app.pid), {**truth, "tid": None})
+
+
+@pytest.mark.sanitize
+def test_symbols_on_replay(workload, clrbpf, builds, scratch):
+    (source, pdb), (_, other_pdb) = builds
+    app, recording = workload(source, 10), scratch() / "parked.clrbpf"
+    truth = app.ask("park", "branches")["result"]
+    live = clrbpf("stack", "--json", "--lines", "-p", app.pid, "--record", recording)
+    app.exit()
+
+    def replay(*options):
+        return clrbpf("stack", "--json", "--lines", "-i", recording, *options)
+
+    assert parked(replay(), truth["tid"]) == parked(live, truth["tid"])
+    assert branches_in(live, truth)["line"] is None
+    assert branches_in(replay("--symbols", pdb.parent), truth)["line"] == \
+        line_of("result -= Inlined")
+    refused = replay("--symbols", other_pdb.parent)
+    assert branches_in(refused, truth)["line"] is None
+    assert refused.stderr.count("lines.pdb is from another build") == 1
+
+    with closing(sqlite3.connect(recording)) as database:
+        [(pdb_id,)] = database.execute("SELECT DISTINCT pdb_id FROM locations"
+                                       " WHERE pdb = 'lines.pdb'")
+        assert ("Program.Other, Program.Inlined",) in database.execute(
+            "SELECT calls FROM stack_frames WHERE name = 'Lines.Program.Branches(Int32)'")
+    store = scratch()
+    (store / f"lines.pdb/{pdb_id[:32]}FFFFFFFF").mkdir(parents=True)
+    shutil.copy(pdb, store / f"lines.pdb/{pdb_id[:32]}FFFFFFFF")
+    assert branches_in(replay("--symbols", store), truth)["line"] == line_of("result -= Inlined")

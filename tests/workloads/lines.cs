@@ -1,0 +1,225 @@
+// Threads that park at known places, after noting what the runtime's own StackTrace says of them.
+using System;
+using System.Collections.Generic;
+using System.Diagnostics;
+using System.IO;
+using System.Linq;
+using System.Reflection;
+using System.Runtime.CompilerServices;
+using System.Runtime.Loader;
+using System.Threading;
+using System.Threading.Tasks;
+using static System.Runtime.CompilerServices.MethodImplOptions;
+
+namespace Lines;
+
+public static class Program
+{
+    static readonly SemaphoreSlim parked = new(0);
+    static object truth;
+    static Thread sleeper;
+    static int sink;
+    static volatile bool isWarmingUp;
+
+    static void Main()
+    {
+        Workload.On("park", a => Start(Scenes[a[0]]));
+        Workload.On("warm", _ =>
+        {
+            isWarmingUp = true;
+            for (int i = 0; i < 100; i++)
+                Branches(i);
+            isWarmingUp = false;
+        });
+        Workload.On("park-in-copy", _ =>
+        {
+            byte[] bytes = File.ReadAllBytes(typeof(Program).Assembly.Location);
+            Assembly copy = new AssemblyLoadContext("copy", true).LoadFromStream(new MemoryStream(bytes));
+            return copy.GetType("Lines.Program").GetMethod("Start").Invoke(null, new object[] { null });
+        });
+        Workload.On("throw", a => new[] { Fail(0, a.Int(0)), Fail(1, a.Int(1)) });
+        Workload.On("fault", a => new[] { Fail(2, a.Int(0)), Fail(3, a.Int(1)) });
+        Workload.On("spin", _ => Workload.Spawn("spinner", Spin));
+        Workload.On("await", a => { _ = Outer(); });
+        Workload.Run();
+    }
+
+    static readonly Dictionary<string, Action> Scenes = new()
+    {
+        ["branches"] = () => sink += Branches(7),
+        ["loop"] = () => sink += Loop(),
+        ["async"] = () => AfterAwait().Wait(),
+        ["lambda"] = () => sink += InLambda(3),
+        ["catch"] = () => sink += InCatch(),
+        ["generic"] = () => sink += new Shelf<long>().Put(4).Count,
+    };
+
+    public static object Start(Action scene)
+    {
+        new Thread(() => (scene ?? Scenes["branches"])()) { IsBackground = true }.Start();
+        parked.Wait();
+        SpinWait.SpinUntil(() => (sleeper.ThreadState & System.Threading.ThreadState.WaitSleepJoin) != 0);
+        return truth;
+    }
+
+    static object Describe(StackFrame frame) => new
+    {
+        method = frame.GetMethod().Name,
+        own = frame.GetMethod().Module == typeof(Program).Module,
+        file = frame.GetFileName(),
+        line = frame.GetFileLineNumber(),
+        il_offset = frame.GetILOffset(),
+    };
+
+    [MethodImpl(NoInlining)]
+    static int Park()
+    {
+        if (isWarmingUp)
+            return 0;
+        StackFrame[] frames = new StackTrace(1, true).GetFrames();
+        truth = new { tid = Workload.Tid, frames = frames.Select(Describe).ToArray() };
+        sleeper = Thread.CurrentThread;
+        parked.Release();
+        Thread.Sleep(Timeout.Infinite);
+        return 1;
+    }
+
+    [MethodImpl(NoInlining)]
+    static int Other(int value) => sink ^= value;
+
+    static int Inlined(int value) => Park() + value;
+
+    [MethodImpl(NoInlining)]
+    static int Branches(int value)
+    {
+        int result = Other(value);
+        if (value % 3 == 0)
+            result += Other(result);
+        else if (value % 3 == 1)
+            result -= Inlined(Other(result));
+        else
+            result ^= Other(-result);
+        return result + Other(5);
+    }
+
+    [MethodImpl(NoInlining)]
+    static int Loop()
+    {
+        int total = Other(1);
+        for (int i = 0; i < 2_000_000; i++)
+        {
+            total += Other(i);
+            if (i == 1_000_000)
+                total += Park();
+            total ^= Other(total);
+        }
+        return total;
+    }
+
+    static async Task AfterAwait()
+    {
+        Other(1);
+        await Task.Yield();
+        Other(2);
+        sink += Park();
+        await Task.Yield();
+    }
+
+    [MethodImpl(NoInlining)]
+    static int InLambda(int captured)
+    {
+        var numbers = new List<int> { 1, 2, 3 };
+        int index = numbers.FindIndex(number =>
+        {
+            Other(number);
+            return Park() == captured;
+        });
+        return Other(index) + 1;
+    }
+
+    [MethodImpl(NoInlining)]
+    static int InCatch()
+    {
+        try
+        {
+            return int.Parse("no number");
+        }
+        catch (FormatException)
+        {
+            Other(1);
+            return Park() + Other(2);
+        }
+    }
+
+    class Shelf<T>
+    {
+        [MethodImpl(NoInlining)]
+        public List<T> Put(T item)
+        {
+            var items = new List<T> { item };
+            Other(Park());
+            return items;
+        }
+    }
+
+    [MethodImpl(NoInlining)]
+    static int Check(int kind, string first, string second)
+    {
+        if (kind == 0)
+            throw new InvalidOperationException("first");
+        if (kind == 1)
+            throw new InvalidOperationException("second");
+        Other(first.Length);
+        return Other(second.Length) + 1;
+    }
+
+    // Gives the line that the exception itself names.
+    static int Fail(int kind, int count)
+    {
+        int line = 0;
+        for (int i = 0; i < count; i++)
+        {
+            try
+            {
+                Check(kind, kind == 2 ? null : "", null);
+            }
+            catch (Exception exception)
+            {
+                if (i == 0)
+                    line = new StackTrace(exception, true).GetFrame(0).GetFileLineNumber();
+            }
+        }
+        return line;
+    }
+
+    static void Spin()
+    {
+        var numbers = Enumerable.Range(0, 5000).ToArray();
+        while (true)
+        {
+            Other(1);
+            Array.Sort(numbers, Comparer<int>.Default); // the hot line
+            Other(2);
+        }
+    }
+
+    static async Task Outer()
+    {
+        await Task.CompletedTask;
+        await Inner(); // Outer waits here
+        await Task.Yield();
+    }
+
+    static async Task Inner()
+    {
+        try
+        {
+            await Task.CompletedTask;
+        }
+        finally
+        {
+            await Task.Delay(TimeSpan.FromHours(1)); // Inner waits here
+        }
+        await Task.Yield();
+    }
+}
