@@ -235,6 +235,17 @@ uint32_t metadata__method_owner(const struct metadata *metadata, uint32_t row)
 	return metadata_tables__search(&metadata->tables, TABLE_TYPE_DEF, TYPE_DEF_METHODS, place);
 }
 
+uint32_t metadata__find_method(const struct metadata *metadata, uint32_t type_row, const char *name)
+{
+	for (uint32_t row = cell(metadata, TABLE_TYPE_DEF, type_row, TYPE_DEF_METHODS);
+	     row && row <= metadata__rows(metadata, TABLE_METHOD_DEF) &&
+	     metadata__method_owner(metadata, row) == type_row;
+	     row++)
+		if (text__equal(metadata__method_name(metadata, TABLE_METHOD_DEF, row), name))
+			return row;
+	return 0;
+}
+
 uint32_t metadata__method_body(const struct metadata *metadata, uint32_t row)
 {
 	return cell(metadata, TABLE_METHOD_DEF, row, METHOD_DEF_BODY);

@@ -70,6 +70,9 @@ struct cursor metadata__method_signature(const struct metadata *metadata, enum m
 					 uint32_t row);
 /* The TypeDef row that declares a MethodDef row. */
 uint32_t metadata__method_owner(const struct metadata *metadata, uint32_t row);
+/* The first MethodDef row of a TypeDef row that has this name, or 0. */
+uint32_t metadata__find_method(const struct metadata *metadata, uint32_t type_row,
+			       const char *name);
 /* The relative address of the IL of a MethodDef row. */
 uint32_t metadata__method_body(const struct metadata *metadata, uint32_t row);
 /* The MethodDef or MemberRef token of what IL calls by @token, less its type arguments; or 0. */

@@ -1,15 +1,20 @@
 """Source lines, against those that the runtime's own StackTrace gives for the same frames."""
 
+import os
+import re
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from harness import csharp, wait_until
+from test_export import pprof
+from test_triage import FOUND
 
 SOURCE = csharp.WORKLOADS / "lines.cs"
-SCENES = ("branches", "loop", "async", "lambda", "generic")
+SCENES = ("branches", "short-loop", "async", "lambda", "generic")
 PARK = "Lines.Program.Park()"
 # .NET 6 has on-stack replacement only on request.
 WITH_OSR = {"DOTNET_TC_OnStackReplacement": 1, "DOTNET_TC_QuickJitForLoops": 1}
@@ -45,19 +50,19 @@ def compare(tracer, truth):
     return [name for name, _ in seen]
 
 
-def compare_scenes(app, clrbpf):
-    truths = {scene: app.ask("park", scene)["result"] for scene in SCENES}
-    in_catch = app.ask("park", "catch")["result"]
+def compare_scenes(app, clrbpf, scenes=SCENES):
+    truths = {scene: app.ask("park", scene)["result"] for scene in scenes}
     tracer = clrbpf("stack", "--json", "--lines", "--tiers", "-p", app.pid)
-    # In a catch block, StackTrace gives the line that threw.
-    assert parked(tracer, in_catch["tid"])[0][1]["line"] == line_of("return Park() + Other(2)")
     return {scene: compare(tracer, truth) for scene, truth in truths.items()}
 
 
 @pytest.mark.sanitize
 def test_tier0_osr_and_the_precompiled_framework(workload, clrbpf, version):
-    names = compare_scenes(workload("lines", version, env=NEVER_PROMOTED), clrbpf)
-    assert names["loop"][0] == "Lines.Program.Loop() [tier1_osr]"
+    # The record of a method that may yet be replaced has more in it. That is short-loop.
+    scenes = SCENES if version == 6 else (*SCENES, "long-loop")
+    names = compare_scenes(workload("lines", version, env=NEVER_PROMOTED), clrbpf, scenes)
+    assert names["short-loop"][0] == "Lines.Program.Loop(Int32)"
+    assert version == 6 or names["long-loop"][0] == "Lines.Program.Loop(Int32) [tier1_osr]"
     assert names["async"][0] == "Lines.Program.AfterAwait(...)"
     assert names["lambda"][0].startswith("Lines.Program.InLambda{lambda#1}")
     assert names["lambda"][1].startswith("System.Collections.Generic.List<Int32>.FindIndex(")
@@ -183,3 +188,82 @@ def test_symbols_on_replay(workload, clrbpf, builds, scratch):
     (store / f"lines.pdb/{pdb_id[:32]}FFFFFFFF").mkdir(parents=True)
     shutil.copy(pdb, store / f"lines.pdb/{pdb_id[:32]}FFFFFFFF")
     assert branches_in(replay("--symbols", store), truth)["line"] == line_of("result -= Inlined")
+
+
+@pytest.mark.parametrize("options", [{}, {"env": {"DOTNET_TieredCompilation": 0}},
+                                     {"ready_to_run": True}], ids=["tier0", "optimized", "r2r"])
+def test_throw_in_a_catch_block(workload, trace, options):
+    app = workload("lines", 10, **options)
+    tracer = trace("exceptions", "--json", "-p", app.pid, "--type", "InvalidOperationException")
+    truth = app.ask("fail", "in-catch", 1)["result"]
+    tracer.wait_for("exception")
+    [thrown] = tracer.events("exception")
+    assert [frame["method"] for frame in truth[:2]] == ["Check", "InCatch"]
+    assert [at["line"] for at in thrown["stack_lines"][:2]] == [at["line"] for at in truth[:2]]
+
+
+@pytest.mark.parametrize("major", [6, 11])
+def test_awaits(workload, clrbpf, major):
+    app = workload("lines", major)
+    app.ask("await")
+    assert re.search(rf"Inner \(await \d\) lines.cs:{line_of('Inner waits here')}\n"
+                     rf".*Outer \(await 2\) lines.cs:{line_of('Outer waits here')}\n",
+                     clrbpf("awaits", "-p", app.pid).stdout)
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return int(fields[11]) / os.sysconf("SC_CLK_TCK")
+
+
+@pytest.mark.sanitize
+def test_views_of_a_hot_line(workload, trace, clrbpf, scratch, browser):
+    app, folder, line = workload("lines", 10), scratch(), line_of("the hot line")
+    recording, hot = folder / "spin.clrbpf", f"Lines.Program.Spin() lines.cs:{line}"
+    app.ask("spin")
+    recorder = trace("record", "-p", app.pid, "-o", recording)
+    start = cpu_seconds(app.pid)
+    wait_until(lambda: cpu_seconds(app.pid) > start + 1.5, "time on a CPU")
+    recorder.stop()
+
+    def export(*options):
+        return clrbpf("export", recording, "--profile", "cpu", *options).stdout
+
+    assert re.search(rf"{re.escape(hot)} \((9\d|100)% of it\)\n",
+                     clrbpf("profile", "-i", recording).stdout)
+    stacks = [row.rpartition(" ")[0] for row in export("--format", "folded").splitlines()]
+    assert len(stacks) == len(set(stacks)) and not any("lines.cs" in stack for stack in stacks)
+    assert f";{hot};System.Array.Sort" in export("--format", "folded", "--lines")
+
+    export("-o", folder / "cpu.pprof")
+    assert re.search(rf"Lines.Program.Spin\(\) \S*/lines.cs:{line}\b",
+                     pprof(folder / "cpu.pprof", "-top", "-lines"))
+
+    triage = ("triage", "-i", recording, "--threshold", "hotspot=1%")
+    [finding] = clrbpf(*triage, "--json", expect=FOUND).events("finding", kind="cpu_hotspot")
+    assert (finding["method"], finding["location"]["line"]) == ("Lines.Program.Spin()", line)
+    assert hot in clrbpf(*triage, expect=FOUND).stdout
+
+    clrbpf("report", recording, "--lines", "-o", folder / "report.html")
+    browser.open(folder / "report.html")
+    assert hot in [row["Method"] for row in browser.rows("#flame")]
+    assert hot in browser.run("return document.querySelector('.finding .stack').textContent")
+
+
+def test_hot_lines_of_a_service_are_on_the_first_screen(orders, trace):
+    shop, source = orders(10), csharp.WORKLOADS / "orders.cs"
+
+    def first_screen(incident, count):
+        shop.begin(incident)
+        shop.load(connections=2, count=20).finish()
+        tracer = trace("profile", "-F", 999, "-p", shop.service.pid)
+        shop.load(connections=2, count=count).finish()
+        shop.end(incident)
+        print(tracer.stop().stdout)
+        return re.findall(r"orders\.cs:(\d+)", "\n".join(tracer.stdout.splitlines()[:24]))
+
+    # Once ValidateCustomer is inlined, its time is that of the line that calls it.
+    assert int(first_screen("regex", 60)[0]) in (line_of("Email.IsMatch(", source),
+                                                 line_of("ValidateCustomer(backtracks", source))
+    assert {line_of("Catalog.Where(", source), line_of("Serialize(related)", source)} & \
+        set(map(int, first_screen("hotlinq", 100)[:1]))

@@ -64,7 +64,7 @@ static void check_json(const char *text)
 
 static void write_report(const events *all, FILE *out)
 {
-	struct report *report = report__new("title", false);
+	struct report *report = report__new("title", false, false);
 
 	vec_for_each(event, all)
 		report__handle(report, *event);

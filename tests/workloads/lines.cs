@@ -37,8 +37,7 @@ public static class Program
             Assembly copy = new AssemblyLoadContext("copy", true).LoadFromStream(new MemoryStream(bytes));
             return copy.GetType("Lines.Program").GetMethod("Start").Invoke(null, new object[] { null });
         });
-        Workload.On("throw", a => new[] { Fail(0, a.Int(0)), Fail(1, a.Int(1)) });
-        Workload.On("fault", a => new[] { Fail(2, a.Int(0)), Fail(3, a.Int(1)) });
+        Workload.On("fail", a => Fail(Failures[a[0]], a.Int(1)));
         Workload.On("spin", _ => Workload.Spawn("spinner", Spin));
         Workload.On("await", a => { _ = Outer(); });
         Workload.Run();
@@ -47,11 +46,20 @@ public static class Program
     static readonly Dictionary<string, Action> Scenes = new()
     {
         ["branches"] = () => sink += Branches(7),
-        ["loop"] = () => sink += Loop(),
+        ["short-loop"] = () => sink += Loop(3),
+        ["long-loop"] = () => sink += Loop(1_000_000),
         ["async"] = () => AfterAwait().Wait(),
         ["lambda"] = () => sink += InLambda(3),
-        ["catch"] = () => sink += InCatch(),
         ["generic"] = () => sink += new Shelf<long>().Put(4).Count,
+    };
+
+    static readonly Dictionary<string, Action> Failures = new()
+    {
+        ["first"] = () => sink += Check(0, null, null),
+        ["second"] = () => sink += Check(1, null, null),
+        ["first-null"] = () => sink += Check(2, null, null),
+        ["second-null"] = () => sink += Check(2, "", null),
+        ["in-catch"] = () => sink += InCatch(),
     };
 
     public static object Start(Action scene)
@@ -103,13 +111,13 @@ public static class Program
     }
 
     [MethodImpl(NoInlining)]
-    static int Loop()
+    static int Loop(int rounds)
     {
         int total = Other(1);
         for (int i = 0; i < 2_000_000; i++)
         {
             total += Other(i);
-            if (i == 1_000_000)
+            if (i == rounds)
                 total += Park();
             total ^= Other(total);
         }
@@ -147,7 +155,7 @@ public static class Program
         catch (FormatException)
         {
             Other(1);
-            return Park() + Other(2);
+            return Check(0, null, null) + Other(2);
         }
     }
 
@@ -173,23 +181,22 @@ public static class Program
         return Other(second.Length) + 1;
     }
 
-    // Gives the line that the exception itself names.
-    static int Fail(int kind, int count)
+    // Gives the frames that the exception itself names.
+    static object Fail(Action failure, int count)
     {
-        int line = 0;
+        Exception last = null;
         for (int i = 0; i < count; i++)
         {
             try
             {
-                Check(kind, kind == 2 ? null : "", null);
+                failure();
             }
             catch (Exception exception)
             {
-                if (i == 0)
-                    line = new StackTrace(exception, true).GetFrame(0).GetFileLineNumber();
+                last = exception;
             }
         }
-        return line;
+        return new StackTrace(last, true).GetFrames().Select(Describe).ToArray();
     }
 
     static void Spin()

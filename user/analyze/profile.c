@@ -86,7 +86,8 @@ static void take_growth(struct profile *profile, const struct event *event)
 {
 	const struct unmanaged_event *change = &event->unmanaged;
 	struct tally_key key = { event->process,
-				 profile_measure__view(event, profile->options.plumbing) };
+				 profile_measure__view(event, profile->options.plumbing,
+						       profile->options.lines) };
 	int64_t released;
 
 	if (change->kept_bytes > 0)
@@ -122,7 +123,7 @@ void profile__handle(struct profile *profile, const struct event *event)
 	}
 	if (event->kind == EVENT_SAMPLE && event->sample.guessed > 0)
 		total__add(&profile->guessed_weight, weight);
-	stack = profile_measure__view(event, profile->options.plumbing);
+	stack = profile_measure__view(event, profile->options.plumbing, profile->options.lines);
 	profile__add(profile, event->process, stack,
 		     event->kind == EVENT_REQUEST_SAMPLE ? event->request_sample.count : 1, weight);
 	stack__unref(stack);
@@ -133,18 +134,28 @@ const struct profile_totals *profile__totals(const struct profile *profile)
 	return &profile->totals;
 }
 
+static int compare_processes(const struct profile_row *a, const struct profile_row *b)
+{
+	return COMPARE(a->process ? a->process->id : UINT32_MAX,
+		       b->process ? b->process->id : UINT32_MAX);
+}
+
 static int by_process_then_weight(const void *left, const void *right)
 {
 	const struct profile_row *a = left, *b = right;
-	uint32_t a_id = a->process ? a->process->id : UINT32_MAX;
-	uint32_t b_id = b->process ? b->process->id : UINT32_MAX;
 
-	if (a_id != b_id)
-		return COMPARE(a_id, b_id);
-	return COMPARE(b->weight, a->weight) ?: COMPARE(a->stack->id, b->stack->id);
+	return compare_processes(a, b) ?: COMPARE(b->weight, a->weight)
+		       ?: COMPARE(a->stack->id, b->stack->id);
 }
 
-profile_rows profile__rows(const struct profile *profile)
+static int by_process_then_stack(const void *left, const void *right)
+{
+	const struct profile_row *a = left, *b = right;
+
+	return compare_processes(a, b) ?: COMPARE(a->stack->id, b->stack->id);
+}
+
+profile_rows profile__located_rows(const struct profile *profile)
 {
 	profile_rows rows = {};
 
@@ -157,6 +168,29 @@ profile_rows profile__rows(const struct profile *profile)
 			  (struct profile_row){ series->entry.key.process, series->entry.key.stack,
 						values[COUNT], series->entry.weight });
 	}
+	vec__sort(&rows, by_process_then_weight);
+	return rows;
+}
+
+profile_rows profile__rows(const struct profile *profile)
+{
+	profile_rows rows = profile__located_rows(profile);
+	size_t kept = 0;
+
+	vec_for_each(row, &rows)
+		row->stack = row->stack->plain;
+	vec__sort(&rows, by_process_then_stack);
+	vec_for_each(row, &rows) {
+		struct profile_row *last = kept ? &rows.items[kept - 1] : NULL;
+
+		if (last && last->process == row->process && last->stack == row->stack) {
+			total__add(&last->count, row->count);
+			total__add(&last->weight, row->weight);
+		} else {
+			rows.items[kept++] = *row;
+		}
+	}
+	rows.count = kept;
 	vec__sort(&rows, by_process_then_weight);
 	return rows;
 }

@@ -52,14 +52,15 @@ bool profile_measure__is_idle(const struct event *event);
 /* Its stack under the type allocated or thrown, if any; a request's, between what it waits for and
  * its route. Never NULL; drop the reference. */
 const struct stack *profile_measure__stack(const struct event *event);
-/* The same as it was written, unless @plumbing is wanted. */
-const struct stack *profile_measure__view(const struct event *event, bool plumbing);
+/* The same as it was written, unless @plumbing is wanted; with @lines in its names. */
+const struct stack *profile_measure__view(const struct event *event, bool plumbing, bool lines);
 
 struct profile_options {
 	enum profile_kind kind;
 	bool idle;	    /* keep the samples of threads that wait for work */
 	bool plumbing;	    /* keep stacks whole, and not as stack__as_written() has them */
 	size_t stack_limit; /* 0 for PROFILE_STACK_LIMIT */
+	bool lines;	    /* name each frame with its line, as stack__spell_lines() does */
 };
 
 struct profile_totals {
@@ -80,6 +81,9 @@ struct profile_method {
 	int64_t self;	/* a FRAME_TYPE or FRAME_WAIT leaf and the method below it both get this */
 	int64_t total;	/* recursion counts once */
 	int64_t blamed; /* where it is the stack__app_frame() */
+	/* The line that has most of @blamed. NULL if none is known, or the name has it. */
+	const struct location *hot_line;
+	int64_t hot_line_weight;
 };
 
 /* Free these with vec__free(). What they point to lasts until the profile changes. */
@@ -105,6 +109,8 @@ void profile__set_span(struct profile *profile, int64_t start, int64_t end);
 const struct profile_totals *profile__totals(const struct profile *profile);
 /* Grouped by process, and heaviest first within each. */
 profile_rows profile__rows(const struct profile *profile);
+/* The same, but stacks that differ only in their locations are kept apart. */
+profile_rows profile__located_rows(const struct profile *profile);
 /* For sorting: most self weight first, then most total. */
 int profile_method__hottest_first(const void *left, const void *right);
 /* Of one process, or of all with NULL. Hottest first. */

@@ -98,9 +98,9 @@ static const struct stack *stack_of_request(const struct event *event)
 
 const struct stack *profile_measure__stack(const struct event *event)
 {
-	const struct frame *frames[STACK_DEPTH_LIMIT + 1], *leaf = NULL, *missing = NULL;
+	const struct frame *leaf = NULL, *missing = NULL;
 	const struct stack *stack = event->stack;
-	size_t depth = 0;
+	struct stack_builder kept;
 
 	if (event->kind == EVENT_REQUEST_SAMPLE)
 		return stack_of_request(event);
@@ -111,23 +111,28 @@ const struct stack *profile_measure__stack(const struct event *event)
 	else if (stack)
 		return stack__ref(stack);
 
+	kept.depth = 0;
 	if (leaf)
-		frames[depth++] = leaf;
+		stack_builder__add(&kept, leaf, NULL);
 	for (size_t i = 0; stack && i < MIN(stack->depth, STACK_DEPTH_LIMIT); i++)
-		frames[depth++] = stack->frames[i];
-	if (!stack)
-		frames[depth++] = missing = frame__intern(FRAME_UNKNOWN, "[unknown: no stack]", "");
-	stack = stack__intern(frames, depth);
+		stack_builder__copy(&kept, stack, i);
+	if (!stack) {
+		missing = frame__intern(FRAME_UNKNOWN, "[unknown: no stack]", "");
+		stack_builder__add(&kept, missing, NULL);
+	}
+	stack = stack_builder__intern(&kept);
 	frame__unref(leaf);
 	frame__unref(missing);
 	return stack;
 }
 
-const struct stack *profile_measure__view(const struct event *event, bool plumbing)
+const struct stack *profile_measure__view(const struct event *event, bool plumbing, bool lines)
 {
 	const struct stack *whole = profile_measure__stack(event);
 	const struct stack *view = plumbing ? stack__ref(whole) : stack__as_written(whole);
+	const struct stack *spelled = lines ? stack__spell_lines(view) : stack__ref(view);
 
 	stack__unref(whole);
-	return view;
+	stack__unref(view);
+	return spelled;
 }

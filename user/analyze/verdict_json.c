@@ -28,6 +28,7 @@ static void write_blame(struct json *json, const struct stack *stack)
 	const struct frame *method = stack__app_frame(stack);
 
 	json__string(json, "method", method ? method->name : NULL);
+	event_json__location(json, "location", stack__app_location(stack));
 	event_json__stack(json, "stack", stack);
 }
 

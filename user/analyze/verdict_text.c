@@ -99,9 +99,22 @@ static void print_suspects(const struct finding *finding, FILE *out)
 			measure__format(finding->ranking_measure, suspect->amount).text);
 		text__print(out, suspect->name ?: "");
 		fputs(suspect->name && method ? " in " : "", out);
-		text__print(out, method ? method->name : suspect->name ? "" : "[no managed frame]");
+		location__print(out,
+				method		? method->name
+				: suspect->name ? ""
+						: "[no managed frame]",
+				stack__app_location(suspect->stack));
 		fputc('\n', out);
 	}
+}
+
+static void print_frame(FILE *out, const char *label, const char *lead, const struct stack *stack,
+			size_t at)
+{
+	char *frame = location__after(stack->frames[at]->name, stack__location(stack, at));
+
+	print_line(out, label, lead, frame);
+	free(frame);
 }
 
 /* The app's own frame first, then its callers, and last what it was calling. */
@@ -117,14 +130,14 @@ static void print_stack(const struct stack *whole, FILE *out)
 	while (method && stack->frames[depth - 1]->kind == FRAME_NATIVE)
 		depth--;
 	end = MIN(depth, at + 1 + CALLERS_SHOWN);
-	print_line(out, "stack", "", stack->frames[at]->name);
+	print_frame(out, "stack", "", stack, at);
 	for (size_t i = at + 1; i < end; i++)
-		print_line(out, "", "  from ", stack->frames[i]->name);
+		print_frame(out, "", "  from ", stack, i);
 	if (end < depth)
 		fprintf(out, "%*s  and %zu more\n", INDENT, "", depth - end);
 	for (size_t i = 1;
 	     i <= MIN(at, CALLEES_SHOWN) && stack->frames[at - i]->kind != FRAME_KERNEL; i++)
-		print_line(out, i == 1 ? "calling" : "", "", stack->frames[at - i]->name);
+		print_frame(out, i == 1 ? "calling" : "", "", stack, at - i);
 	stack__unref(stack);
 }
 

@@ -30,6 +30,20 @@ static const struct frame *name_code(void *context, uint64_t address)
 	return frame;
 }
 
+static const struct location *locate(void *context, uint64_t address, uint64_t machine,
+				     int32_t state)
+{
+	struct target *target = context;
+	struct managed_names *names = target__names(target);
+	const char *symbols = target->capture->options->lines.symbols;
+	const struct managed_code *code;
+
+	if (!address)
+		return managed_names__locate_await(names, machine, state, symbols);
+	code = managed_names__find(names, address, clock__monotonic());
+	return code ? managed_names__locate(names, code, address, symbols) : NULL;
+}
+
 static bool is_whole(const struct stack *stack)
 {
 	return stack && stack->depth && stack->frames[stack->depth - 1]->kind != FRAME_CUT;
@@ -106,5 +120,7 @@ static const struct stack *unwind(void *context, const struct call_thread *threa
 
 struct look_helper target__look_helper(struct target *target)
 {
-	return (struct look_helper){ name_code, unwind, target };
+	bool wants_lines = target->capture->options->lines.scope != LINES_NOWHERE;
+
+	return (struct look_helper){ name_code, unwind, target, wants_lines ? locate : NULL };
 }

@@ -69,7 +69,11 @@ static const struct stack *find_callers(struct target *target, const struct wire
 	const struct frame *frame;
 
 	if (whole && whole->depth > 1) {
-		callers = stack__intern(whole->frames + 1, whole->depth - 1);
+		struct stack_builder kept;
+
+		for (kept.depth = 0; kept.depth < whole->depth - 1;)
+			stack_builder__copy(&kept, whole, kept.depth + 1);
+		callers = stack_builder__intern(&kept);
 	} else {
 		code = managed_names__find(target__names(target), record->return_address - 1,
 					   (int64_t)record->header.time);

@@ -163,8 +163,9 @@ static int trace(struct alloc_run *run, const struct profile_format *format)
 	int status;
 
 	run->session.capture.interest = (struct interest){ SUBJECT_ALLOC, SUBJECT_ALLOC };
-	run->profile =
-		profile__new((struct profile_options){ PROFILE_ALLOC, .plumbing = run->plumbing });
+	run->profile = profile__new((struct profile_options){
+		PROFILE_ALLOC, .plumbing = run->plumbing,
+		.lines = run->session.capture.lines.scope == LINES_EVERYWHERE });
 	status = session__run(&run->session, &(struct view){ handle, NULL, run });
 	vec_for_each(allocator, &run->allocators) {
 		summarize(run, allocator);

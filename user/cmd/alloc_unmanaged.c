@@ -117,7 +117,9 @@ int alloc_unmanaged__run(struct session_options *session, const struct destinati
 			 const struct profile_format *format, bool plumbing)
 {
 	struct unmanaged_run run = { session, profile__new((struct profile_options){
-						      PROFILE_UNMANAGED, .plumbing = plumbing }) };
+						      PROFILE_UNMANAGED, .plumbing = plumbing,
+						      .lines = session->capture.lines.scope ==
+							       LINES_EVERYWHERE }) };
 	bool is_stdout_taken = destination__is_stdout(destination) && format != &profile_formats[0];
 	profile_rows rows;
 	int status;

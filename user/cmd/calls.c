@@ -171,7 +171,8 @@ static void print_callers(const struct call_tally *tally)
 		       100.0 * (double)caller->weight / (double)tally->count);
 		for (size_t i = 0; i < caller->key.stack->depth; i++) {
 			printf("%*s", i ? 23 : 0, "");
-			text__print(stdout, caller->key.stack->frames[i]->name);
+			location__print(stdout, caller->key.stack->frames[i]->name,
+					stack__location(caller->key.stack, i));
 			putchar('\n');
 		}
 	}

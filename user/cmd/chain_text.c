@@ -10,10 +10,13 @@
 #define FOLDED_FRAMES_LEAST 2
 #define FRAMES_WITHOUT_APP 4
 
-static void print_frame(FILE *out, const struct frame *frame, size_t repeats)
+static void print_frame(FILE *out, const struct stack *stack, size_t at, size_t repeats)
 {
+	const struct location *location = stack__location(stack, at);
+
 	fputs("    ", out);
-	text__print(out, frame->name);
+	/* Without a line, the number of the await says more than an offset would. */
+	location__print(out, stack->frames[at]->name, location && location->line ? location : NULL);
 	if (repeats > 1)
 		fprintf(out, " (%zu times)", repeats);
 	fputc('\n', out);
@@ -22,9 +25,9 @@ static void print_frame(FILE *out, const struct frame *frame, size_t repeats)
 static void print_frames(FILE *out, const struct stack *stack, size_t first, size_t end)
 {
 	for (size_t at = first, next; at < end; at = next) {
-		for (next = at + 1; next < end && stack->frames[next] == stack->frames[at];)
+		for (next = at + 1; next < end && stack__repeats(stack, at, next);)
 			next++;
-		print_frame(out, stack->frames[at], next - at);
+		print_frame(out, stack, at, next - at);
 	}
 }
 

@@ -30,6 +30,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = state->child_inputs[1] = &view->session;
+		view->session.capture.lines.scope = LINES_IN_APP;
 		return 0;
 	case KEY_FULL:
 		view->with_all_frames = true;

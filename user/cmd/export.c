@@ -199,6 +199,7 @@ static int export_profile(struct export_options *options)
 
 	if (!format)
 		return STATUS_BAD_USAGE;
+	options->profile.lines = options->input.replay.lines.scope == LINES_EVERYWHERE;
 	profile = profile__new(options->profile);
 	options->input.replay.interest =
 		(struct interest){ subjects, subjects & ~(SUBJECT_CPU | SUBJECT_OFF_CPU) };

@@ -45,6 +45,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
+		run->session.capture.lines.scope = LINES_IN_APP;
 		state->child_inputs[0] = &run->destination;
 		state->child_inputs[1] = &run->session.capture;
 		state->child_inputs[2] = &run->session;
@@ -149,6 +150,7 @@ static int run_profile(int argc, char **argv)
 		goto out;
 
 	run.session.capture.interest.subjects = profile_measures[run.options.kind].subjects;
+	run.options.lines = run.session.capture.lines.scope == LINES_EVERYWHERE;
 	run.profile = profile__new(run.options);
 	status = session__run(&run.session, &view);
 	if (run.progress_at)

@@ -91,8 +91,8 @@ static void feed_report(void *report, const struct event *event)
 
 static bool write_report(const struct report_options *options)
 {
-	struct report *report =
-		report__new(title_of(options->input.replay.path), options->plumbing);
+	struct report *report = report__new(title_of(options->input.replay.path), options->plumbing,
+					    options->input.replay.lines.scope == LINES_EVERYWHERE);
 	FILE *out = NULL;
 
 	if (replay__all(&options->input.replay, (struct event_sink){ feed_report, report }))

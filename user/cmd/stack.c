@@ -119,9 +119,8 @@ static void print_stack(const struct stack *stack)
 	for (size_t i = 0; i < stack->depth; i += repeats) {
 		const struct frame *frame = stack->frames[i];
 
-		for (repeats = 1; i + repeats < stack->depth &&
-				  stack->frames[i + repeats] == frame &&
-				  stack__location(stack, i + repeats) == stack__location(stack, i);)
+		for (repeats = 1;
+		     i + repeats < stack->depth && stack__repeats(stack, i, i + repeats);)
 			repeats++;
 		if (repeats <= REPEATS_SHOWN)
 			repeats = 1;

@@ -1,6 +1,6 @@
 /*
- * pprof's profile.proto, gzipped. A frame is one function and one location with the same id, and
- * a process is a set of labels on its samples.
+ * pprof's profile.proto, gzipped. A function is a frame and its source file, a location is a line
+ * of that, and a process is a set of labels on its samples.
  */
 #include <zlib.h>
 
@@ -46,7 +46,8 @@ enum {
 	LOCATION_LINE = 4
 };
 enum {
-	LINE_FUNCTION = 1
+	LINE_FUNCTION = 1,
+	LINE_NUMBER = 2
 };
 enum {
 	FUNCTION_ID = 1,
@@ -66,7 +67,7 @@ typedef VEC(uint8_t) message;
 
 struct pprof {
 	message top;
-	struct numbering strings, frames;
+	struct numbering strings, functions, locations;
 };
 
 static void put_varint(message *out, uint64_t value)
@@ -98,12 +99,17 @@ static void put_message(message *out, int field, message *inner)
 }
 
 /* pprof prints names as they are, and other readers refuse invalid UTF-8. */
-static void put_text(struct pprof *pprof, message *out, int field, const char *text)
+static uint64_t string_number(struct pprof *pprof, const char *text)
 {
 	char printable[4096];
 
 	text__printable(printable, sizeof(printable), text);
-	put_number(out, field, numbering__of_text(&pprof->strings, printable));
+	return numbering__of_text(&pprof->strings, printable);
+}
+
+static void put_text(struct pprof *pprof, message *out, int field, const char *text)
+{
+	put_number(out, field, string_number(pprof, text));
 }
 
 static void put_value_type(struct pprof *pprof, int field, const char *type, const char *unit)
@@ -126,14 +132,53 @@ static void put_label(struct pprof *pprof, message *sample, const char *key, con
 	put_message(sample, SAMPLE_LABEL, &label);
 }
 
+/* With no system name, pprof does not take it for C++ and strip its parameters and generics. */
+static uint64_t function_id(struct pprof *pprof, const struct frame *frame, const char *file)
+{
+	uint64_t key[] = { frame->id, string_number(pprof, file) };
+	size_t known = pprof->functions.keys.count;
+	uint64_t id = 1 + numbering__of(&pprof->functions, key, sizeof(key));
+	message function = {};
+
+	if (id > known) {
+		put_number(&function, FUNCTION_ID, id);
+		put_text(pprof, &function, FUNCTION_NAME, frame->name);
+		put_number(&function, FUNCTION_FILE, key[1]);
+		put_message(&pprof->top, PROFILE_FUNCTION, &function);
+	}
+	return id;
+}
+
+/* Without a line, the module stands in for the file. */
+static uint64_t location_id(struct pprof *pprof, const struct frame *frame,
+			    const struct location *at)
+{
+	uint64_t key[] = { frame->id, at && at->line ? at->id : 0 };
+	size_t known = pprof->locations.keys.count;
+	uint64_t id = 1 + numbering__of(&pprof->locations, key, sizeof(key));
+	message location = {}, line = {};
+
+	if (id > known) {
+		put_number(&line, LINE_FUNCTION,
+			   function_id(pprof, frame, key[1] ? at->file : frame->module));
+		if (key[1])
+			put_number(&line, LINE_NUMBER, at->line);
+		put_number(&location, LOCATION_ID, id);
+		put_number(&location, LOCATION_MAPPING, ONLY_MAPPING);
+		put_message(&location, LOCATION_LINE, &line);
+		put_message(&pprof->top, PROFILE_LOCATION, &location);
+	}
+	return id;
+}
+
 static void put_sample(struct pprof *pprof, const struct profile_row *row)
 {
 	message sample = {}, locations = {};
 	char pid[24];
 
 	for (size_t i = 0; i < row->stack->depth; i++)
-		put_varint(&locations,
-			   1 + numbering__of_pointer(&pprof->frames, row->stack->frames[i]));
+		put_varint(&locations, location_id(pprof, row->stack->frames[i],
+						   stack__location(row->stack, i)));
 	put_message(&sample, SAMPLE_LOCATIONS, &locations);
 	put_number(&sample, SAMPLE_VALUE, row->count);
 	put_number(&sample, SAMPLE_VALUE, row->weight);
@@ -147,23 +192,6 @@ static void put_sample(struct pprof *pprof, const struct profile_row *row)
 		put_label(pprof, &sample, "unit", row->process->unit);
 	}
 	put_message(&pprof->top, PROFILE_SAMPLE, &sample);
-}
-
-/* With no system name, pprof does not take it for C++ and strip its parameters and generics. */
-static void put_frame(struct pprof *pprof, uint64_t id, const struct frame *frame)
-{
-	message function = {}, location = {}, line = {};
-
-	put_number(&function, FUNCTION_ID, id);
-	put_text(pprof, &function, FUNCTION_NAME, frame->name);
-	put_text(pprof, &function, FUNCTION_FILE, frame->module);
-	put_message(&pprof->top, PROFILE_FUNCTION, &function);
-
-	put_number(&line, LINE_FUNCTION, id);
-	put_number(&location, LOCATION_ID, id);
-	put_number(&location, LOCATION_MAPPING, ONLY_MAPPING);
-	put_message(&location, LOCATION_LINE, &line);
-	put_message(&pprof->top, PROFILE_LOCATION, &location);
 }
 
 static void put_comment(void *context, const char *text)
@@ -214,7 +242,7 @@ static void write_gzip(const message *data, FILE *out)
 
 void pprof__write(const struct profile *profile, FILE *out)
 {
-	profile_rows rows = profile__rows(profile);
+	profile_rows rows = profile__located_rows(profile);
 	struct pprof pprof = {};
 
 	numbering__of_text(&pprof.strings, ""); /* must be the first */
@@ -222,14 +250,13 @@ void pprof__write(const struct profile *profile, FILE *out)
 	profile__notes(profile, put_comment, &pprof);
 	vec_for_each(row, &rows)
 		put_sample(&pprof, row);
-	for (size_t i = 0; i < pprof.frames.keys.count; i++)
-		put_frame(&pprof, 1 + i, numbering__pointer(&pprof.frames, i));
 	vec_for_each(text, &pprof.strings.keys)
 		put_bytes(&pprof.top, PROFILE_STRING, *text, strlen(*text));
 	write_gzip(&pprof.top, out);
 
 	numbering__free(&pprof.strings);
-	numbering__free(&pprof.frames);
+	numbering__free(&pprof.functions);
+	numbering__free(&pprof.locations);
 	vec__free(&pprof.top);
 	vec__free(&rows);
 }

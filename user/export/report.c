@@ -29,7 +29,7 @@ struct page {
 	struct stack_table *stacks;
 };
 
-struct report *report__new(const char *title, bool plumbing)
+struct report *report__new(const char *title, bool plumbing, bool lines)
 {
 	struct report *report = xcalloc(1, sizeof(*report));
 
@@ -37,6 +37,7 @@ struct report *report__new(const char *title, bool plumbing)
 	report->triage = triage__new(NULL);
 	report_tables__init(&report->tables);
 	report->tables.plumbing = plumbing;
+	report->tables.lines = lines;
 	return report;
 }
 

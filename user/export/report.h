@@ -7,8 +7,9 @@
 
 struct report;
 
-/* @title is copied. With @plumbing, flame graphs have whole stacks. */
-struct report *report__new(const char *title, bool plumbing);
+/* @title is copied. With @plumbing, flame graphs have whole stacks; with @lines, a frame for each
+ * line. */
+struct report *report__new(const char *title, bool plumbing, bool lines);
 void report__free(struct report *report);
 
 void report__handle(struct report *report, const struct event *event);

@@ -139,7 +139,9 @@ struct row {
 static void add_row(struct bins *table, const struct event *event, struct row row,
 		    const int64_t *values)
 {
-	bins__add(table, (struct tally_key){ event->process, row.stack, row.label },
+	bins__add(table,
+		  (struct tally_key){ event->process, row.stack ? row.stack->plain : NULL,
+				      row.label },
 		  (struct time_span){ event->time, row.duration_ns }, values);
 	stack__unref(row.stack);
 }
@@ -391,8 +393,8 @@ static void add_weight(struct report_tables *tables, enum report_table table,
 
 	if (weight >= 0)
 		add_row(&tables->all[table], event,
-			(struct row){ profile_measure__view(event, tables->plumbing), NULL,
-				      is_wait ? weight : 0 },
+			(struct row){ profile_measure__view(event, tables->plumbing, tables->lines),
+				      NULL, is_wait ? weight : 0 },
 			(int64_t[]){ weight, 1, weight });
 }
 

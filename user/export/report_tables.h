@@ -35,7 +35,7 @@ struct report_tables {
 	struct bins all[REPORT_TABLE_COUNT];
 	int64_t start; /* times in columns count from here */
 	int64_t idle_ns;
-	bool plumbing;
+	bool plumbing, lines;
 	struct recent_pause {
 		uint32_t process_id;
 		struct pause_event pause; /* without its text */

@@ -109,7 +109,10 @@ static void print_blamed(const struct table *table)
 				"TOTAL", "NEAREST APP METHOD");
 		print_weight(table, method->blamed);
 		print_weight(table, method->total);
-		text__print(table->out, method->frame->name);
+		location__print(table->out, method->frame->name, method->hot_line);
+		if (method->hot_line)
+			fprintf(table->out, " (%.0f%% of it)",
+				100.0 * (double)method->hot_line_weight / (double)method->blamed);
 		fputc('\n', table->out);
 	}
 	print_more(table, count, CALLERS_SHOWN);

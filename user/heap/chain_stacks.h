@@ -5,16 +5,23 @@
 #include "user/heap/chain_wire.h"
 #include "user/heap/look.h"
 
+/* Its frame and its location are references. */
+struct await_frame {
+	int32_t state;
+	const struct frame *frame;
+	const struct location *location;
+};
+
+struct site_frames {
+	const struct frame *frame;
+	bool is_own;
+	uint64_t code, machine;		/* as in struct async_site */
+	VEC(struct await_frame) awaits; /* those that were asked for */
+};
+
 struct chain_stacks {
 	const struct look_helper *helper;
-	VEC(struct site_frames {
-		const struct frame *frame;
-		bool is_own;
-		/* That of the await that was last asked for, which is most often the next too. */
-		const struct frame *numbered;
-		int32_t state;
-	})
-	sites;
+	VEC(struct site_frames) sites;
 };
 
 struct chain_stack {

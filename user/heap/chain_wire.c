@@ -110,6 +110,7 @@ void chain_wire__write(FILE *out, const struct async_reader *reader,
 		const struct async_site *site = reader->sites.items[*sites_sent];
 
 		put(out, site->code, 8);
+		put(out, site->machine, 8);
 		put_text(out, site->name);
 		put_text(out, site->module);
 	}
@@ -135,6 +136,7 @@ struct async_site chain_wire__read_site(struct cursor *bytes)
 {
 	struct async_site site = { .code = cursor__u64(bytes) };
 
+	site.machine = cursor__u64(bytes);
 	site.name = take_text(bytes);
 	site.module = take_text(bytes);
 	return site;

@@ -58,6 +58,9 @@ struct look_helper {
 	const struct stack *(*unwind)(void *context, const struct call_thread *thread,
 				      int64_t *tid);
 	void *context;
+	/* NULL unless lines are wanted. Of @code, or else of the await of @machine at @state. */
+	const struct location *(*locate)(void *context, uint64_t code, uint64_t machine,
+					 int32_t state);
 };
 
 /* Where the answers of one reader go. */

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "clr/metadata/il_calls.h"
+#include "clr/metadata/il_code.h"
 #include "user/lines/pdb_search.h"
 
 #define ASSEMBLY_LIMIT 256
@@ -107,6 +107,12 @@ static const struct assembly *find_assembly(struct process_lines *lines,
 	return added;
 }
 
+static struct cursor read_il(const struct assembly *assembly, uint32_t row)
+{
+	return assembly->image.memory ? il_code__read(&assembly->image, assembly->metadata, row)
+				      : (struct cursor){ 0 };
+}
+
 const struct location *process_lines__locate(struct process_lines *lines,
 					     const struct il_position *position)
 {
@@ -121,11 +127,33 @@ const struct location *process_lines__locate(struct process_lines *lines,
 		.calls = text,
 	};
 	const struct location *location = pdb__locate(assembly->pdb, facts);
-	uint8_t il[IL_STRETCH_LIMIT];
+	struct cursor il;
 
-	if (!location && assembly->image.memory)
-		il_calls__list(il_calls__read(&assembly->image, assembly->metadata, position->row,
-					      position->range.offset, position->range.end, il),
-			       assembly->metadata, &calls);
-	return location ?: location__intern(&facts);
+	if (location)
+		return location;
+	il = read_il(assembly, position->row);
+	il_code__list_calls(il, position->range.offset, position->range.end, assembly->metadata,
+			    &calls);
+	free((void *)il.data);
+	return location__intern(&facts);
+}
+
+const struct location *process_lines__locate_await(struct process_lines *lines,
+						   struct clr_modules *modules, uint64_t machine,
+						   int32_t state)
+{
+	struct type_definition type;
+	struct il_position position;
+	struct cursor il;
+	bool found;
+
+	if (!method_table__definition(modules, machine, &type))
+		return NULL;
+	position =
+		(struct il_position){ type.metadata, clr_modules__root(modules, type.module),
+				      metadata__find_method(type.metadata, type.row, "MoveNext") };
+	il = read_il(find_assembly(lines, &position), position.row);
+	found = il_code__find_await(il, state, &position.range.offset);
+	free((void *)il.data);
+	return found ? process_lines__locate(lines, &position) : NULL;
 }

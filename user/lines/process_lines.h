@@ -3,6 +3,7 @@
 
 #include "clr/code/debug_info.h"
 #include "clr/code/mapped_files.h"
+#include "clr/method_table.h"
 #include "user/model/location.h"
 
 struct process_lines;
@@ -15,3 +16,7 @@ void process_lines__free(struct process_lines *lines);
 /* Returns a reference. */
 const struct location *process_lines__locate(struct process_lines *lines,
 					     const struct il_position *position);
+/* Where a state machine of the type @machine waits in @state: a reference, or NULL. */
+const struct location *process_lines__locate_await(struct process_lines *lines,
+						   struct clr_modules *modules, uint64_t machine,
+						   int32_t state);

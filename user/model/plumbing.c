@@ -149,28 +149,33 @@ static bool starts(const struct frame *caller, const struct frame *body)
 
 const struct stack *stack__as_written(const struct stack *stack)
 {
-	const struct frame *frames[STACK_DEPTH_LIMIT + 2], *plumbing = NULL, *resumed = NULL;
-	size_t own_depth = stack__own_depth(stack), depth = 0;
+	const struct frame *plumbing = NULL, *resumed = NULL;
+	size_t own_depth = stack__own_depth(stack);
+	struct stack_builder kept;
 	const struct frame *called = NULL;
 	bool is_leaf = true;
 
-	if (!stack || stack->depth >= ARRAY_SIZE(frames))
+	if (!stack || stack->depth >= ARRAY_SIZE(kept.frames))
 		return stack__ref(stack);
+	kept.depth = 0;
 	for (size_t i = 0; i < own_depth; i++) {
 		const struct frame *frame = stack->frames[i];
 
 		if (!role_of(frame)) {
 			if (!called || !starts(frame, called))
-				frames[depth++] = frame;
+				stack_builder__copy(&kept, stack, i);
 			called = frame;
 		} else if (is_leaf) {
-			frames[depth++] = plumbing = frame__intern(FRAME_STUB, PLUMBING_FRAME, "");
+			plumbing = frame__intern(FRAME_STUB, PLUMBING_FRAME, "");
+			stack_builder__add(&kept, plumbing, NULL);
 		}
 		is_leaf &= frame->kind != FRAME_MANAGED;
 	}
-	if (own_depth < stack->depth)
-		frames[depth++] = resumed = frame__intern(FRAME_STUB, RESUMED_FRAME, "");
-	stack = stack__intern(frames, depth);
+	if (own_depth < stack->depth) {
+		resumed = frame__intern(FRAME_STUB, RESUMED_FRAME, "");
+		stack_builder__add(&kept, resumed, NULL);
+	}
+	stack = stack_builder__intern(&kept);
 	frame__unref(plumbing);
 	frame__unref(resumed);
 	return stack;

@@ -250,10 +250,43 @@ bool stack__holds(const struct stack *stack, const struct frame *frame)
 	return false;
 }
 
-const struct location *stack__location_of(const struct stack *stack, const struct frame *frame)
+const struct location *stack__app_location(const struct stack *stack)
 {
-	for (size_t i = 0; stack && i < stack->depth; i++)
+	const struct frame *frame = stack && stack != stack->plain ? stack__app_frame(stack) : NULL;
+
+	for (size_t i = 0; frame && i < stack->depth; i++)
 		if (stack->frames[i] == frame)
 			return stack__location(stack, i);
 	return NULL;
+}
+
+/* Offsets in the framework, which ships no PDBs, would only split its frames. */
+static const struct frame *spell_line(const struct frame *frame, const struct location *location)
+{
+	char *name;
+
+	if (!location || !(location->line || frame__is_app(frame)))
+		return frame__ref(frame);
+	name = location__after(frame->name, location);
+	frame = frame__intern(frame->kind, name, frame->module);
+	free(name);
+	return frame;
+}
+
+const struct stack *stack__spell_lines(const struct stack *stack)
+{
+	struct stack_builder spelled;
+
+	if (stack == stack->plain)
+		return stack__ref(stack);
+	for (spelled.depth = 0; spelled.depth < stack->depth;) {
+		const struct location *location = stack__location(stack, spelled.depth);
+
+		stack_builder__add(&spelled, spell_line(stack->frames[spelled.depth], location),
+				   location);
+	}
+	stack = stack_builder__intern(&spelled);
+	while (spelled.depth)
+		frame__unref(spelled.frames[--spelled.depth]);
+	return stack;
 }

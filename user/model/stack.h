@@ -78,6 +78,13 @@ static inline const struct location *stack__location(const struct stack *stack, 
 	return stack->plain == stack ? NULL : stack->key[at];
 }
 
+/* Whether two of its frames are the same, at the same location. */
+static inline bool stack__repeats(const struct stack *stack, size_t at, size_t other)
+{
+	return stack->frames[at] == stack->frames[other] &&
+	       stack__location(stack, at) == stack__location(stack, other);
+}
+
 /* All of these accept NULL. */
 const struct frame *frame__ref(const struct frame *frame);
 void frame__unref(const struct frame *frame);
@@ -99,5 +106,8 @@ const struct frame *stack__app_frame(const struct stack *stack);
 const struct frame *stack__own_frame(const struct stack *stack);
 /* Either may be NULL. */
 bool stack__holds(const struct stack *stack, const struct frame *frame);
-/* That of the innermost @frame in @stack. Either may be NULL, and so may the result. */
-const struct location *stack__location_of(const struct stack *stack, const struct frame *frame);
+/* Where stack__app_frame() is in its method, or NULL. Accepts NULL. */
+const struct location *stack__app_location(const struct stack *stack);
+/* A reference to @stack with its locations in the names of its frames: "Shop.Price() Shop.cs:12".
+ */
+const struct stack *stack__spell_lines(const struct stack *stack);

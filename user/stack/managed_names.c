@@ -284,6 +284,13 @@ const struct managed_code *managed_names__find(struct managed_names *names, uint
 	return found ? &found->code : NULL;
 }
 
+static struct process_lines *lines_of(struct managed_names *names, const char *symbols)
+{
+	if (!names->lines)
+		names->lines = process_lines__new(&names->files, symbols);
+	return names->lines;
+}
+
 static bool can_read_debug_info(struct managed_names *names)
 {
 	int err = clr_runtime__open(names->runtime, CLR_DEBUG_INFO);
@@ -314,9 +321,16 @@ const struct location *managed_names__locate(struct managed_names *names,
 		    ? !jitted_il__find(&names->runtime->modules, &found, address, &position)
 		    : !images__find_il(&names->images, address, &position))
 		return NULL;
-	if (!names->lines)
-		names->lines = process_lines__new(&names->files, symbols);
-	return process_lines__locate(names->lines, &position);
+	return process_lines__locate(lines_of(names, symbols), &position);
+}
+
+const struct location *managed_names__locate_await(struct managed_names *names, uint64_t machine,
+						   int32_t state, const char *symbols)
+{
+	if (managed_names__check(names))
+		return NULL;
+	return process_lines__locate_await(lines_of(names, symbols), &names->runtime->modules,
+					   machine, state);
 }
 
 bool managed_names__rules_out(struct managed_names *names, uint64_t address)

@@ -29,6 +29,9 @@ const struct managed_code *managed_names__find(struct managed_names *names, uint
 const struct location *managed_names__locate(struct managed_names *names,
 					     const struct managed_code *code, uint64_t address,
 					     const char *symbols);
+/* The same for the await at which a state machine of the type @machine has this @state. */
+const struct location *managed_names__locate_await(struct managed_names *names, uint64_t machine,
+						   int32_t state, const char *symbols);
 
 /* After a find that gave NULL: whether the runtime's tables said that no method is there. */
 bool managed_names__rules_out(struct managed_names *names, uint64_t address);

@@ -66,6 +66,7 @@ static void describe_machine(struct async_reader *reader, struct async_site *sit
 	/* The name of a lambda already says which method it is in. */
 	if (closure)
 		memmove(closure, closure + strlen(CLOSURE), strlen(closure) - strlen(CLOSURE) + 1);
+	site->machine = machine.type->address;
 	site->name = object_kinds__intern(&reader->kinds, name);
 	site->module =
 		async_reader__keep(reader, metadata ? metadata__assembly_name(metadata) : "");

@@ -14,6 +14,7 @@ struct async_site {
 	uint64_t key;
 	const char *name, *module; /* the second is NULL for a relay */
 	uint64_t code;		   /* in place of both, for a runtime-async method */
+	uint64_t machine;	   /* the type of the state machine, if it is one */
 
 	bool has_looked_for_owner;
 	uint32_t owner_offset; /* in the object that has the call's variables; 0 if it has none */

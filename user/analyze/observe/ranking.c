@@ -29,6 +29,7 @@ struct member {
 	const char *name;
 	int64_t id;
 	const struct frame *method;
+	int64_t line; /* in the method; 0 if unknown, or once its lines have been added up */
 	struct tally_row row;
 };
 
@@ -38,7 +39,7 @@ static int compare_groups(const struct member *a, const struct member *b)
 
 	return strcmp(a->name, b->name)		     ?:
 		       (a->id > b->id) - (a->id < b->id) ?:
-		       (a_method > b_method) - (a_method < b_method);
+		       (a_method > b_method) - (a_method < b_method) ?: COMPARE(a->line, b->line);
 }
 
 static int heaviest_first(const void *left, const void *right)
@@ -65,11 +66,35 @@ static int by_group(const void *left, const void *right)
 	return compare_groups(a, b) ?: !a->row.stack - !b->row.stack ?: heaviest_first(a, b);
 }
 
+typedef VEC(struct member) member_list;
+
+static void merge_groups(member_list *members)
+{
+	size_t groups = 0;
+
+	vec__sort(members, by_group);
+	vec_for_each(member, members) {
+		if (groups && !compare_groups(&members->items[groups - 1], member))
+			amount__add(&members->items[groups - 1].row.weight, member->row.weight);
+		else
+			members->items[groups++] = *member;
+	}
+	members->count = groups;
+}
+
+/* Without a PDB an offset stands for its line, and is told from one by its sign. */
+static int64_t line_of(const struct stack *stack)
+{
+	const struct location *location = stack__app_location(stack);
+
+	return !location ? 0 : location->line ?: -1 - (int64_t)location->il_offset;
+}
+
 size_t tally__rank(const struct tally *tally, enum tally_grouping grouping, const char *name,
 		   struct tally_row *rows, size_t limit)
 {
-	VEC(struct member) members = { 0 };
-	size_t groups = 0;
+	member_list members = { 0 };
+	size_t groups;
 
 	tally_for_each(struct tally_entry, entry, tally) {
 		const struct tally_row *row =
@@ -79,21 +104,20 @@ size_t tally__rank(const struct tally *tally, enum tally_grouping grouping, cons
 
 		if (grouping & BY_NAME)
 			member = (struct member){ row->name, row->id, .row = *row };
-		if (grouping & BY_METHOD)
+		if (grouping & BY_METHOD) {
 			member.method = stack__app_frame(row->stack);
+			member.line = line_of(row->stack);
+		}
 		if (!name || !strncmp(name, row->name, NAME_LIMIT))
 			vec__push(&members, member);
 	}
-	vec__sort(&members, by_group);
-	vec_for_each(member, &members) {
-		if (groups && !compare_groups(&members.items[groups - 1], member))
-			amount__add(&members.items[groups - 1].row.weight, member->row.weight);
-		else
-			members.items[groups++] = *member;
-	}
-	members.count = groups;
+	/* By line first, so that the stack which speaks for a method is at its heaviest line. */
+	merge_groups(&members);
+	vec_for_each(member, &members)
+		member->line = 0;
+	merge_groups(&members);
 	vec__sort(&members, grouping == BY_METHOD ? methods_first : heaviest_first);
-	groups = MIN(groups, limit);
+	groups = MIN(members.count, limit);
 	for (size_t i = 0; i < groups; i++)
 		rows[i] = members.items[i].row;
 	vec__free(&members);

@@ -3,6 +3,8 @@ import { el } from "./dom.js";
 import { formatBytes, formatCount, formatDuration } from "./units.js";
 
 /**
+ * @typedef {{ file: string | null, line: number | null }} Location
+ *
  * @typedef {object} Finding
  * @property {number} process
  * @property {string} kind
@@ -13,6 +15,7 @@ import { formatBytes, formatCount, formatDuration } from "./units.js";
  * @property {Record<string, unknown>[]} suspects each with a name, a method and an amount
  * @property {{ kind: string, summary: string }[]} symptoms
  * @property {string[] | null} stack
+ * @property {(Location | null)[]} [stack_lines]
  * @property {string | null} advice
  *
  * @typedef {{ result: string, checked: string[], unobserved: string[], notes: string[] }} Verdict
@@ -38,6 +41,14 @@ function withUnit(key, value) {
 }
 
 /**
+ * @param {string} method
+ * @param {Location | null} [location]
+ */
+function withLine(method, location) {
+	return location?.line ? `${method} ${location.file?.split(/[/\\]/).pop()}:${location.line}` : method;
+}
+
+/**
  * @param {Finding} finding
  * @returns {[name: string, text: string][]}
  */
@@ -45,7 +56,8 @@ function factsOf({ evidence, ranking, suspects, symptoms }) {
 	const facts = Object.entries(evidence).map(([key, value]) => withUnit(key, value));
 	suspects.forEach((suspect, index) => {
 		const key = Object.keys(suspect).find((name) => name.startsWith("amount")) ?? "";
-		const who = [suspect.name, suspect.method].filter(Boolean).join(" in ");
+		const names = [suspect.name, suspect.method].filter(Boolean).join(" in ");
+		const who = withLine(names, /** @type {Location | null} */ (suspect.location));
 		facts.push([index ? "" : (ranking ?? ""), `${withUnit(key, suspect[key])[1]}: ${who}`]);
 	});
 	for (const { summary } of symptoms) facts.push(["as a result", summary]);
@@ -59,6 +71,7 @@ function factsOf({ evidence, ranking, suspects, symptoms }) {
  */
 function findingCard(finding, label, onclick) {
 	const { kind, severity, summary, stack, advice } = finding;
+	const frames = (stack ?? []).map((frame, at) => withLine(frame, finding.stack_lines?.[at]));
 	const facts = factsOf(finding).flatMap(([name, text]) => [
 		el("dt", {}, name),
 		el("dd", {}, text),
@@ -75,7 +88,7 @@ function findingCard(finding, label, onclick) {
 		),
 		el("p", {}, advice ?? ""),
 		el("dl", {}, ...facts),
-		el("ol", { className: "stack" }, ...(stack ?? []).map((frame) => el("li", {}, frame))),
+		el("ol", { className: "stack" }, ...frames.map((frame) => el("li", {}, frame))),
 		el("button", { onclick }, "Show only this process"),
 	);
 }
