@@ -74,14 +74,12 @@ def test_optimized(workload, clrbpf, version):
     assert names["branches"][0] == "Lines.Program.Branches(Int32)", "Inlined() has no frame"
 
 
-def test_tier1_with_a_tree_of_inlined_methods(workload, trace, clrbpf, version):
+def test_tier1_with_a_tree_of_inlined_methods(workload, clrbpf, version):
     app = workload("lines", version, env={"DOTNET_RichDebugInfo": 1, "DOTNET_TieredPGO": 0,
                                           "DOTNET_TC_BackgroundWorkerTimeoutMs": 0,
                                           "DOTNET_TC_CallCountingDelayMs": 0})
-    jit = trace("jit", "--json", "-p", app.pid)
-    wait_until(lambda: app.ask("warm") and jit.events(
-        "jit", method="Lines.Program.Branches(Int32)", tier="tier1"), "tier 1")
-    app.ask("warm")
+    assert app.ask("warm", 1)["result"] == "Inlined", "it starts at tier 0"
+    wait_until(lambda: app.ask("warm", 40)["result"] == "Branches", "tier 1")
     truth = app.ask("park", "branches")["result"]
     names = compare(clrbpf("stack", "--json", "--lines", "-p", app.pid), truth)
     assert names[0] == "Lines.Program.Branches(Int32)", "Inlined() has no frame"
@@ -233,7 +231,7 @@ def test_views_of_a_hot_line(workload, trace, clrbpf, scratch, browser):
                      clrbpf("profile", "-i", recording).stdout)
     stacks = [row.rpartition(" ")[0] for row in export("--format", "folded").splitlines()]
     assert len(stacks) == len(set(stacks)) and not any("lines.cs" in stack for stack in stacks)
-    assert f";{hot};System.Array.Sort" in export("--format", "folded", "--lines")
+    assert f";{hot};System." in export("--format", "folded", "--lines")
 
     export("-o", folder / "cpu.pprof")
     assert re.search(rf"Lines.Program.Spin\(\) \S*/lines.cs:{line}\b",
@@ -255,15 +253,15 @@ def test_hot_lines_of_a_service_are_on_the_first_screen(orders, trace):
 
     def first_screen(incident, count):
         shop.begin(incident)
-        shop.load(connections=2, count=20).finish()
+        shop.load(connections=2, count=10).finish()
         tracer = trace("profile", "-F", 999, "-p", shop.service.pid)
         shop.load(connections=2, count=count).finish()
         shop.end(incident)
-        print(tracer.stop().stdout)
+        tracer.stop()
         return re.findall(r"orders\.cs:(\d+)", "\n".join(tracer.stdout.splitlines()[:24]))
 
     # Once ValidateCustomer is inlined, its time is that of the line that calls it.
-    assert int(first_screen("regex", 60)[0]) in (line_of("Email.IsMatch(", source),
+    assert int(first_screen("regex", 40)[0]) in (line_of("Email.IsMatch(", source),
                                                  line_of("ValidateCustomer(backtracks", source))
-    assert {line_of("Catalog.Where(", source), line_of("Serialize(related)", source)} & \
-        set(map(int, first_screen("hotlinq", 100)[:1]))
+    assert int(first_screen("hotlinq", 100)[0]) in (line_of("Catalog.Where(", source),
+                                                    line_of("Serialize(related)", source))

@@ -6,7 +6,8 @@
 #include "tests/unit/unit.h"
 #include "user/analyze/observe/ranking.h"
 
-#define BYTES(...) cursor__over((const uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
+#define BYTES(...)                                                                                 \
+	cursor__over((const uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
 
 static void assert_line(const struct metadata *pdb, uint32_t offset, const char *file, int line)
 {
@@ -17,7 +18,7 @@ static void assert_line(const struct metadata *pdb, uint32_t offset, const char 
 	assert_int_equal(found.line, line);
 }
 
-static void test_lines_go_backwards_and_into_other_files(UNUSED void **state)
+static void lines_go_backwards_and_into_other_files(UNUSED void **state)
 {
 	struct buffer_memory file = buffer_memory__over(fake_pdb().data, fake_pdb().size);
 	struct metadata *pdb = metadata__read(&file.memory, 0);
@@ -34,7 +35,7 @@ static void test_lines_go_backwards_and_into_other_files(UNUSED void **state)
 	metadata__unref(pdb);
 }
 
-static void test_code_that_came_from_no_il_has_no_offset(UNUSED void **state)
+static void code_that_came_from_no_il_has_no_offset(UNUSED void **state)
 {
 	/* In nibbles: at 0 the prologue, at 2 IL 1, at 4 nothing, at 6 IL 4, at 7 the epilogue. */
 	struct cursor map = BYTES(0x05, 0x21, 0x42, 0x22, 0x22, 0x72, 0x12, 0x20);
@@ -42,20 +43,21 @@ static void test_code_that_came_from_no_il_has_no_offset(UNUSED void **state)
 	struct il_range range;
 
 	for (size_t at = 0; at < ARRAY_SIZE(offsets); at++)
-		assert_int_equal(
-			debug_info__look_up(map, DEBUG_NIBBLES, at, &range) ? (int)range.offset : -1,
-			offsets[at]);
+		assert_int_equal(debug_info__look_up(map, DEBUG_NIBBLES, at, &range)
+					 ? (int)range.offset
+					 : -1,
+				 offsets[at]);
 	assert_true(debug_info__look_up(map, DEBUG_NIBBLES, 3, &range));
 	assert_int_equal(range.end, 4);
 	map.size--;
 	assert_false(debug_info__look_up(map, DEBUG_NIBBLES, 3, &range));
 }
 
-static void test_the_map_to_the_original_il_is_preferred(UNUSED void **state)
+static void the_map_to_the_original_il_is_preferred(UNUSED void **state)
 {
 	/* Each has 5 bytes of the rewritten IL's map, 6 of variables, and 7 of the original's. */
-	struct debug_extent packed = debug_info__find_map(
-		BYTES(0xfb, 0xff, 0xff, 0xff, 0xff, 0x57, 0x67), DEBUG_PACKED);
+	struct debug_extent packed =
+		debug_info__find_map(BYTES(0xfb, 0xff, 0xff, 0xff, 0xff, 0x57, 0x67), DEBUG_PACKED);
 	struct debug_extent chunked = debug_info__find_map(BYTES(0x50, 0x76, 0, 0), DEBUG_CHUNKED);
 
 	assert_int_equal(packed.at, 7 + 5);
@@ -64,12 +66,12 @@ static void test_the_map_to_the_original_il_is_preferred(UNUSED void **state)
 	assert_int_equal(chunked.size, 7);
 }
 
-static void test_an_await_is_found_only_if_it_is_certain(UNUSED void **state)
+static void an_await_is_found_only_if_it_is_certain(UNUSED void **state)
 {
 	/* A switch whose target looks like state 1; then state 1 once, and state 100 twice. */
 	struct cursor il = BYTES(0x45, 1, 0, 0, 0, 0x17, 0x25, 0x0a, 0x7d, /**/
-				 0x17, 0x25, 0x0a, 0x7d, 1, 0, 0, 4, /**/
-				 0x1f, 100, 0x25, 0x0a, 0x7d, 1, 0, 0, 4, /**/
+				 0x17, 0x25, 0x0a, 0x7d, 1, 0, 0, 4,	   /**/
+				 0x1f, 100, 0x25, 0x0a, 0x7d, 1, 0, 0, 4,  /**/
 				 0x1f, 100, 0x25, 0x0b, 0x7d, 2, 0, 0, 4);
 	uint32_t offset;
 
@@ -98,7 +100,7 @@ static void note_at(struct tally *tally, const char *callee, uint32_t line, int6
 	location__unref(location);
 }
 
-static void test_a_finding_gives_the_heaviest_line_not_the_heaviest_stack(UNUSED void **state)
+static void a_finding_gives_the_heaviest_line_not_the_heaviest_stack(UNUSED void **state)
 {
 	struct tally tally = { 0 };
 	struct tally_row top;
@@ -115,11 +117,11 @@ static void test_a_finding_gives_the_heaviest_line_not_the_heaviest_stack(UNUSED
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_lines_go_backwards_and_into_other_files),
-		cmocka_unit_test(test_code_that_came_from_no_il_has_no_offset),
-		cmocka_unit_test(test_the_map_to_the_original_il_is_preferred),
-		cmocka_unit_test(test_an_await_is_found_only_if_it_is_certain),
-		cmocka_unit_test(test_a_finding_gives_the_heaviest_line_not_the_heaviest_stack),
+		cmocka_unit_test(lines_go_backwards_and_into_other_files),
+		cmocka_unit_test(code_that_came_from_no_il_has_no_offset),
+		cmocka_unit_test(the_map_to_the_original_il_is_preferred),
+		cmocka_unit_test(an_await_is_found_only_if_it_is_certain),
+		cmocka_unit_test(a_finding_gives_the_heaviest_line_not_the_heaviest_stack),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

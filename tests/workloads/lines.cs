@@ -24,12 +24,13 @@ public static class Program
     static void Main()
     {
         Workload.On("park", a => Start(Scenes[a[0]]));
-        Workload.On("warm", _ =>
+        Workload.On("warm", a =>
         {
             isWarmingUp = true;
-            for (int i = 0; i < 100; i++)
-                Branches(i);
+            for (int i = 0; i < a.Int(0); i++)
+                Branches(7);
             isWarmingUp = false;
+            return truth;
         });
         Workload.On("park-in-copy", _ =>
         {
@@ -83,7 +84,10 @@ public static class Program
     static int Park()
     {
         if (isWarmingUp)
+        {
+            truth = new StackFrame(1).GetMethod().Name;
             return 0;
+        }
         StackFrame[] frames = new StackTrace(1, true).GetFrames();
         truth = new { tid = Workload.Tid, frames = frames.Select(Describe).ToArray() };
         sleeper = Thread.CurrentThread;
