@@ -299,7 +299,8 @@ def test_until_keeps_the_moments_around_a_trigger(troubled, trace, clrbpf, tmp_p
     app.ask("induce")
     text = tracer.finish(FOUND).stdout
     assert "induced_gc" in text.splitlines()[0] and "'finding' was met by" in text
-    assert next(line for line in text.splitlines() if "stack" in line).endswith(".TrimMemory()")
+    blamed = next(line for line in text.splitlines() if "stack" in line)
+    assert ".TrimMemory() troubles.cs:" in blamed
 
     first_finding(clrbpf("triage", "--json", "-i", path, expect=FOUND), app, "induced_gc")
     relaxed = clrbpf("triage", "--json", "-i", path, "--threshold", "induced-gcs=999", expect=None)
