@@ -106,7 +106,7 @@ uint64_t clr_modules__root(const struct clr_modules *modules, uint64_t address)
 {
 	vec_for_each(module, &modules->known) {
 		if (module->address == address)
-			return module->root;
+			return module->emitted_size ? 0 : module->root;
 	}
 	return 0;
 }

@@ -22,6 +22,6 @@ struct clr_modules {
 
 /* Lent until the next call; NULL if the module at @address has none that can be read. */
 struct metadata *clr_modules__metadata(struct clr_modules *modules, uint64_t address);
-/* Where the process has the metadata that was last lent for the module at @address; else 0. */
+/* Where the process has the metadata that was last lent for a module; 0 if that has no image. */
 uint64_t clr_modules__root(const struct clr_modules *modules, uint64_t address);
 void clr_modules__free(struct clr_modules *modules);

@@ -64,5 +64,6 @@ bool jitted_il__find(struct clr_modules *modules, const struct found_code *found
 	*position =
 		(struct il_position){ method.owner.metadata,
 				      clr_modules__root(modules, method.owner.module), method.row };
-	return look_up(modules, found->header, address - found->body, &position->range);
+	return position->root &&
+	       look_up(modules, found->header, address - found->body, &position->range);
 }

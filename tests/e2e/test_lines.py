@@ -200,6 +200,22 @@ def test_throw_in_a_catch_block(workload, trace, options):
     assert [at["line"] for at in thrown["stack_lines"][:2]] == [at["line"] for at in truth[:2]]
 
 
+def test_throws_are_counted_by_line(workload, trace, clrbpf, scratch, version):
+    app, recording = workload("lines", version), scratch() / "throws.clrbpf"
+    tracer = trace("exceptions", "--summary", "-p", app.pid, "--record", recording)
+    counts = {"first": 7, "second": 3, "first-null": 5, "second-null": 2}
+    lines = {kind: app.ask("fail", kind, count)["result"][0]["line"]
+             for kind, count in counts.items()}
+    assert len(set(lines.values())) == len(counts)
+    text = tracer.stop().stdout
+    for kind, count in counts.items():
+        assert re.search(rf" {count} +{count} +at lines.cs:{lines[kind]}\n", text), text
+
+    sites = clrbpf("exceptions", "--json", "-i", recording).summary(app.pid)["exceptions_by_site"]
+    assert {at["location"]["line"]: at["count"] for site in sites for at in site["lines"]} == \
+        {lines[kind]: count for kind, count in counts.items()}
+
+
 @pytest.mark.parametrize("major", [6, 11])
 def test_awaits(workload, clrbpf, major):
     app = workload("lines", major)

@@ -53,6 +53,7 @@ def test_a_span_of_a_real_recording_narrows_everything(browser, report, workload
     assert tiles(browser)["Exceptions"] == "8" and tiles(browser)["Collections"] == "3"
     assert {(row["Type"], row["Throws"]) for row in browser.rows("#exceptions")} == {
         ("Phases.EarlyException", "5"), ("Phases.LateException", "3")}
+    assert all(line.startswith("phases.cs:") for line in column(browser, "#exceptions", "Line"))
     assert sorted(column(browser, "#gc", "Gen")) == ["0", "0", "2"]
     assert "GC work" in browser.text("#anatomy")
     assert "Phases.Program.WaitAtGate()" in column(browser, "#locks", "Waited in")

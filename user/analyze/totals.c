@@ -6,16 +6,23 @@
 /* Beyond this many sites only types are kept apart, and beyond that many more, nothing is. */
 #define THROW_SITE_LIMIT 10000
 #define THROW_TYPE_LIMIT 5000
+#define THROW_LINE_LIMIT 32 /* for a site */
 
 struct throw_entry {
 	struct tally_entry entry;
 	int64_t rethrows;
 	const struct stack *stack;
+	throw_lines lines; /* with references */
 };
 
 static void release_throws(struct tally_entry *entry)
 {
-	stack__unref(container_of(entry, struct throw_entry, entry)->stack);
+	struct throw_entry *throws = container_of(entry, struct throw_entry, entry);
+
+	stack__unref(throws->stack);
+	vec_for_each(line, &throws->lines)
+		location__unref(line->location);
+	vec__free(&throws->lines);
 }
 
 void totals__init(struct totals *totals)
@@ -49,6 +56,29 @@ static struct throw_entry *add_throws(struct totals *totals, const char *type, c
 	return entry;
 }
 
+static int most_frequent_line_first(const void *left, const void *right)
+{
+	const struct throw_line *a = left, *b = right;
+
+	return COMPARE(b->count, a->count) ?: COMPARE(a->location->line, b->location->line);
+}
+
+static void add_line(throw_lines *lines, const struct location *location,
+		     const struct throws_event *throws)
+{
+	size_t at = 0;
+
+	while (at < lines->count && !location__same_line(lines->items[at].location, location))
+		at++;
+	if (at == THROW_LINE_LIMIT)
+		return;
+	if (at == lines->count)
+		vec__push(lines, (struct throw_line){ location__ref(location) });
+	total__add(&lines->items[at].count, throws->count);
+	total__add(&lines->items[at].rethrows, throws->rethrows);
+	vec__sort(lines, most_frequent_line_first);
+}
+
 void totals__handle(struct totals *totals, const struct event *event)
 {
 	struct throw_entry *entry;
@@ -60,6 +90,8 @@ void totals__handle(struct totals *totals, const struct event *event)
 				   event->throws.count);
 		total__add(&entry->rethrows, event->throws.rethrows);
 		total__add(&totals->rethrow_count, event->throws.rethrows);
+		if (entry->entry.key.detail && event->stack && stack__location(event->stack, 0))
+			add_line(&entry->lines, stack__location(event->stack, 0), &event->throws);
 	} else if (event->kind == EVENT_EXCEPTION && event->stack) {
 		entry = add_throws(totals, event->exception.type, event->exception.site, 0);
 		entry->stack = entry->stack ?: stack__ref(event->stack);
@@ -105,13 +137,27 @@ throw_totals totals__throws(const struct totals *totals, bool by_site)
 
 	tally_for_each(struct throw_entry, at, &totals->throws)
 		if (at->entry.weight)
-			vec__push(&all, (struct throw_total){
-						at->entry.key.name, at->entry.key.detail,
-						at->entry.weight, at->rethrows, at->stack });
+			vec__push(&all,
+				  (struct throw_total){ at->entry.key.name, at->entry.key.detail,
+							at->entry.weight, at->rethrows, at->stack,
+							at->lines });
 	if (!by_site)
 		merge_sites(&all);
 	vec__sort(&all, compare_counts);
 	return all;
+}
+
+static void write_lines(const throw_lines *lines, struct json *json)
+{
+	json__begin_array(json, "lines");
+	vec_for_each(line, lines) {
+		json__begin_object(json, NULL);
+		event_json__location(json, "location", line->location);
+		json__int(json, "count", line->count);
+		json__int(json, "rethrows", line->rethrows);
+		json__end_object(json);
+	}
+	json__end_array(json);
 }
 
 static void write_exceptions(const struct totals *totals, struct json *json)
@@ -133,6 +179,8 @@ static void write_exceptions(const struct totals *totals, struct json *json)
 		json__string(json, "site", total->site);
 		json__int(json, "count", total->count);
 		json__int(json, "rethrows", total->rethrows);
+		if (total->lines.count)
+			write_lines(&total->lines, json);
 		json__end_object(json);
 	}
 	json__end_array(json);

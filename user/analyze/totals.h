@@ -7,10 +7,19 @@
 #include "user/model/source.h"
 #include "user/model/tally.h"
 
+/* The throws of one type and site that were at one line. */
+struct throw_line {
+	const struct location *location;
+	int64_t count, rethrows;
+};
+
+typedef VEC(struct throw_line) throw_lines;
+
 struct throw_total {
 	const char *type, *site; /* either may be NULL */
 	int64_t count, rethrows;
 	const struct stack *stack; /* of one of those throws, if any had one */
+	throw_lines lines; /* of a site: most frequent first, lent, and only those that are known */
 };
 
 typedef VEC(struct throw_total) throw_totals;

@@ -15,14 +15,19 @@
 /* Up to four of the frames that the kernel hashes are the runtime's managed dispatcher. */
 #define BLAME_DEPTH (THROW_PATH_FRAMES - 4)
 
+/* The app's nearest frame. Otherwise most sites would be the framework's ThrowHelper. */
+static size_t find_blamed(const struct stack *stack)
+{
+	for (size_t i = 0; i < MIN(stack->depth, BLAME_DEPTH); i++)
+		if (frame__is_app(stack->frames[i]))
+			return i;
+	return 0;
+}
+
 struct throw_site throw_site__read(const struct stack *stack)
 {
-	const struct frame *leaf = stack->frames[0], *blamed = leaf;
+	const struct frame *leaf = stack->frames[0], *blamed = stack->frames[find_blamed(stack)];
 
-	/* Otherwise most sites would be the framework's ThrowHelper. */
-	for (size_t i = MIN(stack->depth, BLAME_DEPTH); i--;)
-		if (frame__is_app(stack->frames[i]))
-			blamed = stack->frames[i];
 	return (struct throw_site){
 		.leaf = frame__ref(leaf),
 		.blamed = frame__ref(blamed),
@@ -34,6 +39,7 @@ void throw_site__release(struct throw_site *site)
 {
 	frame__unref(site->leaf);
 	frame__unref(site->blamed);
+	stack__unref(site->line);
 	vec_for_each(part, &site->unreported)
 		frame__unref(part->blamed);
 	vec__free(&site->unreported);
@@ -84,14 +90,31 @@ static bool is_unsteady(struct target *target, const struct stack *stack,
 	return false;
 }
 
+static void note_line(struct throw_site *site, const struct stack *stack)
+{
+	size_t at = find_blamed(stack);
+	struct stack_builder line;
+
+	if (!site->leaf && stack__location(stack, at)) {
+		line.depth = 0;
+		stack_builder__copy(&line, stack, at);
+		site->line = stack_builder__intern(&line);
+	} else if (site->line && stack__location(site->line, 0) != stack__location(stack, at)) {
+		stack__unref(site->line);
+		site->line = NULL;
+	}
+}
+
 void throw_counts__locate(struct target *target, struct throw_site *site, uint64_t ordinal,
 			  const struct stack *stack)
 {
 	struct throw_site own;
 
+	if (!site->key.path_hash)
+		return;
+	note_line(site, stack);
 	/* A method that was freed before its throw was read has no name. */
-	if (!site->key.path_hash ||
-	    (site->leaf && (!site->is_unsteady || stack->frames[0]->kind == FRAME_UNKNOWN)))
+	if (site->leaf && (!site->is_unsteady || stack->frames[0]->kind == FRAME_UNKNOWN))
 		return;
 	own = throw_site__read(stack);
 	if (!site->leaf && is_unsteady(target, stack, own.blamed)) {
@@ -163,6 +186,8 @@ static void send_count(const struct target *target, const struct throw_site *sit
 		return;
 	event.throws = (struct throws_event){ site->type, part.blamed ? part.blamed->name : NULL,
 					      part.count, site->is_rethrow ? part.count : 0 };
+	if (site->line && site->line->frames[0] == part.blamed)
+		event.stack = stack__ref(site->line);
 	target__send(target, &event);
 	sent->total += part.count;
 	sent->without_site += site->type && !part.blamed ? part.count : 0;

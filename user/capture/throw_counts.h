@@ -17,6 +17,8 @@ struct throw_site {
 	char *type;
 	/* Both are NULL until a stack has come, and if the kernel has given up the path. */
 	const struct frame *leaf, *blamed;
+	/* @blamed alone, with its location. NULL if it has none, or two stacks have disagreed. */
+	const struct stack *line;
 	bool has_waited; /* for that stack */
 	bool is_rethrow;
 	bool is_wanted;

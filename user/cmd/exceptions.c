@@ -2,6 +2,7 @@
 #include "user/cmd/listing.h"
 
 #define SITES_PER_TYPE 5
+#define LINES_PER_SITE 3
 
 enum {
 	KEY_TYPE = 0x100
@@ -45,6 +46,30 @@ static void print_exception(const struct listing_options *options UNUSED, const 
 	putchar('\n');
 }
 
+static void print_counts(int64_t count, int64_t rethrows)
+{
+	printf("  %10s %10s ", units__count(count).text, units__count(count - rethrows).text);
+}
+
+/* A line that has all of a site's throws goes after its name, and others on rows of their own. */
+static void print_site(const struct throw_total *site)
+{
+	bool is_one_line = site->lines.count == 1 && site->lines.items[0].count == site->count;
+
+	print_counts(site->count, site->rethrows);
+	fputs(site->count == site->rethrows ? "  rethrown in " : "  in ", stdout);
+	location__print(stdout, site->site ?: "[unknown]",
+			is_one_line ? site->lines.items[0].location : NULL);
+	putchar('\n');
+	for (size_t i = 0; !is_one_line && i < MIN(site->lines.count, LINES_PER_SITE); i++) {
+		print_counts(site->lines.items[i].count, site->lines.items[i].rethrows);
+		location__print(stdout, "    at", site->lines.items[i].location);
+		putchar('\n');
+	}
+	if (site->lines.count > LINES_PER_SITE)
+		printf("%28sand at other lines\n", "");
+}
+
 static void print_sites(const throw_totals *sites, const char *type, bool with_stacks)
 {
 	size_t shown = 0;
@@ -52,11 +77,7 @@ static void print_sites(const throw_totals *sites, const char *type, bool with_s
 	vec_for_each(site, sites) {
 		if (!text__equal(site->type, type) || shown++ >= SITES_PER_TYPE)
 			continue;
-		printf("  %10s %10s   %s ", units__count(site->count).text,
-		       units__count(site->count - site->rethrows).text,
-		       site->count == site->rethrows ? "rethrown in" : "in");
-		text__print(stdout, site->site ?: "[unknown]");
-		putchar('\n');
+		print_site(site);
 		if (with_stacks)
 			listing__print_stack(site->stack, 28);
 	}
@@ -87,8 +108,7 @@ static void summarize_exceptions(const struct listing_options *options,
 	if (types.count)
 		printf("  %10s %10s %s\n", "THROWS", "FAILURES", "TYPE");
 	vec_for_each(type, &types) {
-		printf("  %10s %10s ", units__count(type->count).text,
-		       units__count(type->count - type->rethrows).text);
+		print_counts(type->count, type->rethrows);
 		text__print(stdout, type->type ?: "[unknown]");
 		putchar('\n');
 		print_sites(&sites, type->type, options->stacks);

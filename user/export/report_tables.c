@@ -268,9 +268,12 @@ static void add_jit(struct report_tables *tables, const struct event *event)
 static void add_throws(struct report_tables *tables, const struct event *event)
 {
 	const struct throws_event *throws = &event->throws;
+	struct location_text line =
+		location__spell(event->stack ? stack__location(event->stack, 0) : NULL);
 
 	add_row(&tables->all[TABLE_THROWS], event,
-		(struct row){ stack_of_names(throws->type ?: "[unknown]", throws->site) },
+		(struct row){ stack_of_names(throws->type ?: "[unknown]", throws->site),
+			      *line.text ? line.text : NULL },
 		(int64_t[]){ throws->count, throws->rethrows });
 }
 

@@ -205,6 +205,7 @@ static const struct field exception_fields[] = {
 static const struct field throws_fields[] = {
 	F("type", TEXT, throws.type, "type of the exceptions"),
 	F("site", TEXT, throws.site, "their site, as in exception"),
+	F("stack", STACK, stack, "that site alone, if it is known where in it they were thrown"),
 	F("count", INT, throws.count, "throws, rethrows included"),
 	F("rethrows", INT, throws.rethrows, "of those, rethrows"),
 };

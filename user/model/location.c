@@ -74,6 +74,12 @@ void location__unref(const struct location *location)
 	free(interned);
 }
 
+bool location__same_line(const struct location *a, const struct location *b)
+{
+	return a->line == b->line &&
+	       (a->line ? text__equal(a->file, b->file) : a->il_offset == b->il_offset);
+}
+
 struct location_text location__spell(const struct location *location)
 {
 	struct location_text out = { "" };

@@ -36,6 +36,9 @@ const struct location *location__intern(const struct location *facts);
 const struct location *location__ref(const struct location *location);
 void location__unref(const struct location *location);
 
+/* In one method, each tier and each statement has a location of its own, even on one line. */
+bool location__same_line(const struct location *a, const struct location *b);
+
 struct location_text {
 	char text[320];
 };

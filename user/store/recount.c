@@ -44,9 +44,9 @@ void recount__free(struct recount *recount)
 	free(recount);
 }
 
-static void add_throws(struct tally *tally, struct throws_event throws)
+static void add_throws(struct tally *tally, struct throws_event throws, const struct stack *line)
 {
-	struct tally_key key = { .name = throws.type, .detail = throws.site };
+	struct tally_key key = { .stack = line, .name = throws.type, .detail = throws.site };
 	struct throws_entry *entry = tally__add(tally, key, throws.count);
 
 	total__add(&entry->rethrows, throws.rethrows);
@@ -60,6 +60,7 @@ static void send_throws(const struct recount *recount, const struct tally *tally
 	tally_for_each(struct throws_entry, at, tally) {
 		event.throws = (struct throws_event){ at->entry.key.name, at->entry.key.detail,
 						      at->entry.weight, at->rethrows };
+		event.stack = at->entry.key.stack;
 		event_sink__send(&recount->sink, &event);
 	}
 }
@@ -84,7 +85,8 @@ static void count(struct recount *recount, const struct event *event)
 		seen->exception_count++;
 		add_throws(&recount->seen_throws,
 			   (struct throws_event){ event->exception.type, event->exception.site, 1,
-						  event->exception.rethrow > 0 });
+						  event->exception.rethrow > 0 },
+			   NULL);
 	}
 }
 
@@ -137,7 +139,7 @@ bool recount__take(struct recount *recount, const struct event *event, bool insi
 			count(recount, event);
 		return false;
 	case EVENT_THROWS:
-		add_throws(&recount->recorded_throws, event->throws);
+		add_throws(&recount->recorded_throws, event->throws, event->stack);
 		return true;
 	case EVENT_COUNTERS:
 		send_interval(recount, *event);

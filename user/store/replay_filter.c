@@ -94,7 +94,8 @@ static bool keeps_stack(const struct replay_filter *filter, const struct event *
 
 	if (event->kind == EVENT_GC && gc_reason__is_induced(event->gc.reason))
 		subjects |= SUBJECT_INDUCED_GC;
-	return !subjects || subjects & (filter->interest.stacks | always);
+	return !subjects || event->kind == EVENT_THROWS ||
+	       subjects & (filter->interest.stacks | always);
 }
 
 static bool type_matches(const struct replay_filter *filter, const struct event *event)

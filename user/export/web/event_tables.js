@@ -63,6 +63,7 @@ export function exceptionsPanel(recording) {
 			processColumn(recording),
 			type,
 			site,
+			{ title: "Line", value: ({ label }) => label ?? "" },
 			cellColumn("Throws", "count", formatCount),
 			cellColumn("Of those, rethrows", "rethrows", formatCount),
 		],
