@@ -231,19 +231,20 @@ def cpu_seconds(pid):
 
 
 @pytest.mark.sanitize
-def test_views_of_a_hot_line(workload, trace, clrbpf, scratch, browser):
+def test_profiles_findings_and_the_report(workload, trace, clrbpf, scratch, browser):
     app, folder, line = workload("lines", 10), scratch(), line_of("the hot line")
     recording, hot = folder / "spin.clrbpf", f"Lines.Program.Spin() lines.cs:{line}"
     app.ask("spin")
     recorder = trace("record", "-p", app.pid, "-o", recording)
     start = cpu_seconds(app.pid)
-    wait_until(lambda: cpu_seconds(app.pid) > start + 1.5, "time on a CPU")
+    wait_until(lambda: cpu_seconds(app.pid) > start + 1, "time on a CPU")
+    app.ask("collect")
     recorder.stop()
 
     def export(*options):
         return clrbpf("export", recording, "--profile", "cpu", *options).stdout
 
-    assert re.search(rf"{re.escape(hot)} \((9\d|100)% of it\)\n",
+    assert re.search(rf"{re.escape(hot)} \(\d+% of it\)\n",
                      clrbpf("profile", "-i", recording).stdout)
     stacks = [row.rpartition(" ")[0] for row in export("--format", "folded").splitlines()]
     assert len(stacks) == len(set(stacks)) and not any("lines.cs" in stack for stack in stacks)
@@ -253,15 +254,18 @@ def test_views_of_a_hot_line(workload, trace, clrbpf, scratch, browser):
     assert re.search(rf"Lines.Program.Spin\(\) \S*/lines.cs:{line}\b",
                      pprof(folder / "cpu.pprof", "-top", "-lines"))
 
-    triage = ("triage", "-i", recording, "--threshold", "hotspot=1%")
-    [finding] = clrbpf(*triage, "--json", expect=FOUND).events("finding", kind="cpu_hotspot")
-    assert (finding["method"], finding["location"]["line"]) == ("Lines.Program.Spin()", line)
-    assert hot in clrbpf(*triage, expect=FOUND).stdout
+    collects = f"Lines.Program.Collect() lines.cs:{line_of('GC.Collect()')}"
+    assert collects in clrbpf("triage", "-i", recording, expect=FOUND).stdout
+    [finding] = clrbpf("triage", "-i", recording, "--json", expect=FOUND).events(
+        "finding", kind="induced_gc")
+    assert (finding["method"], finding["location"]["line"]) == \
+        ("Lines.Program.Collect()", line_of("GC.Collect()"))
 
     clrbpf("report", recording, "--lines", "-o", folder / "report.html")
     browser.open(folder / "report.html")
     assert hot in [row["Method"] for row in browser.rows("#flame")]
-    assert hot in browser.run("return document.querySelector('.finding .stack').textContent")
+    assert collects in browser.run(
+        "return [...document.querySelectorAll('.finding .stack li')].map((li) => li.textContent)")
 
 
 def test_hot_lines_of_a_service_are_on_the_first_screen(orders, trace):

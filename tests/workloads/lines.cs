@@ -40,6 +40,7 @@ public static class Program
         });
         Workload.On("fail", a => Fail(Failures[a[0]], a.Int(1)));
         Workload.On("spin", _ => Workload.Spawn("spinner", Spin));
+        Workload.On("collect", _ => Collect());
         Workload.On("await", a => { _ = Outer(); });
         Workload.Run();
     }
@@ -201,6 +202,12 @@ public static class Program
             }
         }
         return new StackTrace(last, true).GetFrames().Select(Describe).ToArray();
+    }
+
+    static void Collect()
+    {
+        for (int i = 0; i < 5; i++)
+            GC.Collect();
     }
 
     static void Spin()

@@ -78,20 +78,21 @@ static const struct stack *stack_of_request(const struct event *event)
 		sample->wait.kind == AWAIT_RUNNING
 			? xstrdup("[running]")
 			: xasprintf("[waiting for %s]", sample->wait.text ?: "something unknown");
-	const struct frame *frames[STACK_DEPTH_LIMIT] = { frame__intern(FRAME_WAIT, wait, "") };
 	const struct stack *stack = event->stack;
 	char route[ROUTE_LABEL_SIZE];
-	size_t depth = 1;
+	struct stack_builder kept;
 
-	for (size_t i = 0; stack && i < stack->depth && depth < STACK_DEPTH_LIMIT - 1; i++)
+	kept.depth = 0;
+	stack_builder__add(&kept, frame__intern(FRAME_WAIT, wait, ""), NULL);
+	for (size_t i = 0; stack && i < stack->depth && kept.depth < STACK_DEPTH_LIMIT - 1; i++)
 		if (i + 1 < stack->depth ||
 		    !strstr(stack->frames[i]->name, "HttpProtocol.ProcessRequests"))
-			frames[depth++] = stack->frames[i];
-	frames[depth++] =
-		frame__intern(FRAME_ROUTE, route__label(route, sample->method, sample->route), "");
-	stack = stack__intern(frames, depth);
-	frame__unref(frames[0]);
-	frame__unref(frames[depth - 1]);
+			stack_builder__copy(&kept, stack, i);
+	route__label(route, sample->method, sample->route);
+	stack_builder__add(&kept, frame__intern(FRAME_ROUTE, route, ""), NULL);
+	stack = stack_builder__intern(&kept);
+	frame__unref(kept.frames[0]);
+	frame__unref(kept.frames[kept.depth - 1]);
 	free(wait);
 	return stack;
 }

@@ -60,6 +60,16 @@ static void send_end(void *context, pid_t tid, const struct open_call *call, int
 	target__send(watch->target, &event);
 }
 
+static const struct stack *without_leaf(const struct stack *stack)
+{
+	struct stack_builder kept;
+
+	kept.depth = 0;
+	for (size_t i = 1; i < stack->depth; i++)
+		stack_builder__copy(&kept, stack, i);
+	return stack_builder__intern(&kept);
+}
+
 /* Without the method itself, which a whole stack has on top. */
 static const struct stack *find_callers(struct target *target, const struct wire_call *record)
 {
@@ -69,11 +79,7 @@ static const struct stack *find_callers(struct target *target, const struct wire
 	const struct frame *frame;
 
 	if (whole && whole->depth > 1) {
-		struct stack_builder kept;
-
-		for (kept.depth = 0; kept.depth < whole->depth - 1;)
-			stack_builder__copy(&kept, whole, kept.depth + 1);
-		callers = stack_builder__intern(&kept);
+		callers = without_leaf(whole);
 	} else {
 		code = managed_names__find(target__names(target), record->return_address - 1,
 					   (int64_t)record->header.time);
@@ -116,8 +122,7 @@ static const struct stack *find_starter(struct target *target, const struct wire
 		return callers;
 	further.header.stack_at = 0;
 	further.return_address = record->next_return_address;
-	outer = callers->depth > 1 ? stack__intern(callers->frames + 1, callers->depth - 1)
-				   : find_callers(target, &further);
+	outer = callers->depth > 1 ? without_leaf(callers) : find_callers(target, &further);
 	stack__unref(callers);
 	return outer;
 }
