@@ -94,8 +94,8 @@ def test_text_and_a_process_that_serves_nothing(workload, clrbpf):
     lines = clrbpf("requests", "-p", app.pid).stdout.splitlines()
     assert lines[0].endswith(": 3 requests in flight")
     assert lines[2].startswith("  3 GET /orders/{id}, for ") and "/orders/42" not in "".join(lines)
-    assert lines[3:5] == ["  waiting for the semaphore Handlers.Gate",
-                          "    InFlight.Handlers.Order (await 1)"]
+    assert lines[3] == "  waiting for the semaphore Handlers.Gate"
+    assert lines[4].startswith("    InFlight.Handlers.Order (await 1) in_flight.cs:")
     assert clrbpf("requests", "-p", other.pid).stdout.endswith(": 0 requests in flight\n")
     assert "never hold paths" in clrbpf("requests", "--paths", "--record", "x", expect=2).stderr
 
