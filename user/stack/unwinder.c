@@ -177,7 +177,7 @@ static bool folds_into_caller(const struct site *site, const struct site *caller
 /* Work that recurses, as the loading of types does, is one frame. */
 static void append_purpose(struct frame_list *list, const struct frame *purpose)
 {
-	if (purpose && (!list->depth || list->frames[list->depth - 1] != purpose))
+	if (purpose && (!list->kept.depth || list->kept.frames[list->kept.depth - 1] != purpose))
 		append(list, purpose);
 }
 
