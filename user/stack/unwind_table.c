@@ -86,7 +86,7 @@ static bool read_cie(struct cursor cie, struct function_record *function)
 	uint8_t version = cursor__u8(&cie);
 	struct cursor field =
 		cursor__slice(&cie, cie.at, MIN(cursor__left(&cie), AUGMENTATION_LIMIT));
-	const char *letters = cursor__string(&field);
+	const char *letters = field.data ? cursor__string(&field) : NULL;
 
 	if (id || (version != 1 && version != 3) || !letters)
 		return false;
