@@ -29,7 +29,7 @@ def line_of(text, source=SOURCE):
 
 
 def parked(tracer, tid):
-    """The frames below Park() on that thread, or the only one there, each as its name and its location."""
+    """The names and locations below Park() on that thread, or on the only one that is there."""
     [thread] = [thread for thread in tracer.events("thread")
                 if thread["tid"] == tid or (tid is None and PARK in thread["stack"])]
     frames = list(zip(thread["stack"], thread["stack_lines"]))

@@ -34,9 +34,8 @@ static void add_seed(enum part part, const void *data, size_t size)
 static void add_debug_directory(void)
 {
 	static const char codeview[] = "RSDS0123456789abcdef\1\0\0\0C:\\src\\A.pdb";
-	uint32_t entries[2][DEBUG_ENTRY_SIZE / 4] = {
-		{ 0, 1, 0x504d0100, 2, sizeof(codeview), 65 }, { 0, 0, 0x01000100, 17, 0, 129 }
-	};
+	uint32_t entries[2][DEBUG_ENTRY_SIZE / 4] = { { 0, 1, 0x504d0100, 2, sizeof(codeview), 65 },
+						      { 0, 0, 0x01000100, 17, 0, 129 } };
 	uint32_t header[] = { 0x4244504d, fake_pdb().size };
 	uint8_t seed[512] = { 0 };
 	uLongf size = 256;
@@ -52,9 +51,11 @@ static void add_debug_directory(void)
 
 void fuzz__seeds(void)
 {
-	static const uint8_t debug_info[] = { 0x09, 0, 5, 0x21, 0x42, 0x22, 0x22, 0x72, 0x12, 0x20 };
-	static const uint8_t il[] = { 0x28, 1, 0, 0, 6, 0x6f, 1, 0, 0, 10, 0x73, 1, 0, 0, 0x2b,
-				      0x17, 0x25, 0x0a, 0x7d, 1, 0, 0, 4, 0x2a };
+	static const uint8_t debug_info[] = {
+		0x09, 0, 5, 0x21, 0x42, 0x22, 0x22, 0x72, 0x12, 0x20
+	};
+	static const uint8_t il[] = { 0x28, 1, 0,    0,	   6,	 0x6f, 1,    0, 0, 10, 0x73, 1,
+				      0,    0, 0x2b, 0x17, 0x25, 0x0a, 0x7d, 1, 0, 0,  4,    0x2a };
 
 	add_seed(PART_DEBUG_INFO, debug_info, sizeof(debug_info));
 	add_seed(PART_IL, il, sizeof(il));
@@ -69,7 +70,8 @@ static void try_debug_info(struct cursor bytes)
 		struct cursor array = bytes;
 		struct il_range range;
 
-		if (debug_info__look_up(cursor__slice(&bytes, map.at, map.size), encoding, 3, &range))
+		if (debug_info__look_up(cursor__slice(&bytes, map.at, map.size), encoding, 3,
+					&range))
 			fuzz__check(range.offset <= range.end);
 		if (native_format__seek_element(&array, 7 * encoding))
 			fuzz__check(array.at <= array.size);

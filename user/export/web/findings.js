@@ -45,7 +45,9 @@ function withUnit(key, value) {
  * @param {Location | null} [location]
  */
 function withLine(method, location) {
-	return location?.line ? `${method} ${location.file?.split(/[/\\]/).pop()}:${location.line}` : method;
+	return location?.line
+		? `${method} ${location.file?.split(/[/\\]/).pop()}:${location.line}`
+		: method;
 }
 
 /**
