@@ -1,9 +1,11 @@
 """What the runtime's own frames are called, though it has no symbols."""
 
 import re
+import subprocess
 
 import pytest
 
+from harness import dotnet
 from harness.real_programs import compiler, powershell, says_nothing
 from test_profile import Profile
 
@@ -56,3 +58,23 @@ def test_few_samples_of_a_real_program_end_in_a_frame_that_says_nothing(trace, t
     assert found.total > 300 and silent.total < found.total * 0.05, silent.weights
     for work in ("type loading", "preparing a method", "binding precompiled code"):
         assert found.under(f"[runtime: {work}]").total
+
+
+@pytest.mark.parametrize("place", ["libcoreclr.so.dbg", ".build-id/{0:.2}/{1}.debug"])
+def test_a_symbol_file_of_the_same_build_gives_real_names(workload, clrbpf, tmp_path, place):
+    def stack_with(build_id):
+        """That of the main thread, with a file that has a symbol for each page of the runtime."""
+        source = "".join(f".type Page{n}, @function\n.set Page{n}, {n} << 12\n.size Page{n}, 4096\n"
+                         for n in range(1, 2048))
+        subprocess.run(["cc", "-shared", "-nostdlib", f"-Wl,--build-id=0x{build_id}",
+                        "-xassembler", "-", "-o", path], input=source, text=True, check=True)
+        threads = clrbpf("stack", "-p", app.pid, "--json", "--symbols", tmp_path)
+        return threads.events("thread", tid=app.pid)[0]["stack"]
+
+    app = workload("runtime_work", 10)
+    notes = subprocess.check_output(["readelf", "-n", dotnet.framework(10) / "libcoreclr.so"])
+    own_id = re.search(r"Build ID: (\w+)", notes.decode())[1]
+    path = tmp_path / place.format(own_id, own_id[2:])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    assert any(frame.startswith("Page") for frame in stack_with(own_id))
+    assert not any(frame.startswith("Page") for frame in stack_with("ab" * 20))

@@ -370,6 +370,7 @@ struct source *capture__open(const struct capture_options *options, struct event
 	capture->scanner = scanner__new();
 	capture->runtimes = runtimes__new();
 	capture->symbols = symbols__new();
+	symbols__set_folder(capture->symbols, options->lines.symbols);
 
 	if (start(capture))
 		return &capture->source;

@@ -34,7 +34,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static const struct argp_option options[] = {
 	{ .doc = "Source lines:", .group = 13 },
 	{ "lines", KEY_LINES, NULL, 0, "Show the file and line of each frame in a stack" },
-	{ "symbols", KEY_SYMBOLS, "DIR", 0, "Also look for PDBs in DIR" },
+	{ "symbols", KEY_SYMBOLS, "DIR", 0, "Also look for PDBs and native debug files in DIR" },
 	{},
 };
 
