@@ -173,7 +173,7 @@ def test_connects_that_fail_or_hang(workload, peers, listen, cleanup):
 
 def test_a_call_from_before_the_run_is_seen_to_wait(workload, clrbpf, listen, connect):
     app, listener = workload("caller", 10), listen()
-    (idle, idle_end), (stuck, stuck_end) = connect(app, listener), connect(app, listener)
+    (idle, idle_end), (stuck, _) = connect(app, listener), connect(app, listener)
     app.send("call", idle, 1)
     answer(idle_end, 0.02)
     app.receive()

@@ -1,6 +1,6 @@
 """
-What `peers` and `requests -d` add to a request. Noise hides a microsecond in a service, so there the
-parts are added up: the BPF programs and clrbpf's own CPU. A bare exchange on loopback shows it whole.
+What `peers` and `requests -d` add to a request. Noise hides a microsecond in a service, so there
+the parts are added up: the BPF programs and clrbpf's own CPU. A bare exchange shows it whole.
 """
 
 import contextlib

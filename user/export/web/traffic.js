@@ -32,7 +32,11 @@ const MEAN = {
  */
 function trafficPanel(recording, subject, title, columns, dash) {
 	const bins = recording.tables[subject];
-	const all = [processColumn(recording), ...columns, cellColumn("Time", "weight", formatDuration)];
+	const all = [
+		processColumn(recording),
+		...columns,
+		cellColumn("Time", "weight", formatDuration),
+	];
 	const table = new Table(all, "Time");
 	/** @param {Scope} scope */
 	const update = (scope) => {
@@ -57,7 +61,13 @@ export function routesPanel(recording) {
 		MEAN,
 		cellColumn("Longest", "longest", formatDuration),
 	];
-	return trafficPanel(recording, "routes", "Routes", columns, "A dash is hidden by TLS or HTTP/2.");
+	return trafficPanel(
+		recording,
+		"routes",
+		"Routes",
+		columns,
+		"A dash is hidden by TLS or HTTP/2.",
+	);
 }
 
 /** @param {Recording} recording */
