@@ -427,9 +427,12 @@ static __always_inline void note_send(struct connection *connection, struct sock
 
 static __always_inline void on_send(struct sock *sk, int size)
 {
-	struct connection *connection = size > 0 ? find_connection(sk) : NULL;
+	struct connection *connection;
 
-	if (!connection && size > 0 && sock__is_unix(sk) && current_target(STREAM_PEERS))
+	if (size <= 0 || (sock__is_tcp(sk) && sk->sk_max_ack_backlog))
+		return;
+	connection = find_connection(sk);
+	if (!connection && sock__is_unix(sk) && current_target(STREAM_PEERS))
 		connection = add_unix_connection(sk);
 	if (connection)
 		note_send(connection, sk, size);
@@ -441,11 +444,11 @@ SEC("tp_btf/tcp_probe")
 int peers_segment(__u64 *arguments)
 {
 	struct sock *sk = SOCK_ARGUMENT;
-	struct connection *connection = find_connection(sk);
+	struct connection *connection = sk->sk_max_ack_backlog ? NULL : find_connection(sk);
 	__u32 size = connection ? tcp__payload_size((void *)arguments[1]) : 0;
 
 	if (connection && size)
-		note_arrival(connection, sk, TCP(sk, write_seq), size);
+		note_arrival(connection, sk, sock__writes(sk).position, size);
 	return 0;
 }
 
@@ -459,7 +462,7 @@ static __always_inline void on_readable(struct sock *sk)
 	connection = find_connection(sk) ?: add_unix_connection(sk);
 	/* An empty queue has been read already, and what was in it is taken for a whole answer. */
 	if (connection)
-		note_arrival(connection, sk, sock__writes(sk).position,
+		note_arrival(connection, sk, unix__last_write(sk).position,
 			     sk->sk_receive_queue.qlen
 				     ? BPF_CORE_READ(sk, sk_receive_queue.prev, len)
 				     : FULL_SEND);
@@ -598,7 +601,7 @@ static __always_inline struct connection *adopt(struct wire_target *target, stru
 	if (!connection || !is_new)
 		return connection;
 	if (sock__is_unix(sk)) {
-		connection->reply.position = sock__writes(sk).position;
+		connection->reply.position = unix__last_write(sk).position;
 	} else if (sock__state(sk) == BPF_TCP_SYN_SENT) {
 		connection->call.began = bpf_ktime_get_ns();
 	} else if (sock__state(sk) == BPF_TCP_ESTABLISHED && was_last_to_send(sk)) {

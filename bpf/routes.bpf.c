@@ -48,15 +48,18 @@ static __always_inline struct wire_target *target_of(const struct client *client
 
 static __always_inline struct client *find_client(struct sock *sk)
 {
-	return bpf_sk_storage_get(&clients, sk, NULL, 0);
+	/* Quicker than the look-up, and rules out what a process has connected itself. */
+	return sk->sk_max_ack_backlog || sock__is_unix(sk)
+		       ? bpf_sk_storage_get(&clients, sk, NULL, 0)
+		       : NULL;
 }
 
 static __attribute__((noinline)) struct client *add_client(struct sock *sk)
 {
-	struct wire_target *target = current_target(STREAM_ROUTES);
+	struct wire_target *target = sock__is_incoming(sk) ? current_target(STREAM_ROUTES) : NULL;
 	struct client *client;
 
-	if (!target || !sock__is_incoming(sk))
+	if (!target)
 		return NULL;
 	client = bpf_sk_storage_get(&clients, sk, NULL, BPF_SK_STORAGE_GET_F_CREATE);
 	if (!client) {

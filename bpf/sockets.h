@@ -164,20 +164,27 @@ static __always_inline void unix__note_write(struct sock *reader, enum stream st
 		bpf_map_update_elem(&unix_writes, &inode, &next, BPF_ANY);
 }
 
+static __always_inline struct writes unix__last_write(struct sock *sk)
+{
+	/* Or clang makes one load of this and of TCP's own, which the verifier refuses. */
+	const volatile struct unix_writes *noted = unix__writes(sk);
+
+	if (!noted)
+		return (struct writes){ bpf_ktime_get_ns(), 0 };
+	return (struct writes){ noted->writes.at, noted->writes.position };
+}
+
+/* For a hook's own socket. */
 static __always_inline struct writes sock__writes(struct sock *sk)
 {
-	struct unix_writes *noted;
-	__u32 position;
+	struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sk);
 
-	if (sock__is_unix(sk)) {
-		noted = unix__writes(sk);
-		return noted ? noted->writes : (struct writes){ bpf_ktime_get_ns(), 0 };
-	}
-	position = TCP(sk, write_seq);
-	if (TCP(sk, snd_nxt) != position)
-		return (struct writes){ bpf_ktime_get_ns(), position };
+	if (!tcp)
+		return unix__last_write(sk);
+	if (tcp->snd_nxt != tcp->write_seq)
+		return (struct writes){ bpf_ktime_get_ns(), tcp->write_seq };
 	/* TCP times each flight of data, to measure the rate of delivery. */
-	return (struct writes){ TCP(sk, first_tx_mstamp) * NS_PER_US, position };
+	return (struct writes){ tcp->first_tx_mstamp * NS_PER_US, tcp->write_seq };
 }
 
 static __always_inline __u64 elapsed(__u64 from, __u64 to)

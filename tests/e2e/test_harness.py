@@ -1,5 +1,6 @@
 """The other tests are only as good as these promises."""
 
+import signal
 from pathlib import Path
 
 from harness import dotnet
@@ -28,6 +29,7 @@ def test_an_incident_of_orders_shows_in_its_answers(orders):
     shop = orders()
     assert shop.load(count=20).finish().statuses() == {("GET /orders", 200): 20}
     shop.begin("timeouts")
+    shop.pricing.signal(signal.SIGSTOP)
     assert shop.load(count=8).finish().statuses() == {("GET /orders", 504): 8}
     shop.begin("tcs")
     shop.load(connections=3)

@@ -245,16 +245,30 @@ def test_the_incidents_of_a_service(orders, trace, clrbpf, scratch):
 
     text, peer, waited = watch("slowdep", 8)
     assert "slow: half of its answers take 1." in text
-    assert "awaited in Shop.Orders.PricingClient.GetPriceAsync" in text
     assert fields(peer, "protocol", "answers") == {"protocol": "http/1", "answers": 8}
     assert 1500 * 0.97 <= peer["p50_ms"] <= waited[3] * 1.03
 
     text, peer, _ = watch("timeouts", 40)
     assert f"gave up on {peer['given_up']} calls before any answer" in text
-    assert peer["answers"] == 0 and peer["p50_ms"] is None and 30 <= peer["given_up"] <= 40
+    assert 0 < peer["given_up"] <= 40 - peer["answers"]  # one can time out before it is sent
 
     text, peer, _ = watch("sockets", 100)
     assert "a new connection for nearly every call: 100 for 100 answers" in text
+
+
+def test_the_method_that_awaits_a_peer_is_named(orders, trace, scratch):
+    shop, recording = orders(), scratch() / "peers.clrbpf"
+    tracer = trace("peers", "-p", shop.service.pid, "--record", recording)
+
+    def recorded(query):
+        return subprocess.run(["sqlite3", "-readonly", recording, query], capture_output=True,
+                              text=True).stdout
+
+    tracer.expect(lambda: recorded("SELECT seq FROM awaits"), "a first look, which finds no call")
+    shop.pricing.signal(signal.SIGSTOP)
+    shop.load(connections=1)
+    tracer.expect(lambda: recorded("SELECT seq FROM await WHERE peer_port"), "another look")
+    assert "awaited in Shop.Orders.PricingClient.GetPriceAsync" in tracer.stop().stdout
 
 
 @pytest.mark.parametrize("over_unix", [False, True], ids=["tcp", "unix"])

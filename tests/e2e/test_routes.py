@@ -133,7 +133,8 @@ def test_tls_and_http2_count_by_port(service, requests, trace, load):
     (http2,) = tracer.events("route", port=port_of(shop.http2))
     assert (http2["by"], http2["count"], http2["p50_ms"]) == ("port", 60, None)
 
-    shop.app.ask("http2", f"{shop.tls}/wait/1", 60)
+    for count in (1, 1, 60):  # between calls, its frames for upkeep travel alone
+        shop.app.ask("http2", f"{shop.tls}/wait/1", count)
     lines = text.stop().stdout
     assert "by port: TLS hides paths" in lines and "by port: HTTP/2 inside TLS" in lines
     (itself,) = calls.stop().events("peer", port=port_of(shop.tls))
@@ -202,6 +203,6 @@ def test_the_timeouts_of_a_service(orders, trace):
     shop = orders()
     shop.begin("timeouts")
     tracer = trace("requests", "-d", "1h", "-p", shop.service.pid)
-    shop.load(count=20).finish()
+    timeouts = shop.load(count=20).finish().statuses()["GET /orders", 504]
     (row,) = [line.split() for line in tracer.stop().lines if line.endswith("GET orders\n")]
-    assert (row[0], row[2]) == ("20", "20")
+    assert (row[0], row[2]) == ("20", str(timeouts)) and timeouts

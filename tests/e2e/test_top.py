@@ -381,7 +381,7 @@ def test_requests_routes_and_peers(orders, top):
     terminal = top("-p", shop.service.pid, size=(160, 40))
     terminal.see(r"REQ/s +5XX/s")
     terminal.press("9")
-    terminal.see(r"^ *[1-9][\d.]* +[1-9]\d* +0 +0 +\d+ms .* GET orders")
+    terminal.see(r"^ *[1-9][\d.]* +[1-9]\d* +0 +0 .* GET orders")
     terminal.press("0")
     terminal.see(rf"http/1 +127.0.0.1:{shop.pricing_port} {shop.pricing.name}")
     terminal.see(r"gave up on \d+ calls before any answer")

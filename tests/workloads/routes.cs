@@ -28,6 +28,7 @@ namespace Routes;
 public static class Program
 {
     static readonly ConcurrentDictionary<string, int> counts = new();
+    static readonly HttpClient http2Client = NewClient(HttpVersion.Version20);
     static int hanging;
 
     static readonly string[] Templates =
@@ -103,11 +104,8 @@ public static class Program
         return new(handler) { DefaultRequestVersion = version, DefaultVersionPolicy = HttpVersionPolicy.RequestVersionExact };
     }
 
-    static void SendHttp2(string url, int count)
-    {
-        using HttpClient client = NewClient(HttpVersion.Version20);
-        Task.WhenAll(Enumerable.Range(0, count).Select(_ => client.GetStringAsync(url))).Wait();
-    }
+    static void SendHttp2(string url, int count) =>
+        Task.WhenAll(Enumerable.Range(0, count).Select(_ => http2Client.GetStringAsync(url))).Wait();
 
     static double[] SendHttp1(string url, int count)
     {

@@ -12,6 +12,7 @@ import subprocess
 from typing import Dict, Iterator, List, Sequence, Tuple
 
 from harness import Workload
+from harness.load import Load
 
 from ._costs import bpf_statistics, cpu_seconds, probe_seconds
 from .framework import Bench, spread
@@ -81,6 +82,22 @@ def in_a_bare_exchange(bench: Bench) -> None:
         "`top`, of another process": functools.partial(microseconds, ("top", "-b"), other.pid)})
 
 
+def against_the_client(bench: Bench) -> None:
+    app = bench.workload("routes", 10)
+    url = app.ask("start", app.folder / "http.sock")["result"]["plain"]
+    Load(url, "GET /wait/1", "GET /items/7", count=200).finish()
+    tracer = bench.trace(*REQUESTS, "--json", "-p", app.pid)
+    routes = {"GET /wait/20": "/wait/{ms}", "GET /items/7": "/items/{id:int}"}
+    answers = Load(url, *routes, connections=1, count=202).finish().answers
+    tracer.stop()
+    for request, route in routes.items():
+        waited = statistics.median(a.seconds * 1000 for a in answers if a.request == request)
+        seen = tracer.events("route", route=route)[0]["p50_ms"]
+        bench.goal(f"the median of {route} is within 5% or 1 ms of the client's: {seen:.2f} and "
+                   f"{waited:.2f} ms", abs(seen - waited) <= max(waited * 0.05, 1))
+
+
 def run(bench: Bench) -> None:
     in_a_service(bench)
     in_a_bare_exchange(bench)
+    against_the_client(bench)

@@ -2,17 +2,20 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "user/capture/look_helper.h"
+#include "user/capture/trace_peers.h"
 #include "user/capture/trace_routes.h"
 #include "user/heap/job.h"
 #include "user/proc/gc_extent.h"
 #include "user/proc/request_count.h"
 
 #define NEVER INT64_MAX
+#define WAIT_POLL_US 5000
 #define PACE_FACTOR 20
 #define PROGRESS_INTERVAL_NS (2 * NS_PER_SEC)
 #define START_UP_PATIENCE_NS (5 * NS_PER_SEC)
@@ -78,6 +81,8 @@ static void forward(void *context, const struct event *event)
 
 	if (event->kind == EVENT_ENDPOINT)
 		routes__learn(target, event);
+	if (event->kind == EVENT_AWAIT)
+		peers__note_await(target, event);
 	/* The split goes with a look that has succeeded, and the first part of that is gen0. */
 	if (event->kind == EVENT_HEAP_GENERATION && !event->heap_generation.generation) {
 		gc_extent__update(&extent, target->clr);
@@ -254,4 +259,12 @@ void looks__poll(struct capture *capture)
 		       (look_kinds[id].is_endless || !count_running(capture, id)) &&
 		       (due = find_due(capture, id, now)))
 			start_look(due, id, now);
+}
+
+void looks__wait(struct target *target, enum look_id id, int64_t deadline)
+{
+	for (looks__poll(target->capture);
+	     looks__is_running(target, id) && clock__monotonic() < deadline;
+	     looks__poll(target->capture))
+		usleep(WAIT_POLL_US);
 }

@@ -79,6 +79,7 @@ struct target {
 	struct native_growth *native;
 	struct known_thread *threads;
 	struct known_peer *peers;
+	int64_t next_method_look;
 	struct route_watch *routes;
 	bool is_sweep_due;
 	int64_t awaits_allocation_since;

@@ -1,11 +1,15 @@
 /* The kernel counts for each peer. Once a second, what has changed becomes an event. */
+#include "user/capture/trace_peers.h"
+
 #include <arpa/inet.h>
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "user/capture/local_servers.h"
+#include "user/capture/looks.h"
 #include "user/capture/programs.h"
 #include "user/capture/socket_hooks.h"
 #include "user/capture/tracer.h"
@@ -19,6 +23,9 @@
 #define NAMING_ATTEMPTS 3
 /* Looking for servers takes no more than this part of the time. */
 #define NAMING_COST_FACTOR 200
+/* Of looks for the method that awaits a peer. A multiplexer's calls never lead to its socket. */
+#define METHOD_ATTEMPTS 3
+#define LAST_LOOK_PATIENCE_NS (5 * NS_PER_SEC)
 
 _Static_assert(WIRE_REDIS - 1 == PROTOCOL_REDIS, "both list the protocols in one order");
 
@@ -31,7 +38,7 @@ struct known_peer {
 	int64_t active_at;
 	bool had_sockets;
 
-	int naming_attempts;
+	int naming_attempts, method_attempts;
 	pid_t pid;
 	char name[NEIGHBOUR_NAME_SIZE];
 	UT_hash_handle hh;
@@ -240,6 +247,48 @@ static const char *address_of(const struct known_peer *peer, char out[UNIX_PATH_
 	return out;
 }
 
+void peers__note_await(struct target *target, const struct event *await)
+{
+	const struct await_target *wait = &await->await.wait;
+	char address[UNIX_PATH_SIZE + 1];
+
+	for (struct known_peer *peer = target->peers; peer && wait->peer_address;
+	     peer = peer->hh.next)
+		if (MAX(wait->peer_port, 0) == peer->key.remote.port &&
+		    text__equal(wait->peer_address, address_of(peer, address)))
+			peer->method_attempts = METHOD_ATTEMPTS;
+}
+
+/* A look finds a peer's method only while a call waits, so it is taken when one does. */
+static void look_for_methods(struct target *target, int64_t now)
+{
+	bool is_due = false;
+
+	if (!(target__interest(target).subjects & SUBJECT_AWAITS) ||
+	    looks__is_running(target, LOOK_AWAITS) || now < target->next_method_look)
+		return;
+	for (struct known_peer *peer = target->peers; peer; peer = peer->hh.next) {
+		if (peer->now.census.waiting && peer->method_attempts < METHOD_ATTEMPTS) {
+			peer->method_attempts++;
+			is_due = true;
+		}
+	}
+	if (!is_due)
+		return;
+	target->next_look[LOOK_AWAITS] = now;
+	/* However many peers come and go, looks grow rarer as the run goes on. */
+	target->next_method_look = now + (now - target->found_at) / 2;
+}
+
+static void finish_peers(struct capture *capture)
+{
+	int64_t deadline = clock__monotonic() + LAST_LOOK_PATIENCE_NS;
+
+	for (struct target *target = capture->targets; target; target = target->hh.next)
+		if (target->live & SUBJECT_PEERS && looks__is_running(target, LOOK_AWAITS))
+			looks__wait(target, LOOK_AWAITS, deadline);
+}
+
 static int64_t bucket_start(size_t bucket)
 {
 	const size_t steps = 1 << LATENCY_STEP_BITS;
@@ -341,6 +390,7 @@ static void send_peers(struct target *target, const struct wire_totals *change,
 			forget_peer(target, peer);
 		}
 	}
+	look_for_methods(target, now);
 }
 
 const struct tracer peer_tracer = {
@@ -351,6 +401,7 @@ const struct tracer peer_tracer = {
 	.open = open_census,
 	.close = close_census,
 	.turned = peers_turned,
+	.finish = finish_peers,
 	.second = take_census,
 	.count = send_peers,
 	.forget = forget_peers,

@@ -1,8 +1,6 @@
 /* The kernel reports each request that ends. Once a second, their sums become events. */
 #include "user/capture/trace_routes.h"
 
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "user/capture/looks.h"
 #include "user/capture/route_counts.h"
@@ -13,7 +11,6 @@
 /* How long requests wait for templates, unless a look for them is still under way. */
 #define TEMPLATE_PATIENCE_NS (5 * NS_PER_SEC)
 #define LAST_LOOK_PATIENCE_NS (10 * NS_PER_SEC)
-#define LOOK_POLL_US 5000
 /* Routes can be added at any time, but static files never fit one. So looks grow rarer. */
 #define FIRST_RELOOK_NS (5 * NS_PER_SEC)
 #define RELOOK_FACTOR 4
@@ -105,11 +102,7 @@ static void finish_routes(struct capture *capture)
 		for (int looks = 0; looks < 2 && awaits_templates(target); looks++) {
 			if (!looks__is_running(target, LOOK_ENDPOINTS))
 				target->next_look[LOOK_ENDPOINTS] = 0;
-			do {
-				looks__poll(capture);
-				usleep(LOOK_POLL_US);
-			} while (looks__is_running(target, LOOK_ENDPOINTS) &&
-				 clock__monotonic() < deadline);
+			looks__wait(target, LOOK_ENDPOINTS, deadline);
 		}
 	}
 }

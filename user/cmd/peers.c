@@ -1,6 +1,5 @@
 #include <inttypes.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "user/analyze/peer_notes.h"
@@ -142,7 +141,6 @@ static int run_command(int argc, char **argv)
 
 	command__parse(&argp, argc, argv, &run);
 	run.session.capture.interest.subjects = SUBJECT_PEERS;
-	run.session.capture.chains.interval_ns = NS_PER_SEC;
 	if (!run.no_methods && run.session.replay.path)
 		run.session.capture.later_subjects = SUBJECT_AWAITS; /* if it has them */
 	else if (!run.no_methods)

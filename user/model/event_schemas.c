@@ -314,7 +314,7 @@ static const struct field peer_fields[] = {
 	F("multiplexed", BOOL, peer.multiplexed, "calls overlap or the peer pushes, so answers and latencies are null"),
 	F("peer_pid", INT, peer.pid, "the process behind that address, if it is on this host"),
 	F("peer_process", TEXT, peer.name, "its name"),
-	F("method", TEXT, peer.method, "the app's method that most often awaits it; from `peers` only"),
+	F("method", TEXT, peer.method, "the app's method that was seen to await it; from `peers` only"),
 	SUM("interval_ms", MS, peer.interval_ns, "length of the interval that starts at time"),
 	SUM("answers", INT, peer.answers, "calls that were answered"),
 	SUM("overlapped", INT, peer.overlapped, "replies that could not be matched with one call, and are not among those"),
