@@ -142,22 +142,19 @@ static __always_inline struct wire_target *target_of(const struct connection *co
 	return target && target->peers_epoch == connection->epoch && !target->ended ? target : NULL;
 }
 
-/* Even while the capture is ending. */
-static __always_inline struct connection *look_up_connection(struct sock *sk)
+static __always_inline struct connection *look_up_connection(struct sock *sk, bool if_muted)
 {
 	struct connection *connection = bpf_map_lookup_elem(&connections, &(__u64){ (__u64)sk });
+	struct wire_target *target = connection ? target_of(connection) : NULL;
 
-	if (!connection || !target_of(connection))
+	if (!connection || !target || !(if_muted || target__wants(target, STREAM_PEERS)))
 		return NULL;
 	return connection->inode == (sock__is_unix(sk) ? sock__inode(sk) : 0) ? connection : NULL;
 }
 
 static __always_inline struct connection *find_connection(struct sock *sk)
 {
-	struct connection *connection = look_up_connection(sk);
-	struct wire_target *target = connection ? target_of(connection) : NULL;
-
-	return target && target__wants(target, STREAM_PEERS) ? connection : NULL;
+	return look_up_connection(sk, false);
 }
 
 /* Two hooks can do this at once, and then share the connection. @is_new is set in one of them. */
@@ -304,7 +301,8 @@ static __always_inline void note_arrival(struct connection *connection, struct s
 		return;
 	count(peer->counts.received_bytes, size);
 	if (reply->position != position) {
-		end_call(connection, peer, 0);
+		if (has_reply(connection))
+			end_call(connection, peer, 0);
 		reply->first_at = reply->last_at = now;
 		reply->bytes = 0;
 		barrier();
@@ -398,12 +396,13 @@ static __always_inline void note_send(struct connection *connection, struct sock
 		return;
 	count(peer->counts.sent_bytes, size);
 	/* A reply that was short enough to be a preamble is all that the last call got. */
-	if (connection->reply.position != writes.position)
+	if (call->began && connection->reply.position != writes.position)
 		end_call(connection, peer, 0);
 	head__read(&head, buffer, size);
 	if (!call->began || call->is_inherited)
 		connection->protocol = head__protocol(&head, connection->protocol);
-	peer->protocol = connection->protocol;
+	if (peer->protocol != connection->protocol) /* every CPU reads this line of the cache */
+		peer->protocol = connection->protocol;
 	if (call->is_inherited && connection->protocol != WIRE_REDIS)
 		call->began = 0;
 	if (!is_call(connection, &head))
@@ -422,7 +421,8 @@ static __always_inline void note_send(struct connection *connection, struct sock
 	if (!call->began)
 		call->preamble = preamble_of(connection, buffer);
 	__sync_lock_test_and_set(&call->began, call->began ?: writes.at);
-	end_call(connection, peer, call->preamble);
+	if (has_reply(connection))
+		end_call(connection, peer, call->preamble);
 }
 
 static __always_inline void on_send(struct sock *sk, int size)
@@ -658,7 +658,7 @@ int count_sockets(struct bpf_iter__task_file *context)
 	if (!task || !sk || sock__state(sk) == BPF_TCP_CLOSE)
 		return 0;
 	target = target__by_pid(task__pid(task));
-	connection = look_up_connection(sk);
+	connection = look_up_connection(sk, true); /* the last census follows the end */
 	if (target && !connection && sock__is_outgoing(sk)) {
 		connection = adopt(target, sk);
 		peer = connection ? peer_of(connection, sk) : NULL;

@@ -293,7 +293,7 @@ int routes_segment(__u64 *arguments)
 {
 	struct client *client = find_client(SOCK_ARGUMENT);
 
-	if (client && tcp__payload_size((void *)arguments[1]))
+	if (client && !client->unread_since && tcp__payload_size((void *)arguments[1]))
 		note_arrival(client);
 	return 0;
 }

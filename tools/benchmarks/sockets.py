@@ -18,7 +18,7 @@ from ._costs import bpf_statistics, cpu_seconds, probe_seconds
 from .framework import Bench, spread
 
 EXCHANGES = 40_000
-SECONDS = 2
+SECONDS = 2  # of warming up, and then of measuring
 GOAL_MICROSECONDS = 3
 REQUESTS = ("requests", "-d", "1h")
 PEERS = ("peers",)
@@ -40,6 +40,7 @@ def load(url: str) -> int:
 def added(bench: Bench, command: Sequence[str], app: Workload, url: str) -> Tuple[float, float]:
     """Microseconds a request: in the BPF programs, for the whole host, and in clrbpf."""
     with tracing(bench, command, app.pid) as pid, bpf_statistics():
+        load(url)  # the first seconds read templates, and name peers and methods
         probes, own = probe_seconds(pid), cpu_seconds(pid)
         requests = load(url)
         return ((probe_seconds(pid) - probes) / requests * 1e6,
