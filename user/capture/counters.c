@@ -118,7 +118,8 @@ static void read_usage(struct target *target, int64_t now, struct counters_event
 					      counters);
 	if (target->clr)
 		counters->requests_in_flight =
-			request_count__read(target__requests(target), capture->counters_deadline);
+			request_count__read(target__requests(target), counters->cpu_ns != 0,
+					    capture->counters_deadline);
 	if (problem)
 		target__lost(target, "runtime counters", UNKNOWN, 0, problem);
 }

@@ -18,6 +18,7 @@ struct request_count {
 	struct kestrel kestrel;
 	struct object_reader *reader; /* during a reading */
 	int64_t in_flight, give_up_ns;
+	bool is_current; /* the process has not run since @in_flight was counted */
 	int64_t next_reading_ns, last_cost_ns;
 };
 
@@ -65,7 +66,7 @@ static void pace(struct request_count *count, int64_t cost_ns)
 	count->last_cost_ns = cost_ns;
 }
 
-int64_t request_count__read(struct request_count *count, int64_t deadline_ns)
+static bool take_reading(struct request_count *count, int64_t deadline_ns)
 {
 	int64_t cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID);
 	struct object_reader reader;
@@ -74,7 +75,7 @@ int64_t request_count__read(struct request_count *count, int64_t deadline_ns)
 
 	if (clock__monotonic() < count->next_reading_ns ||
 	    clr_runtime__open(count->runtime, CLR_HEAP))
-		return UNKNOWN;
+		return false;
 	object_reader__init(&reader, &count->runtime->types);
 	count->reader = &reader;
 	count->give_up_ns = clock__monotonic() + PATIENCE_NS;
@@ -83,12 +84,19 @@ int64_t request_count__read(struct request_count *count, int64_t deadline_ns)
 	count->reader = NULL;
 	object_reader__free(&reader);
 	pace(count, clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
-	return err || !count->kestrel.has_served ? UNKNOWN : count->in_flight;
+	return !err;
+}
+
+int64_t request_count__read(struct request_count *count, bool has_run, int64_t deadline_ns)
+{
+	if (has_run || !count->is_current)
+		count->is_current = take_reading(count, deadline_ns);
+	return count->is_current && count->kestrel.has_served ? count->in_flight : UNKNOWN;
 }
 
 bool request_count__has_server(struct request_count *count)
 {
 	if (!count->kestrel.has_served)
-		request_count__read(count, 0);
+		request_count__read(count, true, 0);
 	return count->kestrel.has_served;
 }
