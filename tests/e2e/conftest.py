@@ -1,6 +1,7 @@
 """Fixtures for the end-to-end tests. Each undoes what it did, in reverse order."""
 
 import contextlib
+import fcntl
 import functools
 import os
 import shutil
@@ -22,6 +23,9 @@ from harness.serving import Pyroscope, Serve
 from harness.workload import install
 
 pytest.register_assert_rewrite("oracles")
+
+# They take the CPUs, or check that no other clrbpf has touched a process.
+FIXTURES_THAT_NEED_THE_HOST = {"hog", "undisturbed", "watched"}
 
 
 def pytest_addoption(parser):
@@ -45,6 +49,19 @@ def pytest_runtest_makereport(item):
     if report.failed:
         for process in getattr(item, "processes", []):
             report.sections.append((f"process {process.pid}", process.describe()))
+
+
+@pytest.fixture(autouse=True)
+def turn(request, tmp_path_factory):
+    """Tests can run side by side, but for those that need the host to themselves."""
+    alone = (request.node.get_closest_marker("alone")
+             or FIXTURES_THAT_NEED_THE_HOST & set(request.fixturenames))
+    folder = tmp_path_factory.getbasetemp().parent
+    with open(folder / "turn.lock", "w") as host:
+        with open(folder / "queue.lock", "w") as queue:  # so that none is passed over for ever
+            fcntl.flock(queue, fcntl.LOCK_EX)
+            fcntl.flock(host, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.fixture(params=VERSIONS, ids="net{}".format)

@@ -10,6 +10,8 @@ import pytest
 
 from harness import wait_until
 
+pytestmark = pytest.mark.alone
+
 # So that bursts are counted whatever a breakpoint costs on this machine.
 ANY_COST = ("--max-cost", 1000)
 CLOCK_SLACK = 0.0002

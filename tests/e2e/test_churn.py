@@ -15,6 +15,8 @@ from harness.process import descendants, status
 from harness.runtime_state import Runtime
 from oracles import EXCEPTION, assert_restored, each_attach_path, wait_until_seen
 
+pytestmark = pytest.mark.alone
+
 CYCLES = PROCESSES = 500
 EXCEPTION_AND_JIT_KEYWORDS = 0x8010
 SAME_ADDRESSES = ["setarch", "--addr-no-randomize"]

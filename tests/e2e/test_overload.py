@@ -12,6 +12,8 @@ from harness.process import status
 from harness.tracer import select_events
 from oracles import assert_restored
 
+pytestmark = pytest.mark.alone
+
 STORM = "Thrower.StormException"
 LATER = "System.InvalidOperationException"
 MILLION = 1_000_000

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+pytestmark = pytest.mark.alone
+
 PARTS = ("suspend", "work", "cpu_wait", "throttled", "fault", "other")
 LAST_CPU = ["taskset", "-c", max(os.sched_getaffinity(0))]
 COLLECTIONS = 8

@@ -10,6 +10,8 @@ import pytest
 
 from harness import BUILD, dotnet, wait_until
 
+pytestmark = pytest.mark.alone
+
 HZ = 997
 
 

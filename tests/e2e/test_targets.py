@@ -27,6 +27,7 @@ def check_both(trace):
 
 
 @pytest.mark.sanitize
+@pytest.mark.alone
 def test_all_sees_every_runtime_at_once(workload, trace, clrbpf):
     apps = [workload("basic", version) for version in VERSIONS]
     listed = clrbpf("ps", "--json")
