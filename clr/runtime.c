@@ -73,8 +73,8 @@ static int open_part(struct clr_runtime *runtime, enum clr_part part, struct clr
 	int err = clr_layout__read(&runtime->layout, layouts[part], runtime->memory,
 				   &runtime->image, problem);
 
-	/* The rest of the code can be named without it. */
-	if (!err && part == CLR_CODE)
+	/* All other code and types can be named without it. */
+	if (!err && (part == CLR_CODE || part == CLR_LOADER))
 		clr_layout__read(&runtime->layout, LAYOUT_EMITTED, runtime->memory, &runtime->image,
 				 &(struct clr_problem){ 0 });
 	return err || part != CLR_HEAP ? err : open_heap(runtime, problem);
