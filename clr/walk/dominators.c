@@ -147,16 +147,16 @@ static void translate(const struct search *search)
 			number[object] ? object_of[search->parent[number[object]]] : NO_OBJECT;
 }
 
-uint32_t *dominators__find(const struct heap_graph *graph, const uint32_t *tier_ends, size_t tiers,
+uint32_t *dominators__find(struct heap_graph *graph, const uint32_t *tier_ends, size_t tiers,
 			   uint64_t spare_bytes)
 {
 	struct search search = { graph, .count = 1 };
 	uint32_t **arrays[] = { &search.parent, &search.semi, &search.best, &search.ancestor };
 	uint32_t root = graph->first_root;
 
-	search.number = xcalloc(graph->objects.count, sizeof(uint32_t));
+	search.number = heap_graph__new_column(graph);
 	for (size_t i = 0; i < ARRAY_SIZE(arrays); i++)
-		*arrays[i] = xcalloc(graph->objects.count, sizeof(uint32_t));
+		*arrays[i] = heap_graph__new_column(graph);
 	search.tier_starts[0] = search.count;
 	for (size_t tier = 0; tier < MIN(tiers, TIER_LIMIT); tier++) {
 		while (root < graph->first_root + tier_ends[tier])
@@ -172,6 +172,6 @@ uint32_t *dominators__find(const struct heap_graph *graph, const uint32_t *tier_
 	}
 	free(search.back_edges);
 	for (size_t i = 0; i < ARRAY_SIZE(arrays); i++)
-		free(*arrays[i]);
+		heap_graph__give_back(graph, *arrays[i]);
 	return search.number;
 }

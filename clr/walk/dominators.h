@@ -13,5 +13,5 @@
  * The roots are divided into @tiers, and @tier_ends has the index past the last of each. What an
  * earlier tier reaches is found as if the later ones did not exist.
  */
-uint32_t *dominators__find(const struct heap_graph *graph, const uint32_t *tier_ends, size_t tiers,
+uint32_t *dominators__find(struct heap_graph *graph, const uint32_t *tier_ends, size_t tiers,
 			   uint64_t spare_bytes);

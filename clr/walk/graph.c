@@ -1,5 +1,8 @@
 #include "clr/walk/graph.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 /* Finding dominators takes five numbers for each object, and so does finding holders. */
 #define WORKING_BYTES_PER_OBJECT (5 * sizeof(uint32_t))
 #define INDEX_BYTES_PER_WORD (sizeof(uint64_t) + sizeof(uint32_t))
@@ -33,6 +36,9 @@ bool heap_graph__init(struct heap_graph *graph, const struct gc_ranges *ranges,
 
 void heap_graph__free(struct heap_graph *graph)
 {
+	vec_for_each(column, &graph->spare_columns)
+		free(*column);
+	vec__free(&graph->spare_columns);
 	vec__free(&graph->objects);
 	vec__free(&graph->edges);
 	vec__free(&graph->edge_words);
@@ -40,6 +46,27 @@ void heap_graph__free(struct heap_graph *graph)
 	free(graph->starts);
 	free(graph->ranks);
 	*graph = (struct heap_graph){ 0 };
+}
+
+uint32_t *heap_graph__new_column(struct heap_graph *graph)
+{
+	uint32_t *column;
+	size_t inset;
+
+	if (graph->spare_columns.count)
+		return memset(graph->spare_columns.items[--graph->spare_columns.count], 0,
+			      graph->objects.count * sizeof(*column));
+	column = xcalloc(graph->objects.count, sizeof(*column));
+	inset = (uintptr_t)column % getpagesize();
+	/* All of it will be written, and one call is cheaper than a fault for each page. */
+	madvise((char *)column - inset, inset + graph->objects.count * sizeof(*column),
+		MADV_POPULATE_WRITE);
+	return column;
+}
+
+void heap_graph__give_back(struct heap_graph *graph, uint32_t *column)
+{
+	vec__push(&graph->spare_columns, column);
 }
 
 uint32_t heap_graph__rank(const struct heap_graph *graph, uint32_t position)

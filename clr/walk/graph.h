@@ -32,6 +32,8 @@ struct heap_graph {
 	uint64_t *starts; /* a bit for each position, set where an object starts */
 	uint32_t *ranks;  /* for each of those words, the objects that start before it */
 	size_t start_words;
+
+	VEC(uint32_t *) spare_columns; /* fresh pages take longer than most steps do */
 };
 
 /* What it takes at its peak, with the arrays that dominators and holders need on top. */
@@ -74,6 +76,10 @@ void heap_graph__add_root(struct heap_graph *graph, uint32_t root);
 uint32_t heap_graph__rank(const struct heap_graph *graph, uint32_t position);
 /* The object that starts at @address, or with @inside one that holds it; else NO_OBJECT. */
 uint32_t heap_graph__find(const struct heap_graph *graph, uint64_t address, bool inside);
+
+/* A number for each object and root, all zero. Free it, or give it back for the next step. */
+uint32_t *heap_graph__new_column(struct heap_graph *graph);
+void heap_graph__give_back(struct heap_graph *graph, uint32_t *column);
 
 /* Objects and roots. */
 static inline uint32_t heap_graph__count(const struct heap_graph *graph)

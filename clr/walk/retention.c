@@ -27,15 +27,16 @@ struct step {
 	bool counts; /* it is one of the node's objects, and not a part of one */
 };
 
-static struct object_kind *kind_at(const struct retention *tree, uint32_t index)
+static inline struct object_kind *kind_at(const struct retention *tree, uint32_t index)
 {
 	struct object_kinds *kinds = &tree->walk->kinds;
+	struct object_kind *kind = index == NO_OBJECT ? NULL : kinds->all.items[index];
 
-	return index == NO_OBJECT ? NULL : object_kinds__describe(kinds, kinds->all.items[index]);
+	return !kind || kind->name ? kind : object_kinds__describe(kinds, kind);
 }
 
 /* NULL for a root. */
-static struct object_kind *kind_of(const struct retention *tree, uint32_t object)
+static inline struct object_kind *kind_of(const struct retention *tree, uint32_t object)
 {
 	const struct heap_graph *graph = &tree->walk->graph;
 
@@ -305,8 +306,8 @@ static void vote(const struct retention *tree, struct retention_node *node, uint
 static void choose_examples(const struct retention *tree, const uint32_t *order, uint32_t count,
 			    const uint32_t *nodes)
 {
-	const struct heap_graph *graph = &tree->walk->graph;
-	uint32_t *retained_words = xcalloc(graph->objects.count, sizeof(uint32_t));
+	struct heap_graph *graph = &tree->walk->graph;
+	uint32_t *retained_words = heap_graph__new_column(graph);
 
 	while (count--) {
 		uint32_t object = order[count], dominator = tree->walk->dominators[object];
@@ -324,11 +325,11 @@ static void choose_examples(const struct retention *tree, const uint32_t *order,
 void retention__build(struct retention *tree, struct heap_walk *walk, const char *only_type,
 		      const char *shared_label)
 {
-	size_t size = walk->graph.objects.count;
-	uint32_t *order = xcalloc(size, sizeof(uint32_t)), *nodes = xcalloc(size, sizeof(uint32_t));
+	struct heap_graph *graph = &walk->graph;
+	uint32_t *order = heap_graph__new_column(graph), *nodes = heap_graph__new_column(graph);
 	uint32_t count;
 
-	*tree = (struct retention){ walk, only_type, .referrers = xcalloc(size, sizeof(uint32_t)) };
+	*tree = (struct retention){ walk, only_type, .referrers = heap_graph__new_column(graph) };
 	child_of(tree, (struct retention_node){ 0 });
 	tree->shared_root = child_of(tree, (struct retention_node){ .label = shared_label });
 	count = order_objects(tree, order);

@@ -222,6 +222,7 @@ bool heap_walk__run(struct heap_walk *walk)
 	bool has_scanned = false;
 	int err = 0;
 
+	forget_result(walk); /* its memory is needed for the copies */
 	walk->incomplete = prepare_roots(walk);
 	if (!walk->incomplete)
 		err = try_whole(walk, now + (walk->options.deadline_ns - now) / PATIENCE_DIVISOR,

@@ -46,7 +46,11 @@ def use_tool(app: Workload, name: str, *arguments: Any) -> str:
 
 
 def gcdump(app: Workload) -> None:
-    assert "Heaps.Item" in use_tool(app, "dotnet-gcdump", "report", "-p", app.pid)
+    """Only its file has the references that holders are found from."""
+    path = app.folder / "heap.gcdump"
+    use_tool(app, "dotnet-gcdump", "collect", "-p", app.pid, "-o", path)
+    assert "Heaps.Item" in use_tool(app, "dotnet-gcdump", "report", path)
+    path.unlink()
 
 
 def dump(app: Workload) -> None:
