@@ -123,7 +123,7 @@ static void locate_by_call(void *context, const struct runtime_call *call)
 	    !find_function(search, call->function, &site.function, &site.function_size) ||
 	    site.function != call->function)
 		return;
-	memcpy(site.name, call->name, sizeof(call->name));
+	memcpy(site.name, call->name, strlen(call->name)); /* one of those two */
 	vec__push(&search->sites->all, site);
 }
 
