@@ -17,6 +17,7 @@
 struct tracked {
 	uint32_t id;
 	struct observation seen;
+	struct interest followed_up;
 	UT_hash_handle hh;
 };
 
@@ -177,6 +178,21 @@ static void handle(void *triage, const struct event *event)
 struct event_sink triage__sink(struct triage *triage)
 {
 	return (struct event_sink){ handle, triage };
+}
+
+void triage__follow_up(struct triage *triage, struct source *source)
+{
+	for (struct tracked *tracked = triage->processes; tracked; tracked = tracked->hh.next) {
+		struct interest wanted;
+
+		if (tracked->seen.exit)
+			continue;
+		wanted = judge__wants(&tracked->seen, &triage->thresholds);
+		if (memcmp(&wanted, &tracked->followed_up, sizeof(wanted)) == 0)
+			continue;
+		tracked->followed_up = wanted;
+		source->ops->focus(source, tracked->seen.process, wanted);
+	}
 }
 
 static int worst_first(const void *left, const void *right)

@@ -25,6 +25,9 @@ struct verdict {
 	VEC(char *) notes;	/* sentences: what was seen and is no finding */
 };
 
+/* All that a rule may want in one process: see triage__follow_up(). */
+#define TRIAGE_FOLLOW_UPS (SUBJECT_UNMANAGED)
+
 struct triage;
 
 /* What to trace so that every rule can be checked. */
@@ -36,6 +39,8 @@ void triage__free(struct triage *triage);
 
 void triage__add(struct triage *triage, const struct event *event);
 struct event_sink triage__sink(struct triage *triage);
+/* Has @source trace what the rules want in each process. Between polls; not for a recording. */
+void triage__follow_up(struct triage *triage, struct source *source);
 
 /* Judges what was added so far; more may follow. The verdict does not depend on @triage. */
 void triage__conclude(const struct triage *triage, struct verdict *verdict);

@@ -4,7 +4,6 @@
 
 #include "base/log.h"
 #include "base/output.h"
-#include "user/analyze/growth_focus.h"
 #include "user/analyze/trigger_wait.h"
 #include "user/cmd/session.h"
 #include "user/store/recorder.h"
@@ -30,7 +29,6 @@ struct triage_run {
 	struct trigger_wait *waiting; /* with --until */
 	struct recorder *recorder;    /* with -o */
 	struct triage *triage;
-	struct growth_focus *focus;
 	int64_t deadline;
 };
 
@@ -95,11 +93,13 @@ static void handle(void *context, const struct event *event)
 {
 	struct triage_run *run = context;
 
-	growth_focus__add(run->focus, event);
-	if (run->waiting)
-		trigger_wait__add(run->waiting, event);
-	else
+	if (!run->waiting) {
 		add_to_triage(run, event);
+		return;
+	}
+	trigger_wait__add(run->waiting, event);
+	/* Only for its follow-ups: the verdict is on the moments around the trigger. */
+	triage__add(run->triage, event);
 }
 
 static bool tick(void *context, struct source *source)
@@ -107,7 +107,8 @@ static bool tick(void *context, struct source *source)
 	struct triage_run *run = context;
 	int64_t now = source->ops->now(source);
 
-	growth_focus__apply(run->focus, source);
+	if (source->ops->focus)
+		triage__follow_up(run->triage, source);
 	if (run->recorder)
 		recorder__tick(run->recorder, now);
 	if (run->waiting)
@@ -136,8 +137,11 @@ static int conclude(struct triage_run *run, int status)
 	struct verdict verdict;
 	bool recorded;
 
-	if (run->waiting)
+	if (run->waiting) {
+		triage__free(run->triage);
+		run->triage = triage__new(&run->thresholds);
 		trigger_wait__replay(run->waiting, &(struct event_sink){ add_to_triage, run });
+	}
 	triage__conclude(run->triage, &verdict);
 	if (!verdict.start) {
 		verdict__free(&verdict);
@@ -172,15 +176,13 @@ static int watch(struct triage_run *run)
 	if (run->output.path && !output__check(run->output.path, run->output.force))
 		return STATUS_FAILED;
 	session->capture.interest = triage__interest();
-	session->capture.later_subjects = SUBJECT_UNMANAGED;
+	session->capture.later_subjects = TRIAGE_FOLLOW_UPS;
 	session->capture.sample_hz = TRIAGE_SAMPLE_HZ;
 	if (run->until.trigger.conditions.count)
 		run->waiting = trigger_wait__new(&run->until, &run->thresholds);
 	run->triage = triage__new(&run->thresholds);
-	run->focus = growth_focus__new(run->thresholds.growth_rate);
 
 	status = conclude(run, session__run(session, &(struct view){ handle, tick, run }));
-	growth_focus__free(run->focus);
 	triage__free(run->triage);
 	trigger_wait__free(run->waiting);
 	return status;

@@ -108,6 +108,21 @@ struct growth timeline__growth(const struct timeline *timeline, enum level level
 	return growth;
 }
 
+bool timeline__rose(const struct timeline *timeline, enum level level, int64_t rate, int64_t ns)
+{
+	const struct interval *intervals = timeline->intervals.items;
+
+	for (size_t i = timeline->intervals.count; i > 1 && ns > 0; ns -= intervals[--i].ns) {
+		const struct interval *now = &intervals[i - 1];
+		int64_t before = now[-1].levels[level];
+
+		if (before >= 0 && (double)(now->levels[level] - before) * NS_PER_SEC >
+					   (double)rate * (double)MAX(now->ns, NS_PER_SEC))
+			return true;
+	}
+	return false;
+}
+
 int64_t stretch__rate(const struct stretch *stretch, struct flow flow)
 {
 	return amount__scale(amount_of(&stretch->sum, flow), MAX(stretch->sum.ns, NS_PER_SEC),

@@ -63,6 +63,8 @@ void timeline__close(struct timeline *timeline, const struct event *event);
 struct stretch timeline__worst(const struct timeline *timeline, struct flow flow, int64_t ns);
 /* From the first known level to the last. */
 struct growth timeline__growth(const struct timeline *timeline, enum level level);
+/* True if @level rose faster than @rate a second in any interval of the last @ns. */
+bool timeline__rose(const struct timeline *timeline, enum level level, int64_t rate, int64_t ns);
 
 /* Both count a stretch of under a second as a second, so that a moment makes no trend. */
 int64_t stretch__rate(const struct stretch *stretch, struct flow flow);

@@ -16,6 +16,22 @@ bool judge__can_find(enum finding_kind kind, uint32_t traced)
 	return !judge__missing(kind, traced | rules[kind]->can_spare);
 }
 
+struct interest judge__wants(const struct observation *seen, const struct thresholds *limit)
+{
+	struct interest all = { 0 };
+
+	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
+		struct interest wanted;
+
+		if (!rules[kind]->wants)
+			continue;
+		wanted = rules[kind]->wants(seen, limit);
+		all.subjects |= wanted.subjects;
+		all.stacks |= wanted.stacks;
+	}
+	return all;
+}
+
 /* The cause takes over the symptom's own symptoms, what it explains and how bad it is. */
 static void fold(struct finding *cause, struct finding *symptom)
 {

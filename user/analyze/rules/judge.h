@@ -8,6 +8,9 @@ uint32_t judge__missing(enum finding_kind kind, uint32_t traced);
 /* True if its rule runs with @traced, though perhaps not in full. */
 bool judge__can_find(enum finding_kind kind, uint32_t traced);
 
+/* What the rules want traced in this process, on top of triage__interest(). */
+struct interest judge__wants(const struct observation *seen, const struct thresholds *limit);
+
 /* Appends to the findings of @verdict. */
 void judge__process(const struct observation *seen, const struct thresholds *limit, uint32_t traced,
 		    struct verdict *verdict);

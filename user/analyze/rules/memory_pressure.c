@@ -2,6 +2,9 @@
 #include "user/analyze/ending.h"
 #include "user/analyze/rules/rule.h"
 
+/* Every process grows as it starts, and a wait for a trigger can last for days. */
+#define CALM_NS (30 * NS_PER_SEC)
+
 /* Less than this is a warming cache as likely as a leak. */
 #define SMALLEST_GROWTH_BYTES (16LL << 20)
 #define GCS_NEEDED 3
@@ -186,4 +189,14 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	finding__number(finding, "limit", MEASURE_BYTES, seen->usage.memory_limit_bytes);
 }
 
-const struct rule memory_pressure_rule = { SUBJECT_USAGE | SUBJECT_GC, judge };
+/* Page faults are traced only while native memory rises, since that costs the whole host. */
+static struct interest wants(const struct observation *seen, const struct thresholds *limit)
+{
+	/* Half the rate, because a finding goes by the average of seconds that vary. */
+	bool rose = timeline__rose(&seen->timeline, LEVEL_OTHER, limit->growth_rate / 2, CALM_NS);
+
+	return rose ? (struct interest){ SUBJECT_UNMANAGED, SUBJECT_UNMANAGED }
+		    : (struct interest){ 0 };
+}
+
+const struct rule memory_pressure_rule = { SUBJECT_USAGE | SUBJECT_GC, judge, .wants = wants };

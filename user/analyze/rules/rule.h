@@ -10,6 +10,11 @@ struct rule {
 	void (*judge)(const struct observation *seen, const struct thresholds *limit,
 		      struct finding *finding);
 	uint32_t can_spare; /* of @needs, those without which it still finds the plain cases */
+	/*
+	 * The costly subjects that would show the cause, for as long as cheap signs call for them.
+	 * May be NULL.
+	 */
+	struct interest (*wants)(const struct observation *seen, const struct thresholds *limit);
 };
 
 #define FINDING(kind, name, ...) extern const struct rule name##_rule;
