@@ -1,11 +1,24 @@
 #include "user/model/counters.h"
 
+#define SLOT_COUNT (sizeof(struct counters_event) / sizeof(int64_t))
+
+/* By position in the struct, since top adds up thousands of counters a second. */
+static const struct field *fields[SLOT_COUNT];
+static uint8_t aggregations[SLOT_COUNT];
+
+__attribute__((constructor)) static void index_fields(void)
+{
+	counters_for_each(field) {
+		size_t slot = (field->offset - offsetof(struct event, counters)) / sizeof(int64_t);
+
+		fields[slot] = field;
+		aggregations[slot] = field->aggregation;
+	}
+}
+
 const struct field *counters__field(size_t offset)
 {
-	counters_for_each(field)
-		if (field->offset == offsetof(struct event, counters) + offset)
-			return field;
-	return NULL;
+	return fields[offset / sizeof(int64_t)];
 }
 
 struct counters_event counters__unknown(void)
@@ -16,12 +29,14 @@ struct counters_event counters__unknown(void)
 static void add(struct counters_event *total, const struct counters_event *next,
 		enum aggregation of_levels)
 {
-	counters_for_each(field) {
-		int64_t *value = counters__value(total, field);
+	for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
+		enum aggregation how = aggregations[slot];
+		size_t offset = slot * sizeof(int64_t);
 
-		*value = aggregate(field->aggregation == AGGREGATE_LEVEL ? of_levels
-									 : field->aggregation,
-				   *value, *counters__value(next, field));
+		if (how)
+			*counters__at(total, offset) = aggregate(
+				how == AGGREGATE_LEVEL ? of_levels : how,
+				*counters__at(total, offset), *counters__at(next, offset));
 	}
 }
 

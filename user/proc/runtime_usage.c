@@ -20,6 +20,11 @@ struct reading {
 	int64_t heap_bytes, finalizer_queue, pool_queue, pool_completed, timers;
 };
 
+/* How far the runtime's totals rose in one interval. Each is UNKNOWN if it could not be read. */
+struct changes {
+	int64_t allocated_bytes, exceptions, lock_waits;
+};
+
 struct runtime_usage {
 	struct clr_runtime *runtime;
 	bool counts_events, has_found_events;
@@ -34,6 +39,7 @@ struct runtime_usage {
 	/* The totals that have been reported. UNKNOWN until there is one to measure from. */
 	int64_t allocated_bytes, pool_completed, exceptions, lock_waits;
 	uint32_t most_heaps;
+	struct changes changes; /* the latest */
 
 	const char *missing; /* a field that the class library lacks */
 	int failures;
@@ -131,7 +137,7 @@ static int64_t count_allocation(struct runtime_usage *usage)
 	return advance(&usage->allocated_bytes, (int64_t)total);
 }
 
-static void count_events(struct runtime_usage *usage, struct counters_event *counters)
+static void count_events(struct runtime_usage *usage, struct changes *changes)
 {
 	struct peek throws = { usage->runtime->memory }, locks = throws;
 	int64_t exceptions, lock_waits;
@@ -144,28 +150,45 @@ static void count_events(struct runtime_usage *usage, struct counters_event *cou
 
 	if (usage->exceptions != UNKNOWN) /* the runtime's count has 32 bits */
 		exceptions = usage->exceptions + (uint32_t)(exceptions - usage->exceptions);
-	exceptions = advance(&usage->exceptions, throws.failed ? UNKNOWN : exceptions);
-	lock_waits = advance(&usage->lock_waits, locks.failed ? UNKNOWN : lock_waits);
-	if (counters->exception_count == UNKNOWN)
-		counters->exception_count = exceptions;
-	if (counters->lock_count == UNKNOWN)
-		counters->lock_count = lock_waits;
+	changes->exceptions = advance(&usage->exceptions, throws.failed ? UNKNOWN : exceptions);
+	changes->lock_waits = advance(&usage->lock_waits, locks.failed ? UNKNOWN : lock_waits);
+}
+
+static struct changes count_changes(struct runtime_usage *usage)
+{
+	struct changes changes = { count_allocation(usage), UNKNOWN, UNKNOWN };
+
+	if (usage->counts_events)
+		count_events(usage, &changes);
+	return changes;
+}
+
+/* What could be read last time cannot have changed in a process that has not run. */
+static struct changes no_changes(struct changes last)
+{
+	return (struct changes){ MIN(last.allocated_bytes, 0), MIN(last.exceptions, 0),
+				 MIN(last.lock_waits, 0) };
 }
 
 static int fill_in(struct runtime_usage *usage, int64_t deadline_ns,
 		   struct counters_event *counters)
 {
 	const struct reading *reading = &usage->reading;
-	int err = usage->is_current && counters->cpu_ns == 0 ? 0 : take_reading(usage, deadline_ns);
+	bool is_idle = usage->is_current && counters->cpu_ns == 0 &&
+		       usage->changes.allocated_bytes != UNKNOWN;
+	int err = is_idle ? 0 : take_reading(usage, deadline_ns);
 
+	usage->changes = is_idle ? no_changes(usage->changes) : count_changes(usage);
 	counters->heap_bytes = reading->heap_bytes;
 	counters->finalizer_queue = reading->finalizer_queue;
 	counters->pool_queue = reading->pool_queue;
 	counters->timers = reading->timers;
 	counters->pool_completed = advance(&usage->pool_completed, reading->pool_completed);
-	counters->allocated_bytes = count_allocation(usage);
-	if (usage->counts_events)
-		count_events(usage, counters);
+	counters->allocated_bytes = usage->changes.allocated_bytes;
+	if (counters->exception_count == UNKNOWN)
+		counters->exception_count = usage->changes.exceptions;
+	if (counters->lock_count == UNKNOWN)
+		counters->lock_count = usage->changes.lock_waits;
 	return err;
 }
 

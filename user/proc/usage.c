@@ -35,7 +35,7 @@ struct usage {
 	bool has_run_queue;
 	struct cgroup_usage cgroups;
 	struct shared_code shared_code;
-	int64_t open_files;
+	int64_t shared_code_bytes, open_files;
 };
 
 static int64_t read_cpu_ns(const struct usage *usage)
@@ -167,9 +167,11 @@ void usage__read(struct usage *usage, struct counters_event *counters)
 	counters->anon_bytes = usage->status.anon_bytes;
 	counters->file_bytes = usage->status.file_bytes;
 	counters->shmem_bytes = usage->status.shmem_bytes;
-	counters->shared_code_bytes = shared_code__bytes(&usage->shared_code, usage->proc_fd);
-	if (has_run || is_full_look)
+	if (has_run || is_full_look) {
+		usage->shared_code_bytes = shared_code__bytes(&usage->shared_code, usage->proc_fd);
 		usage->open_files = count_open_files(usage);
+	}
+	counters->shared_code_bytes = usage->shared_code_bytes;
 	counters->open_files = usage->open_files;
 	read_threads(usage, counters);
 }
