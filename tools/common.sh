@@ -97,3 +97,13 @@ build() {
 	say "Building ${*:2} in $1"
 	quietly cmake --build "$1" --parallel "$(nproc)" --target "${@:2}"
 }
+
+# Into build, or with SANITIZE=1 into build-sanitize. WERROR=1 makes warnings errors.
+build_for_tests() {
+	if [[ ${SANITIZE-} ]]; then
+		CC=clang configure build-sanitize -DCLRBPF_FUZZ=ON \
+			-DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -g1' ${WERROR:+-DCLRBPF_WERROR=ON}
+	else
+		configure build ${WERROR:+-DCLRBPF_WERROR=ON}
+	fi && build "build${SANITIZE:+-sanitize}" clrbpf test_programs
+}

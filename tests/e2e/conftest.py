@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLRBPF, VERSIONS, Process, Tracer, Workload, unique_name
+from harness import BUILD, CLRBPF, VERSIONS, Process, Tracer, Workload, unique_name
 from harness.browser import Browser
 from harness.cgroup import Cgroup
 from harness.container import Image
@@ -33,6 +33,13 @@ def pytest_addoption(parser):
                      help="go on with the soak of serve for this long")
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if FIXTURES_THAT_NEED_THE_HOST & set(item.fixturenames):
+            item.add_marker("alone")
+
+
 def pytest_sessionstart():
     if os.geteuid() != 0:
         pytest.exit("The end-to-end tests load BPF programs, which needs root. Use tools/test.", 1)
@@ -52,13 +59,11 @@ def pytest_runtest_makereport(item):
 
 
 @pytest.fixture(autouse=True)
-def turn(request, tmp_path_factory):
+def turn(request):
     """Tests can run side by side, but for those that need the host to themselves."""
-    alone = (request.node.get_closest_marker("alone")
-             or FIXTURES_THAT_NEED_THE_HOST & set(request.fixturenames))
-    folder = tmp_path_factory.getbasetemp().parent
-    with open(folder / "turn.lock", "w") as host:
-        with open(folder / "queue.lock", "w") as queue:  # so that none is passed over for ever
+    alone = request.node.get_closest_marker("alone")
+    with open(BUILD / "turn.lock", "w") as host:
+        with open(BUILD / "queue.lock", "w") as queue:  # so that none is passed over for ever
             fcntl.flock(queue, fcntl.LOCK_EX)
             fcntl.flock(host, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
         yield

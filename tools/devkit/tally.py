@@ -32,6 +32,9 @@ def main(reports: Sequence[Path]) -> int:
         print(f"{suite}: {passed} passed, {len(failed)} failed")
     failures = sum(len(failed) for _, failed in counts.values())
     print(f"{sum(passed for passed, _ in counts.values())} passed, {failures} failed")
+    if not any(passed or failed for suite, (passed, failed) in counts.items() if suite != "unit"):
+        print("No end-to-end test was selected.")
+        return 1
     return 1 if failures else 0
 
 
