@@ -23,6 +23,7 @@
 #include "user/stack/unwinder.h"
 
 #define RETRY_INTERVAL_NS (2 * NS_PER_MS)
+#define LAST_LOOK_POLL_US 5000
 #define CAUGHT_UP (-ETIME) /* what stops libbpf from reading on */
 
 static struct capture *capture_of(const struct source *source)
@@ -193,11 +194,23 @@ static void stop_tracing(struct capture *capture)
 	roster__clear(capture);
 }
 
+/* A look that is cut off has cost as much as one that answers. */
+static void await_looks(struct capture *capture)
+{
+	int64_t deadline = clock__monotonic() + capture->options->heap.grace_ns;
+
+	while (clock__monotonic() < deadline && looks__poll_last(capture)) {
+		usleep(LAST_LOOK_POLL_US);
+		drain(capture);
+	}
+}
+
 static void capture__finish(struct source *source)
 {
 	struct capture *capture = capture_of(source);
 
 	start_sending(capture);
+	await_looks(capture);
 	stop_tracing(capture);
 	capture->may_send = false;
 }

@@ -94,6 +94,27 @@ static void forward(void *context, const struct event *event)
 	capture__send(target->capture, event);
 }
 
+/* On a busy host that is far less than the time that it took. */
+static int64_t cost_of(const struct look_job *job, int64_t now)
+{
+	struct timespec used;
+	clockid_t clock;
+
+	if (job->worker.pid <= 0 || clock_getcpuclockid(job->worker.pid, &clock) ||
+	    clock_gettime(clock, &used))
+		return now - job->began;
+	return used.tv_sec * NS_PER_SEC + used.tv_nsec;
+}
+
+/* Time without looks is saved up, to at most one burst. */
+static void pay_from_burst(struct capture *capture, const struct look_job *job, int64_t now)
+{
+	int64_t *until = &capture->rests_until[LOOK_HEAP];
+
+	*until = MAX(*until ?: INT64_MIN, now - capture->options->heap.burst_ns * PACE_FACTOR) +
+		 cost_of(job, now) * PACE_FACTOR;
+}
+
 static void conclude(const struct running_look *look)
 {
 	const struct look_job *job = &look->job;
@@ -107,6 +128,8 @@ static void conclude(const struct running_look *look)
 		target->next_look[look->id] = job->failure ? now + AFTER_FAILURE_NS : now;
 	else if (job->delivery.found_nothing)
 		target->next_look[look->id] = now + MAX(rest_ns, SECOND_TRY_NS);
+	else if (look->id == LOOK_HEAP && capture->options->heap.burst_ns)
+		pay_from_burst(capture, job, now);
 	else if (look->id == LOOK_HEAP ? capture->options->heap.is_paced
 				       : interval_of(capture, look->id) > 0)
 		capture->rests_until[look->id] = now + rest_ns;
@@ -218,7 +241,8 @@ static struct target *find_due(struct capture *capture, enum look_id id, int64_t
 
 	for (struct target *target = capture->targets; target; target = target->hh.next) {
 		int64_t *next = &target->next_look[id];
-		bool has_focus = target->extra.subjects & look_kinds[id].subject && !*next;
+		bool has_focus = target->extra.subjects & look_kinds[id].subject && !*next &&
+				 !(id == LOOK_HEAP && capture->options->heap.burst_ns);
 
 		if (!is_wanted(target, id)) {
 			*next = 0;
@@ -259,6 +283,15 @@ void looks__poll(struct capture *capture)
 		       (look_kinds[id].is_endless || !count_running(capture, id)) &&
 		       (due = find_due(capture, id, now)))
 			start_look(due, id, now);
+}
+
+bool looks__poll_last(struct capture *capture)
+{
+	poll_running(capture);
+	vec_for_each(look, &capture->looks)
+		if (!(*look)->job.kind->is_endless)
+			return true;
+	return false;
 }
 
 void looks__wait(struct target *target, enum look_id id, int64_t deadline)

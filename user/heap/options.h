@@ -10,6 +10,8 @@
 struct heap_options {
 	int64_t interval_ns;   /* from the start of a process's look to its next; 0 for only one */
 	bool is_paced;	       /* wait longer where looks would take over a twentieth of the time */
+	int64_t burst_ns;      /* the same by their CPU time, once they have taken this much */
+	int64_t grace_ns;      /* how long the end of a capture waits for looks of any kind */
 	bool shows_progress;   /* of a long look, on stderr */
 	bool reads_swap;       /* bring back what has been swapped out */
 	const char *only_type; /* a glob: find who holds these types */
