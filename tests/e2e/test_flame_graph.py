@@ -77,7 +77,7 @@ def test_the_process_filter_and_the_theme(page):
 def test_text_stays_text_and_losses_are_shown(page):
     assert frame_at(page, 0.95, 1)[0].startswith(HOSTILE)
     assert not page.texts("img") and len(page.texts("script")) == 2
-    assert page.text("#notes") == "Lost: sample (7): the buffer was full."
+    assert page.text("#notes") == "Lost: sample (7) in checkout (100): the buffer was full."
 
 
 def test_an_empty_profile_says_so(browser, clrbpf, incident, tmp_path):

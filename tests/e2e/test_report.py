@@ -92,7 +92,7 @@ def test_it_shows_a_deadlock_and_who_holds_each_lock(browser, report, workload, 
 def test_it_opens_with_findings_losses_and_exact_totals(browser, report, incident):
     report(incident.path)
     assert "checkout (100): exception storm" in browser.text("main > :nth-child(2) summary")
-    assert browser.text("#notes") == "Lost: sample (7): the buffer was full."
+    assert browser.text("#notes") == "Lost: sample (7) in checkout (100): the buffer was full."
     assert tiles(browser)["Exceptions"] == f"{incident.totals['throws']:,}"
     assert "details of 2,000 of 20,000" in browser.text("#exceptions")
     assert "Waiting for a CPU 41.9 ms (30.0%)" in browser.text("#anatomy")

@@ -89,6 +89,9 @@ struct short_text measure__format(enum measure measure, int64_t number)
 		snprintf(out.text, sizeof(out.text), "%.*f%%", number < 100 && number % 10,
 			 (double)number / 10);
 		return out;
+	case MEASURE_THREADS:
+		snprintf(out.text, sizeof(out.text), "%.1f threads", (double)number / 1000);
+		return out;
 	default:
 		return units__count(number);
 	}

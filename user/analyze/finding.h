@@ -30,6 +30,7 @@ enum measure {
 	MEASURE_NS, /* shown in JSON as milliseconds */
 	MEASURE_BYTES,
 	MEASURE_PERMILLE, /* shown as a percentage */
+	MEASURE_THREADS,  /* thousandths of a thread, on average; in JSON a percentage of one */
 	MEASURE_TEXT,
 };
 

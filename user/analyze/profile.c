@@ -110,7 +110,7 @@ void profile__handle(struct profile *profile, const struct event *event)
 	if (event->kind == EVENT_HOST)
 		profile->totals.sample_hz = MAX(event->host.sample_hz, 0);
 	if (event->kind == EVENT_LOST)
-		losses__add(&profile->losses, &event->lost);
+		losses__add(&profile->losses, event->process, &event->lost);
 	if (event->kind == EVENT_COUNTERS)
 		take_counters(profile, event);
 	if (event->kind == EVENT_UNMANAGED && profile->options.kind == PROFILE_UNMANAGED)

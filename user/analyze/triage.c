@@ -77,7 +77,7 @@ static void add_blind_spot(struct triage *triage, const struct process *process,
 {
 	char *what = xasprintf("all of %s, pid %" PRId64, process->name, process->pid);
 
-	losses__add(&triage->losses, &(struct lost_event){ what, UNKNOWN, UNKNOWN, reason });
+	losses__add(&triage->losses, NULL, &(struct lost_event){ what, UNKNOWN, UNKNOWN, reason });
 	free(what);
 }
 
@@ -156,7 +156,7 @@ void triage__add(struct triage *triage, const struct event *event)
 	} else if (event->kind == EVENT_COUNTERS) {
 		triage->never_live &= ~live_subjects(&event->counters);
 	} else if (event->kind == EVENT_LOST) {
-		losses__add(&triage->losses, &event->lost);
+		losses__add(&triage->losses, event->process, &event->lost);
 	}
 	if (!tracked)
 		return;

@@ -13,6 +13,7 @@ static void write_amount(struct json *json, const char *name, enum measure measu
 		[MEASURE_NS] = { "_ms", 6 },
 		[MEASURE_BYTES] = { "_bytes" },
 		[MEASURE_PERMILLE] = { "_percent", 1 },
+		[MEASURE_THREADS] = { "_percent", 1 },
 	};
 	char key[64];
 

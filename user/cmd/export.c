@@ -151,7 +151,7 @@ static void feed_writer(void *context, const struct event *event)
 	struct event_export *export = context;
 
 	if (event->kind == EVENT_LOST)
-		losses__add(&export->losses, &event->lost);
+		losses__add(&export->losses, event->process, &event->lost);
 	export->format->handle(export->writer, event);
 }
 

@@ -13,7 +13,7 @@ void overview__handle(struct overview *overview, const struct event *event)
 		overview->start = event->time;
 	}
 	if (event->kind == EVENT_LOST)
-		losses__add(&overview->losses, &event->lost);
+		losses__add(&overview->losses, event->process, &event->lost);
 	if (event->kind == EVENT_COUNTERS)
 		total__add(&end, event->counters.interval_ns);
 	overview->end = MAX(overview->end, end);

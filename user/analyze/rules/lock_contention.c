@@ -79,7 +79,7 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	if (tally__within(&seen->cpu, finding->stack) > seen->cpu.total / 2)
 		finding->explains |= KIND(CPU_HOTSPOT);
 
-	finding__number(finding, "waiting", MEASURE_PERMILLE, waiters);
+	finding__number(finding, "waiting", MEASURE_THREADS, waiters);
 	if (timed) {
 		finding__number(finding, "waits", MEASURE_COUNT, worst.sum.counters.lock_count);
 		finding__number(finding, "waited", MEASURE_NS, worst.sum.counters.lock_wait_ns);
