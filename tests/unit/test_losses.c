@@ -25,7 +25,7 @@ static void expect_only(struct losses *losses, const char *expected)
 	losses__free(losses);
 }
 
-static void processes_are_named_and_their_times_not_added_up(void **state)
+static void processes_are_named_and_their_times_not_added_up(UNUSED void **state)
 {
 	static const struct {
 		int processes;
@@ -49,7 +49,7 @@ static void processes_are_named_and_their_times_not_added_up(void **state)
 	}
 }
 
-static void a_loss_of_the_whole_capture_names_nobody(void **state)
+static void a_loss_of_the_whole_capture_names_nobody(UNUSED void **state)
 {
 	struct losses losses = {};
 
