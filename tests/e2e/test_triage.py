@@ -122,7 +122,10 @@ def test_a_parents_quota(troubled, triage, cgroup, version):
 def test_a_neighbour(troubled, triage, hog, undisturbed, version, command):
     app = troubled(version, command, wrapper=LAST_CPU)
     neighbour = hog(*undisturbed.wrapper, *LAST_CPU)
-    finding = first_finding(triage(app, seconds=4), app, "cpu_starved")
+    *own, finding = triage(app, seconds=4).events("finding")
+    # What it does wrong itself comes first.
+    assert [f["kind"] for f in own] == {"allocate": ["gc_pressure"], "spin": []}[command]
+    assert finding["kind"] == "cpu_starved"
     assert f"sha256sum (pid {neighbour.pid})" in finding["summary"]
 
 

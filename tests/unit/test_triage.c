@@ -152,15 +152,20 @@ static void under_a_quota(struct story *story, int64_t second UNUSED)
 	story->second.counters.throttled_ns = story->second.counters.run_queue_ns = NS_PER_SEC / 2;
 }
 
-static void beside_a_hog(struct story *story, int64_t second UNUSED)
+static void pause_beside_a_hog(struct story *story, int64_t waiting_ms)
 {
 	collect(story, GC_REASON_ALLOC_SMALL, 50 * MIB,
 		(struct pause_event){ .suspend_ns = NS_PER_MS,
 				      .suspend_cpu_wait_ns = 19 * NS_PER_MS,
-				      .cpu_wait_ns = 40 * NS_PER_MS,
-				      .neighbour_ns = 40 * NS_PER_MS,
+				      .cpu_wait_ns = waiting_ms * NS_PER_MS,
+				      .neighbour_ns = waiting_ms * NS_PER_MS,
 				      .neighbour = "ffmpeg",
 				      .neighbour_pid = 9 });
+}
+
+static void beside_a_hog(struct story *story, int64_t second UNUSED)
+{
+	pause_beside_a_hog(story, 70);
 }
 
 static void pauses_are_blamed_on_their_cause(void **state UNUSED)
@@ -173,6 +178,58 @@ static void pauses_are_blamed_on_their_cause(void **state UNUSED)
 	expect_only(slow_to_stop, FINDING_SLOW_SUSPENSION, "thread 7, in " GUILTY);
 	expect_only(under_a_quota, FINDING_CPU_THROTTLED, "quota of 0.5 cores");
 	expect_only(beside_a_hog, FINDING_CPU_STARVED, "ffmpeg (pid 9)");
+}
+
+static void wait_for_a_cpu(struct story *story, int64_t ms, const char *neighbour, int64_t its_ms)
+{
+	struct counters_event *counters = &story->second.counters;
+
+	counters->run_queue_ns = ms * NS_PER_MS;
+	counters->host_busy_ns = STORY_CPUS * NS_PER_SEC;
+	counters->neighbour = neighbour;
+	counters->neighbour_pid = 9;
+	counters->neighbour_ns = its_ms * NS_PER_MS;
+}
+
+static void starved(struct story *story, int64_t second UNUSED)
+{
+	wait_for_a_cpu(story, 3000, "ffmpeg", 3000);
+}
+
+static void on_a_crowded_host(struct story *story, int64_t second UNUSED)
+{
+	wait_for_a_cpu(story, 3000, "ffmpeg", 600);
+}
+
+static void beside_the_tracer(struct story *story, int64_t second UNUSED)
+{
+	wait_for_a_cpu(story, 3000, "clrbpf", 3000);
+}
+
+static void starved_and_inducing(struct story *story, int64_t second)
+{
+	starved(story, second);
+	inducing(story, second);
+}
+
+static void a_neighbour_is_blamed_last_and_only_with_evidence(void **state UNUSED)
+{
+	struct thresholds patient = thresholds_default;
+
+	assert_int_equal(expect_only(starved, FINDING_CPU_STARVED, "ffmpeg")->severity,
+			 SEVERITY_CRITICAL);
+	expect_nothing(on_a_crowded_host);
+	assert_non_null(strstr(verdict.notes.items[0], "which no other process explains"));
+	expect_nothing(beside_the_tracer);
+	judge(starved_and_inducing);
+	assert_int_equal(verdict.findings.count, 2);
+	assert_int_equal(verdict.findings.items[1].kind, FINDING_CPU_STARVED);
+
+	assert_null(thresholds__set(&patient, "starved=400%"));
+	judge_with(starved, 10, &patient, triage__interest().subjects);
+	assert_int_equal(verdict.findings.count, 0);
+	judge_with(beside_a_hog, 10, &patient, triage__interest().subjects);
+	assert_int_equal(verdict.findings.count, 0);
 }
 
 static void spinning(struct story *story, int64_t second UNUSED)
@@ -460,6 +517,60 @@ static void thresholds_can_be_changed(void **state UNUSED)
 		assert_non_null(thresholds__set(&thresholds, mistakes[i]));
 }
 
+static void kinds_can_be_ignored(void **state UNUSED)
+{
+	struct thresholds thresholds = thresholds_default;
+
+	assert_false(finding_kinds__parse("crash,slow", &(uint32_t){ 0 }));
+	assert_true(finding_kinds__parse("cpu-starved, crash", &thresholds.ignored));
+	judge_with(starved_and_inducing, 10, &thresholds, triage__interest().subjects);
+	assert_int_equal(verdict.findings.count, 1);
+	assert_false(verdict.checked[FINDING_CPU_STARVED] || verdict.checked[FINDING_CRASH]);
+}
+
+static void starts_noisily(struct story *story, int64_t second)
+{
+	story->process->started = STORY_START;
+	for (int i = 0; i < 300 && second < 3; i++)
+		story__send(story, story__event(story, EVENT_JIT), NULL);
+	if (second < 3) {
+		starved(story, second);
+		allocating(story, second);
+		throwing(story, second);
+	}
+}
+
+static void starts_and_goes_on_throwing(struct story *story, int64_t second)
+{
+	starts_noisily(story, second);
+	throw(story, "System.FormatException", 200);
+}
+
+static void start_up_is_no_incident(void **state UNUSED)
+{
+	expect_nothing(starts_noisily);
+	assert_non_null(strstr(verdict.notes.items[0], "was starting until"));
+	expect_only(starts_and_goes_on_throwing, FINDING_EXCEPTION_STORM,
+		    "200 exceptions a second");
+}
+
+static void storm_amid_a_trickle(struct story *story, int64_t second)
+{
+	throw(story, "System.TimeoutException", 90);
+	throw(story, "System.FormatException", second / 4 == 20 ? 1000 : 0);
+}
+
+static void a_findings_evidence_is_of_one_period(void **state UNUSED)
+{
+	const struct finding *storm;
+
+	judge_with(storm_amid_a_trickle, 200, NULL, SUBJECT_EXCEPTIONS);
+	storm = verdict.findings.items;
+	assert_non_null(strstr(storm->summary, "490 exceptions a second, mostly System.Format"));
+	assert_int_equal(storm->suspects.items[0].amount, 4000);
+	assert_int_equal(storm->suspects.items[1].amount, 900);
+}
+
 static char *printed(void)
 {
 	char *text;
@@ -510,6 +621,10 @@ int main(void)
 		cmocka_unit_test(health_is_no_finding),
 		cmocka_unit_test(a_bad_moment_is_not_averaged_away),
 		cmocka_unit_test(thresholds_can_be_changed),
+		cmocka_unit_test(a_neighbour_is_blamed_last_and_only_with_evidence),
+		cmocka_unit_test(kinds_can_be_ignored),
+		cmocka_unit_test(start_up_is_no_incident),
+		cmocka_unit_test(a_findings_evidence_is_of_one_period),
 		cmocka_unit_test(a_targets_text_stays_text),
 		cmocka_unit_test(no_process_is_not_health),
 	};

@@ -55,6 +55,30 @@ void finding__blame(struct finding *finding, const struct stack *stack)
 	finding->stack = stack;
 }
 
+struct finding finding__copy(const struct finding *finding)
+{
+	struct finding copy = *finding;
+
+	process__ref(copy.process);
+	stack__ref(copy.stack);
+	copy.summary = xstrdup(copy.summary);
+	copy.note = xstrdup(copy.note);
+	memset(&copy.evidence, 0, sizeof(copy.evidence));
+	memset(&copy.symptoms, 0, sizeof(copy.symptoms));
+	memset(&copy.suspects, 0, sizeof(copy.suspects));
+	vec_for_each(fact, &finding->evidence)
+		vec__push(&copy.evidence, (struct evidence){ fact->name, fact->measure,
+							     fact->number, xstrdup(fact->text) });
+	vec_for_each(symptom, &finding->symptoms)
+		vec__push(&copy.symptoms,
+			  (struct symptom){ symptom->kind, xstrdup(symptom->summary) });
+	vec_for_each(suspect, &finding->suspects)
+		vec__push(&copy.suspects,
+			  (struct suspect){ xstrdup(suspect->name), stack__ref(suspect->stack),
+					    suspect->amount });
+	return copy;
+}
+
 void finding__release(struct finding *finding)
 {
 	vec_for_each(evidence, &finding->evidence)
@@ -69,8 +93,28 @@ void finding__release(struct finding *finding)
 	vec__free(&finding->symptoms);
 	vec__free(&finding->suspects);
 	free(finding->summary);
+	free(finding->note);
 	stack__unref(finding->stack);
 	process__unref(finding->process);
+}
+
+bool finding_kinds__parse(const char *text, uint32_t *kinds)
+{
+	char *copy = xstrdup(text), *rest = copy;
+	int64_t kind = 0;
+
+	while (rest && kind != UNKNOWN) {
+		char *name = strsep(&rest, ",|");
+
+		name += strspn(name, " ");
+		for (char *at = name; (at = strchr(at, '-'));)
+			*at = '_';
+		kind = enum__value(finding_kind_names, name);
+		if (kind != UNKNOWN)
+			*kinds |= 1u << kind;
+	}
+	free(copy);
+	return kind != UNKNOWN;
 }
 
 struct short_text measure__format(enum measure measure, int64_t number)

@@ -71,6 +71,11 @@ struct finding {
 	VEC(struct suspect) suspects;
 
 	uint32_t explains; /* a mask of the kinds that are its symptoms in this process */
+	/* Of a rule that is by_period: what the evidence covers, and how bad it was then. */
+	struct time_span period;
+	int64_t weight;
+	/* In place of a summary: what came close to a finding, to follow the process's name. */
+	char *note;
 };
 
 PRINTF_LIKE(2, 3) void finding__say(struct finding *finding, const char *format, ...);
@@ -79,7 +84,11 @@ void finding__number(struct finding *finding, const char *name, enum measure mea
 		     int64_t number);
 void finding__text(struct finding *finding, const char *name, const char *text);
 void finding__blame(struct finding *finding, const struct stack *stack);
+struct finding finding__copy(const struct finding *finding);
 void finding__release(struct finding *finding);
+
+/* Adds the kinds in "NAME,NAME" to a mask. False if one is no kind. */
+bool finding_kinds__parse(const char *text, uint32_t *kinds);
 
 struct short_text measure__format(enum measure measure, int64_t number);
 

@@ -53,5 +53,5 @@ void rolling_triage__add(struct rolling_triage *triage, const struct event *even
 void rolling_triage__conclude(const struct rolling_triage *triage, struct verdict *verdict)
 {
 	*verdict = (struct verdict){ 0 };
-	judge__process(&triage->older, &thresholds_default, triage->host.subjects, verdict);
+	judge__process(&triage->older, NULL, &thresholds_default, triage->host.subjects, verdict);
 }

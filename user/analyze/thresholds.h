@@ -6,6 +6,7 @@
 
 /* Shares are in thousandths: 1000 is all of the time, or one core. */
 struct thresholds {
+	uint32_t ignored; /* a mask of the kinds that are not looked for */
 	int64_t pause_share, pause_ns, suspend_ns;
 	int64_t induced_gcs, loh_gcs;
 	int64_t throttled_share, starved_share, hotspot_share;

@@ -17,6 +17,7 @@
 struct tracked {
 	uint32_t id;
 	struct observation seen;
+	struct periods *periods;
 	struct interest followed_up;
 	UT_hash_handle hh;
 };
@@ -57,6 +58,7 @@ static void forget(struct triage *triage, struct tracked *tracked)
 {
 	HASH_DEL(triage->processes, tracked);
 	observation__release(&tracked->seen);
+	periods__free(tracked->periods);
 	free(tracked);
 }
 
@@ -96,6 +98,7 @@ static struct tracked *tracked_for(struct triage *triage, const struct event *ev
 	tracked = xcalloc(1, sizeof(*tracked));
 	tracked->id = process->id;
 	observation__init(&tracked->seen, process, &triage->host);
+	tracked->periods = periods__new(process, &triage->host, &triage->thresholds);
 	HASH_ADD(hh, triage->processes, id, sizeof(tracked->id), tracked);
 	return tracked;
 }
@@ -126,7 +129,8 @@ static void forget_if_healthy(struct triage *triage, struct tracked *tracked)
 {
 	struct verdict verdict = { 0 };
 
-	judge__process(&tracked->seen, &triage->thresholds, triage->host.subjects, &verdict);
+	judge__process(&tracked->seen, tracked->periods, &triage->thresholds, triage->host.subjects,
+		       &verdict);
 	if (!verdict.findings.count) {
 		triage->healthy_exits += is_observed(&tracked->seen);
 		forget(triage, tracked);
@@ -161,6 +165,7 @@ void triage__add(struct triage *triage, const struct event *event)
 	if (!tracked)
 		return;
 	observation__add(&tracked->seen, event);
+	periods__add(tracked->periods, event);
 	if (event->kind == EVENT_PROCESS && !is_observed(&tracked->seen))
 		add_blind_spot(triage, event->process,
 			       event->process->reason ?: "it cannot be traced");
@@ -244,6 +249,8 @@ static void list_checks(const struct triage *triage, struct verdict *verdict)
 	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
 		uint32_t missing = judge__missing(kind, traced);
 
+		if (triage->thresholds.ignored & 1u << kind)
+			continue;
 		verdict->checked[kind] =
 			verdict->processes && !judge__missing(kind, traced & ~triage->never_live);
 		if (missing)
@@ -272,7 +279,8 @@ void triage__conclude(const struct triage *triage, struct verdict *verdict)
 				     .processes = triage->healthy_exits };
 	for (const struct tracked *tracked = triage->processes; tracked;
 	     tracked = tracked->hh.next) {
-		judge__process(&tracked->seen, &triage->thresholds, triage->host.subjects, verdict);
+		judge__process(&tracked->seen, tracked->periods, &triage->thresholds,
+			       triage->host.subjects, verdict);
 		verdict->processes += is_observed(&tracked->seen);
 	}
 	vec__sort(&verdict->findings, worst_first);

@@ -16,6 +16,7 @@ enum {
 	OPTION_AFTER,
 	OPTION_THRESHOLD,
 	OPTION_THRESHOLDS,
+	OPTION_IGNORE,
 	OPTION_FORCE,
 };
 
@@ -59,6 +60,12 @@ static error_t parse(int key, char *text, struct argp_state *state)
 		return 0;
 	case OPTION_THRESHOLDS:
 		run->list_thresholds = true;
+		return 0;
+	case OPTION_IGNORE:
+		if (!finding_kinds__parse(text, &run->thresholds.ignored))
+			option__refuse(
+				state, "--ignore", text,
+				"no such kind of finding; 'clrbpf triage --help' lists them");
 		return 0;
 	case 'o':
 		if (output__is_stream(text) && strcmp(text, "/dev/null") != 0)
@@ -201,6 +208,8 @@ static const struct argp_option options[] = {
 	{ "threshold", OPTION_THRESHOLD, "NAME=VALUE", 0, "Change a threshold, as in pause=50ms" },
 	{ "thresholds", OPTION_THRESHOLDS, NULL, 0,
 	  "List the thresholds and their sources, and exit" },
+	{ "ignore", OPTION_IGNORE, "KIND", 0,
+	  "Do not look for this kind of finding. Repeat it, or join kinds with commas" },
 	{ "output", 'o', "FILE", 0, "Keep the recording behind the findings" },
 	{ "force", OPTION_FORCE, NULL, 0, "Replace FILE if it exists" },
 	{ 0 },
@@ -214,10 +223,10 @@ static const struct argp argp = {
 	.doc = "Watches for 10 seconds and says what is wrong, worst first: the process, the "
 	       "evidence, "
 	       "the stack to blame and what to do. The exit status is 3 if it found something.\n\n"
-	       "It looks for crash, memory_pressure, stalled, threadpool_starvation, "
-	       "exception_storm, "
-	       "jit_storm, cpu_throttled, slow_suspension, induced_gc, loh_churn, lock_contention, "
-	       "cpu_starved, gc_pressure and cpu_hotspot."
+	       "It looks for:"
+#define FINDING(kind, name, word, meaning) "\n  " #name ": " meaning
+#include "user/analyze/findings.def"
+#undef FINDING
 	       "\vExamples:\n"
 	       "  sudo clrbpf triage\n"
 	       "  sudo clrbpf triage --name Shop.Api -d 30s -o incident.clrbpf\n"

@@ -192,6 +192,7 @@ static void add_sample(struct observation *seen, const struct event *event)
 
 void observation__add(struct observation *seen, const struct event *event)
 {
+	startup__add(&seen->startup, event);
 	blocked_threads__handle(&seen->blocked, event);
 	switch (event->kind) {
 	case EVENT_PROCESS:

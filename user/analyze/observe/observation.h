@@ -3,6 +3,7 @@
 
 #include "user/analyze/blocked.h"
 #include "user/analyze/observe/amounts.h"
+#include "user/analyze/observe/startup.h"
 #include "user/analyze/observe/threads.h"
 #include "user/analyze/observe/timeline.h"
 
@@ -31,6 +32,7 @@ struct gc_observation {
 struct observation {
 	const struct process *process;
 	int64_t host_cpus, host_memory_bytes;
+	struct startup startup;
 	struct timeline timeline;
 	struct threads threads;
 	struct blocked_threads blocked;

@@ -4,10 +4,10 @@
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
-	struct stretch worst = finding__worst(finding, seen, FLOW(events.sampled_ns));
+	struct stretch period = finding__period(finding, seen, FLOW(events.sampled_ns));
 	struct tally_row top = tally__top(&seen->cpu, BY_METHOD);
 	int64_t all_ns = seen->cpu.total + seen->gc_cpu_ns;
-	int64_t load = stretch__share(&worst, FLOW(events.sampled_ns));
+	int64_t load = stretch__share(&period, FLOW(events.sampled_ns));
 	int64_t own_load = amount__scale(top.weight, all_ns, load);
 
 	/* On a large host, a method with a small part of a busy service has a core too. */
@@ -23,4 +23,4 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	finding__rank(finding, "on a CPU", MEASURE_NS, &seen->cpu, BY_METHOD);
 }
 
-const struct rule cpu_hotspot_rule = { SUBJECT_CPU, judge };
+const struct rule cpu_hotspot_rule = { SUBJECT_CPU, judge, .by_period = true };

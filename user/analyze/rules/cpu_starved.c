@@ -1,65 +1,84 @@
 /* Another process has the CPUs that this one is waiting for. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "user/analyze/rules/rule.h"
 
-/* Threads of one process also queue behind each other, which no neighbour is to blame for. */
-static bool work_is_starved(const struct stretch *worst, const struct thresholds *limit)
+/* The kernel counts a throttled thread as waiting for a CPU. */
+static int64_t waited_ns(const struct counters_event *sum)
 {
-	const struct counters_event *sum = &worst->sum.counters;
-
-	return stretch__share(worst, FLOW(counters.run_queue_ns)) > limit->starved_share &&
-	       sum->run_queue_ns > sum->cpu_ns / 2 && sum->neighbour_ns > sum->cpu_ns / 2 &&
-	       stretch__sustains(worst, FLOW(counters.neighbour_ns), NS_PER_SEC / 3);
+	return amount__known(amount__known(sum->run_queue_ns) - amount__known(sum->throttled_ns));
 }
 
-static bool pauses_are_starved(const struct observation *seen, const struct thresholds *limit)
+/*
+ * Threads of one process also queue behind each other, which no neighbour is to blame for. So it
+ * must have had as much CPU as most of the wait comes to, or else most of the host.
+ */
+static bool explains_the_wait(const struct tally_row *neighbour, const struct stretch *period)
 {
-	struct stretch worst =
-		timeline__worst(&seen->timeline, FLOW(counters.gc_pause_ns), TRIAGE_STRETCH_NS);
+	const struct counters_event *sum = &period->sum.counters;
 
-	return pauses__owed_to(seen, seen->gc.parts.cpu_wait_ns) &&
-	       seen->gc.neighbours.total > seen->gc.parts.cpu_wait_ns / 5 &&
-	       (stretch__share(&worst, FLOW(counters.gc_pause_ns)) > limit->pause_share ||
+	return neighbour->weight > sum->cpu_ns / 2 &&
+	       (neighbour->weight > waited_ns(sum) / 2 ||
+		(sum->host_busy_ns > 0 && neighbour->weight > sum->host_busy_ns / 2)) &&
+	       stretch__sustains(period, FLOW(counters.neighbour_ns), NS_PER_SEC / 3);
+}
+
+/* The waiting alone, and one neighbour's part in it, must be as bad as gc_pressure would be. */
+static bool starves_pauses(const struct observation *seen, const struct stretch *period,
+			   const struct thresholds *limit)
+{
+	const struct pause_event *parts = &seen->gc.parts;
+
+	return amount__share(parts->cpu_wait_ns, parts->pause_ns) > limit->starved_share &&
+	       tally__top(&seen->gc.neighbours, BY_NAME).weight > parts->cpu_wait_ns / 2 &&
+	       (stretch__share(period, FLOW(counters.gc_pause_ns)) > limit->pause_share ||
 		seen->gc.longest.ns > limit->pause_ns);
 }
 
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
-	struct stretch worst = finding__worst(finding, seen, FLOW(counters.run_queue_ns));
-	int64_t waiting = stretch__share(&worst, FLOW(counters.run_queue_ns));
-	bool in_pauses = pauses_are_starved(seen, limit);
+	struct stretch period = finding__period(finding, seen, FLOW(counters.run_queue_ns));
+	const struct counters_event *sum = &period.sum.counters;
+	int64_t waiting = amount__share(waited_ns(sum), MAX(period.sum.ns, NS_PER_SEC));
+	bool in_work = waiting > limit->starved_share && waited_ns(sum) > sum->cpu_ns / 2;
+	bool in_pauses = starves_pauses(seen, &period, limit);
 	const struct tally *neighbours = in_pauses ? &seen->gc.neighbours : &seen->neighbours;
 	struct tally_row neighbour = tally__top(neighbours, BY_NAME);
+	bool is_tracer = text__starts_with(neighbour.name, "clrbpf");
 
-	if (!in_pauses && !work_is_starved(&worst, limit))
+	if (!in_pauses && !in_work)
 		return;
+	if (is_tracer || (!in_pauses && !explains_the_wait(&neighbour, &period))) {
+		finding->note = xasprintf("waited %s for a CPU in %s, %s",
+					  units__duration(waited_ns(sum)).text,
+					  units__duration(period.sum.ns).text,
+					  is_tracer ? "in part for one that clrbpf had"
+						    : "which no other process explains");
+		return;
+	}
 	if (in_pauses)
 		finding__say(finding, "%s of its GC pauses was spent waiting for a CPU",
 			     PERCENT(amount__share(seen->gc.parts.cpu_wait_ns,
 						   seen->gc.parts.pause_ns)));
 	else
 		finding__say(finding, "its threads waited %s for a CPU in %s",
-			     units__duration(worst.sum.counters.run_queue_ns).text,
-			     units__duration(worst.sum.ns).text);
+			     units__duration(waited_ns(sum)).text,
+			     units__duration(period.sum.ns).text);
 	finding__say(finding, " that %s (pid %" PRId64 ") had", neighbour.name, neighbour.id);
-	finding__blame(finding, tally__top(&seen->cpu, BY_METHOD).stack);
 	finding->severity = severity__of(waiting, limit->starved_share);
 	finding->advice =
 		"Limit or move that process, or give this one more CPU weight (a larger CPU "
 		"request) or CPUs of its own.";
-	finding->explains = KIND(CPU_HOTSPOT) | (in_pauses ? KIND(GC_PRESSURE) : 0);
-	if (!seen->gc.parts.pause_ns)
-		finding->explains |= KIND(GC_PRESSURE) | KIND(SLOW_SUSPENSION);
 
 	finding__text(finding, "neighbour", neighbour.name);
 	finding__number(finding, "neighbour_pid", MEASURE_ID, neighbour.id);
-	finding__number(finding, "cpu_wait", MEASURE_NS, worst.sum.counters.run_queue_ns);
+	finding__number(finding, "cpu_wait", MEASURE_NS, waited_ns(sum));
 	finding__number(finding, "cpu", MEASURE_PERMILLE,
-			stretch__share(&worst, FLOW(counters.cpu_ns)));
+			stretch__share(&period, FLOW(counters.cpu_ns)));
 	finding__pause_parts(finding, seen);
 	finding__rank(finding, "had the CPU", MEASURE_NS, neighbours, BY_NAME);
 }
 
-const struct rule cpu_starved_rule = { SUBJECT_USAGE, judge };
+const struct rule cpu_starved_rule = { SUBJECT_USAGE, judge, .by_period = true };

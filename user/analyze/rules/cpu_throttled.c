@@ -12,11 +12,11 @@ static bool has_too_many_heaps(const struct observation *seen)
 }
 
 /* Counters are the cgroup's: an idle process beside a busy one is not held back itself. */
-static int64_t held_back_share(const struct stretch *worst)
+static int64_t held_back_share(const struct stretch *period)
 {
-	int64_t throttled = stretch__share(worst, FLOW(counters.throttled_ns));
-	int64_t wanted = stretch__share(worst, FLOW(counters.run_queue_ns)) +
-			 stretch__share(worst, FLOW(counters.cpu_ns));
+	int64_t throttled = stretch__share(period, FLOW(counters.throttled_ns));
+	int64_t wanted = stretch__share(period, FLOW(counters.run_queue_ns)) +
+			 stretch__share(period, FLOW(counters.cpu_ns));
 
 	return wanted < throttled / 20 ? 0 : throttled;
 }
@@ -24,9 +24,9 @@ static int64_t held_back_share(const struct stretch *worst)
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
-	struct stretch worst = finding__worst(finding, seen, FLOW(counters.throttled_ns));
+	struct stretch period = finding__period(finding, seen, FLOW(counters.throttled_ns));
 	const struct pause_event *parts = &seen->gc.parts;
-	int64_t share = held_back_share(&worst), quota = seen->usage.cpu_limit_millicores;
+	int64_t share = held_back_share(&period), quota = seen->usage.cpu_limit_millicores;
 	bool stretches_pauses = pauses__owed_to(seen, parts->throttled_ns);
 
 	if (share <= limit->throttled_share &&
@@ -36,8 +36,8 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	if (quota > 0)
 		finding__say(finding, " of %g cores", (double)quota / PERMILLE);
 	finding__say(finding, " held it back for %s in %s",
-		     units__duration(worst.sum.counters.throttled_ns).text,
-		     units__duration(worst.sum.ns).text);
+		     units__duration(period.sum.counters.throttled_ns).text,
+		     units__duration(period.sum.ns).text);
 	if (stretches_pauses)
 		finding__say(finding, ", and made up %s of its GC pauses",
 			     PERCENT(amount__share(parts->throttled_ns, parts->pause_ns)));
@@ -58,11 +58,11 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	if (!parts->pause_ns)
 		finding->explains |= KIND(SLOW_SUSPENSION);
 
-	finding__number(finding, "throttled", MEASURE_NS, worst.sum.counters.throttled_ns);
+	finding__number(finding, "throttled", MEASURE_NS, period.sum.counters.throttled_ns);
 	finding__number(finding, "throttled_periods", MEASURE_COUNT,
-			worst.sum.counters.throttled_periods);
+			period.sum.counters.throttled_periods);
 	finding__number(finding, "cpu", MEASURE_PERMILLE,
-			stretch__share(&worst, FLOW(counters.cpu_ns)));
+			stretch__share(&period, FLOW(counters.cpu_ns)));
 	finding__number(finding, "cpu_limit", MEASURE_PERMILLE, quota);
 	finding__number(finding, "heaps", MEASURE_COUNT, seen->gc.latest.heaps);
 	finding__text(finding, "cgroup", seen->process->cgroup);
@@ -70,4 +70,4 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	finding__rank(finding, "on a CPU", MEASURE_NS, &seen->cpu, BY_METHOD);
 }
 
-const struct rule cpu_throttled_rule = { SUBJECT_USAGE, judge };
+const struct rule cpu_throttled_rule = { SUBJECT_USAGE, judge, .by_period = true };

@@ -4,9 +4,9 @@
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
-	struct stretch worst = finding__worst(finding, seen, FLOW(counters.exception_count));
+	struct stretch period = finding__period(finding, seen, FLOW(counters.exception_count));
 	struct tally_row type = tally__top(&seen->throws, BY_NAME), thrower = { 0 };
-	int64_t rate = stretch__rate(&worst, FLOW(counters.exception_count));
+	int64_t rate = stretch__rate(&period, FLOW(counters.exception_count));
 
 	if (rate <= 0 || rate < limit->exception_rate)
 		return;
@@ -22,7 +22,7 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		"Fix what fails ('clrbpf exceptions' shows the messages). If failing is "
 		"normal there, test first or use a Try method; if it is a retry, back off.";
 	finding__number(finding, "per_second", MEASURE_COUNT, rate);
-	finding__number(finding, "exceptions", MEASURE_COUNT, worst.sum.counters.exception_count);
+	finding__number(finding, "exceptions", MEASURE_COUNT, period.sum.counters.exception_count);
 	finding__number(finding, "rethrown", MEASURE_PERMILLE,
 			amount__share(seen->rethrows, seen->throws.total));
 	finding__text(finding, "type", *type.name ? type.name : NULL);
@@ -30,4 +30,4 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	finding__rank(finding, "thrown", MEASURE_COUNT, &seen->throw_sites, BY_NAME);
 }
 
-const struct rule exception_storm_rule = { SUBJECT_EXCEPTIONS, judge };
+const struct rule exception_storm_rule = { SUBJECT_EXCEPTIONS, judge, .by_period = true };

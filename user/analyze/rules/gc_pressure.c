@@ -4,15 +4,18 @@
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
-	struct stretch worst = finding__worst(finding, seen, FLOW(counters.gc_pause_ns));
+	struct stretch period = finding__period(finding, seen, FLOW(counters.gc_pause_ns));
 	struct tally_row top = tally__top(&seen->allocations, BY_NAME_AND_METHOD);
 	const struct worst_pause *longest = &seen->gc.longest;
-	int64_t share = stretch__share(&worst, FLOW(counters.gc_pause_ns));
+	int64_t share = stretch__share(&period, FLOW(counters.gc_pause_ns));
+	/* What the pauses spent waiting for a CPU is not the GC's doing. */
+	int64_t own = PERMILLE -
+		      MAX(amount__share(seen->gc.parts.cpu_wait_ns, seen->gc.parts.pause_ns), 0);
 
-	if (share > limit->pause_share) {
+	if (amount__scale(share, PERMILLE, own) > limit->pause_share) {
 		finding__say(finding, "paused for GC %s of the time, for up to %s", PERCENT(share),
 			     units__duration(longest->ns).text);
-	} else if (longest->ns > limit->pause_ns) {
+	} else if (amount__scale(longest->ns, PERMILLE, own) > limit->pause_ns) {
 		finding__say(finding, "paused for %s by one GC", units__duration(longest->ns).text);
 		finding->time = longest->time;
 	} else {
@@ -31,18 +34,18 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		finding->explains = KIND(CPU_HOTSPOT);
 
 	finding__number(finding, "paused", MEASURE_PERMILLE, share);
-	finding__number(finding, "gcs", MEASURE_COUNT, counters__gcs(&worst.sum.counters));
+	finding__number(finding, "gcs", MEASURE_COUNT, counters__gcs(&period.sum.counters));
 	finding__number(finding, "longest_pause", MEASURE_NS, longest->ns);
 	finding__number(finding, "longest_pause_generation", MEASURE_ID, longest->generation);
 	finding__text(finding, "longest_pause_reason",
 		      enum__name(gc_reason_names, longest->reason));
 	finding__number(finding, "allocated", MEASURE_BYTES,
-			counters__allocated(&worst.sum.counters,
-					    worst.sum.events.gc_allocated_bytes ?: UNKNOWN));
+			counters__allocated(&period.sum.counters,
+					    period.sum.events.gc_allocated_bytes ?: UNKNOWN));
 	finding__number(finding, "promoted", MEASURE_BYTES, seen->gc.promoted_bytes);
 	finding__number(finding, "heap", MEASURE_BYTES, seen->gc.latest.heap_after_bytes);
 	finding__pause_parts(finding, seen);
 	finding__rank(finding, "allocated", MEASURE_BYTES, &seen->allocations, BY_NAME_AND_METHOD);
 }
 
-const struct rule gc_pressure_rule = { SUBJECT_GC, judge };
+const struct rule gc_pressure_rule = { SUBJECT_GC, judge, .by_period = true };

@@ -20,6 +20,20 @@ struct stretch finding__worst(struct finding *finding, const struct observation 
 	return worst;
 }
 
+struct stretch finding__period(struct finding *finding, const struct observation *seen,
+			       struct flow flow)
+{
+	struct stretch all = timeline__worst(&seen->timeline, flow, AMOUNT_LIMIT);
+
+	if (all.count) {
+		finding->time = all.sum.start;
+		finding->period = (struct time_span){ all.sum.start, all.sum.ns };
+		finding->weight = amount__scale(stretch__rate(&all, flow), NS_PER_SEC, all.sum.ns);
+		finding__number(finding, "window", MEASURE_NS, all.sum.ns);
+	}
+	return all;
+}
+
 void finding__say_where(struct finding *finding, const char *lead, const struct stack *stack)
 {
 	const struct frame *method = stack__app_frame(stack);
@@ -69,7 +83,8 @@ static bool is_mostly_within(const struct tally *tally, const struct stack *stac
 void finding__explain_load(struct finding *finding, const struct observation *seen)
 {
 	struct stretch busiest =
-		timeline__worst(&seen->timeline, FLOW(counters.cpu_ns), TRIAGE_STRETCH_NS);
+		timeline__worst(&seen->timeline, FLOW(counters.cpu_ns),
+				MAX(finding->period.duration_ns, TRIAGE_STRETCH_NS));
 
 	if (seen->usage.rss_bytes > 0)
 		finding__number(finding, "cpu", MEASURE_PERMILLE,

@@ -15,6 +15,8 @@ struct rule {
 	 * May be NULL.
 	 */
 	struct interest (*wants)(const struct observation *seen, const struct thresholds *limit);
+	/* It judges rates: it is shown one of the periods of periods.h, and never a start-up. */
+	bool by_period;
 };
 
 #define FINDING(kind, name, ...) extern const struct rule name##_rule;
@@ -30,6 +32,9 @@ enum severity severity__of(int64_t amount, int64_t threshold);
 /* The worst stretch for @flow. It gives the finding its time, and its length as evidence. */
 struct stretch finding__worst(struct finding *finding, const struct observation *seen,
 			      struct flow flow);
+/* For a rule that is by_period: all of @seen. The period with the most of @flow is the worst. */
+struct stretch finding__period(struct finding *finding, const struct observation *seen,
+			       struct flow flow);
 /* Blames @stack and, if it names a method, says "@lead METHOD". */
 void finding__say_where(struct finding *finding, const char *lead, const struct stack *stack);
 /* Lists the top of @tally as the suspects. */

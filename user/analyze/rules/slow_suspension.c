@@ -13,7 +13,9 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 
 	if (slowest->ns <= limit->suspend_ns)
 		return;
+	finding__period(finding, seen, FLOW(counters.gc_pause_ns));
 	finding->time = slowest->time;
+	finding->weight = slowest->ns;
 	finding__say(finding, "threads took up to %s to stop for a GC",
 		     units__duration(slowest->ns).text);
 	if (late.id >= 0) {
@@ -39,4 +41,4 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	finding__rank(finding, "kept waiting", MEASURE_NS, &seen->gc.late_threads, BY_METHOD);
 }
 
-const struct rule slow_suspension_rule = { SUBJECT_GC, judge };
+const struct rule slow_suspension_rule = { SUBJECT_GC, judge, .by_period = true };
