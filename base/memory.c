@@ -43,3 +43,20 @@ struct buffer_memory buffer_memory__over(const void *bytes, size_t size)
 {
 	return (struct buffer_memory){ { read_buffer }, bytes, size };
 }
+
+bool memory__holds(const struct memory *memory, uint64_t address, const void *expected, size_t size)
+{
+	char found[128];
+
+	return address && size <= sizeof(found) && memory__read(memory, address, found, size) &&
+	       memcmp(found, expected, size) == 0;
+}
+
+bool memory__points_to(const struct memory *memory, uint64_t address, const void *expected,
+		       size_t size)
+{
+	uint64_t pointer;
+
+	return memory__read(memory, address, &pointer, sizeof(pointer)) &&
+	       memory__holds(memory, pointer, expected, size);
+}

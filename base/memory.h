@@ -41,6 +41,13 @@ static inline bool memory__read(const struct memory *memory, uint64_t address, v
 	return memory->read(memory, address, buffer, size) == size;
 }
 
+/* Whether the pointer at @address leads to the @size bytes of @expected. */
+bool memory__points_to(const struct memory *memory, uint64_t address, const void *expected,
+		       size_t size);
+/* Whether they are at @address itself. */
+bool memory__holds(const struct memory *memory, uint64_t address, const void *expected,
+		   size_t size);
+
 /*
  * A series of reads that succeeds or fails as one, like a cursor. After the first that fails, the
  * rest read nothing and yield zero, so no result counts until @failed has been checked.

@@ -1,6 +1,5 @@
 /* Reading the runtime's x86-64 code: who tests a tracepoint, and where a probe is harmless. */
-#include <capstone/capstone.h>
-
+#include "usdt/decoder_x86_64.h"
 #include "usdt/locate.h"
 
 #define PROLOGUE_INSTRUCTION_LIMIT 32
@@ -57,48 +56,6 @@ void code__each_global_read(const struct elf_section *text, uint64_t low, uint64
 		    reads_member_soon(cursor__over(code + i + 6, text->bytes.size - i - 6), member))
 			visit(context, text->address + i, global);
 	}
-}
-
-struct decoder {
-	csh handle;
-	cs_insn *instruction;
-	const uint8_t *code;
-	size_t left;
-	uint64_t address;
-};
-
-static bool decoder__open(struct decoder *decoder)
-{
-	if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) != CS_ERR_OK)
-		return false;
-	cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
-	decoder->instruction = cs_malloc(decoder->handle);
-	return true;
-}
-
-static void decoder__close(struct decoder *decoder)
-{
-	cs_free(decoder->instruction, 1);
-	cs_close(&decoder->handle);
-}
-
-static void decoder__seek(struct decoder *decoder, const struct elf_section *text, uint64_t address,
-			  uint64_t size)
-{
-	struct cursor code = cursor__slice(&text->bytes, address - text->address, size);
-
-	decoder->code = code.data;
-	decoder->left = code.size;
-	decoder->address = address;
-}
-
-static const cs_insn *decoder__next(struct decoder *decoder)
-{
-	bool decoded =
-		decoder->left && cs_disasm_iter(decoder->handle, &decoder->code, &decoder->left,
-						&decoder->address, decoder->instruction);
-
-	return decoded ? decoder->instruction : NULL;
 }
 
 /*
@@ -190,11 +147,10 @@ static uint64_t tested_global(const cs_insn *instruction, uint8_t size)
 {
 	const cs_x86_op *operand = instruction->detail->x86.operands;
 
-	if (instruction->id != X86_INS_CMP || operand[0].type != X86_OP_MEM ||
-	    operand[0].mem.base != X86_REG_RIP || operand[0].size != size ||
+	if (instruction->id != X86_INS_CMP || operand[0].size != size ||
 	    operand[1].type != X86_OP_IMM || operand[1].imm != 0)
 		return 0;
-	return instruction->address + instruction->size + operand[0].mem.disp;
+	return decoder__global(instruction, operand);
 }
 
 /* The first function called before the tracepoint's state is tested, or 0. */

@@ -12,6 +12,7 @@
 #define LEVEL_MASK 7
 #define LEVEL_UNTOUCHED 6
 #define LEVEL_WAS_OFF 7
+#define NOTE_WAS_OFF (SIGNATURE | LEVEL_WAS_OFF << LEVEL_SHIFT)
 
 static const uint64_t shareable[8] = {
 	KEYWORD_GC,	    KEYWORD_GC_HANDLE, KEYWORD_LOADER,	  KEYWORD_JIT,
@@ -21,6 +22,19 @@ static const uint64_t shareable[8] = {
 bool provider_context__equal(struct provider_context a, struct provider_context b)
 {
 	return a.level == b.level && a.enabled == b.enabled && a.keywords == b.keywords;
+}
+
+bool provider_context__read(struct provider_context *context, const struct memory *memory,
+			    uint64_t address)
+{
+	uint8_t bytes[CONTEXT_SIZE];
+
+	if (!memory__read(memory, address, bytes, sizeof(bytes)))
+		return false;
+	context->level = bytes[CONTEXT_LEVEL];
+	context->enabled = bytes[CONTEXT_ENABLED];
+	memcpy(&context->keywords, bytes + CONTEXT_KEYWORDS, sizeof(context->keywords));
+	return true;
 }
 
 struct provider_context provider_context__original(struct provider_context found)
@@ -59,10 +73,15 @@ static uint16_t note_for_owner(struct provider_context owner, uint64_t added, bo
 	return added ? 0 : note;
 }
 
+static bool lacks_level(struct provider_context context, uint8_t level)
+{
+	return !context.enabled || (context.level && context.level < level);
+}
+
 bool provider_context__widen(struct provider_context original, uint64_t keywords, uint8_t level,
 			     struct provider_context *widened)
 {
-	bool raises_level = !original.enabled || (original.level && original.level < level);
+	bool raises_level = lacks_level(original, level);
 	uint64_t added = keywords & ~original.keywords;
 	uint16_t note = 0;
 
@@ -73,7 +92,7 @@ bool provider_context__widen(struct provider_context original, uint64_t keywords
 	if (original.enabled == 1)
 		note = note_for_owner(original, added, raises_level);
 	else if (provider_context__equal(original, (struct provider_context){ 0 }))
-		note = SIGNATURE | LEVEL_WAS_OFF << LEVEL_SHIFT;
+		note = NOTE_WAS_OFF;
 	if (!note)
 		return false;
 
@@ -82,4 +101,22 @@ bool provider_context__widen(struct provider_context original, uint64_t keywords
 	widened->keywords = ((original.keywords | added) & ~NOTE_MASK) | (uint64_t)note
 										 << KEYWORD_BITS;
 	return true;
+}
+
+struct provider_context provider_context__borrow(struct provider_context sessions,
+						 uint64_t keywords, uint8_t level)
+{
+	if (!level || (!(keywords & ~sessions.keywords) && !lacks_level(sessions, level)))
+		return sessions;
+	return (struct provider_context){
+		.level = lacks_level(sessions, level) ? level : sessions.level,
+		.enabled = 1,
+		.keywords = ((sessions.keywords | keywords) & ~NOTE_MASK) | (uint64_t)NOTE_WAS_OFF
+										    << KEYWORD_BITS,
+	};
+}
+
+bool provider_context__is_borrowed(struct provider_context found)
+{
+	return found.keywords >> KEYWORD_BITS == NOTE_WAS_OFF;
 }

@@ -1,5 +1,5 @@
 /*
- * What to write into the runtime's LTTng provider context, as pure arithmetic.
+ * What to write into the runtime's provider context.
  *
  * While clrbpf has changed a context, the top 16 keyword bits, which ETW reserves and no event
  * uses, hold a note from which the original can be worked out. So whoever comes next can restore
@@ -7,7 +7,13 @@
  */
 #pragma once
 
-#include "base/util.h"
+#include "base/memory.h"
+
+/* LTTng's context and EventPipe's are alike. They begin with a pointer to the provider's name. */
+#define CONTEXT_LEVEL 8
+#define CONTEXT_ENABLED 9
+#define CONTEXT_KEYWORDS 16
+#define CONTEXT_SIZE 24
 
 #define KEYWORD_BITS 48
 
@@ -36,6 +42,9 @@ struct provider_context {
 	uint64_t keywords;
 };
 
+bool provider_context__read(struct provider_context *context, const struct memory *memory,
+			    uint64_t address);
+
 /* As it was before any clrbpf changed it. */
 struct provider_context provider_context__original(struct provider_context found);
 
@@ -45,5 +54,13 @@ struct provider_context provider_context__original(struct provider_context found
  */
 bool provider_context__widen(struct provider_context original, uint64_t keywords, uint8_t level,
 			     struct provider_context *widened);
+
+/*
+ * The same for EventPipe's context. Its original is what the real @sessions ask for at the time, so
+ * the note only marks it as changed.
+ */
+struct provider_context provider_context__borrow(struct provider_context sessions,
+						 uint64_t keywords, uint8_t level);
+bool provider_context__is_borrowed(struct provider_context found);
 
 bool provider_context__equal(struct provider_context a, struct provider_context b);

@@ -15,7 +15,7 @@
 #define PROVIDER_TO_NAME 16
 #define PROVIDER_LIMIT 256
 
-static const char16_t runtime_provider[] = u"Microsoft-Windows-DotNETRuntime";
+static const char16_t runtime_provider[] = u"" RUNTIME_PROVIDER;
 static const char config_provider[] = "Microsoft-DotNETCore-EventPipeConfiguration";
 /* RuntimeEventSource's, which start-up creates just before Main. */
 static const char first_event_source[] = "System.Runtime";
@@ -61,24 +61,6 @@ bool runtime_image__is_writable(const struct runtime_image *image, uint64_t addr
 	return false;
 }
 
-static bool holds(const struct live *live, uint64_t address, const void *expected, size_t size)
-{
-	char found[sizeof(runtime_provider)];
-
-	return address && size <= sizeof(found) &&
-	       memory__read(live->memory, address, found, size) &&
-	       memcmp(found, expected, size) == 0;
-}
-
-/* Whether the pointer at @address leads to @expected. */
-static bool points_to(const struct live *live, uint64_t address, const void *expected, size_t size)
-{
-	uint64_t pointer;
-
-	return memory__read(live->memory, address, &pointer, sizeof(pointer)) &&
-	       holds(live, pointer, expected, size);
-}
-
 /* The four words of a struct, which are the start of each that is searched for. */
 typedef bool (*match_fn)(const struct live *live, const uint64_t words[4]);
 
@@ -89,8 +71,8 @@ static bool is_context_owner(const struct live *live, const uint64_t words[4])
 
 	return words[0] && context % WORD == 0 &&
 	       runtime_image__is_writable(live->image, context - live->bias, 3 * WORD) &&
-	       holds(live, words[0], runtime_provider, sizeof(runtime_provider)) &&
-	       points_to(live, context, runtime_provider, sizeof(runtime_provider));
+	       memory__holds(live->memory, words[0], runtime_provider, sizeof(runtime_provider)) &&
+	       memory__points_to(live->memory, context, runtime_provider, sizeof(runtime_provider));
 }
 
 /* Its list of providers, its own provider and that provider's event are all on the heap. */
@@ -99,8 +81,8 @@ static bool is_event_pipe_config(const struct live *live, const uint64_t words[4
 	for (int i = 0; i < 3; i++)
 		if (words[i] < LOWEST_ADDRESS || words[i] % WORD)
 			return false;
-	return points_to(live, words[1] + PROVIDER_TO_NAME, config_provider,
-			 sizeof(config_provider));
+	return memory__points_to(live->memory, words[1] + PROVIDER_TO_NAME, config_provider,
+				 sizeof(config_provider));
 }
 
 /* The only place in the runtime's data that matches, or 0. */
@@ -160,8 +142,8 @@ bool runtime_image__event_source_started(struct runtime_image *image, const stru
 	for (int i = 0; node && i < PROVIDER_LIMIT; i++, node = peek__u64(&peek, node)) {
 		uint64_t provider = peek__u64(&peek, node + NODE_TO_PROVIDER);
 
-		if (points_to(&live, provider + PROVIDER_TO_NAME, first_event_source,
-			      sizeof(first_event_source)))
+		if (memory__points_to(memory, provider + PROVIDER_TO_NAME, first_event_source,
+				      sizeof(first_event_source)))
 			return true;
 	}
 	return false;

@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "usdt/sites.h"
 
+#define RUNTIME_PROVIDER "Microsoft-Windows-DotNETRuntime"
+
 struct address_range {
 	uint64_t start, size;
 };

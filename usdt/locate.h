@@ -29,6 +29,10 @@ bool function_table__open(struct function_table *table, const struct elf_section
 bool function_table__find(const struct function_table *table, uint64_t address, uint64_t text_end,
 			  uint64_t *start, uint64_t *size);
 
+/* Adds a site for each of EventPipe's writers, and finds its globals. */
+void writers__collect(struct usdt_sites *sites, const struct elf_section *text,
+		      const struct function_table *functions);
+
 /* What depends on the instruction set. */
 
 extern const int code_machine;
@@ -49,3 +53,30 @@ void code__place_probes(const struct elf_section *text, struct usdt_sites *sites
 
 /* The {u32 value; u8 initialised} that the first call in @site's function tests, or 0. */
 uint64_t code__find_event_log(const struct elf_section *text, const struct usdt_site *site);
+
+/* An event that start-up adds to an EventPipe provider. A slot is a global that points to one. */
+struct registration {
+	struct event_key key;
+	uint64_t keywords;
+	uint64_t slot, provider_slot;
+};
+
+typedef VEC(struct registration) registrations;
+
+void code__read_registrations(const struct elf_section *text, uint64_t function, uint64_t size,
+			      registrations *found);
+
+enum load_kind {
+	LOAD_BYTE,
+	LOAD_WORD,
+	LOAD_FIRST_ARGUMENT
+};
+
+/* Each calls @visit for what looks like a read of a global, or a direct call. */
+void code__each_load(const struct elf_section *text,
+		     void (*visit)(void *context, uint64_t instruction, uint64_t global,
+				   enum load_kind kind),
+		     void *context);
+void code__each_call(const struct elf_section *text,
+		     void (*visit)(void *context, uint64_t instruction, uint64_t callee),
+		     void *context);

@@ -34,7 +34,9 @@ size_t payload__fields(const struct payload *payload,
 const char *payload__why_not(const struct payload *payload, const struct usdt_sites *sites)
 {
 	if (!(payload->gates & GATE_KERNEL) && !usdt_sites__find(sites, payload->name))
-		return "not in this runtime";
+		return sites->event_pipe.provider && (payload->gates & GATE_STATE)
+			       ? "this runtime is built without LTTng"
+			       : "not in this runtime";
 	return (payload->gates & GATE_NATIVE_WAITS) && sites->has_managed_waits ? MANAGED : NULL;
 }
 

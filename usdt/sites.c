@@ -156,7 +156,10 @@ const char *usdt_sites__read(struct usdt_sites *sites, struct elf_file *file)
 	if (elf_file__section(file, ".note.stapsdt", &notes))
 		usdt_notes__each(notes.bytes, locate_by_note, &search);
 	if (!sites->all.count)
-		return "its runtime has neither LTTng tracepoints nor USDT notes";
+		writers__collect(sites, &search.text, &search.functions);
+	if (!sites->all.count)
+		return "its runtime has an unknown layout: no LTTng tracepoints, USDT notes or "
+		       "EventPipe writers";
 	sites->has_managed_waits = has_managed_waits(file);
 	if (sites->has_managed_waits)
 		runtime_calls__each(file, locate_by_call, &search);
@@ -167,16 +170,18 @@ const char *usdt_sites__read(struct usdt_sites *sites, struct elf_file *file)
 			site->probe = 0;
 	vec__sort(&sites->all, compare_names);
 
-	gc_start = usdt_sites__find(sites, "GCStart");
+	gc_start = usdt_sites__find(sites, sites->event_pipe.provider ? "GCStart_V2" : "GCStart");
 	if (!gc_start)
 		return "its runtime has an unknown layout: no safe place for a probe";
-	sites->event_log = code__find_event_log(&search.text, gc_start);
+	if (!sites->event_pipe.provider)
+		sites->event_log = code__find_event_log(&search.text, gc_start);
 	return NULL;
 }
 
 void usdt_sites__free(struct usdt_sites *sites)
 {
 	vec__free(&sites->all);
+	vec__free(&sites->event_pipe.contexts);
 }
 
 const struct usdt_site *usdt_sites__find(const struct usdt_sites *sites, const char *name)

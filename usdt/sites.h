@@ -14,7 +14,7 @@
 struct usdt_site {
 	char name[USDT_NAME_SIZE]; /* GCStart_V2 */
 
-	uint64_t function; /* FireEtXplat<name>, which takes the payload as its arguments */
+	uint64_t function; /* it takes the payload as its arguments */
 	uint64_t function_size;
 
 	/* An instruction in it that the kernel emulates, reached with the arguments intact. */
@@ -24,6 +24,26 @@ struct usdt_site {
 	/* The LTTng tracepoint's "int state", and its pointer to the probes of LTTng sessions. */
 	uint64_t state, state_offset;
 	uint64_t session_probes;
+};
+
+struct event_key {
+	uint32_t id, version;
+};
+
+/* The events by whose masks the GC decides what to report. */
+enum gc_mask {
+	GC_MASK_INFORMATION,
+	GC_MASK_VERBOSE,
+	GC_MASK_COUNT
+};
+
+extern const struct event_key gc_mask_events[GC_MASK_COUNT];
+
+/* Where a runtime built without LTTng keeps EventPipe's switches. */
+struct event_pipe_globals {
+	uint64_t provider;		  /* points to it; 0 if the runtime has LTTng */
+	uint64_t gc_masks[GC_MASK_COUNT]; /* point to those events; 0 if its GC does not ask */
+	VEC(uint64_t) contexts;		  /* the provider's is among them */
 };
 
 struct usdt_sites {
@@ -36,6 +56,7 @@ struct usdt_sites {
 	/* From .NET 11 on, locks and waits are managed code, whose events no native switch brings.
 	 */
 	bool has_managed_waits;
+	struct event_pipe_globals event_pipe;
 };
 
 /* Returns NULL, or why the file cannot be traced. Either way, free @sites. */

@@ -6,20 +6,18 @@
 
 #include "base/file.h"
 
-/* LTTNG_TRACE_CONTEXT, after the pointer to its name. */
-#define CONTEXT_LEVEL 8
-#define CONTEXT_ENABLED 9
-#define CONTEXT_KEYWORDS 16
-#define CONTEXT_SIZE 24
-
 /* The runtime only asks whether EnableEventLog is 0. This value says that clrbpf set it. */
 #define EVENT_LOG_MARK 0xc1
 #define EVENT_LOG_SIZE 5
 
-/* Claims: one for each keyword, then one for each level, then EnableEventLog. */
+/* Claims: one for each keyword, then one for each level, EnableEventLog and the GC's masks. */
 #define CLAIM_LEVEL(level) (1ULL << (KEYWORD_BITS + (level)))
 #define CLAIM_EVENT_LOG CLAIM_LEVEL(LEVEL_VERBOSE + 1)
+#define CLAIM_GC_MASK(mask) (CLAIM_EVENT_LOG << 1 << (mask))
 #define CLAIM_KEYWORDS (CLAIM_LEVEL(0) - 1)
+
+/* Each one takes a session that starts or stops at that very moment. */
+#define CROSSED_WRITE_LIMIT 16
 
 static int write_at(int memory_fd, uint64_t address, const void *value, size_t size)
 {
@@ -43,7 +41,11 @@ int switches__open(struct switches *switches, int memory_fd, pid_t pid, pid_t ns
 		err = claims__open(&switches->claims, pid, ns_pid, bias >> 12);
 	if (!err) {
 		/* Finding the context also proves that this descriptor leads to that runtime. */
-		switches->context = runtime_image__find_context(image, &process.memory, bias);
+		switches->context =
+			image->sites.event_pipe.provider
+				? event_pipe__find(&switches->event_pipe, image, &process.memory,
+						   bias)
+				: runtime_image__find_context(image, &process.memory, bias);
 		err = switches->context ? 0 : -ENOTSUP;
 	}
 	if (err) {
@@ -63,14 +65,9 @@ void switches__close(struct switches *switches)
 
 static int read_context(const struct switches *switches, struct provider_context *context)
 {
-	uint8_t bytes[CONTEXT_SIZE];
+	struct process_memory process = process_memory__from_fd(switches->memory_fd);
 
-	if (file__read_at(switches->memory_fd, switches->context, bytes, sizeof(bytes)))
-		return -ESRCH;
-	context->level = bytes[CONTEXT_LEVEL];
-	context->enabled = bytes[CONTEXT_ENABLED];
-	memcpy(&context->keywords, bytes + CONTEXT_KEYWORDS, sizeof(context->keywords));
-	return 0;
+	return provider_context__read(context, &process.memory, switches->context) ? 0 : -ESRCH;
 }
 
 /*
@@ -99,22 +96,96 @@ static int write_context(const struct switches *switches, struct provider_contex
 	return err;
 }
 
+static uint8_t highest_level(uint64_t claimed)
+{
+	uint8_t level = LEVEL_VERBOSE;
+
+	while (level && !(claimed & CLAIM_LEVEL(level)))
+		level--;
+	return level;
+}
+
 static int set_context(const struct switches *switches, uint64_t claimed)
 {
 	struct provider_context found, original, wanted;
-	uint8_t level = LEVEL_VERBOSE;
 	int err = read_context(switches, &found);
 
 	if (err)
 		return err;
-	while (level && !(claimed & CLAIM_LEVEL(level)))
-		level--;
 	original = provider_context__original(found);
-	if (!provider_context__widen(original, claimed & CLAIM_KEYWORDS, level, &wanted))
+	if (!provider_context__widen(original, claimed & CLAIM_KEYWORDS, highest_level(claimed),
+				     &wanted))
 		return -ENOTSUP;
 	if (provider_context__equal(found, wanted))
 		return 0;
 	return write_context(switches, wanted, provider_context__equal(wanted, original)) ?: 1;
+}
+
+static int read_sessions(const struct switches *switches, struct event_pipe_sessions *sessions)
+{
+	struct process_memory process = process_memory__from_fd(switches->memory_fd);
+
+	return event_pipe__read_sessions(&switches->event_pipe, &process.memory, sessions) ? 0
+											   : -ESRCH;
+}
+
+/* 0 if there is no such event. */
+static uint64_t read_gc_mask(const struct switches *switches, enum gc_mask which)
+{
+	uint64_t event = switches->event_pipe.gc_events[which], mask;
+
+	return event && !file__read_at(switches->memory_fd, event + EVENT_MASK, &mask, sizeof(mask))
+		       ? mask
+		       : 0;
+}
+
+static int set_gc_masks(const struct switches *switches, uint64_t claimed, uint64_t sessions)
+{
+	int result = 0;
+
+	for (enum gc_mask which = 0; which < GC_MASK_COUNT && result >= 0; which++) {
+		uint64_t event = switches->event_pipe.gc_events[which];
+		uint64_t mask = read_gc_mask(switches, which);
+		uint8_t last_byte = (mask ^ BORROWED_SESSION) >> 56;
+		bool is_wanted = claimed & CLAIM_GC_MASK(which);
+
+		if (event && !(sessions & BORROWED_SESSION) &&
+		    is_wanted != !!(mask & BORROWED_SESSION))
+			result =
+				write_at(switches->memory_fd, event + EVENT_MASK + 7, &last_byte, 1)
+					?: 1;
+	}
+	return result;
+}
+
+/*
+ * A write can cross the runtime's own for a session that starts or stops, and would silence it. The
+ * runtime changes the provider first, so that shows afterwards, and the write is then made anew.
+ */
+static int set_event_pipe(const struct switches *switches, uint64_t claimed)
+{
+	struct event_pipe_sessions before, after;
+	int wrote = 0, err = read_sessions(switches, &after);
+
+	for (int crossed = 0; !err && crossed < CROSSED_WRITE_LIMIT; crossed++) {
+		struct provider_context found, wanted;
+
+		before = after;
+		wanted = provider_context__borrow(before.context, claimed & CLAIM_KEYWORDS,
+						  highest_level(claimed));
+		err = read_context(switches, &found);
+		if (!err && !provider_context__equal(found, wanted) &&
+		    (wrote || provider_context__is_borrowed(found) ||
+		     provider_context__is_borrowed(wanted))) {
+			err = write_context(switches, wanted, !wanted.enabled);
+			wrote = 1;
+		}
+		err = err ?: read_sessions(switches, &after);
+		if (!err && after.bits == before.bits &&
+		    provider_context__equal(after.context, before.context))
+			return set_gc_masks(switches, claimed, after.bits) ?: wrote;
+	}
+	return err ?: -EAGAIN;
 }
 
 /* Its value, or -1 if the runtime has not cached it yet. */
@@ -144,7 +215,7 @@ static int set_event_log(const struct switches *switches, bool wanted)
 static uint64_t claims_for(struct switch_needs needs)
 {
 	return (needs.level ? CLAIM_LEVEL(needs.level) | (needs.keywords & CLAIM_KEYWORDS) : 0) |
-	       (needs.event_log ? CLAIM_EVENT_LOG : 0);
+	       (needs.event_log ? CLAIM_EVENT_LOG : 0) | needs.gc_masks * CLAIM_GC_MASK(0);
 }
 
 /*
@@ -156,6 +227,8 @@ static uint64_t claims_in_effect(const struct switches *switches)
 	struct provider_context found = { 0 };
 	uint64_t on = read_event_log(switches) > 0 ? CLAIM_EVENT_LOG : 0;
 
+	for (enum gc_mask which = 0; which < GC_MASK_COUNT; which++)
+		on |= read_gc_mask(switches, which) ? CLAIM_GC_MASK(which) : 0;
 	if (read_context(switches, &found) || !found.enabled)
 		return on;
 	for (int level = 1; level <= LEVEL_VERBOSE; level++)
@@ -179,7 +252,8 @@ int switches__set(const struct switches *switches, struct switch_needs needs)
 	}
 
 	claimed |= claims__of_others(&switches->claims) & claims_in_effect(switches);
-	context = set_context(switches, claimed);
+	context = switches->event_pipe.provider ? set_event_pipe(switches, claimed)
+						: set_context(switches, claimed);
 	event_log = set_event_log(switches, claimed & CLAIM_EVENT_LOG);
 	claims__leave(&switches->claims);
 
@@ -192,10 +266,21 @@ bool switches__satisfy(const struct switches *switches, struct switch_needs need
 	return !claims_for(needs) || !(claims_for(needs) & ~claims_in_effect(switches));
 }
 
+static bool borrows_gc_mask(const struct switches *switches)
+{
+	struct event_pipe_sessions sessions;
+	uint64_t masks = 0;
+
+	for (enum gc_mask which = 0; which < GC_MASK_COUNT; which++)
+		masks |= read_gc_mask(switches, which);
+	return (masks & BORROWED_SESSION) && !read_sessions(switches, &sessions) &&
+	       !(sessions.bits & BORROWED_SESSION);
+}
+
 bool switches__are_abandoned(const struct switches *switches)
 {
 	struct provider_context found;
-	bool marked = read_event_log(switches) == EVENT_LOG_MARK ||
+	bool marked = read_event_log(switches) == EVENT_LOG_MARK || borrows_gc_mask(switches) ||
 		      (read_context(switches, &found) == 0 &&
 		       !provider_context__equal(found, provider_context__original(found)));
 

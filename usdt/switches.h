@@ -2,14 +2,19 @@
 #pragma once
 
 #include "usdt/claims.h"
-#include "usdt/context.h"
-#include "usdt/image.h"
+#include "usdt/event_pipe.h"
 
 struct switch_needs {
 	uint64_t keywords;
 	uint8_t level; /* 0 if the provider context is not needed */
 	bool event_log;
+	uint8_t gc_masks; /* a bit for each enum gc_mask */
 };
+
+static inline bool switch_needs__any(struct switch_needs needs)
+{
+	return needs.level || needs.event_log || needs.gc_masks;
+}
 
 /* The right to set one process's switches. Plain data and two descriptors, so it can be sent. */
 struct switches {
@@ -17,6 +22,7 @@ struct switches {
 	struct claims claims;
 	/* Verified addresses in the process; 0 if it has none. */
 	uint64_t context, event_log;
+	struct event_pipe event_pipe;
 };
 
 /*

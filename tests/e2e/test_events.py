@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from harness import dotnet
+from harness import VERSIONS, dotnet
 
 ALL_KEYWORDS = 0x4900001C81B
 # Tiering goes on in the background, and must have begun and ended within one round.
@@ -56,9 +56,10 @@ def between(events, first, last):
     return events[marks[first]:marks[last]]
 
 
+@pytest.mark.parametrize("without_lttng", [False, True], ids=["lttng", "writers"])
 @pytest.mark.parametrize("runtime", [8, 9, 10, 11])
-def test_fields_equal_those_of_a_listener(workload, trace, clrbpf, runtime):
-    app = workload("raise_events", runtime, env=QUICK_TIERING)
+def test_fields_equal_those_of_a_listener(workload, trace, clrbpf, runtime, without_lttng):
+    app = workload("raise_events", runtime, env=QUICK_TIERING, without_lttng=without_lttng)
     types = offered(clrbpf, app)
     app.ask("listen", ALL_KEYWORDS & 0xFFFFFFFF, ALL_KEYWORDS >> 32)
     tracer = trace("events", "--json", "--event", "*", "-p", app.pid)
@@ -102,8 +103,10 @@ KEYWORDS = ["gc", "gchandle", "loader", "jit", "compilation", "typediagnostic", 
             "exception", "contention", "waithandle"]
 
 
-def test_own_switches_bring_each_event(workload, trace, clrbpf, version):
-    apps = [workload("raise_events", version, env=QUICK_TIERING, wait=False) for _ in KEYWORDS]
+@pytest.mark.parametrize("version, without_lttng", [*((v, False) for v in VERSIONS), (10, True)])
+def test_own_switches_bring_each_event(workload, trace, clrbpf, version, without_lttng):
+    apps = [workload("raise_events", version, env=QUICK_TIERING, wait=False,
+                     without_lttng=without_lttng) for _ in KEYWORDS]
     for app in apps:
         app.receive()
     types = offered(clrbpf, apps[0])

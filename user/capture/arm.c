@@ -146,9 +146,10 @@ static const char *set_switches(struct target *target)
 		needs.keywords |= target->attached[stream].needs.keywords;
 		needs.level = MAX(needs.level, target->attached[stream].needs.level);
 		needs.event_log |= target->attached[stream].needs.event_log;
+		needs.gc_masks |= target->attached[stream].needs.gc_masks;
 	}
 	target->awaits_switches = false;
-	if (!needs.level && !needs.event_log && !target->switches_hold)
+	if (!switch_needs__any(needs) && !target->switches_hold)
 		return NULL;
 
 	if (!has_started(target)) {
@@ -182,7 +183,7 @@ static const char *set_switches(struct target *target)
 
 static bool is_switched_on(const struct target *target, const struct attachment *attached)
 {
-	return (!attached->needs.level && !attached->needs.event_log) ||
+	return !switch_needs__any(attached->needs) ||
 	       (target->switches.context && switches__satisfy(&target->switches, attached->needs));
 }
 
@@ -284,8 +285,12 @@ void target__check_switches(struct target *target)
 		     i < attached->semaphore_count && !target->capture->options->no_write; i++)
 			semaphore__keep_raised(attached->semaphores[i], target->memory.fd);
 		if (was_on && is_off)
-			target__lost(target, tracer->what, UNKNOWN, target->counted_at,
-				     "the process or an LTTng session turned the events off");
+			target__lost(
+				target, tracer->what, UNKNOWN, target->counted_at,
+				target->switches.event_pipe.provider
+					? "an EventPipe session that began or ended turned the "
+					  "events off"
+					: "the process or an LTTng session turned the events off");
 	}
 	if (needs_arming)
 		target__arm(target);

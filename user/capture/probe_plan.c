@@ -60,7 +60,15 @@ void probe_plan__add_semaphore(struct probe_plan *plan, const char *event, const
 
 void probe_plan__enable_gc(struct probe_plan *plan, bool verbose)
 {
-	if (plan->target->runtime.image->sites.event_log) {
+	const struct usdt_sites *sites = &plan->target->runtime.image->sites;
+
+	if (sites->event_pipe.provider) {
+		plan->needs.gc_masks = 1 << GC_MASK_INFORMATION | verbose << GC_MASK_VERBOSE;
+		if (!sites->event_pipe.gc_masks[GC_MASK_INFORMATION])
+			plan->missing = "its GC, which has no known switch";
+		return;
+	}
+	if (sites->event_log) {
 		plan->needs.event_log = true;
 		return;
 	}

@@ -376,6 +376,10 @@ bool roster__retry_arming(struct capture *capture)
 
 void roster__disarm(struct capture *capture)
 {
+	/* A session in the last second has left a gap too. */
+	for (struct target *target = capture->targets; target; target = target->hh.next)
+		if (target->switches.event_pipe.provider && !target__is_gone(target))
+			target__check_switches(target);
 	capture->is_finished = true;
 	programs__control(capture)->child_pid = 0;
 	for (struct target *target = capture->targets; target; target = target->hh.next)

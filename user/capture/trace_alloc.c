@@ -45,8 +45,9 @@ static void send_remainder(struct target *target)
 
 static void alloc_turned(struct target *target, bool on)
 {
-	bool is_on_from_start = is_randomized(target) || (target->is_traced_from_start &&
-							  !target->runtime.image->sites.event_log);
+	bool is_on_from_start =
+		is_randomized(target) || (target->is_traced_from_start &&
+					  !switch_needs__any(target->attached[STREAM_ALLOC].needs));
 
 	if (on) {
 		target->awaits_allocation_since = is_on_from_start ? 0 : clock__monotonic();

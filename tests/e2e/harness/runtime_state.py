@@ -6,9 +6,11 @@ import os
 import struct
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Dict, List, NamedTuple, Sequence
+from typing import Any, Dict, List, NamedTuple, Sequence, Set, Tuple
 
 from elftools.elf.elffile import ELFFile
+
+from .workload import HIDDEN_SECTION
 
 PROVIDER_NAME = "Microsoft-Windows-DotNETRuntime\0".encode("utf-16le")
 PF_X, PF_W = 1, 2
@@ -47,7 +49,8 @@ class Runtime:
         with path.open("rb") as stream:
             elf = ELFFile(stream)
             self._segments = [s.header for s in elf.iter_segments() if s["p_type"] == "PT_LOAD"]
-            self._table = elf.get_section_by_name("__tracepoints").header
+            self._table = (elf.get_section_by_name("__tracepoints")
+                           or elf.get_section_by_name(HIDDEN_SECTION.decode())).header
         code = next(s for s in self._segments if s.p_flags & PF_X)
         start_of_file = int(span.split("-")[0], 16) - int(offset, 16)
         self._bias: int = start_of_file - code.p_vaddr + code.p_offset
@@ -93,15 +96,41 @@ class Runtime:
         return addresses
 
     @functools.cached_property
-    def provider_address(self) -> int:
-        """Of the many contexts with the provider's name, the one that another points to."""
+    def _contexts(self) -> Set[int]:
+        """The many structs that begin with the provider's name."""
         words = {at: word - self._bias for at, word in self.writable_words(8).items() if word}
         end = max(s.p_vaddr + s.p_memsz for s in self._segments)
         names = {to for to in set(words.values())
                  if 0 <= to < end and self._file_bytes(to, len(PROVIDER_NAME)) == PROVIDER_NAME}
-        named = {at for at, to in words.items() if to in names}
-        (live,) = {words[at + 24] for at in named if words.get(at + 24) in named}
+        return {at for at, to in words.items() if to in names}
+
+    @functools.cached_property
+    def provider_address(self) -> int:
+        """Of LTTng's contexts, the one that another points to."""
+        pointed_to = {self._number(at + 24, 8) - self._bias for at in self._contexts}
+        (live,) = pointed_to & self._contexts
         return live
+
+    def event_pipe(self) -> Dict[int, Any]:
+        """Every context that is on, and each of EventPipe's events whose mask is not 0."""
+        def heap(address: int) -> Tuple[int, ...]:
+            try:
+                return struct.unpack("<5Q", self.read(address - self._bias, 40))
+            except (OSError, OverflowError, struct.error):
+                return (0,) * 5
+
+        name = struct.unpack("<4Q", PROVIDER_NAME.decode("utf-16le").encode())
+        pointed = {word: heap(word) for word in set(self.writable_words(8).values())}
+        (provider,) = (at for at, words in pointed.items() if heap(words[2])[:4] == name)
+        masks = {at: words[1] for at, words in pointed.items() if provider in words[3:]}
+        assert len(masks) > 100, "these are not a runtime's events"
+        contexts = {at: self._context(at) for at in self._contexts
+                    if not self._number(at + 10, 6)}  # a context has padding there
+        return {**{at: mask for at, mask in masks.items() if mask},
+                **{at: context for at, context in contexts.items() if context.enabled}}
+
+    def _context(self, address: int) -> Provider:
+        return Provider(*struct.unpack("<8xBB6xQ", self.read(address, 24)))
 
     def _file_bytes(self, address: int, size: int) -> bytes:
         for segment in self._segments:
@@ -131,7 +160,7 @@ class Runtime:
         return {name: value for name, value in values.items() if value}
 
     def provider(self) -> Provider:
-        return Provider(*struct.unpack("<8xBB6xQ", self.read(self.provider_address, 24)))
+        return self._context(self.provider_address)
 
     def event_log(self) -> List[int]:
         """Each cached copy of the EnableEventLog setting."""

@@ -3,14 +3,16 @@
 import json
 import secrets
 import shutil
+from functools import partial
 from pathlib import Path
 from typing import Any, Dict, List, Mapping, Optional, Sequence, Union
 
-from devkit import csharp, dotnet
+from devkit import cache, csharp, dotnet
 
 from .process import TIMEOUT, Process, descendants, status
 
 Answer = Dict[str, Any]
+HIDDEN_SECTION = b"__hidden_away"
 
 
 def unique_name(prefix: str = "app") -> str:
@@ -18,10 +20,18 @@ def unique_name(prefix: str = "app") -> str:
     return f"{prefix[:8]}-{secrets.token_hex(3)}"
 
 
+def _hide_tracepoints(root: Path, copy: Path) -> None:
+    """Renames their section in a copy of the runtime, as a stand-in for a build that has none."""
+    shutil.copytree(root, copy, ignore=shutil.ignore_patterns(".*"))
+    for library in copy.glob("shared/*/*/libcoreclr.so"):
+        hidden = library.read_bytes().replace(b"__tracepoints\0", HIDDEN_SECTION + b"\0")
+        library.write_bytes(hidden)
+
+
 def install(folder: Path, source: Union[str, Path], version: dotnet.Version, name: str, *,
             single_file: bool = False, self_contained: bool = False,
             private_runtime: bool = False, trimmed: bool = False,
-            ready_to_run: bool = False) -> List[Path]:
+            ready_to_run: bool = False, without_lttng: bool = False) -> List[Path]:
     """Lays an app out in `folder`, and returns the command that starts it."""
     if single_file:
         assert dotnet.major(version) == dotnet.SDK_RUNTIME, "a bundle has the SDK's runtime"
@@ -35,6 +45,8 @@ def install(folder: Path, source: Union[str, Path], version: dotnet.Version, nam
     if self_contained:
         return [assembly.install_self_contained(folder, name, version)]
     root = dotnet.runtime(version, assembly.aspnetcore)
+    if without_lttng:
+        root = cache.entry(f"{root.name}-without-lttng", partial(_hide_tracepoints, root))
     if private_runtime:
         root = Path(shutil.copytree(root, folder / "dotnet"))
     return [root / "dotnet", assembly.install(folder, name)]
