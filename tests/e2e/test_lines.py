@@ -59,10 +59,10 @@ def compare_scenes(app, clrbpf, scenes=SCENES):
 @pytest.mark.sanitize
 def test_tier0_osr_and_the_precompiled_framework(workload, clrbpf, version):
     # The record of a method that may yet be replaced has more in it. That is short-loop.
-    scenes = SCENES if version == 6 else (*SCENES, "long-loop")
+    scenes = (*SCENES, "long-loop")
     names = compare_scenes(workload("lines", version, env=NEVER_PROMOTED), clrbpf, scenes)
     assert names["short-loop"][0] == "Lines.Program.Loop(Int32)"
-    assert version == 6 or names["long-loop"][0] == "Lines.Program.Loop(Int32) [tier1_osr]"
+    assert names["long-loop"][0] == "Lines.Program.Loop(Int32) [tier1_osr]"
     assert names["async"][0] == "Lines.Program.AfterAwait(...)"
     assert names["lambda"][0].startswith("Lines.Program.InLambda{lambda#1}")
     assert names["lambda"][1].startswith("System.Collections.Generic.List<Int32>.FindIndex(")
@@ -85,8 +85,9 @@ def test_tier1_with_a_tree_of_inlined_methods(workload, clrbpf, version):
     assert names[0] == "Lines.Program.Branches(Int32)", "Inlined() has no frame"
 
 
-def test_precompiled_app(workload, clrbpf):
-    names = compare_scenes(workload("lines", 10, ready_to_run=True, env=NEVER_PROMOTED), clrbpf)
+@pytest.mark.parametrize("major", [8, 10, 11])  # one for each encoding of the map to IL
+def test_precompiled_app(workload, clrbpf, major):
+    names = compare_scenes(workload("lines", major, ready_to_run=True, env=NEVER_PROMOTED), clrbpf)
     assert all(frames[0].endswith("[ready_to_run]") for frames in names.values()), names
 
 

@@ -83,8 +83,11 @@ def test_a_known_split_is_found_and_sleepers_use_no_cpu(workload, profile):
 
 
 def test_callers_that_frame_pointers_hide(workload, profile, version):
-    found = profile(workload("stacks", version), "leaf 300", "osr 60", "funclets 200", "clock 150",
-                    "callback 150", "throw 300", "fault 300")
+    # .NET 6 has on-stack replacement only on request.
+    app = workload("stacks", version,
+                   env={"DOTNET_TC_OnStackReplacement": 1, "DOTNET_TC_QuickJitForLoops": 1})
+    found = profile(app, "leaf 300", "osr 60", "funclets 200", "clock 150", "callback 150",
+                    "throw 300", "fault 300")
     found.assert_nearly_all(is_whole)
     found.assert_nearly_all(is_named)
 

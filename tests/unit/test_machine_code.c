@@ -60,6 +60,26 @@ static void osr_adds_to_the_frame_that_it_takes_over(UNUSED void **state)
 	assert_cfa(prologue__rule(CODE("\x50" OSR), 99, 104), REGISTER_FP, 128);
 }
 
+static void osr_on_net6_builds_a_second_frame(UNUSED void **state)
+{
+	struct unwind_rule rule = prologue__rule(CODE("\x55\x53\x50"), 99, 48);
+
+	/* push rbp; push rbx; push rax */
+	assert_cfa(rule, REGISTER_SP, 80);
+	assert_int_equal(rule.frame_pointer.offset, -16);
+	/* push rbp; push rbx; push rax; lea rbp, [rsp+0x10] */
+	assert_cfa(prologue__rule(CODE("\x55\x53\x50\x48\x8d\x6c\x24\x10"), 99, 48), REGISTER_FP,
+		   64);
+	/* pop rbx; pop rbp; add rsp, 0x28; pop rbp; ret */
+	assert_true(epilogue__rule(CODE("\x5b\x5d\x48\x83\xc4\x28\x5d\xc3"), 50, 8, &rule));
+	assert_cfa(rule, REGISTER_SP, 72);
+	assert_int_equal(rule.frame_pointer.offset, 56);
+	assert_true(epilogue__rule(CODE("\x48\x83\xc4\x28\x5d\xc3"), 50, 6, &rule));
+	assert_cfa(rule, REGISTER_SP, 56);
+	/* add rsp, 0x28; nop */
+	assert_false(epilogue__rule(CODE("\x48\x83\xc4\x28\x90"), 50, 20, &rule));
+}
+
 static void an_epilogue_is_run_to_its_end(UNUSED void **state)
 {
 	struct unwind_rule rule;
@@ -159,6 +179,7 @@ int main(void)
 		cmocka_unit_test(a_method_without_frame_pointer_is_left_by_its_size),
 		cmocka_unit_test(a_large_frame_is_probed_first),
 		cmocka_unit_test(osr_adds_to_the_frame_that_it_takes_over),
+		cmocka_unit_test(osr_on_net6_builds_a_second_frame),
 		cmocka_unit_test(an_epilogue_is_run_to_its_end),
 		cmocka_unit_test(only_a_jump_out_of_the_method_is_a_tail_call),
 		cmocka_unit_test(a_return_address_follows_a_call),

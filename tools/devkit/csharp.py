@@ -26,6 +26,8 @@ APPHOST_PLACEHOLDER = hashlib.sha256(b"foobar").hexdigest().encode()
 # The SDK's compiler is older than runtime-async.
 NEW_COMPILER = ("microsoft.net.compilers.toolset", "5.12.0")
 CROSSGEN = "microsoft.netcore.app.crossgen2.linux-x64"
+# Before 10, not every patch of the runtime has a pack.
+CROSSGEN_VERSIONS = {6: "6.0.13", 8: "8.0.30", 9: "9.0.19"}
 TRIMMER = ("microsoft.net.illink.tasks", "8.0.15")
 # What the SDK turns off in a trimmed app.
 TRIMMED_FEATURES = ("System.Diagnostics.Tracing.EventSource.IsSupported",
@@ -159,8 +161,9 @@ def trimmed(workload: Union[str, Path], version: dotnet.Version) -> Path:
 
 
 def ready_to_run(workload: Union[str, Path], version: dotnet.Version) -> Assembly:
-    """The workload, precompiled for .NET `version`, which is 10 or later."""
-    assembly, full = build(workload), dotnet.full_version(version)
+    """The workload, precompiled for .NET `version`, which is not 7."""
+    assembly = build(workload)
+    full = CROSSGEN_VERSIONS.get(dotnet.major(version)) or dotnet.full_version(version)
 
     def compile_into(folder: Path) -> None:
         folder.mkdir()

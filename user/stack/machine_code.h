@@ -6,7 +6,7 @@
 
 /* How many bytes of code each function here can make use of. */
 #define PROLOGUE_BYTES 64
-#define EPILOGUE_BYTES 24
+#define EPILOGUE_BYTES 32
 #define CALL_BYTES 7
 
 /* The rules at a function's first instruction, and in the body of one with a frame pointer. */

@@ -121,7 +121,11 @@ static bool run_instruction(struct cursor *code, struct frame_shape *shape)
 		shape->is_osr = true;
 		break;
 	case PUSH_FP:
-		shape->fp_saved_at = shape->size + WORD_SIZE;
+		/* An OSR method of .NET 6 saves it again, but that is not the caller's. */
+		if (shape->fp_saved_at == NOT_SAVED)
+			shape->fp_saved_at = shape->size + WORD_SIZE;
+		else
+			shape->fp_link_at = shape->size + WORD_SIZE;
 		/* fall through */
 	case PUSH:
 		shape->size += WORD_SIZE;
@@ -205,12 +209,24 @@ static bool leaves_method(struct cursor code, uint64_t before, uint64_t after)
 	       (target < 0 ? (uint64_t)-target >= before : after && (uint64_t)target >= after);
 }
 
+/* Of "add rsp, n"; 0 for any other instruction. */
+static int32_t take_shrinking(struct cursor *code)
+{
+	int64_t size = take(code, OPCODE("\x48\x83\xc4"))   ? take_operand(code, 1)
+		       : take(code, OPCODE("\x48\x81\xc4")) ? take_operand(code, 4)
+							    : 0;
+
+	return size > 0 && size <= FRAME_SIZE_LIMIT ? (int32_t)size : 0;
+}
+
 bool epilogue__rule(struct cursor code, uint64_t before, uint64_t after, struct unwind_rule *rule)
 {
 	struct unwind_rule found = rule_at_entry;
+	bool has_popped = false;
 
-	/* Managed code pops nowhere but in an epilogue. */
-	for (;; found.cfa.offset += WORD_SIZE) {
+	/* Managed code pops nowhere but in an epilogue. On .NET 6, OSR takes two frames down. */
+	for (; code.at < EPILOGUE_BYTES; found.cfa.offset += WORD_SIZE, has_popped = true) {
+		found.cfa.offset += take_shrinking(&code);
 		if (take(&code, OPCODE("\x5d")))
 			found.frame_pointer =
 				(struct place){ REGISTER_SP, found.cfa.offset - WORD_SIZE };
@@ -219,7 +235,7 @@ bool epilogue__rule(struct cursor code, uint64_t before, uint64_t after, struct 
 			 !take(&code, OPCODE("\x41\x5f")))
 			break;
 	}
-	if (!code.at && !leaves_method(code, before, after))
+	if (!has_popped && !leaves_method(code, before, after))
 		return false;
 	*rule = found;
 	return true;
