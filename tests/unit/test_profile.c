@@ -1,11 +1,13 @@
 #include "user/analyze/profile.h"
 
+#include <ctype.h>
+
 #include "tests/unit/unit.h"
 #include "user/export/format.h"
 
 static struct process *app;
 
-/* One frame for each letter, leaf first. */
+/* One frame for each letter, leaf first. A digit is a method of the framework. */
 static const struct stack *stack_of(const char *letters)
 {
 	const struct frame *frames[16];
@@ -13,7 +15,8 @@ static const struct stack *stack_of(const char *letters)
 	const struct stack *stack;
 
 	for (size_t i = 0; i < depth; i++)
-		frames[i] = frame__intern(FRAME_MANAGED, (char[]){ letters[i], 0 }, "App");
+		frames[i] = frame__intern(FRAME_MANAGED, (char[]){ letters[i], 0 },
+					  isdigit(letters[i]) ? "System.Private.CoreLib" : "App");
 	stack = stack__intern(frames, depth);
 	for (size_t i = 0; i < depth; i++)
 		frame__unref(frames[i]);
@@ -55,6 +58,22 @@ static void recursion_counts_once_in_a_total(UNUSED void **state)
 	assert_int_equal(methods.items[2].self, 0);
 	assert_int_equal(methods.items[2].total, 100);
 	vec__free(&methods);
+	profile__free(profile);
+}
+
+static void own_time_goes_up_to_the_next_method_of_the_app(UNUSED void **state)
+{
+	struct profile *profile = profile__new((struct profile_options){ PROFILE_CPU });
+
+	sample(profile, "12a3m", (struct sample_event){ true, 50000 });
+	sample(profile, "a3m", (struct sample_event){ true, 10000 });
+	sample(profile, "3m", (struct sample_event){ true, 30000 });
+	sample(profile, "4", (struct sample_event){ true, 10000 });
+	assert_non_null(strstr(written(profile, "text"),
+			       "             OWN             TOTAL  NEAREST APP METHOD\n"
+			       "   60.0us  60.0%     60.0us  60.0%  a\n"
+			       "   30.0us  30.0%     90.0us  90.0%  m\n"
+			       "   10.0us  10.0%                    (no method of the app)\n"));
 	profile__free(profile);
 }
 
@@ -119,6 +138,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(recursion_counts_once_in_a_total),
+		cmocka_unit_test(own_time_goes_up_to_the_next_method_of_the_app),
 		cmocka_unit_test(each_kind_takes_its_samples_and_idle_ones_are_owned_up_to),
 		cmocka_unit_test(past_its_limit_it_merges_and_says_so),
 		cmocka_unit_test(extensions_choose_formats),
