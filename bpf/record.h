@@ -167,8 +167,8 @@ static __always_inline void record__send(void *record, bool urgent)
 	bpf_ringbuf_submit(record, urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
-/* Copies a UTF-16 string, and whatever follows it, without knowing its length. */
-static __always_inline void read_utf16(__u16 *out, __u32 size, __u64 address)
+/* Copies a string or a struct, and whatever follows it, without knowing its length. */
+static __always_inline void read_unsized(void *out, __u32 size, __u64 address)
 {
 	__u64 to_page_end = STACK_PAGE - address % STACK_PAGE;
 
@@ -178,6 +178,11 @@ static __always_inline void read_utf16(__u16 *out, __u32 size, __u64 address)
 	barrier_var(to_page_end);
 	if (to_page_end < size)
 		bpf_probe_read_user(out, to_page_end, (void *)address);
+}
+
+static __always_inline void read_utf16(__u16 *out, __u32 size, __u64 address)
+{
+	read_unsized(out, size, address);
 }
 
 /* Tells user space at once. With @hold, the current process stops until user space answers. */

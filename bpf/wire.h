@@ -242,6 +242,7 @@ enum record_type {
 	RECORD_ABORT,
 	RECORD_LOCK,
 	RECORD_ALLOC,
+	RECORD_ALLOC_SPAN,
 	RECORD_RUNTIME_EVENT,
 	RECORD_SAMPLE,
 	RECORD_THREAD,
@@ -416,8 +417,18 @@ struct wire_lock {
 struct wire_alloc {
 	struct wire_header header;
 	__u64 bytes, object_bytes;
-	__u64 heap;
+	__u64 heap, type_id;
 	__u16 type[512];
+};
+
+#define ALLOC_SPAN_PAGES 30
+
+/* The small objects between two ticks of one heap. It comes before the sample of the second. */
+struct wire_alloc_span {
+	struct wire_header header;
+	__u64 type_id, object_bytes; /* of that tick's own object, which is not made yet */
+	__u32 offset, size;	     /* within @pages */
+	__u8 pages[ALLOC_SPAN_PAGES][STACK_PAGE];
 };
 
 #define SAMPLED_PAGE_LIMIT 32768 /* for the whole host */
@@ -495,7 +506,18 @@ enum breakpoint_role {
 	ROLE_ENTRY = 1 << 0,	/* a method's first instruction */
 	ROLE_EXIT = 1 << 1,	/* one of its returns */
 	ROLE_RETURNED = 1 << 2, /* the instruction after a call to it */
+
+	/* In the state machine of an async method. */
+	ROLE_MACHINE = 1 << 3, /* goes with any other role */
+	ROLE_COMPLETES = 1 << 4,
+	ROLE_FAILS = 1 << 5,
 };
+
+/* With those two, the roles hold the DWARF number of the register that points to the machine. */
+#define ROLE_REGISTER_SHIFT 8
+/* How far above the stack pointer a local of one of the nearest frames can be. */
+#define LOCALS_SIZE_LIMIT 65536
+#define MACHINE_WORDS 64
 
 struct wire_breakpoint_key {
 	__u64 serial, address;
@@ -503,14 +525,21 @@ struct wire_breakpoint_key {
 
 struct wire_breakpoint {
 	__u64 roles, hits;
+	__u64 gc_index, foreground_gc_counts; /* addresses */
 };
 
 struct wire_call {
 	struct wire_header header;
 	__u64 address, roles;
 	__u64 stack_pointer, return_address;
-	__u64 first_argument;
-	__u64 next_return_address; /* by the frame pointer, which at an entry is the caller's */
+};
+
+/* A hit with ROLE_MACHINE. */
+struct wire_async_call {
+	struct wire_call call;
+	__u64 machine;
+	__u64 gc_epoch; /* differs after any collection */
+	__u64 words[MACHINE_WORDS];
 };
 
 /* One more than an enum protocol. */

@@ -41,6 +41,25 @@ def test_randomized_samples_are_not_skewed_by_a_rhythm(watched, trace, runtime):
     assert "skew" not in tracer.stderr and state.state() == untouched
 
 
+@pytest.mark.sanitize
+@pytest.mark.parametrize("server", [0, 1], ids=["workstation", "server"])
+def test_a_rhythm_does_not_skew_the_shares_of_types(workload, trace, clrbpf, tmp_path, version,
+                                                    server):
+    app = workload("waits", version, env={"DOTNET_gcServer": server})
+    tracer = trace("alloc", "--json", "-p", app.pid, "--record", tmp_path / "run.db")
+    app.ask("collect")
+    app.ask("rhythm", 1500)
+    total = tracer.stop().summary(app.pid)["small_bytes"]
+    assert total == pytest.approx(1500 * 100_032, rel=0.05)
+
+    replay = clrbpf("alloc", "-i", tmp_path / "run.db", "--format", "folded")
+    for kind, share in ("Waits.Receipt", 0.6), ("System.Int64[]", 0.4):
+        seen = sum(sample["bytes"] for sample in tracer.events("alloc", type=kind))
+        assert seen / total == pytest.approx(share, abs=0.05)
+        assert seen == sum(int(line.split()[-1]) for line in replay.lines if f";{kind} " in line)
+    assert "one type's stacks" in replay.stderr
+
+
 def test_evenly_spaced_samples_come_with_a_warning(workload, trace):
     app = workload("waits", 8)
     tracer = trace("alloc", "--json", "--randomized", "-p", app.pid)

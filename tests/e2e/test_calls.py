@@ -8,13 +8,14 @@ from datetime import datetime
 
 import pytest
 
-from harness import wait_until
+from harness import csharp, wait_until
 
 pytestmark = pytest.mark.alone
 
 # So that bursts are counted whatever a breakpoint costs on this machine.
 ANY_COST = ("--max-cost", 1000)
 CLOCK_SLACK = 0.0002
+NEVER_PROMOTED = {"DOTNET_TC_CallCountThreshold": "ffff"}
 
 
 @pytest.fixture
@@ -170,7 +171,7 @@ def test_no_write_counts_and_says_that_tiering_is_not_followed(watch):
     assert "compiled again" in tracer.events("lost", what="calls")[0]["reason"]
 
 
-def test_an_async_method_is_counted_even_if_inlined_and_is_not_timed(workload, trace, version):
+def test_an_async_method_is_counted_even_if_inlined(workload, trace, version):
     app = workload("calls", version, env={"DOTNET_TieredCompilation": 0})
     run(app, "inlined", 1)
     tracer = trace("calls", "Till.Inlined", "-p", app.pid, "--json", *ANY_COST)
@@ -178,8 +179,57 @@ def test_an_async_method_is_counted_even_if_inlined_and_is_not_timed(workload, t
     calls = total(tracer)
     assert (calls["method"], calls["count"], calls["gaps"]) == ("Shop.Till.Inlined(Int32)", 250, 0)
     assert callers(calls) == {"Shop.Lanes.Inlining(Int32)": 200, "Shop.Lanes.Calling(Int32)": 50}
-    assert (calls["timed"], calls["p50_us"]) == (0, None)
-    assert "async" in tracer.events("lost", what="call durations")[0]["reason"]
+    assert calls["timed"] + untimed(tracer) == 250 and calls["timed"] > 0
+
+
+def untimed(tracer):
+    return sum(lost["count"] for lost in tracer.events("lost", what="call durations"))
+
+
+def time_tasks(app, trace, path):
+    """Calls that end at once, that wait, and whose tasks a collection moves, against their own."""
+    app.ask("fetch", 2, 4, "still")
+    tracer = trace("calls", "Till.Fetch", "-p", app.pid, "--json", "--record", path, *ANY_COST)
+    truth = app.ask("fetch", 1, 100, "still")["result"]  # after which the breakpoints are settled
+    for arguments in (2, 0, "still"), (4, 200, "still"), (4, 200, "moved"):
+        truth += app.ask("fetch", *arguments)["result"]
+    calls = total(tracer)
+    assert (calls["count"], calls["timed"], calls["threw"]) == (11, 11, 6)
+    assert list(callers(calls)) == ["Calls.Fetch(Int32, Int32, Boolean, Boolean)"]
+    assert calls["guessed"] > 0 and not tracer.events("lost", what="call durations")
+    with closing(sqlite3.connect(path)) as recording:
+        seen = [ms * 1000 for (ms,) in recording.execute(
+            "SELECT duration_ms FROM calls WHERE duration_ms NOT NULL ORDER BY 1")]
+    # The method's own clock runs within what is timed, which includes its throw.
+    excess = sorted(timed - own for timed, own in zip(seen, sorted(truth)))
+    assert excess[0] >= 0 and excess[len(excess) // 2] < 0.05 * 200_000, (seen, truth)
+
+
+@pytest.mark.sanitize
+def test_an_async_method_is_timed_until_its_task_completes(workload, trace, tmp_path, version):
+    env = {"DOTNET_TieredCompilation": 0} if version % 2 else NEVER_PROMOTED
+    time_tasks(workload("calls", version, env=env), trace, tmp_path / "run.db")
+
+
+def test_an_async_method_of_a_debug_build_is_timed(workload, trace, scratch, tmp_path):
+    source = scratch() / "calls.cs"
+    source.write_text((csharp.WORKLOADS / source.name).read_text() + "// build: -optimize-\n")
+    time_tasks(workload(source, 10), trace, tmp_path / "run.db")
+
+
+def test_what_cannot_be_timed_is_said(workload, trace):
+    app = workload("calls", 10, env=NEVER_PROMOTED)
+    app.ask("fetch", 1, 0, "still")
+    run(app, "sequence", 1)
+    tracer = trace("calls", "Till.Fetch", "-p", app.pid, "--json", *ANY_COST)
+    app.ask("fetch", 3, 1000, "alike")
+    assert (total(tracer)["timed"], untimed(tracer)) == (0, 3)
+
+    tracer = trace("calls", "Till.Sequence", "-p", app.pid, "--json", *ANY_COST)
+    run(app, "sequence", 5)
+    calls = total(tracer)
+    assert (calls["count"], calls["timed"]) == (5, 0)
+    assert "iterator" in tracer.events("lost", what="call durations")[0]["reason"]
 
 
 def test_an_ambiguous_name_lists_the_candidates(workload, trace, clrbpf):

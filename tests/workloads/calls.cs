@@ -15,6 +15,7 @@ namespace Shop
         const MethodImplOptions Fixed = NoInlining | AggressiveOptimization;
 
         public static long Calls;
+        public static readonly List<double> Durations = new();
 
         static void Count() => Interlocked.Increment(ref Calls);
 
@@ -87,6 +88,24 @@ namespace Shop
             await Task.Yield();
         }
 
+        // Odd numbers throw. Without a wait it ends on its caller's stack.
+        public static async Task<int> Fetch(int n, int milliseconds)
+        {
+            Count();
+            long began = Stopwatch.GetTimestamp();
+            await Task.Delay(milliseconds / 2);
+            await Task.Delay(milliseconds / 2);
+            lock (Durations)
+                Durations.Add((Stopwatch.GetTimestamp() - began) * 1e6 / Stopwatch.Frequency);
+            return n % 2 == 0 ? n : throw new InvalidOperationException();
+        }
+
+        public static IEnumerable<int> Sequence(int n)
+        {
+            Count();
+            yield return n;
+        }
+
         [MethodImpl(NoInlining)]
         static void Wait(int milliseconds)
         {
@@ -139,11 +158,28 @@ public static class Calls
         ["price"] = n => { Shop.Till.Price(n); Shop.Till.Price(""); Shop.Till.Price(""); },
         ["later"] = n => Shop.Till.Later(n).Wait(),
         ["inlined"] = n => { if (n % 4 == 0) Shop.Lanes.Calling(n); Shop.Lanes.Inlining(n); },
+        ["sequence"] = n => { foreach (int item in Shop.Till.Sequence(n)) GC.KeepAlive(item); },
         ["library"] = n => System.IO.Path.GetRandomFileName(),
     };
 
+    // Calls of several lengths at once, whose continuations take long. Returns their microseconds.
+    static object Fetch(int count, int milliseconds, bool collect, bool alike)
+    {
+        var tasks = new List<Task>();
+        Shop.Till.Durations.Clear();
+        for (int n = 1; n <= count; n++)
+            tasks.Add(Shop.Till.Fetch(alike ? 2 : n, alike ? milliseconds : milliseconds * n / count)
+                .ContinueWith(_ => Thread.Sleep(milliseconds / 5), TaskContinuationOptions.ExecuteSynchronously));
+        if (collect)
+            GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
+        Task.WaitAll(tasks.ToArray());
+        return Shop.Till.Durations;
+    }
+
     public static void Main()
     {
+        // fetch COUNT MILLISECONDS still|moved|alike
+        Workload.On("fetch", a => Fetch(a.Int(0), a.Int(1), a[2] != "still", a[2] == "alike"));
         Workload.On("run", arguments =>
         {
             long before = Shop.Till.Calls;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "user/analyze/alloc_bias.h"
 #include "user/analyze/bins.h"
 #include "user/analyze/losses.h"
 
@@ -20,6 +21,7 @@ struct profile {
 	struct losses losses;
 	VEC(char *) notes;
 	int64_t idle_weight, guessed_weight, given_back;
+	struct alloc_bias alloc_bias;
 	int64_t kernel_count; /* of the events that happened, where the kernel counts them */
 };
 
@@ -121,6 +123,7 @@ void profile__handle(struct profile *profile, const struct event *event)
 		total__add(&profile->idle_weight, weight);
 		return;
 	}
+	alloc_bias__add(&profile->alloc_bias, event);
 	if (event->kind == EVENT_SAMPLE && event->sample.guessed > 0)
 		total__add(&profile->guessed_weight, weight);
 	stack = profile_measure__view(event, profile->options.plumbing, profile->options.lines);
@@ -231,6 +234,8 @@ void profile__notes(const struct profile *profile, void (*note)(void *context, c
 			xasprintf("Guessed: %s of waits had no stack, and is shared out among like "
 				  "waits that were picked at random.",
 				  profile_measure__format(measure, profile->guessed_weight).text));
+	if (profile->alloc_bias.corrected_bytes || profile->alloc_bias.uncorrected_bytes)
+		vec__push(&notes, alloc_bias__note(&profile->alloc_bias));
 	if (merged)
 		vec__push(&notes, xasprintf("Merged: to bound memory, %s in rare stacks has "
 					    "[merged] in place of some frames.",

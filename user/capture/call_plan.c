@@ -99,7 +99,8 @@ static bool count_site(struct call_plan *plan, uint64_t return_address)
 
 bool call_plan__called(struct call_plan *plan, struct method_body *body, uint64_t return_address)
 {
-	bool is_new_site = count_site(plan, return_address);
+	bool needs_site = return_address && body->is_state_machine == plan->is_async;
+	bool is_new_site = needs_site && count_site(plan, return_address);
 
 	if (body->was_called)
 		return is_new_site;
@@ -156,13 +157,20 @@ static bool choose_point(struct breakpoint_choice *choice, uint64_t address, uin
 	return true;
 }
 
-/* All returns or none, since timing only some would skew the result. */
-static bool choose_exits(struct breakpoint_choice *choice, const struct method_exits *exits)
+static uint32_t machine_role(bool is_state_machine)
 {
+	return is_state_machine ? ROLE_MACHINE : 0;
+}
+
+/* All returns or none, since timing only some would skew the result. */
+static bool choose_exits(struct breakpoint_choice *choice, const struct method_body *body)
+{
+	const struct method_exits *exits = &body->exits;
 	struct breakpoint_choice wider = *choice;
 
 	for (size_t i = 0; i < exits->count; i++) {
-		if (!choose_point(&wider, exits->addresses[i], ROLE_EXIT))
+		if (!choose_point(&wider, exits->addresses[i],
+				  ROLE_EXIT | machine_role(body->is_state_machine)))
 			return false;
 	}
 	if (exits->are_all)
@@ -184,7 +192,8 @@ static void choose_sites(struct breakpoint_choice *choice, const struct call_pla
 		}
 		if (!best)
 			return;
-		choose_point(choice, best->return_address, ROLE_RETURNED);
+		choose_point(choice, best->return_address,
+			     ROLE_RETURNED | machine_role(plan->is_async));
 	}
 }
 
@@ -195,15 +204,66 @@ static void choose_timing(struct breakpoint_choice *choice, const struct call_pl
 	for (size_t i = 0; i < plan->body_count; i++) {
 		const struct method_body *body = &plan->bodies[i];
 
-		if (!body->is_superseded && !body->is_osr && !choose_exits(choice, &body->exits))
+		if (!body->is_superseded && !body->is_osr && !choose_exits(choice, body))
 			needs_sites |= body->was_called;
 	}
 	for (size_t i = 0; i < plan->body_count; i++) {
-		if (plan->bodies[i].is_osr && !choose_exits(choice, &plan->bodies[i].exits))
+		if (plan->bodies[i].is_osr && !choose_exits(choice, &plan->bodies[i]))
 			needs_sites = true;
 	}
 	if (needs_sites)
 		choose_sites(choice, plan);
+}
+
+static bool may_be_running(const struct call_plan *plan, const struct method_body *body)
+{
+	if (!body->is_osr)
+		return !body->is_superseded;
+	/* Tier 1 puts an end to on-stack replacement. */
+	for (size_t i = 0; i < plan->body_count; i++) {
+		const struct method_body *other = &plan->bodies[i];
+
+		if (other->method_id == body->method_id && !other->is_osr && other->was_called &&
+		    other->start > body->start)
+			return false;
+	}
+	return true;
+}
+
+static void choose_store(struct breakpoint_choice *choice, struct state_store store, uint32_t role)
+{
+	choose_point(choice, store.address,
+		     ROLE_MACHINE | role | store.base_register << ROLE_REGISTER_SHIFT);
+}
+
+static void choose_task_timing(struct breakpoint_choice *choice, const struct call_plan *plan)
+{
+	const struct method_body *bodies[BODY_LIMIT];
+	bool needs_sites = false;
+	size_t count = 0;
+
+	for (size_t i = 0; i < plan->body_count; i++)
+		if (plan->bodies[i].completion.address && may_be_running(plan, &plan->bodies[i]))
+			bodies[count++] = &plan->bodies[i];
+	for (size_t i = 0; i < count; i++)
+		choose_store(choice, bodies[i]->completion, ROLE_COMPLETES);
+	for (size_t i = 0; i < count; i++)
+		choose_store(choice, bodies[i]->failure, ROLE_FAILS);
+	/* Only a struct moves at its first return. */
+	for (size_t i = 0; i < count && plan->machine_counts; i++)
+		needs_sites |= !choose_exits(choice, bodies[i]);
+	if (needs_sites)
+		choose_sites(choice, plan);
+}
+
+static bool is_counted(const struct call_plan *plan, const struct method_body *body)
+{
+	return !body->is_osr && (body->is_state_machine || !plan->machine_counts);
+}
+
+static bool choose_entry(struct breakpoint_choice *choice, const struct method_body *body)
+{
+	return choose_point(choice, body->start, ROLE_ENTRY | machine_role(body->is_state_machine));
 }
 
 struct breakpoint_choice call_plan__choose(const struct call_plan *plan, bool timing)
@@ -213,15 +273,19 @@ struct breakpoint_choice call_plan__choose(const struct call_plan *plan, bool ti
 	for (size_t i = 0; i < plan->body_count; i++) {
 		const struct method_body *body = &plan->bodies[i];
 
-		if (!body->is_superseded && !body->is_osr)
-			choice.uncounted += !choose_point(&choice, body->start, ROLE_ENTRY);
+		if (!body->is_superseded && is_counted(plan, body))
+			choice.uncounted += !choose_entry(&choice, body);
 	}
-	if (timing)
+	if (timing && plan->is_async)
+		choose_task_timing(&choice, plan);
+	else if (timing)
 		choose_timing(&choice, plan);
 	/* A thread can still enter a method's earlier code just after it was replaced. */
 	for (size_t i = 0; i < plan->body_count; i++) {
-		if (plan->bodies[i].is_superseded && plan->bodies[i].was_called)
-			choose_point(&choice, plan->bodies[i].start, ROLE_ENTRY);
+		const struct method_body *body = &plan->bodies[i];
+
+		if (body->is_superseded && body->was_called && is_counted(plan, body))
+			choose_entry(&choice, body);
 	}
 	return choice;
 }

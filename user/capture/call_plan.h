@@ -2,6 +2,7 @@
  * Where the four breakpoints of a thread should be. A method has several bodies as it goes through
  * the tiers. Counting comes first, and takes the entry of each body that may still be called. What
  * is left times calls: at a body's returns if they all fit, else in its most frequent callers.
+ * For an async method it goes where the task is completed, and then where the first run returns.
  */
 #pragma once
 
@@ -17,6 +18,7 @@ struct method_body {
 	bool is_osr;	       /* a running call moves into it, so it is never called */
 	bool is_state_machine; /* of the async method or iterator that is watched */
 	struct method_exits exits;
+	struct state_store completion, failure; /* of its task; both or neither have an address */
 
 	int64_t loaded_ns; /* 0 if before the run */
 	bool was_called;
@@ -24,6 +26,8 @@ struct method_body {
 };
 
 struct call_plan {
+	bool is_async;	     /* or an iterator: a state machine of its name has been seen */
+	bool machine_counts; /* that is a struct, whose first runs show every call */
 	struct method_body bodies[BODY_LIMIT];
 	size_t body_count;
 	struct call_site {

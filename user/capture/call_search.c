@@ -6,13 +6,15 @@
 #include "clr/metadata/method_name.h"
 #include "clr/metadata/method_pattern.h"
 #include "user/capture/call_budget.h"
-#include "user/capture/call_watch.h"
+#include "user/capture/call_tasks.h"
 
 #define MATCH_LIMIT 4096
 #define LISTED_LIMIT 20
 #define SIMILAR_LIMIT 5
 #define STATE_MACHINE_END "(...)"
 #define BODY_SIZE_LIMIT (1u << 20)
+#define FUNCLET_LIMIT 256
+#define FUNCLET_ALIGNMENT 16
 
 struct search {
 	const char *pattern;
@@ -104,6 +106,43 @@ static struct method_exits read_exits(struct managed_names *names, uint64_t star
 	return exits;
 }
 
+/* The catch or finally block that follows the code which ends at @end, or NULL. */
+static const struct managed_code *next_funclet(struct managed_names *names, uint64_t end)
+{
+	for (uint64_t at = end; at < end + FUNCLET_ALIGNMENT; at++) {
+		const struct managed_code *code =
+			managed_names__find(names, at, clock__monotonic());
+
+		if (code && code->kind != MANAGED_STUB && code->start >= end)
+			return code->funclet ? code : NULL;
+	}
+	return NULL;
+}
+
+/* The compiler ends a state machine in its body, and in the catch block around all of that. */
+static void find_endings(struct managed_names *names, struct method_body *body, uint64_t size)
+{
+	size_t stores = body->exits.final_store_count;
+	struct state_store failure = { 0 };
+	uint64_t end = body->start + size;
+	const struct managed_code *funclet;
+
+	for (int i = 0; i < FUNCLET_LIMIT && (funclet = next_funclet(names, end)); i++) {
+		struct method_exits exits;
+
+		end = funclet->start + funclet->size;
+		exits = read_exits(names, funclet->start, funclet->size);
+		stores += exits.final_store_count;
+		if (exits.final_store_count)
+			failure = exits.final_store;
+	}
+	if (stores == 2 && body->exits.final_store_count == 1 &&
+	    failure.offset == body->exits.final_store.offset) {
+		body->completion = body->exits.final_store;
+		body->failure = failure;
+	}
+}
+
 /* False if it was known already. */
 static bool add_body(struct call_watch *watch, const struct managed_code *code, int64_t loaded_ns)
 {
@@ -118,6 +157,8 @@ static bool add_body(struct call_watch *watch, const struct managed_code *code, 
 	if (call_plan__body(&watch->plan, code->start))
 		return false;
 	body.exits = read_exits(target__names(watch->target), code->start, code->size);
+	if (body.is_state_machine)
+		find_endings(target__names(watch->target), &body, code->size);
 	if (!call_plan__add(&watch->plan, &body) && !watch->uncounted_since)
 		watch->uncounted_since = clock__monotonic();
 	return !body.is_osr;
@@ -140,12 +181,8 @@ static void add_target(struct call_watch *watch, const char *name)
  */
 static bool note_async(struct call_watch *watch)
 {
-	if (!watch->is_async)
-		target__lost(watch->target, "call durations", UNKNOWN, 0,
-			     "it is async or an iterator, so it returns before its work is done; "
-			     "'clrbpf awaits' shows what its calls wait for");
-	watch->is_async = true;
-	watch->is_timing = false;
+	if (!watch->plan.is_async)
+		call_tasks__start(watch);
 	return !strchr(watch->target->capture->options->method, '(');
 }
 

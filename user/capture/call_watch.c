@@ -7,17 +7,31 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "clr/heap/gc_heap.h"
 #include "user/capture/call_budget.h"
 #include "user/capture/programs.h"
+
+struct event call_watch__event(const struct call_watch *watch, int64_t began, int64_t count)
+{
+	struct event event = target__event(watch->target, EVENT_CALLS, began);
+
+	event.calls.method = watch->method;
+	event.calls.count = count;
+	return event;
+}
 
 static void tell_kernel(const struct call_watch *watch, struct chosen_point point)
 {
 	struct wire_breakpoint_key key = { watch->target->wire->serial, point.address };
 	int map_fd = programs__map_fd(watch->target->capture, "breakpoints");
+	struct wire_breakpoint value = { point.roles };
 
+	if (watch->gc) {
+		value.gc_index = watch->gc->index;
+		value.foreground_gc_counts = watch->gc->foreground_counts;
+	}
 	if (point.roles)
-		bpf_map_update_elem(map_fd, &key, &(struct wire_breakpoint){ point.roles },
-				    BPF_ANY);
+		bpf_map_update_elem(map_fd, &key, &value, BPF_ANY);
 	else
 		bpf_map_delete_elem(map_fd, &key);
 }

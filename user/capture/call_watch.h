@@ -3,18 +3,24 @@
 
 #include "user/capture/call_plan.h"
 #include "user/capture/open_calls.h"
+#include "user/capture/pending_calls.h"
 #include "user/capture/state.h"
 #include "user/stack/managed_names.h"
 
 #define CALLS_WHAT "calls"
+#define DURATIONS_WHAT "call durations"
 
 struct call_watch {
 	struct target *target;
-	char *method;	     /* NULL until the pattern has matched one */
-	bool is_async;	     /* or an iterator: a state machine of its name has been seen */
-	VEC(pid_t) starting; /* threads between its entry and that of its state machine */
+	char *method; /* NULL until the pattern has matched one */
 	struct call_plan plan;
 	struct open_calls open;
+
+	/* If it is async. */
+	VEC(pid_t) starting; /* threads between its entry and that of its state machine */
+	struct pending_calls pending;
+	const struct gc_heap *gc; /* NULL if that cannot be read */
+	bool was_called, has_timed_calls;
 
 	/* What is armed, as points[i] and breakpoints[i]. */
 	struct breakpoint_choice armed;
@@ -28,6 +34,8 @@ struct call_watch {
 	size_t images_searched;
 	int64_t searched_at;
 };
+
+struct event call_watch__event(const struct call_watch *watch, int64_t began, int64_t count);
 
 /* Looks through all the process's code for the method. Ends the capture if it is ambiguous. */
 void call_watch__search(struct call_watch *watch);

@@ -17,6 +17,27 @@ static void note_jump(struct method_exits *exits, const cs_x86 *jump, uint64_t s
 	}
 }
 
+static void note_move(struct method_exits *exits, const cs_insn *move)
+{
+	/* By DWARF number, less the two that point into the stack. */
+	static const x86_reg bases[] = {
+		X86_REG_RAX, X86_REG_RDX,      X86_REG_RCX, X86_REG_RBX, X86_REG_RSI,
+		X86_REG_RDI, [8] = X86_REG_R8, X86_REG_R9,  X86_REG_R10, X86_REG_R11,
+		X86_REG_R12, X86_REG_R13,      X86_REG_R14, X86_REG_R15,
+	};
+	const cs_x86_op *to = &move->detail->x86.operands[0], *from = to + 1;
+
+	if (to->type != X86_OP_MEM || to->size != sizeof(int32_t) || !to->mem.base ||
+	    to->mem.index || from->type != X86_OP_IMM || (int32_t)from->imm != STATE_FINISHED)
+		return;
+	for (uint32_t i = 0; i < ARRAY_SIZE(bases); i++) {
+		if (bases[i] != to->mem.base)
+			continue;
+		exits->final_store = (struct state_store){ move->address, i, to->mem.disp };
+		exits->final_store_count++;
+	}
+}
+
 struct method_exits method_exits__find(struct cursor code, uint64_t start)
 {
 	struct method_exits exits = { .are_all = code.size > 0 };
@@ -38,6 +59,8 @@ struct method_exits method_exits__find(struct cursor code, uint64_t start)
 			exits.addresses[exits.count++] = instruction->address;
 		else if (instruction->id == X86_INS_RET)
 			exits.are_all = false;
+		else if (instruction->id == X86_INS_MOV)
+			note_move(&exits, instruction);
 	}
 	exits.are_all &= !left;
 	cs_free(instruction, 1);

@@ -83,6 +83,7 @@ struct target {
 	struct route_watch *routes;
 	bool is_sweep_due;
 	int64_t awaits_allocation_since;
+	struct alloc_shares *alloc_shares;
 
 	UT_hash_handle hh;
 };

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "user/capture/alloc_shares.h"
 #include "user/capture/tracer.h"
 
 #define SAMPLED_EVENT "AllocationSampled"
@@ -43,6 +44,31 @@ static void send_remainder(struct target *target)
 	}
 }
 
+static void forget_shares(struct target *target)
+{
+	alloc_shares__free(target->alloc_shares);
+	target->alloc_shares = NULL;
+}
+
+static void end_shares(struct target *target)
+{
+	if (target->alloc_shares)
+		alloc_shares__send_all(target->alloc_shares);
+	forget_shares(target);
+}
+
+static void review_shares(struct target *target, const struct wire_totals *change UNUSED,
+			  struct counters_event *counters UNUSED)
+{
+	if (!target->alloc_shares)
+		return;
+	if (!(target->wire->streams & 1u << STREAM_ALLOC) ||
+	    alloc_shares__is_worn(target->alloc_shares))
+		end_shares(target);
+	else
+		alloc_shares__send_overdue(target->alloc_shares);
+}
+
 static void alloc_turned(struct target *target, bool on)
 {
 	bool is_on_from_start =
@@ -55,10 +81,11 @@ static void alloc_turned(struct target *target, bool on)
 	}
 	end_wait(target, "the runtime reports allocation only from its next GC on, and none was "
 			 "reported");
+	end_shares(target);
 	send_remainder(target);
 }
 
-static void on_alloc_record(struct target *target, const struct wire_header *header)
+static void on_sample(struct target *target, const struct wire_header *header)
 {
 	const struct wire_alloc *record = (const void *)header;
 	struct event event = target__event_of(target, EVENT_ALLOC, header);
@@ -71,7 +98,20 @@ static void on_alloc_record(struct target *target, const struct wire_header *hea
 		.object_bytes = (int64_t)(record->object_bytes & INT64_MAX),
 		.randomized = is_randomized(target),
 	};
+	if (record->type_id && target->alloc_shares)
+		alloc_shares__correct(target->alloc_shares, record->type_id, &event);
 	target__send(target, &event);
+}
+
+static void on_alloc_record(struct target *target, const struct wire_header *header)
+{
+	if (header->type == RECORD_ALLOC) {
+		on_sample(target, header);
+		return;
+	}
+	target->alloc_shares = target->alloc_shares ?: alloc_shares__new(target);
+	if (target->alloc_shares)
+		alloc_shares__take_census(target->alloc_shares, (const void *)header);
 }
 
 const struct tracer alloc_tracer = {
@@ -81,4 +121,6 @@ const struct tracer alloc_tracer = {
 	.plan = plan_alloc,
 	.turned = alloc_turned,
 	.record = on_alloc_record,
+	.count = review_shares,
+	.forget = forget_shares,
 };

@@ -8,13 +8,9 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "user/capture/call_budget.h"
-#include "user/capture/call_watch.h"
+#include "user/capture/call_tasks.h"
 #include "user/capture/programs.h"
 #include "user/capture/tracer.h"
-
-/* How far above the stack pointer a local of one of the nearest frames can be. */
-#define LOCALS_SIZE_LIMIT 65536
-#define STARTING_LIMIT 1024
 
 static int open_calls(struct capture *capture)
 {
@@ -39,24 +35,16 @@ static void close_calls(struct capture *capture)
 	free(capture->call_budget);
 }
 
-static struct event calls_event(const struct call_watch *watch, int64_t began, int64_t count)
-{
-	struct event event = target__event(watch->target, EVENT_CALLS, began);
-
-	event.calls.method = watch->method;
-	event.calls.count = count;
-	return event;
-}
-
 static void send_end(void *context, pid_t tid, const struct open_call *call, int64_t ended_ns,
 		     bool threw)
 {
 	const struct call_watch *watch = context;
-	struct event event = calls_event(watch, call->began_ns, 0);
+	struct event event = call_watch__event(watch, call->began_ns, 0);
 
 	event.tid = tid;
 	event.calls.duration_ns = MAX(ended_ns - call->began_ns, 0);
 	event.calls.threw = threw;
+	event.calls.guessed = false;
 	target__send(watch->target, &event);
 }
 
@@ -97,67 +85,15 @@ static const struct stack *find_callers(struct target *target, const struct wire
 	return callers;
 }
 
-/* Returns whether the thread had been marked. */
-static bool mark_starting(struct call_watch *watch, pid_t tid, bool is_starting)
-{
-	vec_for_each(known, &watch->starting) {
-		if (*known != tid)
-			continue;
-		if (!is_starting)
-			*known = watch->starting.items[--watch->starting.count];
-		return true;
-	}
-	if (is_starting && watch->starting.count < STARTING_LIMIT)
-		vec__push(&watch->starting, tid);
-	return false;
-}
-
-/* The builder's Start() lies between a state machine and its caller, unless it was inlined too. */
-static const struct stack *find_starter(struct target *target, const struct wire_call *record)
-{
-	const struct stack *callers = find_callers(target, record), *outer;
-	struct wire_call further = *record;
-
-	if (!strstr(callers->frames[0]->name, "AsyncMethodBuilderCore.Start"))
-		return callers;
-	further.header.stack_at = 0;
-	further.return_address = record->next_return_address;
-	outer = callers->depth > 1 ? without_leaf(callers) : find_callers(target, &further);
-	stack__unref(callers);
-	return outer;
-}
-
-/*
- * In optimized code a state machine is on the stack until its first await that has to wait. So such
- * an entry is a call, which has been counted already unless the method itself was inlined.
- */
-static void on_state_machine(struct call_watch *watch, struct method_body *body,
-			     const struct wire_call *record)
-{
-	struct event event = calls_event(watch, (int64_t)record->header.time, 1);
-
-	if (!body->was_called && call_plan__called(&watch->plan, body, 0))
-		call_watch__arm(watch);
-	if (mark_starting(watch, (pid_t)record->header.tid, false) ||
-	    record->first_argument - record->stack_pointer >= LOCALS_SIZE_LIMIT)
-		return;
-	event.tid = record->header.tid;
-	event.stack = find_starter(watch->target, record);
-	target__send(watch->target, &event);
-}
-
 static void on_entry(struct call_watch *watch, const struct wire_call *record)
 {
 	struct method_body *body = call_plan__body(&watch->plan, record->address);
 	struct open_call call = { record->stack_pointer, (int64_t)record->header.time };
-	struct event event = calls_event(watch, call.began_ns, 1);
+	struct event event = call_watch__event(watch, call.began_ns, 1);
 	pid_t tid = (pid_t)record->header.tid;
 
-	if (body && body->is_state_machine) {
-		on_state_machine(watch, body, record);
-		return;
-	}
-	mark_starting(watch, tid, watch->is_async);
+	if (watch->plan.is_async)
+		call_tasks__called(watch, tid);
 	call.is_timed = body && call.began_ns > watch->moved_at &&
 			breakpoint_choice__times(&watch->armed, body, record->return_address);
 	if (body && body->exits.loops_to_start) {
@@ -165,7 +101,8 @@ static void on_entry(struct call_watch *watch, const struct wire_call *record)
 			return;
 		watch->counts_loops |= !call.is_timed;
 	}
-	open_calls__begin(&watch->open, tid, call);
+	if (!watch->plan.is_async)
+		open_calls__begin(&watch->open, tid, call);
 	watch->last_caller = tid;
 	if (body && call_plan__called(&watch->plan, body, record->return_address))
 		call_watch__arm(watch);
@@ -195,7 +132,7 @@ static void keep_to_budget(struct call_watch *watch)
 		return;
 	watch->is_timing = false;
 	call_watch__arm(watch);
-	target__lost(watch->target, "call durations", UNKNOWN, 0,
+	target__lost(watch->target, DURATIONS_WHAT, UNKNOWN, 0,
 		     "timing was turned off to keep the cost down; counts are still exact");
 }
 
@@ -207,6 +144,11 @@ static void on_call_record(struct target *target, const struct wire_header *head
 
 	if (!watch)
 		return;
+	if (record->roles & ROLE_MACHINE) {
+		call_tasks__hit(watch, (const void *)record);
+		keep_to_budget(watch);
+		return;
+	}
 	/* One instruction can be all three, in this order. */
 	if (record->roles & ROLE_RETURNED)
 		open_calls__return(&watch->open, tid, record->stack_pointer - sizeof(uint64_t),
@@ -242,7 +184,7 @@ static void start_watch(struct target *target)
 	call_watch__search(watch);
 	if (watch->method) {
 		/* An event without calls marks when counting began, after the search. */
-		struct event event = calls_event(watch, clock__monotonic(), 0);
+		struct event event = call_watch__event(watch, clock__monotonic(), 0);
 
 		target__send(target, &event);
 	}
@@ -261,8 +203,9 @@ static void calls_turned(struct target *target, bool on)
 		return;
 	open_calls__finish(&watch->open);
 	call_watch__disarm(watch);
+	call_tasks__review(watch, true);
 	/* So that a method that was never called is known to have been watched. */
-	event = calls_event(watch, clock__monotonic(), 0);
+	event = call_watch__event(watch, clock__monotonic(), 0);
 	target__send(target, &event);
 }
 
@@ -305,12 +248,13 @@ static void review_watch(struct target *target, const struct wire_totals *change
 	if (is_on(target, STREAM_CALLS) && !target->capture->has_failed)
 		refresh_watch(watch);
 	report_gaps(watch, change);
-	if (change->calls_unsent && watch->is_async) {
+	call_tasks__review(watch, false);
+	if (change->calls_unsent && watch->plan.is_async) {
 		target__lost(target, CALLS_WHAT, UNKNOWN, target->counted_at,
 			     "hits were dropped, of which some may have been calls");
 	} else if (change->calls_unsent) {
 		struct event event =
-			calls_event(watch, target->counted_at, (int64_t)change->calls_unsent);
+			call_watch__event(watch, target->counted_at, (int64_t)change->calls_unsent);
 
 		target__send(target, &event);
 	}
@@ -324,6 +268,7 @@ static void forget_watch(struct target *target)
 		return;
 	open_calls__finish(&watch->open);
 	call_watch__disarm(watch);
+	pending_calls__free(&watch->pending);
 	vec__free(&watch->starting);
 	free(watch->method);
 	free(watch);

@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "user/analyze/alloc_bias.h"
 #include "user/cmd/alloc_unmanaged.h"
 #include "user/cmd/destination.h"
 #include "user/cmd/frame_options.h"
@@ -22,7 +23,8 @@ struct alloc_run {
 
 	struct profile *profile;
 	VEC(struct allocator) allocators;
-	bool has_started, has_even_samples;
+	struct alloc_bias bias;
+	bool has_started;
 };
 
 enum {
@@ -99,12 +101,12 @@ static void handle(void *context, const struct event *event)
 	struct allocator *allocator;
 
 	run->has_started = true;
-	run->has_even_samples |= is_sample && event->alloc.type && event->alloc.randomized != true;
 	if (is_sample && event->process)
 		allocator_of(run, event->process)->has_reported = true;
 	if (is_sample && run->heap != UNKNOWN && event->alloc.heap != run->heap)
 		return;
 	profile__handle(run->profile, event);
+	alloc_bias__add(&run->bias, event);
 	if (run->session.json &&
 	    (is_sample || event->kind == EVENT_LOST || event->kind == EVENT_EXIT))
 		event_json__print(stdout, event);
@@ -160,6 +162,7 @@ static void summarize(const struct alloc_run *run, const struct allocator *alloc
 static int trace(struct alloc_run *run, const struct profile_format *format)
 {
 	bool wants_profile = !run->session.json || run->destination.path;
+	char *bias;
 	int status;
 
 	run->session.capture.interest = (struct interest){ SUBJECT_ALLOC, SUBJECT_ALLOC };
@@ -171,9 +174,10 @@ static int trace(struct alloc_run *run, const struct profile_format *format)
 		summarize(run, allocator);
 		process__unref(allocator->process);
 	}
-	if (run->has_even_samples)
-		log__info("samples were 100 KB apart, so a loop with a fixed rhythm can skew the "
-			  "shares; on .NET 10 and later, --randomized avoids that");
+	bias = wants_profile ? NULL : alloc_bias__note(&run->bias);
+	if (bias)
+		log__info("%s", bias);
+	free(bias);
 	if (run->has_started && wants_profile &&
 	    !destination__write_profile(&run->destination, format, run->profile))
 		status = STATUS_FAILED;

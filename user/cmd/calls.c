@@ -21,7 +21,7 @@ struct call_tally {
 	const struct process *process;
 	char *method;
 	int64_t began, ended;
-	int64_t count, threw, gaps;
+	int64_t count, threw, guessed, gaps;
 	struct histogram durations;
 	struct tally callers; /* by stack; those past the limit have none */
 };
@@ -86,6 +86,7 @@ static void add_calls(struct call_tally *tally, const struct event *event)
 	tally->method = tally->method ?: xstrdup(event->calls.method);
 	tally->count += event->calls.count;
 	tally->threw += event->calls.threw == true;
+	tally->guessed += event->calls.guessed == true;
 	histogram__add(&tally->durations, event->calls.duration_ns);
 	if (event->stack)
 		tally__add(&tally->callers, (struct tally_key){ .stack = event->stack }, 1);
@@ -140,6 +141,7 @@ static void write_json(const struct call_tally *tally)
 	json__int(&json, "count", tally->count);
 	json__int(&json, "timed", durations->count);
 	json__int(&json, "threw", tally->threw);
+	json__int(&json, "guessed", tally->guessed);
 	json__int(&json, "gaps", tally->gaps);
 	write_us(&json, "p50_us", histogram__percentile(durations, 50));
 	write_us(&json, "p99_us", histogram__percentile(durations, 99));
@@ -204,6 +206,11 @@ static void print_text(const struct call_tally *tally)
 		       units__duration(histogram__percentile(durations, 99)).text,
 		       units__duration(durations->max).text);
 		histogram__print(durations, stdout);
+		if (tally->guessed)
+			printf("\n  Guessed: for %s of them the end was paired with the start by "
+			       "the "
+			       "arguments alone.\n",
+			       units__count(tally->guessed).text);
 	}
 	if (tally->count)
 		print_callers(tally);

@@ -233,7 +233,7 @@ struct alloc_event {
 	int64_t heap;
 	int64_t bytes;
 	int64_t object_bytes;
-	int64_t randomized;
+	int64_t randomized, corrected;
 };
 
 /* What became of the native memory that one stack was the first to touch. */
@@ -290,6 +290,7 @@ struct calls_event {
 	const char *method;
 	int64_t count;
 	int64_t duration_ns, threw;
+	int64_t guessed;
 };
 
 enum protocol {

@@ -242,6 +242,7 @@ static const struct field alloc_fields[] = {
 	F("object_bytes", INT, alloc.object_bytes, "size of the sampled object"),
 	F("stack", STACK, stack, "where it was allocated"),
 	F("randomized", BOOL, alloc.randomized, "it was chosen at random; otherwise samples can fall into step with a loop"),
+	F("corrected", BOOL, alloc.corrected, "its bytes are those that a census of gen0 found of its type"),
 };
 
 static const struct field sample_fields[] = {
@@ -277,6 +278,7 @@ static const struct field calls_fields[] = {
 	F("threw", BOOL, calls.threw, "an exception ended it"),
 	F("tid", INT, tid, "the thread that made it"),
 	F("stack", STACK, stack, "its caller"),
+	F("guessed", BOOL, calls.guessed, "the end of an async call was paired with its start by its arguments alone"),
 };
 
 static const struct field unmanaged_fields[] = {
