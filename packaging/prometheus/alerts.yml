@@ -1,9 +1,12 @@
 # Alerts on what `clrbpf serve` exports. docs/serve.md says how to load them.
+#
+# pid!="" keeps out what apps export themselves: OpenTelemetry uses many of the same names, and has
+# no such label. Exits have no pid, and no namesake.
 groups:
   - name: dotnet
     rules:
       - alert: DotnetTimeInGC
-        expr: rate(dotnet_gc_pause_time_seconds_total[5m]) > 0.05
+        expr: rate(dotnet_gc_pause_time_seconds_total{pid!=""}[5m]) > 0.05
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -12,8 +15,8 @@ groups:
 
       - alert: DotnetLongGCPause
         expr: |
-          increase(dotnet_gc_pause_duration_seconds_count[5m])
-            - ignoring (le) increase(dotnet_gc_pause_duration_seconds_bucket{le=~"1|1.0"}[5m]) > 0
+          increase(dotnet_gc_pause_duration_seconds_count{pid!=""}[5m])
+            - ignoring (le) increase(dotnet_gc_pause_duration_seconds_bucket{pid!="", le=~"1|1.0"}[5m]) > 0
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.app }} was paused for over a second"
@@ -22,7 +25,7 @@ groups:
       - alert: DotnetPausesStretchedByCPU
         expr: |
           sum without (cause) (
-            rate(dotnet_gc_pause_cause_seconds_total{cause=~"cpu_wait|throttled"}[5m])) > 0.01
+            rate(dotnet_gc_pause_cause_seconds_total{pid!="", cause=~"cpu_wait|throttled"}[5m])) > 0.01
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -30,7 +33,7 @@ groups:
           next_step: "sudo clrbpf gc --explain -p {{ $labels.pid }}"
 
       - alert: DotnetExceptionStorm
-        expr: rate(dotnet_exceptions_total[5m]) > 100
+        expr: rate(dotnet_exceptions_total{pid!=""}[5m]) > 100
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -38,7 +41,7 @@ groups:
           next_step: "sudo clrbpf exceptions -p {{ $labels.pid }}"
 
       - alert: DotnetLockContention
-        expr: rate(dotnet_monitor_lock_wait_time_seconds_total[5m]) > 1
+        expr: rate(dotnet_monitor_lock_wait_time_seconds_total{pid!=""}[5m]) > 1
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -46,7 +49,7 @@ groups:
           next_step: "sudo clrbpf locks -p {{ $labels.pid }}"
 
       - alert: DotnetDeadlock
-        expr: dotnet_deadlocked_threads > 0
+        expr: dotnet_deadlocked_threads{pid!=""} > 0
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -54,12 +57,75 @@ groups:
           next_step: "sudo clrbpf stack -p {{ $labels.pid }}"
 
       - alert: DotnetNearMemoryLimit
-        expr: dotnet_cgroup_memory_working_set_bytes / dotnet_cgroup_memory_limit_bytes > 0.9
+        expr: |
+          dotnet_cgroup_memory_working_set_bytes{pid!=""}
+            / dotnet_cgroup_memory_limit_bytes{pid!=""} > 0.9
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.app }} uses {{ $value | humanizePercentage }} of its memory limit"
           next_step: "sudo clrbpf triage -p {{ $labels.pid }}"
+
+      # These three compare the lowest values of two half hours. A start or a single step raises
+      # that for half an hour only, which `for` outlasts.
+      - alert: DotnetHeapKeepsGrowing
+        expr: |
+          min_over_time(dotnet_gc_heap_bytes{pid!=""}[30m])
+            - min_over_time(dotnet_gc_heap_bytes{pid!=""}[30m] offset 30m) > 50e6
+            and ignoring (gc_heap_generation)
+              increase(dotnet_gc_collections_total{pid!="", gc_heap_generation="gen2"}[1h]) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The heap of {{ $labels.app }} grows by {{ $value | humanize }}B every half hour, despite full GCs"
+          next_step: "sudo clrbpf heap -p {{ $labels.pid }}"
+
+      - alert: DotnetTimersKeepGrowing
+        expr: |
+          min_over_time(dotnet_timers{pid!=""}[30m])
+            - min_over_time(dotnet_timers{pid!=""}[30m] offset 30m) > 1000
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.app }} gains {{ $value | humanize }} timers every half hour"
+          next_step: "sudo clrbpf heap -p {{ $labels.pid }}"
+
+      - alert: DotnetOpenFilesKeepGrowing
+        expr: |
+          min_over_time(dotnet_process_open_files{pid!=""}[30m])
+            - min_over_time(dotnet_process_open_files{pid!=""}[30m] offset 30m) > 100
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.app }} gains {{ $value | humanize }} open files or sockets every half hour"
+          next_step: "sudo clrbpf triage -p {{ $labels.pid }}"
+
+      - alert: DotnetFinalizersBehind
+        expr: dotnet_gc_finalizer_queue_length{pid!=""} > 1000
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanize }} dead objects of {{ $labels.app }} wait for their finalizer"
+          next_step: "sudo clrbpf triage -p {{ $labels.pid }}"
+
+      - alert: DotnetThreadPoolBacklog
+        expr: dotnet_thread_pool_queue_length{pid!=""} > 10
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanize }} work items of {{ $labels.app }} wait for a thread"
+          next_step: "sudo clrbpf triage -p {{ $labels.pid }}"
+
+      - alert: DotnetRequestsPilingUp
+        expr: |
+          dotnet_http_requests_in_flight{pid!=""} > 100
+            > 5 * avg_over_time(dotnet_http_requests_in_flight{pid!=""}[1h] offset 30m)
+            and dotnet_http_requests_in_flight{pid!=""} offset 90m
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.app }} has {{ $value | humanize }} requests in flight, five times as many as usual"
+          next_step: "sudo clrbpf requests -p {{ $labels.pid }}"
 
       # The second half catches an app that is born and dies between two scrapes.
       - alert: DotnetCrashed
@@ -71,6 +137,78 @@ groups:
         annotations:
           summary: "{{ $labels.app }} crashed ({{ $labels.reason }})"
           next_step: "Open the flight recorder's latest recording with clrbpf triage -i"
+
+  # These need `serve --with` routes, requests, peers or awaits, and are silent otherwise.
+  - name: dotnet-traffic
+    rules:
+      - alert: DotnetServerErrors
+        expr: |
+          rate(dotnet_http_server_errors_total{pid!=""}[5m])
+            / rate(dotnet_http_requests_total{pid!=""}[5m]) > 0.05
+            and rate(dotnet_http_requests_total{pid!=""}[5m]) > 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.app }} fails {{ $value | humanizePercentage }} of requests to {{ $labels.http_route }}{{ with $labels.server_port }}port {{ . }}{{ end }}"
+          next_step: "sudo clrbpf requests -p {{ $labels.pid }}"
+
+      - alert: DotnetSlowRequests
+        expr: |
+          1 - rate(dotnet_http_request_duration_seconds_bucket{pid!="", le=~"1|1.0"}[5m])
+            / ignoring (le) rate(dotnet_http_request_duration_seconds_count{pid!=""}[5m]) > 0.1
+            and ignoring (le) rate(dotnet_http_request_duration_seconds_count{pid!=""}[5m]) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.app }} takes over a second for {{ $value | humanizePercentage }} of requests to {{ $labels.http_route }}{{ with $labels.server_port }}port {{ . }}{{ end }}"
+          next_step: "sudo clrbpf requests -p {{ $labels.pid }}"
+
+      # A WebSocket or a stream is in flight while it is open: leave out the apps that have them.
+      - alert: DotnetRequestStuck
+        expr: dotnet_http_oldest_request_age_seconds{pid!=""} > 300
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: "A request to {{ $labels.app }} has been in flight for {{ $value | humanizeDuration }}"
+          next_step: "sudo clrbpf requests -p {{ $labels.pid }}"
+
+      - alert: DotnetPeerFailing
+        expr: |
+          rate(dotnet_peer_failed_connects_total{pid!=""}[5m]) > 0.1
+            or rate(dotnet_peer_dropped_calls_total{pid!=""}[5m]) > 0.1
+            or rate(dotnet_peer_given_up_calls_total{pid!=""}[5m]) > 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Calls from {{ $labels.app }} to {{ $labels.peer }} fail or go unanswered"
+          next_step: "sudo clrbpf peers -p {{ $labels.pid }}"
+
+      - alert: DotnetPeerSlow
+        expr: |
+          1 - rate(dotnet_peer_answer_duration_seconds_bucket{pid!="", le=~"1|1.0"}[5m])
+            / ignoring (le) rate(dotnet_peer_answer_duration_seconds_count{pid!=""}[5m]) > 0.1
+            and ignoring (le) rate(dotnet_peer_answer_duration_seconds_count{pid!=""}[5m]) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.peer }} takes over a second for {{ $value | humanizePercentage }} of the calls of {{ $labels.app }}"
+          next_step: "sudo clrbpf peers -p {{ $labels.pid }}"
+
+      - alert: DotnetConnectionsNotClosed
+        expr: dotnet_peer_close_wait_connections{pid!=""} > 50
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.app }} keeps {{ $value }} connections that {{ $labels.peer }} has closed"
+          next_step: "sudo clrbpf peers -p {{ $labels.pid }}"
+
+      - alert: DotnetAsyncCallsPilingUp
+        expr: dotnet_async_method_calls_pending{pid!=""} > 1000
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanize }} calls of {{ $labels.app }} wait in {{ $labels.method }}"
+          next_step: "sudo clrbpf awaits -p {{ $labels.pid }}"
 
   - name: clrbpf
     rules:

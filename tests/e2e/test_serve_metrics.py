@@ -13,6 +13,7 @@ from harness.serving import Prometheus, connect, get, prometheus_tool
 
 ALERTS = REPOSITORY / "packaging/prometheus/alerts.yml"
 DASHBOARD = json.loads((REPOSITORY / "packaging/grafana/dashboard.json").read_text())
+QUERIES = [target["expr"] for panel in DASHBOARD["panels"] for target in panel.get("targets", [])]
 
 
 def promtool(*arguments, **options):
@@ -63,15 +64,22 @@ def check_counts(prometheus, app, before, after):
         assert value("dotnet_gc_pause_time_seconds_total") * 1000 > 0.9 * rise("pause_ms")
 
 
-def test_prometheus_gets_the_runtimes_own_counts(workload, serve, cgroup, own, scratch):
+def test_prometheus_gets_the_runtimes_own_counts(workload, serve, cgroup, own, scratch, orders):
     family, group = unique_name("fam"), cgroup("shop.service", cpus=1.5, memory=2 << 30)
     # Without tiering, nothing is compiled behind the back of the last answer.
     apps = [workload("served", version, name=f"{family}-{version}", wrapper=group.wrapper,
                      env={"DOTNET_TieredCompilation": 0}) for version in VERSIONS]
     before = [app.counters() for app in apps]
     server = serve("--name", f"{family}-*")
-    prometheus = own(Prometheus(scratch(), server.port, ALERTS))
-    prometheus.expect(lambda: len(prometheus.query("dotnet_exceptions_total")) == len(apps),
+    # For the panels of traffic: one request that never ends, and others that do.
+    shop = orders()
+    shop.begin("tcs")
+    shop.load(connections=1, count=1)
+    wait_until(lambda: shop.truth()["in_flight"], "a request to get stuck")
+    shop.end("tcs")
+    traffic = serve("--with", "all", "-p", shop.service.pid)
+    prometheus = own(Prometheus(scratch(), ALERTS, server.port, traffic.port))
+    prometheus.expect(lambda: len(prometheus.query("dotnet_exceptions_total")) == len(apps) + 1,
                       "a first scrape")
 
     for app, first, last in zip(apps, before, [exercise(app) for app in apps]):
@@ -79,8 +87,8 @@ def test_prometheus_gets_the_runtimes_own_counts(workload, serve, cgroup, own, s
     assert len(prometheus.query('dotnet_process_info{unit="shop.service"}')) == len(apps)
     promtool("check", "metrics", input=server.page())
 
-    for query in (target["expr"] for panel in DASHBOARD["panels"]
-                  for target in panel.get("targets", [])):
+    shop.load(connections=1)
+    for query in QUERIES:
         wait_until(lambda: any(map(math.isfinite, prometheus.query(expand(query)))), query)
     for variable in DASHBOARD["templating"]["list"][1:]:
         series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
@@ -109,6 +117,26 @@ SCENARIOS = {
                               ("dotnet_cgroup_memory_limit_bytes", "100+0x30", "100+0x30")],
     "DotnetCrashed": [('dotnet_process_exits_total{reason="oom_kill"}', "_x28 1 1 1", "1+0x30"),
                       ('dotnet_process_exits_total{reason="normal"}', "0+1x30", "0+1x30")],
+    "DotnetHeapKeepsGrowing": [("dotnet_gc_heap_bytes", "0+3e6x240", "1e8+0x150 9e8+0x89"),
+                               ('dotnet_gc_collections_total{gc_heap_generation="gen2"}',
+                                "0+1x240", "0+1x240")],
+    "DotnetTimersKeepGrowing": [("dotnet_timers", "0+50x240", "_x120 0 9000+0x119")],
+    "DotnetOpenFilesKeepGrowing": [("dotnet_process_open_files", "0+5x240", "50 900 " * 121)],
+    "DotnetFinalizersBehind": [("dotnet_gc_finalizer_queue_length", "0+99x30", "0 5000 " * 16)],
+    "DotnetThreadPoolBacklog": [("dotnet_thread_pool_queue_length", "0+9x30", "900 0 " * 16)],
+    "DotnetRequestsPilingUp": [("dotnet_http_requests_in_flight", "9+0x229 400+0x10", "400+0x240")],
+    "DotnetServerErrors": [("dotnet_http_server_errors_total", "0+60x30", "0+6x30"),
+                           ("dotnet_http_requests_total", "0+600x30", "0+600x30")],
+    "DotnetSlowRequests": [
+        ("dotnet_http_request_duration_seconds_count", "0+600x30", "0+600x30"),
+        ('dotnet_http_request_duration_seconds_bucket{le="1"}', "0+500x30", "0+590x30")],
+    "DotnetRequestStuck": [("dotnet_http_oldest_request_age_seconds", "0+60x30", "20+0x30")],
+    "DotnetPeerFailing": [("dotnet_peer_given_up_calls_total", "0+60x30", "0+1x30"),
+                          ("dotnet_peer_failed_connects_total", "0+60x30", "70+0x30")],
+    "DotnetPeerSlow": [("dotnet_peer_answer_duration_seconds_count", "0+600x30", "0+1x30"),
+                       ('dotnet_peer_answer_duration_seconds_bucket{le="1"}', "0+9x30", "0+0x30")],
+    "DotnetConnectionsNotClosed": [("dotnet_peer_close_wait_connections", "0+9x30", "3+0x30")],
+    "DotnetAsyncCallsPilingUp": [("dotnet_async_method_calls_pending", "0+99x30", "200+0x30")],
     "ClrbpfDown": [("up", "1+0x10 0+0x19", "1+0x30"), ("clrbpf_build_info", "1+0x10", "1+0x30")],
     "ClrbpfLosingEvents": [("clrbpf_lost_events_total", "0+1x30", "7+0x30")],
     "ClrbpfPushFailing": [("clrbpf_push_failures_total", "0+1x30", "7+0x30"),
@@ -117,22 +145,55 @@ SCENARIOS = {
 }
 
 
+SLOW_ALERTS = {"DotnetHeapKeepsGrowing", "DotnetTimersKeepGrowing", "DotnetOpenFilesKeepGrowing",
+               "DotnetRequestsPilingUp"}
+OF_CLRBPF = 'app="Shop",pid="42"'
+OF_THE_APP = 'app="Shop",otel_scope_name="System.Runtime"'
+
+
+def labelled(series, labels):
+    name, _, own = series.rstrip("}").partition("{")
+    return f"{name}{{{labels},{own}}}" if name.startswith("dotnet_") else series
+
+
+def check_rules(folder, cases):
+    (folder / "cases.json").write_text(json.dumps({"rule_files": [str(ALERTS)], "tests": cases}))
+    promtool("test", "rules", folder / "cases.json")
+
+
 def test_each_alert_fires_when_it_should_and_only_then(tmp_path):
-    def case(alert, fires):
+    def case(alert, fires, sources):
+        inputs = {labelled(series, labels): bad if fires else good
+                  for series, bad, good in SCENARIOS[alert] for labels in sources}
+        firing = f'ALERTS{{alertname="{alert}",alertstate="firing"}}'
+        # A quiet case of a slow alert has a start or a step in it, which must never have fired.
+        end, span = ("4h", "4h") if alert in SLOW_ALERTS else ("30m", "1m")
         return {"interval": "1m",
-                "input_series": [{"series": series, "values": bad if fires else good}
-                                 for series, bad, good in SCENARIOS[alert]],
+                "input_series": [{"series": series, "values": values.strip()}
+                                 for series, values in inputs.items()],
                 "promql_expr_test": [{
-                    "expr": f'count(ALERTS{{alertname="{alert}",alertstate="firing"}})',
-                    "eval_time": "30m", "exp_samples": [{"labels": "{}", "value": 1}] * fires}]}
+                    "expr": f"count({firing})" if fires else f"count_over_time({firing}[{span}])",
+                    "eval_time": end,
+                    "exp_samples": [{"labels": "{}", "value": 1}] * fires}]}
 
     promtool("check", "rules", ALERTS)
     assert set(re.findall(r"alert: (\w+)", ALERTS.read_text())) == set(SCENARIOS)
-    cases = tmp_path / "cases.json"
-    cases.write_text(json.dumps({
-        "rule_files": [str(ALERTS)],
-        "tests": [case(alert, fires) for alert in SCENARIOS for fires in (True, False)]}))
-    promtool("test", "rules", cases)
+    # An app that exports the same series itself must not make an alert fire twice. None has exits.
+    check_rules(tmp_path, [
+        case(alert, fires, [OF_CLRBPF, *[OF_THE_APP] * (alert != "DotnetCrashed")])
+        for alert in SCENARIOS for fires in (True, False)])
+
+
+def test_the_dashboard_leaves_out_what_apps_export(tmp_path):
+    queries = [expand(query) for query in QUERIES if "dotnet_" in query and "_exits_" not in query]
+    series = {f'{name}{{le="{bound}"}}' for name in re.findall(r"dotnet_\w+", " ".join(queries))
+              for bound in ("1", "+Inf")}
+    check_rules(tmp_path, [{
+        "interval": "10s",
+        "input_series": [{"series": labelled(each, labels), "values": "1+1x12"} for each in series],
+        "promql_expr_test": [{"expr": f"group({query})", "eval_time": "2m", "exp_samples": found}
+                             for query in queries]}
+        for labels, found in ((OF_THE_APP, []), (OF_CLRBPF, [{"labels": "{}", "value": 1}]))])
 
 
 def test_the_manual_lists_the_metrics_that_there_are(serve, pyroscope):

@@ -6,14 +6,13 @@ import json
 import re
 import shutil
 import socket
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from devkit import cache
+from devkit import debian
 
 from .process import TIMEOUT, Process
 from .tracer import Tracer
@@ -74,28 +73,18 @@ class Serve(Tracer):
 
 
 def prometheus_tool(name: str) -> Path:
-    """From the distribution's package, unpacked: installing it would start a service."""
-    def unpack(folder: Path) -> None:
-        folder.mkdir()
-        if not subprocess.run(["apt-cache", "show", "prometheus"], capture_output=True).stdout:
-            cache.run("apt-get", "update")
-        for package in ("prometheus", "promtool"):  # one package until Debian 13
-            if not (folder / "usr/bin" / package).exists():
-                cache.run("env", "-C", folder, "apt-get", "-o", "Acquire::Retries=3", "download",
-                          package)
-                cache.run("dpkg-deb", "--extract", next(folder.glob(f"{package}_*.deb")), folder)
-
-    return Path(shutil.which(name) or cache.entry("prometheus", unpack) / "usr/bin" / name)
+    # They are one package until Debian 13.
+    return Path(shutil.which(name) or debian.unpacked("prometheus", "promtool") / name)
 
 
 class Prometheus(Process):
-    def __init__(self, folder: Path, target_port: int, rules: Path):
-        config = folder / "prometheus.json"
+    def __init__(self, folder: Path, rules: Path, *ports: int):
+        config, targets = folder / "prometheus.json", [f"{LOOPBACK}:{port}" for port in ports]
         config.write_text(json.dumps({
             "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
             "rule_files": [str(rules)],
             "scrape_configs": [{"job_name": "clrbpf",
-                                "static_configs": [{"targets": [f"{LOOPBACK}:{target_port}"]}]}]}))
+                                "static_configs": [{"targets": targets}]}]}))
         super().__init__([prometheus_tool("prometheus"), f"--config.file={config}",
                           f"--storage.tsdb.path={folder}/data",
                           f"--web.listen-address={LOOPBACK}:0"])
