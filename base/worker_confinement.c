@@ -50,13 +50,17 @@ static bool set_limits(const struct worker_limits *limits)
 	return set_limit(RLIMIT_FSIZE, limits->output_bytes) && set_limit(RLIMIT_CORE, 0);
 }
 
-/* Without the capability to change its user it stays root in name, and the filter is what holds. */
+/*
+ * It stays root in name, and the filter is what holds, if it may not change its user, or if its
+ * parent could then not kill it.
+ */
 static bool drop_privileges(void)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	bool can_be_killed = prctl(PR_CAPBSET_READ, CAP_KILL) > 0;
 
-	if (!setgroups(0, NULL) && !setresgid(NOBODY, NOBODY, NOBODY) &&
+	if (can_be_killed && !setgroups(0, NULL) && !setresgid(NOBODY, NOBODY, NOBODY) &&
 	    setresuid(NOBODY, NOBODY, NOBODY) && errno != EPERM)
 		return false;
 	/* No other process of that user may look into it. */

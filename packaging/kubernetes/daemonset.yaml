@@ -42,11 +42,16 @@ spec:
             - 'clrbpf restore; exec clrbpf serve "$@"'
             - sh
           args: ["--listen", ":9464"]
+          env:
+            - name: CLRBPF_HOST
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
           ports:
             - name: metrics
               containerPort: 9464
           securityContext:
-            # Four capabilities are enough for the kernel, but the default AppArmor and SELinux
+            # A few capabilities are enough for the kernel, but the default AppArmor and SELinux
             # profiles forbid reading other containers' processes.
             privileged: true
             readOnlyRootFilesystem: true

@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import secrets
 import shutil
 import signal
 import subprocess
 import tarfile
+import uuid
 from pathlib import Path
 
 import pytest
@@ -95,14 +97,19 @@ def test_build_from_a_clone(scratch, assert_traces):
 
 
 class Machine:
-    """Namespaces in which systemd is PID 1."""
+    """Namespaces in which systemd is PID 1, with the package installed."""
 
-    def __init__(self, spawn, folder, group):
+    def __init__(self, spawn, folder, group, deb):
         boot = spawn(*group.wrapper, "unshare", "--pid", "--fork", "--mount", "--net", "--uts",
                      "--ipc", "--cgroup", BOOT_SYSTEMD, folder)
         self.pid = boot.expect(lambda: self._find("systemd", boot.pid), "systemd")
         self.root = Path(f"/proc/{self.pid}/root")
+        self.log = self.root / "run/log.txt"
+        self.as_nobody = ["nsenter", "--target", self.pid, "--pid", "unshare", "--mount-proc",
+                          *AS_NOBODY]
         boot.expect((self.root / "run/systemd/private").exists, "systemd's socket")
+        shutil.copy(deb, self.root / "run/clrbpf.deb")
+        self.run("dpkg", "--install", "/run/clrbpf.deb")
 
     @staticmethod
     def _find(name, ancestor):
@@ -114,24 +121,38 @@ class Machine:
     def run(self, *command):
         return run("nsenter", "--target", self.pid, "--all", *command)
 
+    def get(self, path, host="127.0.0.1"):
+        return self.run("curl", "-sS", "--noproxy", "*", f"http://{host}:9464{path}")
+
+    def set_network(self, setting, value):
+        """From outside its mounts, where kernel settings are read-only."""
+        run("nsenter", "--target", self.pid, "--net", "sh", "-c",
+            f"echo {value} >/proc/sys/net/{setting}")
+
+    def configure(self, options, *settings):
+        (self.root / "etc/default/clrbpf").write_text(f"CLRBPF_OPTIONS={options}\n")
+        (self.root / "etc/systemd/system/clrbpf.service.d/test.conf").write_text(
+            "\n".join(["[Service]", *settings, ""]))
+        self.run("systemctl", "daemon-reload")
+
     def start_service(self):
-        log = self.root / "run/log.txt"
-        log.write_text("")
+        self.run("systemctl", "stop", "clrbpf")
+        self.log.write_text("")
         self.run("sh", "-c", "systemctl start clrbpf || { systemctl status clrbpf; exit 1; }")
-        wait_until(lambda: "clrbpf: tracing" in log.read_text() or not self.find("clrbpf"))
-        assert self.find("clrbpf"), log.read_text()
+        wait_until(lambda: "clrbpf: serving" in self.log.read_text() or not self.find("clrbpf"))
+        assert self.find("clrbpf"), self.log.read_text()
 
 
-def test_deb_and_its_service(packages, spawn, scratch, cgroup, workload, clrbpf):
-    machine = Machine(spawn, scratch(), cgroup())
-    shutil.copy(next(packages.glob("*.deb")), machine.root / "run/clrbpf.deb")
-    machine.run("dpkg", "--install", "/run/clrbpf.deb")
+@pytest.fixture
+def machine(packages, spawn, scratch, cgroup):
+    return Machine(spawn, scratch(), cgroup(), next(packages.glob("*.deb")))
+
+
+def test_deb_and_its_service(machine, workload, clrbpf):
     assert not machine.find("clrbpf"), "installing must not start tracing"
     assert machine.run("sh", "-c", "systemd-analyze verify --man=no clrbpf.service 2>&1") == ""
 
-    app = workload("recorded", private_runtime=True,
-                   wrapper=["nsenter", "--target", machine.pid, "--pid", "unshare", "--mount-proc",
-                            *AS_NOBODY])
+    app = workload("recorded", private_runtime=True, wrapper=machine.as_nobody)
     runtime = Runtime(app.pid)
 
     def is_traced():
@@ -141,8 +162,7 @@ def test_deb_and_its_service(packages, spawn, scratch, cgroup, workload, clrbpf)
     assert is_traced()
     app.ask("work")
     thrown = re.compile(r'^dotnet_exceptions_total.*TimeoutException.* 3$', re.M)
-    wait_until(lambda: thrown.search(
-        machine.run("curl", "-sS", "--noproxy", "*", "http://127.0.0.1:9464/metrics")))
+    wait_until(lambda: thrown.search(machine.get("/metrics")))
     saved = machine.root / machine.run("clrbpf", "snapshot").strip().lstrip("/")
     assert "Recorded.Program.Fail(Int32)" in clrbpf("exceptions", "--json", "-i", saved).stdout
     machine.run("systemctl", "stop", "clrbpf")
@@ -154,13 +174,89 @@ def test_deb_and_its_service(packages, spawn, scratch, cgroup, workload, clrbpf)
         for pid in list(map(machine.find, victims)):
             os.kill(pid, signal.SIGKILL)
             wait_until(lambda: not is_running(pid))
-        wait_until(lambda: verdict in (machine.root / "run/log.txt").read_text(), verdict)
+        wait_until(lambda: verdict in machine.log.read_text(), verdict)
         machine.run("systemctl", "stop", "clrbpf")
         assert not is_traced()
 
     machine.start_service()
     machine.run("dpkg", "--purge", "clrbpf")
     assert not is_traced() and not (machine.root / "usr/bin/clrbpf").exists()
+
+
+def test_the_unit_takes_nothing_from_serve(machine, orders, cgroup, clrbpf):
+    identity = secrets.token_hex(32)
+    logs = machine.root / "var/log/containers"
+    logs.mkdir(exist_ok=True)
+    (logs / f"orders-1_shop_api-{identity}.log").symlink_to("/var/log/pods/0.log")
+    in_pod = cgroup(f"kubepods/pod{uuid.uuid4()}/{identity}").wrapper
+    shop = orders(private_runtime=True, wrapper=in_pod + machine.as_nobody)
+    # A system call that the unit refuses ends the service, where it would only have failed.
+    machine.configure("--with all --heap-every 1s --trigger finding:crash",
+                      "SystemCallErrorNumber=kill", "Restart=no")
+    machine.start_service()
+    server = machine.find("clrbpf")
+
+    def confined_worker():
+        children = Path(f"/proc/{server}/task/{server}/children").read_text().split()
+        return [child for child in map(status, children) if not int(child.get("CapEff", "1"), 16)]
+
+    assert set(wait_until(confined_worker, "a worker")[0]["Uid"].split()) == {"65534"}
+    traffic = shop.load(connections=1)
+    for series in ("dotnet_http_requests_total", "dotnet_peer_answer_duration_seconds_count",
+                   "dotnet_gc_heap_bytes", "dotnet_process_open_files", "dotnet_timers"):
+        shown = re.compile(rf'^{series}{{.*container="api",namespace="shop",pod="orders-1".* [1-9]',
+                           re.M)
+        wait_until(lambda: shown.search(machine.get("/metrics")), series)
+    traffic.stop()
+    for looked in ("clrbpf_heap_looks_total [1-9]", "dotnet_async_calls_pending{"):
+        wait_until(lambda: re.search(f"^{looked}", machine.get("/metrics"), re.M), looked)
+    saved = machine.root / machine.run("clrbpf", "snapshot").strip().lstrip("/")
+    assert {line["user"] for line in clrbpf("ps", "--json", "-i", saved).events("process")} == {
+        "nobody"}
+    assert "System.String" in clrbpf("heap", "-i", saved).stdout
+    assert "cannot" not in machine.log.read_text()
+    assert machine.run("systemctl", "show", "-P", "OOMPolicy", "clrbpf") == "continue\n"
+
+
+def test_a_stricter_unit_is_told_what_it_costs(machine):
+    machine.configure("", "RestrictSUIDSGID=yes", "ProtectHostname=yes")
+    machine.start_service()
+    assert re.search("pods have no names.*RestrictSUIDSGID", machine.log.read_text())
+    assert "cannot read the host's name" in machine.log.read_text()
+
+
+def test_every_address_is_those_of_both_families(machine):
+    machine.configure("--listen :9464")
+    machine.set_network("ipv6/bindv6only", 1)
+    machine.start_service()
+    assert machine.get("/healthz") == machine.get("/healthz", "[::1]") == "ok\n"
+
+    machine.set_network("ipv6/conf/all/disable_ipv6", 1)
+    machine.start_service()
+    assert machine.get("/healthz") == "ok\n"
+
+    # socket() then fails as it does on a kernel without IPv6.
+    machine.configure("--listen :9464", "RestrictAddressFamilies=~AF_INET6")
+    machine.start_service()
+    assert machine.get("/healthz") == "ok\n" and "//0.0.0.0:9464/" in machine.log.read_text()
+
+
+def test_the_default_port_comes_with_a_warning(machine):
+    assert re.search("9464 is free.*OpenTelemetry", machine.run("clrbpf", "doctor"))
+    machine.start_service()
+    pid = status(machine.find("clrbpf"))["NSpid"].split()[-1]
+    assert f"9464 is taken by clrbpf ({pid})" in machine.run("clrbpf", "doctor")
+    assert "OpenTelemetry" in machine.run("sh", "-c", "! clrbpf serve --no-recorder 2>&1")
+
+
+@pytest.mark.parametrize("given, expected", [("", os.uname().nodename), ("n" * 253, "n" * 253)],
+                         ids=["of pid 1", "given"])
+def test_the_host_is_not_the_pod(clrbpf, scratch, given, expected):
+    recording = scratch() / "pod.clrbpf"
+    in_pod = ["unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", '"$@"; exit', "sh",
+              "unshare", "--uts", "sh", "-c", 'hostname clrbpf-x7k2p && exec "$@"', "sh"]
+    clrbpf("record", "-d", "10ms", "-o", recording, wrapper=in_pod, env={"CLRBPF_HOST": given})
+    assert run("sqlite3", recording, "SELECT hostname FROM host") == f"{expected}\n"
 
 
 def test_notices_cover_what_was_linked(unpacked):
@@ -218,6 +314,8 @@ def test_daemon_set_runs_its_own_command(unpacked, workload, spawn, scratch):
     pod = daemon_set["spec"]["template"]["spec"]
     container, = pod["containers"]
     assert pod["hostPID"] and pod["volumes"][0]["hostPath"]
+    assert container["env"] == [{"name": "CLRBPF_HOST",
+                                 "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}]
     assert container["volumeMounts"][0]["mountPath"] in run(CLRBPF, "snapshot", "--help")
 
     # In namespaces of its own, so that it takes no port of this machine and traces nothing.

@@ -42,13 +42,15 @@ def test_a_service(workload, cgroup, listed):
 
 
 @pytest.mark.sanitize
-def test_a_container_in_a_pod(image, container, cgroup, scratch, listed):
+def test_a_container_in_a_pod(image, container, cgroup, scratch, listed, clrbpf):
     identity, pod, logs = secrets.token_hex(32), unique_name("orders"), scratch()
     group = cgroup(f"kubepods/burstable/pod{uuid.uuid4()}/{identity}")
     app = container(image(), wrapper=group.wrapper)
     line, row = listed("--container", identity[:12])
     assert (line["pid"], line["ns_pid"], line["pod"]) == (app.pid, 1, None)
     assert row["CONTAINER"] == line["container"] == identity[:12]
+    for selector in (["--container", identity[:12]], ["--pod", pod]):
+        assert f"cannot name the pod of {app.name}" in clrbpf("ps", *selector).stderr
 
     (logs / "containers").mkdir()
     (logs / f"containers/{pod}_shop_api-{identity}.log").symlink_to("/var/log/pods/0.log")

@@ -24,6 +24,7 @@ static const char closing[] =
 	".TP\n2\nBad usage.\n"
 	".TP\n3\n\\fBtriage\\fR found something.\n"
 	".SH ENVIRONMENT\n"
+	".TP\n.B CLRBPF_HOST\nThe host's name in recordings and pushed profiles.\n"
 	".TP\n.B NO_COLOR\nTurns colour off.\n"
 	".TP\n.BR SUDO_UID \", \" SUDO_GID\nWho owns the files that it writes.\n"
 	".SH SEE ALSO\n"

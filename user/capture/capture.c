@@ -20,6 +20,7 @@
 #include "user/capture/programs.h"
 #include "user/capture/roster.h"
 #include "user/capture/tracer.h"
+#include "user/proc/host_namespace.h"
 #include "user/stack/unwinder.h"
 
 #define RETRY_INTERVAL_NS (2 * NS_PER_MS)
@@ -287,12 +288,12 @@ static void describe_host(struct capture *capture)
 {
 	struct event event = event__make(EVENT_HOST, capture__now(&capture->source), NULL);
 	const struct capture_options *options = capture->options;
+	char *hostname = host_namespace__hostname();
 	struct utsname system;
 
-	if (uname(&system) == 0) {
-		event.host.hostname = system.nodename;
+	event.host.hostname = hostname;
+	if (uname(&system) == 0)
 		event.host.kernel = system.release;
-	}
 	event.host.version = clrbpf_version;
 	event.host.cpus = get_nprocs();
 	event.host.memory_bytes = get_phys_pages() * getpagesize();
@@ -304,6 +305,7 @@ static void describe_host(struct capture *capture)
 					  ? CAPTURE_SAMPLE_HZ
 					  : UNKNOWN;
 	capture__send(capture, &event);
+	free(hostname);
 }
 
 /* With -p there is nothing to wait for, so a run that can see nothing is a failure. */

@@ -1,5 +1,6 @@
 #include "user/capture/preflight.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <stdlib.h>
@@ -115,6 +116,19 @@ const struct problem *preflight__hidden_processes(void)
 	return preflight__pid_namespace() ? &hidden : NULL;
 }
 
+const struct problem *preflight__hidden_files(void)
+{
+	static const struct problem refused = {
+		"The system call openat2 is refused, so users, containers and pods have no names, "
+		"and "
+		"source lines, debug symbols and HTTPS routes are missing.",
+		"Allow it in the seccomp profile; in a systemd unit, remove RestrictSUIDSGID=.",
+	};
+	int fd = file__open_in_root(AT_FDCWD, ""); /* which no file is called */
+
+	return fd == -ENOSYS || fd == -EPERM ? &refused : NULL;
+}
+
 const struct host_check host_checks[] = {
 	{ "/proc", true, true, check_proc },
 	{ "privileges", true, true, check_privileges },
@@ -122,6 +136,7 @@ const struct host_check host_checks[] = {
 	{ "BTF", false, true, check_btf },
 	{ "uprobes", false, true, check_uprobes },
 	{ "PID namespace", true, false, preflight__hidden_processes },
+	{ "names", true, false, preflight__hidden_files },
 	{ NULL },
 };
 

@@ -26,3 +26,5 @@ bool preflight__pass(bool to_trace);
 uint32_t preflight__pid_namespace(void);
 /* Why processes may be out of sight, or NULL. */
 const struct problem *preflight__hidden_processes(void);
+/* Why the files that give names cannot be read, or NULL. */
+const struct problem *preflight__hidden_files(void);

@@ -168,7 +168,8 @@ static void consider(struct capture *capture, pid_t pid, struct discovery discov
 			log__debug("cannot look at pid %d: %s", pid, strerror(-err));
 		return;
 	}
-	process = scanner__describe(capture->scanner, ++capture->last_serial, pid, &mapping);
+	process = survey__describe(capture->scanner, capture->options->selector,
+				   ++capture->last_serial, pid, &mapping);
 	if (!process)
 		return;
 	if (selector__matches(capture->options->selector, process)) {

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "user/capture/preflight.h"
+#include "user/proc/cgroup.h"
 
 struct survey {
 	const struct selector *selector;
@@ -65,13 +66,33 @@ static bool check_pid(struct scanner *scanner, pid_t pid)
 bool survey__check_pids(struct scanner *scanner, const struct selector *selector)
 {
 	const struct problem *hidden = preflight__hidden_processes();
+	const struct problem *nameless = preflight__hidden_files();
 
 	vec_for_each(term, &selector->terms)
 		if (term->key == SELECT_PID && !check_pid(scanner, (pid_t)term->pid))
 			return false;
 	if (hidden && !selector__uses(selector, SELECT_PID))
 		log__warn("%s %s", hidden->cause, hidden->remedy);
+	if (nameless)
+		log__warn("%s %s", nameless->cause, nameless->remedy);
 	return true;
+}
+
+struct process *survey__describe(struct scanner *scanner, const struct selector *selector,
+				 uint32_t id, pid_t pid, const struct runtime_mapping *mapping)
+{
+	struct process *process = scanner__describe(scanner, id, pid, mapping);
+	struct cgroup_names cgroup;
+
+	if (!process || process->pod)
+		return process;
+	/* The kubelet makes a pod's folder before its containers, so the name is not just late. */
+	cgroup_names__parse(&cgroup, process->cgroup);
+	if (cgroup.pod_uid[0] &&
+	    (selector__uses(selector, SELECT_POD) || selector__matches(selector, process)))
+		log__warn("cannot name the pod of %s (%d): its UID, %s, is not in /var/log/pods.",
+			  process->name, pid, cgroup.pod_uid);
+	return process;
 }
 
 static void look_at(void *context, pid_t pid)
@@ -84,7 +105,8 @@ static void look_at(void *context, pid_t pid)
 	if (!selector__admits_pid(survey->selector, pid) ||
 	    survey__find_runtime(survey->scanner, pid, &mapping))
 		return;
-	process = scanner__describe(survey->scanner, ++survey->last_id, pid, &mapping);
+	process = survey__describe(survey->scanner, survey->selector, ++survey->last_id, pid,
+				   &mapping);
 	if (process && selector__matches(survey->selector, process)) {
 		runtimes__check_traceable(survey->runtimes, process, &mapping, &runtime);
 		survey->visit(survey->context, process, &runtime);

@@ -15,3 +15,7 @@ bool survey__check_pids(struct scanner *scanner, const struct selector *selector
 
 /* As scanner__find_runtime(), but -ENOENT until the runtime has started a thread. */
 int survey__find_runtime(struct scanner *scanner, pid_t pid, struct runtime_mapping *mapping);
+
+/* As scanner__describe(), with a warning if a pod that @selector may want has no name. */
+struct process *survey__describe(struct scanner *scanner, const struct selector *selector,
+				 uint32_t id, pid_t pid, const struct runtime_mapping *mapping);

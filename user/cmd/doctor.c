@@ -10,6 +10,8 @@
 #include "user/capture/survey.h"
 #include "user/capture/uprobes.h"
 #include "user/cmd/session.h"
+#include "user/proc/port_owner.h"
+#include "user/serve/address.h"
 
 enum verdict {
 	VERDICT_OK,
@@ -106,6 +108,22 @@ static bool check_kernel(void)
 	return true;
 }
 
+/* A free port deserves a note too: an app that starts after serve would find it taken. */
+static void check_port(void)
+{
+	struct port_owner owner;
+	char state[64] = "is free";
+
+	if (port_owner__find(&owner, DEFAULT_PORT))
+		snprintf(state, sizeof(state), "is taken");
+	if (owner.pid)
+		snprintf(state, sizeof(state), "is taken by %s (%d)", owner.name, owner.pid);
+	report(VERDICT_NOTE, "serve's port",
+	       "%d %s. It is the default of OpenTelemetry's Prometheus exporter too: if an app "
+	       "here uses that, give serve another with --listen.",
+	       DEFAULT_PORT, state);
+}
+
 static const char *find_trouble(const struct process *process, struct runtime *runtime)
 {
 	struct process_memory memory;
@@ -149,6 +167,8 @@ static int run_doctor(int argc, char **argv)
 
 	command__parse(&doctor_argp, argc, argv, &options);
 	usable = check_host() && check_kernel();
+	if (usable)
+		check_port();
 	fflush(stdout);
 	usable = usable && survey__each(&options.selector, check_process, &processes);
 	if (usable && !processes)

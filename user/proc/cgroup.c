@@ -1,44 +1,41 @@
 #include "user/proc/cgroup.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "user/model/schema.h"
+#include "user/proc/host_namespace.h"
 #include "user/proc/procfs.h"
 
 #define LIST_SIZE_LIMIT 16384
 #define HEX_DIGITS "0123456789abcdef"
 #define SHORTEST_POD_UID 32 /* a static pod's is a hash, without dashes */
 
-/* Paths are shown relative to the reader's cgroup namespace, so step into that of pid 1. */
-static void read_as_host(int proc_fd, char *list, size_t size)
-{
-	int own = open("/proc/thread-self/ns/cgroup", O_RDONLY | O_CLOEXEC);
-	int host = open("/proc/1/ns/cgroup", O_RDONLY | O_CLOEXEC);
+struct list {
+	int proc_fd;
+	char text[LIST_SIZE_LIMIT];
+};
 
-	if (own >= 0 && host >= 0 && setns(host, CLONE_NEWCGROUP) == 0) {
-		procfs__read(proc_fd, "cgroup", list, size);
-		if (setns(own, CLONE_NEWCGROUP))
-			log__debug("staying in the host's cgroup namespace: %m");
-	}
-	close_fd(&own);
-	close_fd(&host);
+static void read_list(void *context)
+{
+	struct list *list = context;
+
+	if (procfs__read(list->proc_fd, "cgroup", list->text, sizeof(list->text)) <= 0)
+		list->text[0] = '\0';
 }
 
 char *cgroup__read_list(int proc_fd)
 {
-	char list[LIST_SIZE_LIMIT];
+	struct list list = { proc_fd };
 
-	if (procfs__read(proc_fd, "cgroup", list, sizeof(list)) <= 0)
-		return NULL;
-	if (strstr(list, ":/.."))
-		read_as_host(proc_fd, list, sizeof(list));
-	return xstrdup(list);
+	read_list(&list);
+	/* Paths are shown relative to the reader's cgroup namespace. */
+	if (strstr(list.text, ":/.."))
+		host_namespace__visit("cgroup", CLONE_NEWCGROUP, read_list, &list);
+	return list.text[0] ? xstrdup(list.text) : NULL;
 }
 
 static bool lists_controller(char *controllers, const char *wanted)

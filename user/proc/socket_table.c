@@ -98,6 +98,15 @@ static void read_tables(struct socket_table *table)
 	table->is_current = true;
 }
 
+const struct socket_row *socket_table__find_listener(struct socket_table *table, uint16_t port)
+{
+	read_tables(table);
+	vec_for_each(row, &table->rows)
+		if (row->is_listening && row->local_port == port)
+			return row;
+	return NULL;
+}
+
 static const struct socket_row *find_inode(const struct socket_table *table, uint64_t inode)
 {
 	return table->rows.count ? bsearch(&inode, table->rows.items, table->rows.count,

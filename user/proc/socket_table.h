@@ -22,6 +22,8 @@ struct socket_table {
 	bool is_current; /* set by reading the tables, and for the user to clear */
 };
 
+/* NULL unless some process of the namespace listens on @port. Reads the tables anew. */
+const struct socket_row *socket_table__find_listener(struct socket_table *table, uint16_t port);
 /* NULL unless @fd is such a socket. The tables are slow to read, so a new one can be missed. */
 const struct socket_row *socket_table__find(struct socket_table *table, int fd);
 void socket_table__free(struct socket_table *table);

@@ -13,7 +13,7 @@
 static bool set_host(union address *address, const char *host, uint16_t port)
 {
 	if (!host[0])
-		host = "0.0.0.0";
+		host = "::";
 	else if (strcasecmp(host, "localhost") == 0)
 		host = "127.0.0.1";
 
@@ -79,19 +79,49 @@ struct address_text address__text(const union address *address)
 	return out;
 }
 
-int address__listen(union address *address)
+uint16_t address__port(const union address *address)
+{
+	if (address->any.sa_family == AF_INET6)
+		return ntohs(address->v6.sin6_port);
+	return address->any.sa_family == AF_INET ? ntohs(address->v4.sin_port) : 0;
+}
+
+static bool is_every_address(const union address *address)
+{
+	return address->any.sa_family == AF_INET6 &&
+	       IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr);
+}
+
+static bool set_option(int fd, int level, int name, int value)
+{
+	return !setsockopt(fd, level, name, &value, sizeof(value));
+}
+
+static int listen_on(union address *address)
 {
 	int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	socklen_t size = sizeof(*address);
-	int yes = 1, err;
+	int err;
 
 	if (fd < 0)
 		return -errno;
-	if (!setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) &&
+	/* Left alone, IPV6_V6ONLY is whatever net.ipv6.bindv6only says. */
+	if (set_option(fd, SOL_SOCKET, SO_REUSEADDR, true) &&
+	    (!is_every_address(address) || set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, false)) &&
 	    !bind(fd, &address->any, size) && !listen(fd, BACKLOG) &&
 	    !getsockname(fd, &address->any, &size))
 		return fd;
 	err = -errno;
 	close_fd(&fd);
 	return err;
+}
+
+int address__listen(union address *address)
+{
+	int fd = listen_on(address);
+
+	if (fd != -EAFNOSUPPORT || !is_every_address(address))
+		return fd;
+	set_host(address, "0.0.0.0", address__port(address));
+	return listen_on(address);
 }

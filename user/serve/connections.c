@@ -21,11 +21,7 @@ static in_port_t local_port(int fd)
 	union address address = { 0 };
 	socklen_t size = sizeof(address);
 
-	if (getsockname(fd, &address.any, &size))
-		return 0;
-	if (address.any.sa_family == AF_INET6)
-		return address.v6.sin6_port;
-	return address.any.sa_family == AF_INET ? address.v4.sin_port : 0;
+	return getsockname(fd, &address.any, &size) ? 0 : address__port(&address);
 }
 
 static int count(const struct event_base *loop UNUSED, const struct watch *watch, void *context)

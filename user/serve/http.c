@@ -70,8 +70,12 @@ static struct bufferevent *accept_client(struct event_base *loop, void *context)
 	return stream;
 }
 
-static const char *remedy(int err)
+static const char *remedy(int err, const union address *address)
 {
+	if (err == -EADDRINUSE && address__port(address) == DEFAULT_PORT)
+		return "It is also the default port of OpenTelemetry's Prometheus exporter; "
+		       "'clrbpf "
+		       "doctor' says who has it. Choose another port with --listen.";
 	if (err == -EADDRINUSE)
 		return "Is another 'clrbpf serve' running? Choose another port with --listen.";
 	if (err == -EADDRNOTAVAIL)
@@ -86,7 +90,7 @@ struct http *http__open(struct event_base *loop, union address *address)
 
 	if (fd < 0) {
 		log__error("cannot listen on %s: %s. %s", address__text(address).text,
-			   strerror(-fd), remedy(fd));
+			   strerror(-fd), remedy(fd, address));
 		return NULL;
 	}
 	http = xcalloc(1, sizeof(*http));
