@@ -2,16 +2,17 @@
 
 import contextlib
 from pathlib import Path
-from typing import Dict, List, Optional
+from typing import Dict, List, Optional, Sequence
 
 from .process import kill_and_wait, wait_until
 
 CPU_PERIOD_US = 100_000
 V1_CONTROLLERS = ("cpu", "cpuacct", "memory", "pids", "name=systemd")
+CONTAINER_CONTROLLERS = (*V1_CONTROLLERS, "blkio", "cpuset", "devices", "freezer")
 UNIFIED = ""
 
 
-def _hierarchies() -> Dict[str, Path]:
+def _hierarchies(wanted: Sequence[str]) -> Dict[str, Path]:
     """
     Version 1 groups go below this process's own, so that its limits still hold. In version 2 a
     group with processes cannot hand controllers down, so they go below the root.
@@ -26,7 +27,7 @@ def _hierarchies() -> Dict[str, Path]:
         if kind == "cgroup2":
             mounts[UNIFIED] = Path(folder)
         elif kind == "cgroup":
-            for controller in set(V1_CONTROLLERS) & set(options.split(",")):
+            for controller in set(wanted) & set(options.split(",")):
                 below = Path(folder, own[controller])
                 mounts[controller] = below if below.is_dir() else Path(folder)
     return mounts
@@ -35,15 +36,18 @@ def _hierarchies() -> Dict[str, Path]:
 class Cgroup:
     """A group whose path ends in `path` in every hierarchy. Parents are made as needed."""
 
-    def __init__(self, path: str):
+    def __init__(self, path: str, controllers: Sequence[str] = V1_CONTROLLERS):
         self.path = "/" + path.strip("/")
-        self._mounts = _hierarchies()
+        self._mounts = _hierarchies(controllers)
         self._made: List[Path] = []
         self.folders = sorted({self.folder(controller) for controller in self._mounts})
         for folder in self.folders:
             for missing in [f for f in (*reversed(folder.parents), folder) if not f.exists()]:
                 missing.mkdir()
                 self._made.append(missing)
+        if self.is_v1("cpuset"):  # which takes no process until it has CPUs and memory
+            for file in (self.folder("cpuset") / f"cpuset.{part}" for part in ("cpus", "mems")):
+                file.write_text((file.parents[1] / file.name).read_text())
 
     def folder(self, controller: str = UNIFIED) -> Path:
         """Where the files of "cpu" or "memory" are; by default, the version 2 folder."""
