@@ -4,6 +4,8 @@
 /* The first few of a second are read at once, while a crashing process can still be asked. */
 #define URGENT_THROWS 10
 #define NEW_PATHS_PER_SECOND 200
+#define STRING_CHARACTERS_AT 12
+#define SI_KERNEL 0x80 /* the code of a fault that has no address */
 #define FRAME_LIMIT 40
 #define FNV_BASIS 0xcbf29ce484222325ULL
 #define FNV_PRIME 0x100000001b3ULL
@@ -160,6 +162,22 @@ static __always_inline enum throw_sent send_throw(struct pt_regs *regs, struct w
 	return sent;
 }
 
+static __always_inline void send_fail_fast(struct pt_regs *regs, struct wire_target *target)
+{
+	__u64 text = current_probe(regs) == PROBE_FAIL_FAST
+			     ? argument(regs, 1)
+			     : argument(regs, 0) + STRING_CHARACTERS_AT;
+	struct wire_fail_fast *record = record__begin(target, STREAM_EXCEPTIONS, RECORD_FAIL_FAST,
+						      sizeof(*record), bpf_ktime_get_ns(), NULL);
+
+	if (!record)
+		return;
+	record->message[0] = 0;
+	if (!config.no_messages)
+		read_utf16(record->message, sizeof(record->message), text);
+	record__send(record, true);
+}
+
 /* ExceptionThrown_V1(type, message, ip, hresult, flags). */
 SEC("uprobe")
 int on_throw(struct pt_regs *regs)
@@ -173,6 +191,10 @@ int on_throw(struct pt_regs *regs)
 
 	if (!target)
 		return 0;
+	if (current_probe(regs) != PROBE_THROW) {
+		send_fail_fast(regs, target);
+		return 0;
+	}
 	now = bpf_ktime_get_ns();
 	thread = current_thread();
 	if (thread)
@@ -206,27 +228,70 @@ int on_throw(struct pt_regs *regs)
 	return 0;
 }
 
+static __always_inline bool has_handler(struct task_struct *task, __u32 signal)
+{
+	struct sighand_struct *all = BPF_CORE_READ(task, sighand);
+
+	switch (signal) {
+	case SIGILL:
+		return BPF_CORE_READ(all, action[SIGILL - 1].sa.sa_handler);
+	case SIGBUS:
+		return BPF_CORE_READ(all, action[SIGBUS - 1].sa.sa_handler);
+	case SIGFPE:
+		return BPF_CORE_READ(all, action[SIGFPE - 1].sa.sa_handler);
+	default:
+		return BPF_CORE_READ(all, action[SIGSEGV - 1].sa.sa_handler);
+	}
+}
+
+/*
+ * Notes a fault, and returns true if it is the end. For one in native code the runtime takes its
+ * handler away and lets the instruction fail again. Its test for an overflow is the one used here.
+ */
+static __always_inline bool note_fault(struct wire_fault *fault, struct task_struct *task,
+				       __u32 signal, struct kernel_siginfo *info)
+{
+	int code = BPF_CORE_READ(info, si_code);
+
+	if (code <= 0)
+		return false;
+	fault->time = bpf_ktime_get_ns();
+	fault->address = (__u64)BPF_CORE_READ(info, _sifields._sigfault._addr);
+	fault->has_address = code != SI_KERNEL && (signal == SIGSEGV || signal == SIGBUS);
+	fault->is_overflow =
+		signal == SIGSEGV && fault->has_address &&
+		fault->address - (user_registers(task)->sp - STACK_PAGE) < 2 * STACK_PAGE;
+	return fault->is_overflow || !has_handler(task, signal);
+}
+
 /* The runtime aborts on an unhandled exception with the frame that threw still on the stack. */
 SEC("tp_btf/signal_generate")
 int on_abort(__u64 *arguments)
 {
 	struct task_struct *receiver = (void *)arguments[2];
 	struct task_struct *current = bpf_get_current_task_btf();
+	__u32 signal = arguments[0];
+	bool is_fault =
+		signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE;
 	struct thread_state *thread;
 	struct wire_target *target;
 	struct wire_abort *record;
 
-	if ((__u32)arguments[0] != SIGABRT || receiver->tgid != current->tgid)
+	if ((signal != SIGABRT && !is_fault) || receiver->tgid != current->tgid)
 		return 0;
 	target = target__by_pid(current_pid());
 	if (!target || !target__wants(target, STREAM_EXCEPTIONS))
 		return 0;
-	thread = bpf_task_storage_get(&threads, current, NULL, 0);
-	record = record__begin(target, STREAM_EXCEPTIONS, RECORD_ABORT, sizeof(*record),
-			       bpf_ktime_get_ns(), (void *)bpf_task_pt_regs(current));
+	thread = current_thread();
+	if (is_fault &&
+	    (!thread || !note_fault(&thread->last_fault, current, signal, (void *)arguments[1])))
+		return 0;
+	record = record__begin(target, STREAM_EXCEPTIONS, is_fault ? RECORD_FAULT : RECORD_ABORT,
+			       sizeof(*record), bpf_ktime_get_ns(), user_registers(current));
 	if (!record)
 		return 0;
 	record->last_throw = thread ? thread->last_throw : 0;
+	record->last_fault = thread ? thread->last_fault : (struct wire_fault){ 0 };
 	record__send(record, true);
 	return 0;
 }

@@ -10,8 +10,12 @@
 #include <bpf/bpf_helpers.h>
 
 #define CLONE_THREAD 0x10000
+#define SIGILL 4
 #define SIGABRT 6
+#define SIGBUS 7
+#define SIGFPE 8
 #define SIGKILL 9
+#define SIGSEGV 11
 #define SIGSTOP 19
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -48,6 +52,18 @@ struct signal_struct {
 	int group_exit_code;
 };
 
+struct sigaction {
+	void *sa_handler;
+};
+
+struct k_sigaction {
+	struct sigaction sa;
+};
+
+struct sighand_struct {
+	struct k_sigaction action[64];
+};
+
 struct thread_struct {
 	unsigned long fsbase;
 };
@@ -78,6 +94,7 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct mm_struct *mm;
 	struct signal_struct *signal;
+	struct sighand_struct *sighand;
 	struct thread_struct thread;
 	unsigned int __state; // NOLINT(bugprone-reserved-identifier)
 	int on_cpu;
@@ -91,8 +108,15 @@ struct bpf_iter__task {
 	struct task_struct *task;
 };
 
+union __sifields { // NOLINT(bugprone-reserved-identifier)
+	struct {
+		void *_addr;
+	} _sigfault;
+};
+
 struct kernel_siginfo {
 	int si_code;
+	union __sifields _sifields;
 };
 
 #pragma clang attribute pop

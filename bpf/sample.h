@@ -12,6 +12,7 @@ struct watched_thread {
 	__u32 epoch;
 	__u32 sweep;	      /* the last that reported it */
 	__u64 stack_switches; /* one more than its context switches when a sweep sent its stack */
+	__u64 swept_switches; /* the same, at the last sweep */
 	struct wire_waits waits;
 	__u64 sampled_at; /* its last CPU sample, plus the time that it has waited since; or 0 */
 	__u64 site_places[WAIT_SITES];

@@ -17,6 +17,7 @@ struct thread_state {
 	struct jit_start compiling[JIT_NESTING];
 	__u32 compiles;
 	__u64 last_throw;
+	struct wire_fault last_fault;
 	__u64 lock_began, lock_id, lock_owner;
 };
 

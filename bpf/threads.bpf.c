@@ -71,6 +71,7 @@ static __always_inline bool report(struct task_struct *task, struct wire_target 
 				   struct watched_thread *thread)
 {
 	__u64 switches = task__switches(task);
+	__u32 stride = target->sweep.stride;
 
 	if (is_on_cpu(task)) {
 		if (!target__wants(target, STREAM_THREADS))
@@ -83,6 +84,12 @@ static __always_inline bool report(struct task_struct *task, struct wire_target 
 		thread->waits.since = bpf_ktime_get_ns();
 	if (thread->stack_switches == switches + 1)
 		return send_without_stack(task, target, thread, THREAD_UNCHANGED);
+	/* A thread that has come to rest never waits for its turn: it may be stuck. */
+	if (stride > 1 && thread->swept_switches != switches + 1 &&
+	    ((__u32)task->pid + target->sweep.number) % stride) {
+		thread->swept_switches = switches + 1;
+		return send_without_stack(task, target, thread, THREAD_SKIPPED);
+	}
 	return send_with_stack(task, target, thread, switches);
 }
 

@@ -51,6 +51,8 @@ struct wire_sweep {
 	__u32 number;
 	__u32 is_open;
 	__u32 missed_some;
+	__u32 stride,
+		unused; /* above 1, only one in so many threads that have run sends its stack */
 };
 
 /* What user space changes as it goes, and what the kernel counts for the host as a whole. */
@@ -194,6 +196,8 @@ enum probe {
 	PROBE_METHOD_LOAD,
 	PROBE_METHOD_UNLOAD,
 	PROBE_THROW,
+	PROBE_FAIL_FAST,	/* given the message's characters, as its second argument */
+	PROBE_FAIL_FAST_STRING, /* given a System.String */
 	PROBE_CONTENTION_START,
 	PROBE_CONTENTION_START_OWNED,
 	PROBE_CONTENTION_STOP,
@@ -240,6 +244,8 @@ enum record_type {
 	RECORD_METHOD_UNLOAD,
 	RECORD_THROW,
 	RECORD_ABORT,
+	RECORD_FAULT,
+	RECORD_FAIL_FAST,
 	RECORD_LOCK,
 	RECORD_ALLOC,
 	RECORD_ALLOC_SPAN,
@@ -401,10 +407,24 @@ struct wire_throw_count {
 	__u16 type[THROW_TYPE_UNITS];
 };
 
-/* A thread sent its own process SIGABRT. */
+/* The processor refused an instruction. The runtime makes exceptions of most of these. */
+struct wire_fault {
+	__u64 time;    /* 0 for none */
+	__u64 address; /* that it tried to use */
+	__u32 has_address, is_overflow;
+};
+
+/* A thread sent its own process SIGABRT or, in a RECORD_FAULT, had a fault that it cannot survive.
+ */
 struct wire_abort {
 	struct wire_header header;
 	__u64 last_throw; /* when this thread last threw; 0 for never */
+	struct wire_fault last_fault;
+};
+
+struct wire_fail_fast {
+	struct wire_header header;
+	__u16 message[1024];
 };
 
 struct wire_lock {
@@ -491,6 +511,7 @@ enum thread_flag {
 	THREAD_UNCHANGED = 1 << 2, /* it has not run since a sweep sent its stack */
 	THREAD_EXITED = 1 << 3,
 	THREAD_NEW_SITE = 1 << 4, /* this wait's site was that of another depth until now */
+	THREAD_SKIPPED = 1 << 5,  /* it is not its turn to send a stack */
 };
 
 /* A RECORD_THREAD from a sweep, or a RECORD_WAIT from a thread that leaves its CPU. */

@@ -16,6 +16,7 @@ struct search {
 	struct elf_section text;
 	struct function_table functions;
 	VEC(struct candidate) candidates;
+	int fail_fast_overloads;
 };
 
 bool usdt_site__name(struct usdt_site *site, const char *provider, const char *event)
@@ -115,15 +116,21 @@ static void locate_by_call(void *context, const struct runtime_call *call)
 {
 	struct search *search = context;
 	struct usdt_site site = { 0 };
+	bool is_overload = call->is_fcall && !strcmp(call->name, "FailFast") &&
+			   search->fail_fast_overloads < USDT_FAIL_FAST_OVERLOADS;
+	bool is_wait = search->sites->has_managed_waits && (!strcmp(call->name, USDT_WAIT_BEGINS) ||
+							    !strcmp(call->name, USDT_WAIT_ENDS));
+	bool is_qcall = !call->is_fcall && (is_wait || !strcmp(call->name, USDT_FAIL_FAST));
 
-	if (call->is_fcall ||
-	    (strcmp(call->name, USDT_WAIT_BEGINS) != 0 &&
-	     strcmp(call->name, USDT_WAIT_ENDS) != 0) ||
-	    search->sites->all.count >= USDT_SITE_LIMIT ||
+	if (!(is_overload || is_qcall) || search->sites->all.count >= USDT_SITE_LIMIT ||
 	    !find_function(search, call->function, &site.function, &site.function_size) ||
 	    site.function != call->function)
 		return;
-	memcpy(site.name, call->name, strlen(call->name)); /* one of those two */
+	if (is_overload)
+		snprintf(site.name, sizeof(site.name), USDT_FAIL_FAST "%d",
+			 search->fail_fast_overloads++);
+	else
+		memcpy(site.name, call->name, strlen(call->name)); /* one of those three */
 	vec__push(&search->sites->all, site);
 }
 
@@ -161,8 +168,7 @@ const char *usdt_sites__read(struct usdt_sites *sites, struct elf_file *file)
 		return "its runtime has an unknown layout: no LTTng tracepoints, USDT notes or "
 		       "EventPipe writers";
 	sites->has_managed_waits = has_managed_waits(file);
-	if (sites->has_managed_waits)
-		runtime_calls__each(file, locate_by_call, &search);
+	runtime_calls__each(file, locate_by_call, &search);
 
 	code__place_probes(&search.text, sites);
 	vec_for_each(site, &sites->all)

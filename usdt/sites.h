@@ -9,6 +9,9 @@
 /* Sites that are no events: managed code calls them around each blocking wait. */
 #define USDT_WAIT_BEGINS "ThreadNative_SetWaitSleepJoinState"
 #define USDT_WAIT_ENDS "ThreadNative_ClearWaitSleepJoinState"
+/* Nor is Environment.FailFast. Before .NET 9 each overload is a function, named with a number. */
+#define USDT_FAIL_FAST "Environment_FailFast"
+#define USDT_FAIL_FAST_OVERLOADS 3
 
 /* One event of the DotNETRuntime provider. Addresses are the file's own; 0 means none. */
 struct usdt_site {

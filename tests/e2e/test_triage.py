@@ -1,6 +1,7 @@
 """Each kind of trouble, on real runtimes, must be the first finding and name what is guilty."""
 
 import os
+import re
 import signal
 import threading
 import urllib.request
@@ -256,7 +257,7 @@ def browse(port, done, served):
 
 
 @pytest.mark.parametrize("version", dotnet.ASPNETCORE, ids="net{}".format)
-def test_healthy_services(undisturbed, workload, trace, cleanup, version):
+def test_healthy_services(undisturbed, workload, trace, clrbpf, cleanup, version):
     """One is idle, one is under load from before, and one starts while it is watched."""
     name = unique_name("shop")
 
@@ -277,7 +278,8 @@ def test_healthy_services(undisturbed, workload, trace, cleanup, version):
     start()
     verdict, = tracer.finish(0).events("verdict")
     assert (verdict["result"], verdict["processes"]) == ("nothing_found", 3)
-    assert len(verdict["checked"]) == 14
+    kinds = re.findall(r"^  (\w+): ", clrbpf("triage", "--help").stdout, re.MULTILINE)
+    assert verdict["checked"] == kinds and len(kinds) >= 15
     assert any("awaits" in sentence for sentence in verdict["unobserved"])
     assert len(served) > 100 and set(served) == {200}
 

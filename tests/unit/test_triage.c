@@ -123,7 +123,7 @@ static void compile(struct story *story, int count)
 static void allocating(struct story *story, int64_t second UNUSED)
 {
 	collect(story, GC_REASON_ALLOC_SMALL, 50 * MIB, (struct pause_event){ 0 });
-	burn(story, 900, GUILTY);
+	burn(story, 900, "memset < " GUILTY);
 }
 
 static void inducing(struct story *story, int64_t second UNUSED)
@@ -206,6 +206,12 @@ static void beside_the_tracer(struct story *story, int64_t second UNUSED)
 	wait_for_a_cpu(story, 3000, "clrbpf", 3000);
 }
 
+static void under_a_load_test(struct story *story, int64_t second UNUSED)
+{
+	wait_for_a_cpu(story, 3000, "wrk", 3000);
+	story->second.counters.neighbour_connected = true;
+}
+
 static void starved_and_inducing(struct story *story, int64_t second)
 {
 	starved(story, second);
@@ -221,6 +227,7 @@ static void a_neighbour_is_blamed_last_and_only_with_evidence(void **state UNUSE
 	expect_nothing(on_a_crowded_host);
 	assert_non_null(strstr(verdict.notes.items[0], "which no other process explains"));
 	expect_nothing(beside_the_tracer);
+	expect_nothing(under_a_load_test);
 	judge(starved_and_inducing);
 	assert_int_equal(verdict.findings.count, 2);
 	assert_int_equal(verdict.findings.items[1].kind, FINDING_CPU_STARVED);
@@ -237,16 +244,16 @@ static void spinning(struct story *story, int64_t second UNUSED)
 	burn(story, 950, FROM_GUILTY("System.String.IndexOf(Char)"));
 }
 
-static void throwing(struct story *story, int64_t second)
+static void throwing(struct story *story, int64_t second UNUSED)
 {
 	throw(story, "System.FormatException", 5000);
-	spinning(story, second);
+	burn(story, 950, FROM_GUILTY("System.Runtime.EH.DispatchEx()"));
 }
 
-static void compiling(struct story *story, int64_t second)
+static void compiling(struct story *story, int64_t second UNUSED)
 {
 	compile(story, 50);
-	spinning(story, second);
+	burn(story, 950, FROM_GUILTY("System.Linq.Expressions.Compile()"));
 }
 
 static void a_cause_takes_in_the_cpu_that_it_burns(void **state UNUSED)
@@ -283,8 +290,80 @@ static void two_troubles(struct story *story, int64_t second UNUSED)
 	burn(story, 950, "Shop.Search.Rank()");
 }
 
+/* As under an interpreter, one method is the nearest to all that goes on. */
+static void throwing_and_concatenating(struct story *story, int64_t second)
+{
+	throw(story, "System.FormatException", 200);
+	allocating(story, second);
+}
+
+static void computing_with_large_results(struct story *story, int64_t second)
+{
+	churning(story, second);
+	burn(story, 500, FROM_GUILTY("System.Text.Json.JsonSerializer.Serialize()"));
+	burn(story, 400, "Shop.Cart.Total{lambda#1}(Item) < System.Linq.Enumerable.Any() < " GUILTY);
+}
+
+static void serving(struct story *story, int64_t second UNUSED)
+{
+	burn(story, 900, "__sys_sendmsg < System.Net.Sockets.Socket.Send() < Shop.Server.Reply()");
+	burn(story, 500, GUILTY);
+}
+
+static void what_costs_most_is_the_cause(void **state UNUSED)
+{
+	const struct finding *hot = expect_only(computing_with_large_results, FINDING_CPU_HOTSPOT,
+						"90% of a core goes to " GUILTY);
+
+	assert_int_equal(hot->symptoms.items->kind, FINDING_LOH_CHURN);
+	expect_nothing(serving);
+}
+
+static void rethrowing(struct story *story, int64_t failures)
+{
+	struct event passed_on = story__event(story, EVENT_THROWS);
+
+	throw(story, "System.TimeoutException", failures);
+	passed_on.throws = (struct throws_event){ "System.TimeoutException", "Shop.Handle(...)",
+						  3 * failures, 3 * failures };
+	story__send(story, passed_on, NULL);
+	story->second.counters.exception_count += 3 * failures;
+}
+
+static void failing_now_and_then(struct story *story, int64_t second UNUSED)
+{
+	rethrowing(story, 40);
+}
+
+static void failing_often(struct story *story, int64_t second UNUSED)
+{
+	rethrowing(story, 150);
+}
+
+static void racing(struct story *story, int64_t second)
+{
+	struct event thrown = story__event(story, EVENT_EXCEPTION);
+
+	thrown.exception.type = "System.IndexOutOfRangeException";
+	story__send(story, thrown,
+		    second == 4 ? FROM_GUILTY("System.Collections.Generic.List<T>.Add(T)")
+				: "Shop.Search.Rank()");
+}
+
+static void failures_count_and_rethrows_do_not(void **state UNUSED)
+{
+	expect_nothing(failing_now_and_then);
+	assert_int_equal(
+		expect_only(failing_often, FINDING_EXCEPTION_STORM, "150 exceptions")->suspects.count,
+		1);
+	expect_only(racing, FINDING_GRAVE_EXCEPTION, "IndexOutOfRangeException in " GUILTY);
+}
+
 static void unrelated_troubles_stay_apart(void **state UNUSED)
 {
+	judge(throwing_and_concatenating);
+	assert_int_equal(verdict.findings.count, 2);
+	assert_int_equal(verdict.findings.items[1].kind, FINDING_GC_PRESSURE);
 	judge(two_troubles);
 	assert_int_equal(verdict.findings.count, 2);
 	assert_int_equal(verdict.findings.items[0].kind, FINDING_EXCEPTION_STORM);
@@ -614,6 +693,8 @@ int main(void)
 		cmocka_unit_test(pauses_are_blamed_on_their_cause),
 		cmocka_unit_test(a_cause_takes_in_the_cpu_that_it_burns),
 		cmocka_unit_test(events_without_a_stack_do_not_hide_the_guilty),
+		cmocka_unit_test(what_costs_most_is_the_cause),
+		cmocka_unit_test(failures_count_and_rethrows_do_not),
 		cmocka_unit_test(unrelated_troubles_stay_apart),
 		cmocka_unit_test(blocked_threads_are_told_apart),
 		cmocka_unit_test(memory_is_blamed_on_the_part_that_holds_it),

@@ -64,6 +64,11 @@ void losses__free(struct losses *losses)
 	vec__free(&losses->all);
 }
 
+bool loss__is_sampling(const struct loss *loss)
+{
+	return strstr(loss->reason, LOST_ON_PURPOSE);
+}
+
 /* Processes lose the same seconds, so their times are not added up. */
 static void describe_amount(const struct loss *loss, char *out, size_t size)
 {
@@ -73,7 +78,8 @@ static void describe_amount(const struct loss *loss, char *out, size_t size)
 		if (share->duration_ns > longest->duration_ns)
 			longest = share;
 	if (loss->count)
-		snprintf(out, size, " (%s)", units__count(loss->count).text);
+		snprintf(out, size, " (%s%s)", units__count(loss->count).text,
+			 loss__is_sampling(loss) ? " skipped" : "");
 	else if (longest->duration_ns && loss->shares.count > 1)
 		snprintf(out, size, " (for up to %s)", units__duration(longest->duration_ns).text);
 	else if (longest->duration_ns)
@@ -111,8 +117,8 @@ char *loss__describe(const struct loss *loss)
 	char amount[80] = "", *processes = describe_processes(loss), *text;
 
 	describe_amount(loss, amount, sizeof(amount));
-	text = xasprintf("Lost: %s%s%s%s%s.", loss->what, amount, processes,
-			 loss->reason[0] ? ": " : "", loss->reason);
+	text = xasprintf("%s: %s%s%s%s%s.", loss__is_sampling(loss) ? "Sampled" : "Lost",
+			 loss->what, amount, processes, loss->reason[0] ? ": " : "", loss->reason);
 	free(processes);
 	return text;
 }

@@ -27,5 +27,7 @@ void losses__add(struct losses *losses, const struct process *process,
 		 const struct lost_event *lost);
 void losses__free(struct losses *losses);
 
+/* True if it was left out on purpose. */
+bool loss__is_sampling(const struct loss *loss);
 /* "Lost: samples (1,204) in Shop (4242): the ring buffer was full." Free the result. */
 char *loss__describe(const struct loss *loss);

@@ -272,6 +272,24 @@ static void list_checks(const struct triage *triage, struct verdict *verdict)
 						"'clrbpf awaits' shows them."));
 }
 
+static void list_sampling(const struct triage *triage, struct verdict *verdict)
+{
+	char *list = NULL;
+
+	vec_for_each(loss, &triage->losses.all) {
+		char *before = list;
+
+		if (!loss__is_sampling(loss))
+			continue;
+		list = xasprintf("%s%s%s", before ?: "", before ? ", " : "", loss->what);
+		free(before);
+	}
+	if (list)
+		vec__push(&verdict->unobserved,
+			  xasprintf("Sampled " LOST_ON_PURPOSE ": %s. Totals are exact.", list));
+	free(list);
+}
+
 void triage__conclude(const struct triage *triage, struct verdict *verdict)
 {
 	*verdict = (struct verdict){ .start = triage->start,
@@ -286,8 +304,10 @@ void triage__conclude(const struct triage *triage, struct verdict *verdict)
 	vec__sort(&verdict->findings, worst_first);
 	merge_crash_loops(verdict);
 	vec_for_each(loss, &triage->losses.all)
-		vec__push(&verdict->unobserved, loss__describe(loss));
+		if (!loss__is_sampling(loss))
+			vec__push(&verdict->unobserved, loss__describe(loss));
 	list_checks(triage, verdict);
+	list_sampling(triage, verdict);
 	vec_for_each(note, &triage->notes)
 		vec__push(&verdict->notes, xstrdup(*note));
 }

@@ -10,6 +10,7 @@
 #define INDENT 14
 #define CALLERS_SHOWN 6
 #define CALLEES_SHOWN 4
+#define GAPS_SHOWN 3
 
 #define BOLD "\033[1m"
 #define RED "\033[1;31m"
@@ -131,8 +132,12 @@ static void print_stack(const struct stack *whole, FILE *out)
 		depth--;
 	end = MIN(depth, at + 1 + CALLERS_SHOWN);
 	print_frame(out, "stack", "", stack, at);
-	for (size_t i = at + 1; i < end; i++)
-		print_frame(out, "", "  from ", stack, i);
+	for (size_t i = at + 1; i < end; i++) {
+		if (i > at + 1 && stack__repeats(stack, i, i - 1))
+			end = i;
+		else
+			print_frame(out, "", "  from ", stack, i);
+	}
 	if (end < depth)
 		fprintf(out, "%*s  and %zu more\n", INDENT, "", depth - end);
 	for (size_t i = 1;
@@ -202,18 +207,30 @@ static void print_checks(const struct verdict *verdict, FILE *out)
 	fputc('\n', out);
 }
 
+static void print_sentences(FILE *out, const char *label, char *const *sentences, size_t count,
+			    size_t limit)
+{
+	size_t shown = count - 1 > limit ? MIN(count, limit) : count;
+
+	for (size_t i = 0; i < shown; i++)
+		print_line(out, i ? "" : label, "", sentences[i]);
+	if (shown < count)
+		fprintf(out, "%*sAnd %zu more, which --json lists.\n", INDENT, "", count - shown);
+}
+
 void verdict__print(const struct verdict *verdict, FILE *out, bool colour)
 {
+	/* Without a finding, what could not be seen is the news. */
+	size_t limit = verdict->findings.count ? GAPS_SHOWN : SIZE_MAX;
+
 	vec_for_each(finding, &verdict->findings) {
 		finding__print(finding, out, colour);
 		fputc('\n', out);
 	}
 	print_result(verdict, out);
-	if (verdict->processes)
+	if (verdict->processes && !verdict->findings.count)
 		print_checks(verdict, out);
-	vec_for_each(sentence, &verdict->unobserved)
-		print_line(out, sentence == verdict->unobserved.items ? "not seen" : "", "",
-			   *sentence);
-	vec_for_each(sentence, &verdict->notes)
-		print_line(out, sentence == verdict->notes.items ? "also" : "", "", *sentence);
+	print_sentences(out, "not seen", verdict->unobserved.items, verdict->unobserved.count,
+			limit);
+	print_sentences(out, "also", verdict->notes.items, verdict->notes.count, SIZE_MAX);
 }

@@ -96,11 +96,11 @@ static void report_losses(const struct target *target, const struct tracer *trac
 					   : "records came faster than clrbpf read them");
 	if (losses->thinned)
 		target__lost(target, tracer->what, (int64_t)losses->thinned, target->counted_at,
-			     "thinned to keep the cost down; totals are still exact");
+			     "thinned " LOST_ON_PURPOSE "; totals are still exact");
 	if (losses->stackless) {
 		snprintf(stacks, sizeof(stacks), "%s stacks", tracer->what);
 		target__lost(target, stacks, (int64_t)losses->stackless, target->counted_at,
-			     tracer->why_stackless ?: "left out to keep the cost down");
+			     tracer->why_stackless ?: "left out " LOST_ON_PURPOSE);
 	}
 }
 

@@ -82,6 +82,7 @@ struct target {
 	int64_t next_method_look;
 	struct route_watch *routes;
 	bool is_sweep_due;
+	int64_t swept_pages, skipped_stacks; /* in the sweep that is under way */
 	int64_t awaits_allocation_since;
 	struct alloc_shares *alloc_shares;
 

@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -5,7 +6,10 @@
 #include "user/capture/trace_calls.h"
 #include "user/capture/tracer.h"
 #include "user/stack/managed_names.h"
+#include "user/stack/unwinder.h"
 
+/* The runtime prints a stack, and may write a dump, before it aborts for a fault. */
+#define FAULT_TO_ABORT_NS (10 * NS_PER_SEC)
 #define THROWS_KEPT 16
 #define THROWS_AT_EXIT 5
 /* What the runtime gives for an exception that has no message of its own. */
@@ -21,7 +25,10 @@ struct throw_log {
 	struct kept_throw latest[THROWS_KEPT];
 	size_t count;
 	struct event *unhandled;
-	const struct stack *abort_stack;
+	const struct stack *abort_stack; /* or that of the fault that ended it */
+	bool has_aborted, has_failed_fast;
+	struct wire_fault fault;
+	char *fail_fast_message;
 };
 
 static void plan_exceptions(struct probe_plan *plan)
@@ -29,6 +36,17 @@ static void plan_exceptions(struct probe_plan *plan)
 	/* At a higher level the runtime would also format a method name for every catch. */
 	plan->needs = (struct switch_needs){ KEYWORD_EXCEPTION, LEVEL_ERROR };
 	probe_plan__add(plan, "ExceptionThrown_V1", PROBE_THROW);
+	if (probe_plan__has(plan, USDT_FAIL_FAST)) {
+		probe_plan__add(plan, USDT_FAIL_FAST, PROBE_FAIL_FAST);
+		return;
+	}
+	for (int i = 0; i < USDT_FAIL_FAST_OVERLOADS; i++) {
+		char name[USDT_NAME_SIZE];
+
+		snprintf(name, sizeof(name), USDT_FAIL_FAST "%d", i);
+		if (probe_plan__has(plan, name))
+			probe_plan__add(plan, name, PROBE_FAIL_FAST_STRING);
+	}
 }
 
 static struct throw_log *log_of(struct target *target)
@@ -103,9 +121,14 @@ static void on_abort(struct target *target, const struct wire_abort *record)
 	struct throw_log *log = log_of(target);
 	const struct kept_throw *kept;
 
+	log->has_aborted = true;
 	/* The runtime's handler raises the signal again, from further inside itself. */
 	if (log->abort_stack)
 		return;
+	/* A fault that became an exception is over. */
+	if (record->last_fault.time > record->last_throw &&
+	    record->header.time - record->last_fault.time < FAULT_TO_ABORT_NS)
+		log->fault = record->last_fault;
 	managed_names__note_images(target__names(target));
 	log->abort_stack = target__event_of(target, EVENT_EXIT, &record->header).stack;
 	for (size_t age = 0; log->abort_stack && (kept = recall(log, age)); age++) {
@@ -122,11 +145,39 @@ static void on_abort(struct target *target, const struct wire_abort *record)
 	}
 }
 
+/* Unlike a probe's, its native frames are the news. */
+static void on_fault(struct target *target, const struct wire_abort *record)
+{
+	struct throw_log *log = log_of(target);
+	struct stack_snapshot snapshot;
+
+	/* In PID 1, which its own SIGABRT does not end, abort goes on to cause a fault. */
+	if (log->has_aborted || log->fault.time)
+		return;
+	log->fault = record->last_fault;
+	managed_names__note_images(target__names(target));
+	if (record__snapshot(&record->header, &snapshot))
+		log->abort_stack = unwinder__walk(target__unwinder(target), &snapshot);
+}
+
+static void on_fail_fast(struct target *target, const struct wire_fail_fast *record)
+{
+	struct throw_log *log = log_of(target);
+
+	if (!log->has_failed_fast && record->message[0])
+		log->fail_fast_message = xstrdup(RECORD_TEXT(record->message));
+	log->has_failed_fast = true;
+}
+
 static void on_exception_record(struct target *target, const struct wire_header *record)
 {
 	if (record->type == RECORD_THROW) {
 		calls__thrown(target, record);
 		on_throw(target, (const void *)record);
+	} else if (record->type == RECORD_FAULT) {
+		on_fault(target, (const void *)record);
+	} else if (record->type == RECORD_FAIL_FAST) {
+		on_fail_fast(target, (const void *)record);
 	} else {
 		on_abort(target, (const void *)record);
 	}
@@ -195,10 +246,17 @@ char *exceptions__explain_exit(const struct target *target, struct event *exit)
 
 	exit->exit.last_exceptions = text;
 	exit->exit.unhandled = unhandled ? text + unhandled_at : NULL;
-	exit->exit.aborted = log && log->abort_stack;
+	exit->exit.aborted = log && log->has_aborted;
+	exit->exit.faulted = log && log->fault.time;
+	exit->exit.fault_address = log && log->fault.has_address && log->fault.address <= INT64_MAX
+					   ? (int64_t)log->fault.address
+					   : UNKNOWN;
+	exit->exit.stack_overflow = log && log->fault.is_overflow;
+	exit->exit.failed_fast = log && log->has_failed_fast;
+	exit->exit.fail_fast_message = log ? log->fail_fast_message : NULL;
 	if (unhandled)
 		exit->stack = stack__ref(first_stack_of(log, unhandled) ?: log->abort_stack);
-	else if (log)
+	else if (log && (log->abort_stack || !log->fault.time))
 		exit->stack = stack__ref(log->abort_stack
 						 ?: last ? first_stack_of(log, last->event)
 							 : NULL);
@@ -231,6 +289,7 @@ static void forget_exceptions(struct target *target)
 	}
 	event__free(log->unhandled);
 	stack__unref(log->abort_stack);
+	free(log->fail_fast_message);
 	free(log);
 }
 

@@ -10,6 +10,7 @@
 #include "user/capture/sample.h"
 #include "user/capture/thread_table.h"
 #include "user/capture/tracer.h"
+#include "user/stack/unwinder.h"
 
 #define CATCH_HZ 4000
 /* Passes that may wait for running threads, and passes in all: more are needed to fit the ring. */
@@ -17,6 +18,9 @@
 #define PASS_LIMIT 256
 #define FIRST_WAIT_US 400
 #define DRAIN_TRIES 500
+/* A process that sends fewer pages of stack in a sweep is not why that sweep was slow. */
+#define MANY_PAGES 512
+#define STRIDE_LIMIT 64
 
 static const char *sweep_problem(const struct capture *capture UNUSED)
 {
@@ -87,10 +91,27 @@ static bool has_stream(const struct target *target, enum stream stream)
 	return target->wire->streams & 1U << stream;
 }
 
+/* Sweeps may take a third of the budget. Past that, the threads of large processes take turns. */
+static void pace(struct target *target, int64_t sweep_cpu_ns)
+{
+	int64_t allowed_ns = MAX((int64_t)(target->capture->budget.share * NS_PER_SEC / 3), 1);
+	int64_t stride = MAX(target->wire->sweep.stride, 1);
+
+	if (target->skipped_stacks)
+		target__lost(target, "thread stacks", target->skipped_stacks, 0,
+			     "left out " LOST_ON_PURPOSE);
+	if (sweep_cpu_ns > allowed_ns && target->swept_pages >= MANY_PAGES)
+		stride *= sweep_cpu_ns / allowed_ns + 1;
+	else if (sweep_cpu_ns < allowed_ns / 3)
+		stride /= 2;
+	target->wire->sweep.stride = MIN(stride, STRIDE_LIMIT);
+	target->swept_pages = target->skipped_stacks = 0;
+}
+
 /* Sweeps the targets for which one is due. */
 static void sweep(struct capture *capture)
 {
-	int64_t began = clock__monotonic();
+	int64_t began = clock__monotonic(), cpu_ns;
 	bool any = false;
 	int err;
 
@@ -99,17 +120,22 @@ static void sweep(struct capture *capture)
 			continue;
 		target->wire->sweep.number++;
 		target->wire->sweep.missed_some = false;
+		if (has_stream(target, STREAM_WAITS))
+			target->wire->sweep.stride = 1;
 		target->wire->sweep.is_open = any = true;
 	}
 	if (!any)
 		return;
+	cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID);
 	err = run_passes(capture);
 	take_in_records(capture);
+	cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 	for (struct target *target = capture->targets; target; target = target->hh.next) {
 		if (!target->is_sweep_due)
 			continue;
 		target->is_sweep_due = false;
 		target->wire->sweep.is_open = false;
+		pace(target, cpu_ns);
 		if (err) {
 			target__lost(target, "thread", UNKNOWN, began, strerror(-err));
 			continue;
@@ -139,6 +165,7 @@ static void poll_sweeps(struct capture *capture)
 static void threads_turned(struct target *target, bool on)
 {
 	target->is_sweep_due = on;
+	target->wire->sweep.stride = 1;
 	thread_table__clear(target);
 	if (on)
 		target__prepare_to_unwind(target);
@@ -146,8 +173,16 @@ static void threads_turned(struct target *target, bool on)
 
 static void on_thread_record(struct target *target, const struct wire_header *record)
 {
-	target->capture->sweep_records += record->type == RECORD_THREAD;
-	thread_table__update(target, (const void *)record);
+	const struct wire_thread *thread = (const void *)record;
+	struct stack_snapshot snapshot;
+
+	if (record->type == RECORD_THREAD) {
+		target->capture->sweep_records++;
+		target->skipped_stacks += !!(thread->flags & THREAD_SKIPPED);
+		if (record__snapshot(record, &snapshot))
+			target->swept_pages += (int64_t)(snapshot.size / STACK_PAGE) + 1;
+	}
+	thread_table__update(target, thread);
 }
 
 const struct tracer thread_tracer = {

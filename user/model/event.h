@@ -67,7 +67,13 @@ struct exit_event {
 	const char *unhandled;
 	const char *last_exceptions;
 	int64_t aborted;
+	int64_t faulted, fault_address, stack_overflow;
+	int64_t failed_fast;
+	const char *fail_fast_message;
 };
+
+/* In the reason of an EVENT_LOST that is deliberate sampling. Recordings hold these words. */
+#define LOST_ON_PURPOSE "to keep the cost down"
 
 struct lost_event {
 	const char *what;
@@ -111,6 +117,7 @@ struct counters_event {
 	/* With SUBJECT_USAGE, once its threads have had to wait for a CPU. */
 	int64_t neighbour_pid, neighbour_ns;
 	const char *neighbour;
+	int64_t neighbour_connected;
 };
 
 enum gc_kind {

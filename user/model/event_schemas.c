@@ -68,7 +68,12 @@ static const struct field exit_fields[] = {
 	F("lifetime_ms", MS, exit.lifetime_ns, "how long it ran"),
 	F("unhandled", TEXT, exit.unhandled, "type and message of the exception that ended it"),
 	F("last_exceptions", JSON, exit.last_exceptions, "its last few exceptions, oldest first"),
-	F("stack", STACK, stack, "where the unhandled exception, else the last one, was thrown"),
+	F("stack", STACK, stack, "where the unhandled exception was thrown, else where it aborted or faulted, else the last throw"),
+	F("faulted", BOOL, exit.faulted, "the processor refused an instruction, and that ended it"),
+	F("fault_address", INT, exit.fault_address, "the address that the instruction tried to use"),
+	F("stack_overflow", BOOL, exit.stack_overflow, "that address was past the end of the thread's stack"),
+	F("failed_fast", BOOL, exit.failed_fast, "it called Environment.FailFast, as a failed assertion does"),
+	F("fail_fast_message", TEXT, exit.fail_fast_message, "the message of that call, unless --no-messages"),
 };
 
 static const struct field lost_fields[] = {
@@ -112,7 +117,8 @@ static const struct field counters_fields[] = {
 	COUNTER("gc_committed_bytes", INT, gc_committed_bytes, LEVEL, SUBJECT_USAGE, "memory committed to the GC heap"),
 	F("neighbour_pid", INT, counters.neighbour_pid, "the busiest other process on its CPUs"),
 	F("neighbour", TEXT, counters.neighbour, "its name"),
-	COUNTER("neighbour_ms", MS, neighbour_ns, SUM, SUBJECT_USAGE, "its CPU time"),
+	COUNTER("neighbour_ms", MS, neighbour_ns, SUM, SUBJECT_USAGE, "its CPU time, with that of others of its name"),
+	F("neighbour_connected", BOOL, counters.neighbour_connected, "it is a client or a server of this process"),
 	COUNTER("heap_bytes", INT, heap_bytes, LEVEL, SUBJECT_USAGE, "objects on the GC heap, garbage included, as GC.GetTotalMemory"),
 	COUNTER("allocated_bytes", INT, allocated_bytes, SUM, SUBJECT_USAGE, "allocated on the GC heap"),
 	COUNTER("pool_queue", INT, pool_queue, LEVEL, SUBJECT_USAGE, "work items that wait for a thread-pool thread"),

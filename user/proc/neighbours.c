@@ -7,11 +7,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "user/proc/app_name.h"
+#include "user/proc/connected.h"
 #include "user/proc/procfs.h"
 #include "user/proc/scan.h"
 
 #define LOOK_INTERVAL_NS (NS_PER_SEC / 2)
 #define STALE_AFTER_NS (3 * NS_PER_SEC)
+#define LINK_KEPT_NS (4 * NS_PER_SEC)
 #define THREADS_LOOKED_AT 256
 #define COMMAND_LINE_LIMIT (64 << 10)
 /* In "stat", counted from the state, which follows the name. */
@@ -49,7 +51,8 @@ static void look_around(struct neighbours *neighbours)
 	if (look.now.interval_ns < LOOK_INTERVAL_NS)
 		return;
 	scan__each_pid(look_at, &look);
-	neighbours__free(neighbours);
+	vec__free(&neighbours->all);
+	look.now.links = neighbours->links;
 	*neighbours = look.now;
 }
 
@@ -115,12 +118,62 @@ bool neighbour__name(pid_t pid, char name[NEIGHBOUR_NAME_SIZE])
 	return true;
 }
 
+static bool is_connected(struct neighbours *neighbours, pid_t pid, pid_t neighbour)
+{
+	struct neighbour_link link = { pid, neighbour, clock__monotonic() };
+	size_t kept = 0;
+
+	vec_for_each(known, &neighbours->links)
+		if (link.checked_at - known->checked_at < LINK_KEPT_NS)
+			neighbours->links.items[kept++] = *known;
+	neighbours->links.count = kept;
+	vec_for_each(known, &neighbours->links)
+		if (known->pid == pid && known->neighbour == neighbour)
+			return known->connected;
+	link.connected = processes__are_connected(pid, neighbour);
+	vec__push(&neighbours->links, link);
+	return link.connected;
+}
+
+/* The workers of a build or a batch job are one neighbour, for which the first stands. */
+struct namesakes {
+	char name[NEIGHBOUR_NAME_SIZE];
+	pid_t first;
+	int64_t ns;
+};
+
+static struct namesakes find_busiest(const struct neighbours *neighbours, pid_t pid,
+				     const cpu_set_t *ours)
+{
+	VEC(struct namesakes) groups = { 0 };
+	struct namesakes busiest = { 0 };
+
+	vec_for_each(neighbour, &neighbours->all) {
+		struct namesakes one = { .first = neighbour->pid };
+		size_t at = 0;
+
+		if (neighbour->pid != pid && neighbour->recent_ns > neighbours->interval_ns / 50)
+			one.ns = time_on(neighbour, ours);
+		if (!one.ns || !neighbour__name(neighbour->pid, one.name))
+			continue;
+		while (at < groups.count && strcmp(groups.items[at].name, one.name) != 0)
+			at++;
+		if (at == groups.count)
+			vec__push(&groups, one);
+		else
+			groups.items[at].ns += one.ns;
+		if (groups.items[at].ns > busiest.ns)
+			busiest = groups.items[at];
+	}
+	vec__free(&groups);
+	return busiest;
+}
+
 void neighbours__blame(struct neighbours *neighbours, pid_t pid, struct counters_event *counters)
 {
 	/* The kernel counts a throttled thread as waiting for a CPU. */
 	int64_t waited_ns = counters->run_queue_ns - MAX(counters->throttled_ns, 0);
-	int64_t most_ns = 0;
-	pid_t busiest = 0;
+	struct namesakes busiest;
 	cpu_set_t ours;
 
 	if (waited_ns < counters->interval_ns / 5 || counters->interval_ns < LOOK_INTERVAL_NS ||
@@ -129,25 +182,19 @@ void neighbours__blame(struct neighbours *neighbours, pid_t pid, struct counters
 	look_around(neighbours);
 	if (neighbours->interval_ns > STALE_AFTER_NS)
 		return;
-	vec_for_each(neighbour, &neighbours->all) {
-		bool may_lead = neighbour->pid != pid &&
-				neighbour->recent_ns > MAX(most_ns, neighbours->interval_ns / 50);
-		int64_t ns = may_lead ? time_on(neighbour, &ours) : 0;
-
-		if (ns > most_ns) {
-			most_ns = ns;
-			busiest = neighbour->pid;
-		}
-	}
-	if (!busiest || !neighbour__name(busiest, neighbours->name))
+	busiest = find_busiest(neighbours, pid, &ours);
+	if (!busiest.ns)
 		return;
-	counters->neighbour_pid = busiest;
+	memcpy(neighbours->name, busiest.name, sizeof(neighbours->name));
+	counters->neighbour_pid = busiest.first;
 	counters->neighbour = neighbours->name;
-	counters->neighbour_ns = (int64_t)((double)most_ns * (double)counters->interval_ns /
+	counters->neighbour_ns = (int64_t)((double)busiest.ns * (double)counters->interval_ns /
 					   (double)neighbours->interval_ns);
+	counters->neighbour_connected = is_connected(neighbours, pid, busiest.first);
 }
 
 void neighbours__free(struct neighbours *neighbours)
 {
 	vec__free(&neighbours->all);
+	vec__free(&neighbours->links);
 }

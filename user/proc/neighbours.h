@@ -16,9 +16,17 @@ struct neighbour {
 	int64_t total_ns, recent_ns; /* CPU time: ever, and between the last two looks */
 };
 
+/* Whether two processes were found to be connected, and when. */
+struct neighbour_link {
+	pid_t pid, neighbour;
+	int64_t checked_at;
+	bool connected;
+};
+
 /* Shared by all processes. All zeroes is an empty one. */
 struct neighbours {
 	VEC(struct neighbour) all; /* by pid */
+	VEC(struct neighbour_link) links;
 	int64_t looked_at, interval_ns;
 	char name[NEIGHBOUR_NAME_SIZE];
 };

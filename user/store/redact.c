@@ -46,6 +46,8 @@ char *redact__exit(struct exit_event *exit, const struct replay_options *options
 	size_t size, type_at;
 	FILE *out = open_memstream(&texts, &size);
 
+	if (options->no_messages)
+		exit->fail_fast_message = NULL;
 	if (!out) {
 		exit->last_exceptions = exit->unhandled = NULL;
 		return NULL;

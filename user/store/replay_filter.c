@@ -203,6 +203,7 @@ static void send_narrowed(const struct replay_filter *filter, struct event *even
 		texts = redact__runtime(&event->runtime);
 	} else if (event->kind == EVENT_EXIT && !wants(filter, SUBJECT_EXCEPTIONS)) {
 		event->exit.unhandled = event->exit.last_exceptions = NULL;
+		event->exit.fail_fast_message = NULL;
 		event->stack = NULL;
 	} else if (event->kind == EVENT_EXIT && (options->no_messages || options->exception_type)) {
 		texts = redact__exit(&event->exit, options);

@@ -27,6 +27,9 @@ void observation__release(struct observation *seen)
 	for (size_t i = 0; i < ARRAY_SIZE(tallies); i++)
 		tally__free(tallies[i]);
 	vec__free(&seen->timeline.intervals);
+	tally__free(&seen->first_compiled);
+	tally__free(&seen->connected);
+	failures__free(&seen->failures);
 	threads__free(&seen->threads);
 	blocked_threads__free(&seen->blocked);
 	event__free(seen->exit);
@@ -50,6 +53,9 @@ static void add_counters(struct observation *seen, const struct event *event)
 
 	tally__note(&seen->neighbours, counters->neighbour, counters->neighbour_pid, NULL,
 		    counters->neighbour_ns);
+	tally__note(&seen->connected, counters->neighbour, UNKNOWN, NULL,
+		    counters->neighbour_connected);
+	startup__end_interval(&seen->startup, event);
 	/* The last counters of a process that has died show no memory. */
 	if (counters->rss_bytes > 0) {
 		seen->usage = *counters;
@@ -132,18 +138,37 @@ static void add_throws(struct observation *seen, const struct throws_event *thro
 	char *both = throws->site ? xasprintf("%s in %s", throws->type ?: "?", throws->site) : NULL;
 
 	tally__note(&seen->throws, throws->type, UNKNOWN, NULL, throws->count);
-	tally__note(&seen->throw_sites, both ?: throws->type, UNKNOWN, NULL, throws->count);
+	tally__note(&seen->throw_sites, both ?: throws->type, UNKNOWN, NULL,
+		    throws__failures(throws));
+	amount__add(&seen->timeline.open.events.failures, throws__failures(throws));
 	amount__add(&seen->rethrows, throws->rethrows);
 	free(both);
 }
 
+/* As happens to the methods of a script or a plug-in that is loaded anew for each use. */
+static bool is_compiled_again(struct observation *seen, const struct jit_event *jit)
+{
+	struct tally_key key = { .name = jit->method, .id = UNKNOWN };
+	const struct tally_entry *entry;
+
+	/* Each instantiation of a generic method has code of its own, under one name. */
+	if (!jit->method || strchr(jit->method, '<') || jit->tier == JIT_TIER_1_OSR)
+		return false;
+	entry = tally__add(&seen->first_compiled, key, 1);
+	return entry->weight > 2;
+}
+
 static void add_jit(struct observation *seen, const struct event *event)
 {
-	const char *method = event->jit.method;
+	const struct jit_event *jit = &event->jit;
 
 	/* The runtime makes a stub once for each P/Invoke or delegate shape. */
-	if (event->jit.dynamic <= 0 || (method && strstr(method, "IL_STUB_")))
+	if (jit->background > 0 || (jit->method && strstr(jit->method, "IL_STUB_")))
 		return;
+	if (jit->dynamic <= 0 && !is_compiled_again(seen, jit)) {
+		seen->startup.first_calls++;
+		return;
+	}
 	amount__add(&seen->timeline.open.events.dynamic_methods, 1);
 	tally__note(&seen->dynamic_methods, NULL, UNKNOWN, event->stack, 1);
 }
@@ -192,7 +217,7 @@ static void add_sample(struct observation *seen, const struct event *event)
 
 void observation__add(struct observation *seen, const struct event *event)
 {
-	startup__add(&seen->startup, event);
+	failures__add(&seen->failures, event);
 	blocked_threads__handle(&seen->blocked, event);
 	switch (event->kind) {
 	case EVENT_PROCESS:

@@ -3,6 +3,7 @@
 
 #include "user/analyze/blocked.h"
 #include "user/analyze/observe/amounts.h"
+#include "user/analyze/observe/failures.h"
 #include "user/analyze/observe/startup.h"
 #include "user/analyze/observe/threads.h"
 #include "user/analyze/observe/timeline.h"
@@ -43,9 +44,12 @@ struct observation {
 	struct tally allocations, large_allocations; /* bytes, by type */
 	struct tally native_growth;		     /* bytes still held, while they were traced */
 	struct tally throws;			     /* exact, by type */
-	struct tally throw_sites;		     /* exact, by "TYPE in SITE" */
-	struct tally throw_stacks;		     /* perhaps sampled, by type */
+	struct tally throw_sites;  /* exact, by "TYPE in SITE"; without rethrows */
+	struct tally throw_stacks; /* perhaps sampled, by type */
 	int64_t rethrows;
+	struct failures failures;
+	struct tally first_compiled;  /* how often each method was compiled for its first call */
+	struct tally connected;	      /* the neighbours that are its clients or its servers */
 	struct tally dynamic_methods; /* by who asked for them */
 	struct tally lock_waits;      /* time, by waiter's stack */
 	struct tally lock_owners;     /* the same, by owner's tid */

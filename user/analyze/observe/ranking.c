@@ -114,9 +114,9 @@ size_t tally__rank(const struct tally *tally, enum tally_grouping grouping, cons
 	/* By line first, so that the stack which speaks for a method is at its heaviest line. */
 	merge_groups(&members);
 	vec_for_each(member, &members)
-		member->line = 0;
+		member->line = grouping == BY_LINE ? member->line : 0;
 	merge_groups(&members);
-	vec__sort(&members, grouping == BY_METHOD ? methods_first : heaviest_first);
+	vec__sort(&members, grouping & BY_NAME ? heaviest_first : methods_first);
 	groups = MIN(members.count, limit);
 	for (size_t i = 0; i < groups; i++)
 		rows[i] = members.items[i].row;

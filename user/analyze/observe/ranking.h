@@ -15,6 +15,7 @@ enum tally_grouping {
 	BY_NAME = 1,
 	BY_METHOD = 2,
 	BY_NAME_AND_METHOD = BY_NAME | BY_METHOD,
+	BY_LINE = BY_METHOD | 4,
 };
 
 /* tally__add() for the rules: it skips what has no weight, and bounds names and sums. */

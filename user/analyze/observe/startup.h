@@ -6,7 +6,8 @@
 /* All zeroes is a process that was not seen to start. */
 struct startup {
 	int64_t until;	     /* the end of the latest interval of start-up, or 0 */
-	int64_t first_calls; /* in the open interval */
+	int64_t first_calls; /* methods compiled for theirs, in the open interval */
 };
 
-void startup__add(struct startup *startup, const struct event *event);
+/* With an EVENT_COUNTERS. */
+void startup__end_interval(struct startup *startup, const struct event *event);

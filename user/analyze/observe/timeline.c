@@ -21,6 +21,7 @@ static void merge(struct interval *into, const struct interval *later)
 	amount__add(&into->events.loh_gcs, later->events.loh_gcs);
 	amount__add(&into->events.gc_allocated_bytes, later->events.gc_allocated_bytes);
 	amount__add(&into->events.dynamic_methods, later->events.dynamic_methods);
+	amount__add(&into->events.failures, later->events.failures);
 	amount__add(&into->events.sampled_ns, later->events.sampled_ns);
 	memcpy(into->levels, later->levels, sizeof(into->levels));
 }

@@ -11,7 +11,7 @@
 struct event_sums {
 	int64_t induced_gcs, loh_gcs;
 	int64_t gc_allocated_bytes;
-	int64_t dynamic_methods;
+	int64_t dynamic_methods, failures;
 	int64_t sampled_ns;
 };
 

@@ -2,12 +2,29 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "user/analyze/rules/rule.h"
+#include "user/analyze/rules/load.h"
 
 /* The kernel counts a throttled thread as waiting for a CPU. */
 static int64_t waited_ns(const struct counters_event *sum)
 {
 	return amount__known(amount__known(sum->run_queue_ns) - amount__known(sum->throttled_ns));
+}
+
+/* Processes of one name count as one, such as the compilers of a build. */
+static struct tally_row find_busiest(const struct tally *neighbours)
+{
+	struct tally_row rows[8], busiest = { "", UNKNOWN };
+	size_t count = tally__rank(neighbours, BY_NAME, NULL, rows, ARRAY_SIZE(rows));
+
+	for (size_t i = 0; i < count; i++) {
+		rows[i].weight = 0;
+		tally_for_each(struct tally_entry, entry, neighbours)
+			if (text__equal(entry->key.name, rows[i].name))
+				amount__add(&rows[i].weight, entry->weight);
+		if (rows[i].weight > busiest.weight)
+			busiest = rows[i];
+	}
+	return busiest;
 }
 
 /*
@@ -31,9 +48,23 @@ static bool starves_pauses(const struct observation *seen, const struct stretch 
 	const struct pause_event *parts = &seen->gc.parts;
 
 	return amount__share(parts->cpu_wait_ns, parts->pause_ns) > limit->starved_share &&
-	       tally__top(&seen->gc.neighbours, BY_NAME).weight > parts->cpu_wait_ns / 2 &&
+	       find_busiest(&seen->gc.neighbours).weight > parts->cpu_wait_ns / 2 &&
 	       (stretch__share(period, FLOW(counters.gc_pause_ns)) > limit->pause_share ||
 		seen->gc.longest.ns > limit->pause_ns);
+}
+
+/* Why the wait is no finding, or NULL. */
+static const char *excuse_for(const struct observation *seen, const struct tally_row *neighbour,
+			      bool explains)
+{
+	if (!explains)
+		return "which no other process explains";
+	if (text__starts_with(neighbour->name, "clrbpf"))
+		return "for one that clrbpf had";
+	if (tally__find(&seen->connected,
+			(struct tally_key){ .name = neighbour->name, .id = UNKNOWN }))
+		return "for one that its own client or server had";
+	return NULL;
 }
 
 static void judge(const struct observation *seen, const struct thresholds *limit,
@@ -45,17 +76,17 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	bool in_work = waiting > limit->starved_share && waited_ns(sum) > sum->cpu_ns / 2;
 	bool in_pauses = starves_pauses(seen, &period, limit);
 	const struct tally *neighbours = in_pauses ? &seen->gc.neighbours : &seen->neighbours;
-	struct tally_row neighbour = tally__top(neighbours, BY_NAME);
-	bool is_tracer = text__starts_with(neighbour.name, "clrbpf");
+	struct tally_row neighbour = find_busiest(neighbours);
+	const char *excuse =
+		excuse_for(seen, &neighbour, in_pauses || explains_the_wait(&neighbour, &period));
+	struct hot_method hot;
 
 	if (!in_pauses && !in_work)
 		return;
-	if (is_tracer || (!in_pauses && !explains_the_wait(&neighbour, &period))) {
+	if (excuse) {
 		finding->note = xasprintf("waited %s for a CPU in %s, %s",
 					  units__duration(waited_ns(sum)).text,
-					  units__duration(period.sum.ns).text,
-					  is_tracer ? "in part for one that clrbpf had"
-						    : "which no other process explains");
+					  units__duration(period.sum.ns).text, excuse);
 		return;
 	}
 	if (in_pauses)
@@ -71,6 +102,10 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	finding->advice =
 		"Limit or move that process, or give this one more CPU weight (a larger CPU "
 		"request) or CPUs of its own.";
+	/* Such a method counts as hot only because of the waiting. */
+	hot = hot_method__find(seen);
+	finding->explains = hot.load < limit->hotspot_share ? KIND(CPU_HOTSPOT) : 0;
+	hot_method__free(&hot);
 
 	finding__text(finding, "neighbour", neighbour.name);
 	finding__number(finding, "neighbour_pid", MEASURE_ID, neighbour.id);

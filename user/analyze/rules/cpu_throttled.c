@@ -52,7 +52,11 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 			"The GC has more heaps than the quota has cores, and spends it in a "
 			"burst. Lower DOTNET_GCHeapCount to match, or raise the CPU limit.";
 	}
-	finding->explains = KIND(CPU_STARVED) | KIND(CPU_HOTSPOT) | KIND(LOCK_CONTENTION);
+	finding->explains = KIND(CPU_STARVED) | KIND(CPU_HOTSPOT);
+	/* A holder that is held back keeps its waiters waiting, but for no longer than that. */
+	if (period.sum.counters.lock_wait_ns > 0 &&
+	    period.sum.counters.lock_wait_ns / 2 < period.sum.counters.run_queue_ns)
+		finding->explains |= KIND(LOCK_CONTENTION);
 	if (stretches_pauses || !parts->pause_ns)
 		finding->explains |= KIND(GC_PRESSURE);
 	if (!parts->pause_ns)

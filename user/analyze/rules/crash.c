@@ -3,8 +3,11 @@
 #include <jansson.h>
 #include <signal.h>
 
+#include "base/text.h"
 #include "user/analyze/ending.h"
 #include "user/analyze/rules/rule.h"
+
+#define RECURSION_CALLS 4
 
 /* "TYPE: MESSAGE" of the last exception before the end, or NULL. Free it. */
 static char *last_exception(const struct exit_event *exit)
@@ -33,6 +36,84 @@ static void say_where(struct finding *finding, const char *lead, const struct st
 	finding__say_where(finding, lead, stack);
 }
 
+/* The innermost method that fills a good part of the stack, the app's before any other. */
+static size_t find_recursion(const struct stack *stack)
+{
+	size_t found = SIZE_MAX;
+
+	for (size_t at = 0; stack && at < stack->depth; at++) {
+		const struct frame *frame = stack->frames[at];
+		size_t calls = 0;
+
+		for (size_t i = at; frame->kind == FRAME_MANAGED && i < stack->depth; i++)
+			calls += stack->frames[i] == frame;
+		if (calls >= RECURSION_CALLS && frame__is_app(frame))
+			return at;
+		if (calls >= RECURSION_CALLS)
+			found = MIN(found, at);
+	}
+	return found;
+}
+
+/* What ran out of stack is most often an innocent leaf, so the blame starts below it. */
+static void describe_overflow(const struct stack *stack, struct finding *finding)
+{
+	size_t at = find_recursion(stack);
+	struct stack_builder rest;
+
+	finding__say(finding, "died of a stack overflow");
+	if (at == SIZE_MAX) {
+		say_where(finding, ", in", stack);
+		finding->advice = "No recursion was seen. Look for a large stackalloc or a small "
+				  "thread; its stderr has the whole stack.";
+		return;
+	}
+	for (rest.depth = 0; at < stack->depth; at++)
+		stack_builder__copy(&rest, stack, at);
+	stack = stack_builder__intern(&rest);
+	finding__blame(finding, stack);
+	finding__say(finding, ", recursing in %s", stack->frames[0]->name);
+	stack__unref(stack);
+	finding->advice =
+		"Look for a cycle in the data that it follows, or for a missing end to the "
+		"recursion. A stack overflow cannot be caught.";
+}
+
+static void describe_fault(const struct event *event, struct finding *finding)
+{
+	const struct frame *leaf =
+		event->stack && event->stack->depth ? event->stack->frames[0] : NULL;
+
+	if (event->exit.aborted > 0)
+		finding__say(finding, "aborted after %s", event->exit.fault_address >= 0 ? "an AccessViolationException" : "a fault");
+	else
+		finding__say(finding, "killed by %s", signal__name(event->exit.signal));
+	if (event->exit.fault_address >= 0)
+		finding__say(finding, " at address %#" PRIx64, event->exit.fault_address);
+	if (leaf && leaf->kind == FRAME_NATIVE) {
+		finding__say(finding, ", in native code: %s", leaf->name);
+		if (*leaf->module && !text__starts_with(leaf->name, leaf->module))
+			finding__say(finding, " of %s", leaf->module);
+	}
+	say_where(finding, leaf && leaf->kind == FRAME_NATIVE ? ", called by" : ", in",
+		  event->stack);
+	finding->advice =
+		"Check the pointers, sizes and lifetimes that this code uses or passes on. "
+		"If they are right, memory was damaged earlier: DOTNET_DbgEnableMiniDump=1 "
+		"gives a dump next time.";
+}
+
+static void describe_fail_fast(const struct event *event, struct finding *finding)
+{
+	finding__say(finding, "aborted by Environment.FailFast");
+	say_where(finding, ", called by", event->exit.aborted > 0 ? event->stack : NULL);
+	if (event->exit.fail_fast_message)
+		finding__say(finding, ": %s", event->exit.fail_fast_message);
+	finding->advice =
+		"It ended itself on purpose, as a failed assertion does too. Fix what that "
+		"check found.";
+}
+
 static void describe_signal(const struct event *event, struct finding *finding)
 {
 	const struct exit_event *exit = &event->exit;
@@ -40,10 +121,9 @@ static void describe_signal(const struct event *event, struct finding *finding)
 	if (exit->sender < 0 && (exit->signal == SIGABRT || exit->aborted > 0)) {
 		finding__say(finding, "aborted, with %s", signal__name(exit->signal));
 		say_where(finding, ", in", exit->aborted > 0 ? event->stack : NULL);
-		finding->advice = "Its stderr says why: a stack overflow, "
-				  "Environment.FailFast, or "
-				  "an exception thrown before tracing began. 'clrbpf triage -- "
-				  "COMMAND' sees all of a start.";
+		finding->advice = "Why is not known, and its stderr should say: native code "
+				  "that called abort, or an exception thrown before tracing began. "
+				  "'clrbpf triage -- COMMAND' sees all of a start.";
 		return;
 	}
 	finding__say(finding, "killed by %s", signal__name(exit->signal));
@@ -74,7 +154,14 @@ static void describe(const struct event *event, const char *last, struct finding
 			"or an async void method ends the process.";
 		break;
 	case ENDING_SIGNAL:
-		describe_signal(event, finding);
+		if (event->exit.stack_overflow > 0)
+			describe_overflow(event->stack, finding);
+		else if (event->exit.failed_fast > 0)
+			describe_fail_fast(event, finding);
+		else if (event->exit.faulted > 0)
+			describe_fault(event, finding);
+		else
+			describe_signal(event, finding);
 		break;
 	default:
 		finding__say(finding, "exited with status %" PRId64, event->exit.code);
@@ -98,7 +185,8 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 
 	if (!exit || !ending__is_crash(ending__of(exit)))
 		return;
-	last = last_exception(exit);
+	/* Where the cause is known, what it caught earlier would only mislead. */
+	last = exit->faulted > 0 || exit->failed_fast > 0 ? NULL : last_exception(exit);
 	finding->time = seen->exit->time;
 	finding->severity = SEVERITY_CRITICAL;
 	describe(seen->exit, last, finding);
@@ -110,6 +198,7 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	finding__number(finding, "lifetime", MEASURE_NS, exit->lifetime_ns);
 	finding__text(finding, exit->unhandled ? "unhandled" : "last_exception",
 		      exit->unhandled ?: last);
+	finding__text(finding, "message", exit->fail_fast_message);
 	free(last);
 }
 

@@ -1,5 +1,5 @@
 /* The app stands still for the GC too often, or once for too long. */
-#include "user/analyze/rules/rule.h"
+#include "user/analyze/rules/load.h"
 
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
@@ -11,8 +11,9 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	/* What the pauses spent waiting for a CPU is not the GC's doing. */
 	int64_t own = PERMILLE -
 		      MAX(amount__share(seen->gc.parts.cpu_wait_ns, seen->gc.parts.pause_ns), 0);
+	bool is_frequent = amount__scale(share, PERMILLE, own) > limit->pause_share;
 
-	if (amount__scale(share, PERMILLE, own) > limit->pause_share) {
+	if (is_frequent) {
 		finding__say(finding, "paused for GC %s of the time, for up to %s", PERCENT(share),
 			     units__duration(longest->ns).text);
 	} else if (amount__scale(longest->ns, PERMILLE, own) > limit->pause_ns) {
@@ -21,17 +22,26 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	} else {
 		return;
 	}
-	if (*top.name) {
+	/* How much is allocated decides how often it collects, and not how long one pause is. */
+	if (is_frequent && *top.name &&
+	    tally__under(&seen->allocations, stack__app_frame(top.stack)) >
+		    seen->allocations.total / 4) {
 		finding__say(finding, "; %s is allocated most", top.name);
 		finding__say_where(finding, ", by", top.stack);
+	} else {
+		finding__say(finding, "; which code is the cause is not known");
 	}
 	finding->severity = MAX(severity__of(share, limit->pause_share),
 				severity__of(longest->ns, limit->pause_ns));
 	finding->advice = "Allocate less in the methods listed, and keep less of it alive: a pause "
 			  "grows with what survives. Reuse buffers, and stream instead of building "
 			  "whole results.";
-	if (tally__within(&seen->cpu, top.stack) > seen->cpu.total / 2)
-		finding->explains = KIND(CPU_HOTSPOT);
+	if (!finding->stack)
+		finding->advice =
+			"A pause grows with what survives: 'clrbpf heap' shows what is "
+			"kept, 'clrbpf alloc' what is allocated, and 'clrbpf gc --explain' "
+			"where the pauses go.";
+	finding__explain_allocating(finding, seen, &seen->allocations);
 
 	finding__number(finding, "paused", MEASURE_PERMILLE, share);
 	finding__number(finding, "gcs", MEASURE_COUNT, counters__gcs(&period.sum.counters));

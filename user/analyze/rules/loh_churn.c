@@ -1,5 +1,5 @@
 /* Short-lived large objects force collections of the whole heap. */
-#include "user/analyze/rules/rule.h"
+#include "user/analyze/rules/load.h"
 
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
@@ -28,8 +28,7 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		      BY_NAME_AND_METHOD);
 	if (seen->gc.loh_pause_ns > seen->gc.pause_ns / 2)
 		finding->explains |= KIND(GC_PRESSURE);
-	if (tally__within(&seen->cpu, top.stack) > seen->cpu.total / 2)
-		finding->explains |= KIND(CPU_HOTSPOT);
+	finding__explain_allocating(finding, seen, &seen->large_allocations);
 }
 
 const struct rule loh_churn_rule = { SUBJECT_GC, judge, .by_period = true };

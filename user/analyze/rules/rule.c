@@ -75,26 +75,6 @@ void finding__pause_parts(struct finding *finding, const struct observation *see
 	finding__number(finding, "pause_other", MEASURE_NS, parts->other_ns);
 }
 
-static bool is_mostly_within(const struct tally *tally, const struct stack *stack)
-{
-	return tally__within(tally, stack) > tally->total / 2;
-}
-
-void finding__explain_load(struct finding *finding, const struct observation *seen)
-{
-	struct stretch busiest =
-		timeline__worst(&seen->timeline, FLOW(counters.cpu_ns),
-				MAX(finding->period.duration_ns, TRIAGE_STRETCH_NS));
-
-	if (seen->usage.rss_bytes > 0)
-		finding__number(finding, "cpu", MEASURE_PERMILLE,
-				stretch__share(&busiest, FLOW(counters.cpu_ns)));
-	if (is_mostly_within(&seen->cpu, finding->stack))
-		finding->explains |= KIND(CPU_HOTSPOT) | KIND(CPU_THROTTLED);
-	if (is_mostly_within(&seen->allocations, finding->stack))
-		finding->explains |= KIND(GC_PRESSURE);
-}
-
 bool pauses__owed_to(const struct observation *seen, int64_t part_ns)
 {
 	return part_ns > 0 && part_ns >= seen->gc.parts.pause_ns / 4;

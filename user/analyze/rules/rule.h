@@ -42,8 +42,6 @@ void finding__rank(struct finding *finding, const char *title, enum measure meas
 		   const struct tally *tally, enum tally_grouping grouping);
 /* What the pauses were made of, as evidence. */
 void finding__pause_parts(struct finding *finding, const struct observation *seen);
-/* For a cause that runs in the blamed stack: the CPU and GC trouble that comes from there too. */
-void finding__explain_load(struct finding *finding, const struct observation *seen);
 
 /* True if @part_ns of the pauses is enough to blame them on it. */
 bool pauses__owed_to(const struct observation *seen, int64_t part_ns);
