@@ -2,10 +2,14 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "clr/metadata/signature.h"
 #include "clr/metadata/source_name.h"
 
 #define CALLS_SHOWN 4
+/* Instructions from the load of a call's receiver to the call; bytes from there to its await. */
+#define RECEIVER_REACH 6
+#define AWAIT_REACH 64
 #define TINY_HEADER 2
 #define FAT_HEADER_SIZE 12
 #define CODE_SIZE_LIMIT (1u << 20)
@@ -150,6 +154,51 @@ void il_code__list_calls(struct cursor il, uint32_t offset, uint32_t end,
 		else
 			add_callee(metadata, next.operand, out);
 	}
+}
+
+static bool calls_semaphore(const struct metadata *metadata, struct instruction instruction,
+			    const char *start)
+{
+	char callee[METHOD_NAME_SIZE];
+	struct strbuf out = strbuf__over(callee, sizeof(callee));
+
+	if (instruction.code != OP_CALL && instruction.code != OP_CALLVIRT)
+		return false;
+	add_callee(metadata, instruction.operand, &out);
+	return text__starts_with(callee, start);
+}
+
+/* Whether the rest of @il releases a semaphore that it loads as one of @loads did. */
+static bool releases(struct cursor il, const struct instruction loads[RECEIVER_REACH],
+		     const struct metadata *metadata)
+{
+	for (struct instruction receiver = { 0 }, next; cursor__left(&il);) {
+		next = read_instruction(&il);
+		for (size_t i = 0; i < RECEIVER_REACH; i++)
+			if (receiver.code && !memcmp(&receiver, &loads[i], sizeof(receiver)) &&
+			    calls_semaphore(metadata, next, "SemaphoreSlim.Release"))
+				return true;
+		if (next.code < OP_LDC_0 || next.code > OP_LDC)
+			receiver = next;
+	}
+	return false;
+}
+
+bool il_code__takes_permit(struct cursor il, uint32_t offset, uint32_t end,
+			   const struct metadata *metadata)
+{
+	struct instruction before[RECEIVER_REACH] = { 0 };
+	uint32_t from = end ? offset : offset - MIN(offset, AWAIT_REACH);
+
+	for (size_t count = 0; cursor__left(&il) && il.at < (end ?: offset); count++) {
+		bool is_within = il.at >= from;
+		struct instruction next = read_instruction(&il);
+
+		if (is_within && calls_semaphore(metadata, next, "SemaphoreSlim.Wait"))
+			return releases(il, before, metadata);
+		before[count % RECEIVER_REACH] = next;
+	}
+	return false;
 }
 
 static bool loads(struct instruction instruction, int32_t number)

@@ -14,5 +14,12 @@ struct cursor il_code__read(const struct pe_image *image, const struct metadata 
 void il_code__list_calls(struct cursor il, uint32_t offset, uint32_t end,
 			 const struct metadata *metadata, struct strbuf *out);
 
+/*
+ * Whether the code from @offset up to @end waits for a SemaphoreSlim that the method releases
+ * further on. An @end of 0 stands for the await that suspends at @offset.
+ */
+bool il_code__takes_permit(struct cursor il, uint32_t offset, uint32_t end,
+			   const struct metadata *metadata);
+
 /* In the body of an async method, where it suspends with this @state. */
 bool il_code__find_await(struct cursor il, int32_t state, uint32_t *offset);

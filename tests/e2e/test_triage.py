@@ -280,7 +280,7 @@ def test_healthy_services(undisturbed, workload, trace, clrbpf, cleanup, version
     assert (verdict["result"], verdict["processes"]) == ("nothing_found", 3)
     kinds = re.findall(r"^  (\w+): ", clrbpf("triage", "--help").stdout, re.MULTILINE)
     assert verdict["checked"] == kinds and len(kinds) >= 15
-    assert any("awaits" in sentence for sentence in verdict["unobserved"])
+    assert not any("was not checked" in sentence for sentence in verdict["unobserved"])
     assert len(served) > 100 and set(served) == {200}
 
 

@@ -37,7 +37,7 @@ static void judge_with(scene_fn scene, int seconds, const struct thresholds *thr
 
 static void judge(scene_fn scene)
 {
-	judge_with(scene, 10, NULL, triage__interest().subjects);
+	judge_with(scene, 10, NULL, triage__interest().subjects | TRIAGE_FOLLOW_UPS);
 }
 
 static const struct finding *expect_only(scene_fn scene, enum finding_kind kind, const char *words)

@@ -31,6 +31,9 @@ struct threshold {
 	T("dynamic-methods", dynamic_method_rate, COUNT, 10, OWN, "jit_storm: methods a second, sustained") \
 	T("lock-wait", lock_share, PERMILLE, 500, OWN, "lock_contention: wait for locks, as a share of the time") \
 	T("stall", stall_ns, NS, 5 * NS_PER_SEC, OWN, "stalled: a wait that began within the window") \
+	T("peer", peer_ns, NS, NS_PER_SEC, OWN, "slow_peer, stuck_awaits: an answer, or a wait in a queue") \
+	T("connects", connect_rate, COUNT, 5, OWN, "connection_churn: connections a second, sustained") \
+	T("spin", spin_share, PERMILLE, 250, OWN, "spinning: share of a core") \
 	T("pool-growth", pool_growth, COUNT, 2, "tutorial", "threadpool_starvation: workers added while the rest block")
 
 #define DEFAULT(name, member, measure, value, source, meaning) .member = (value),

@@ -27,6 +27,7 @@ struct triage {
 	struct host_event host; /* without its text */
 	int64_t start, end;
 	uint32_t never_live; /* subjects that were asked for, and not seen in any process */
+	uint32_t on_demand;  /* follow-ups that could be asked for, or that a recording holds */
 	struct tracked *processes;
 	size_t healthy_exits; /* processes that ended with nothing to report */
 	struct losses losses;
@@ -52,6 +53,11 @@ struct triage *triage__new(const struct thresholds *thresholds)
 	triage->thresholds = *(thresholds ?: &thresholds_default);
 	triage->never_live = SUBJECT_JIT | SUBJECT_EXCEPTIONS | SUBJECT_LOCKS | SUBJECT_GC;
 	return triage;
+}
+
+static uint32_t subjects_of(const struct triage *triage)
+{
+	return triage->host.subjects | triage->on_demand;
 }
 
 static void forget(struct triage *triage, struct tracked *tracked)
@@ -129,7 +135,7 @@ static void forget_if_healthy(struct triage *triage, struct tracked *tracked)
 {
 	struct verdict verdict = { 0 };
 
-	judge__process(&tracked->seen, tracked->periods, &triage->thresholds, triage->host.subjects,
+	judge__process(&tracked->seen, tracked->periods, &triage->thresholds, subjects_of(triage),
 		       &verdict);
 	if (!verdict.findings.count) {
 		triage->healthy_exits += is_observed(&tracked->seen);
@@ -152,6 +158,7 @@ void triage__add(struct triage *triage, const struct event *event)
 	struct tracked *tracked = event->process ? tracked_for(triage, event) : NULL;
 
 	triage->end = MAX(triage->end, event__end(event));
+	triage->on_demand |= event_kind__subjects(event->kind) & (SUBJECT_PEERS | SUBJECT_AWAITS);
 	if (event->kind == EVENT_HOST) {
 		triage->start = triage->start ?: MAX(event->time, 0);
 		triage->host = (struct host_event){ .cpus = event->host.cpus,
@@ -187,6 +194,7 @@ struct event_sink triage__sink(struct triage *triage)
 
 void triage__follow_up(struct triage *triage, struct source *source)
 {
+	triage->on_demand = TRIAGE_FOLLOW_UPS;
 	for (struct tracked *tracked = triage->processes; tracked; tracked = tracked->hh.next) {
 		struct interest wanted;
 
@@ -242,9 +250,23 @@ static void merge_crash_loops(struct verdict *verdict)
 	}
 }
 
+static void say_which_awaits(const struct triage *triage, struct verdict *verdict)
+{
+	size_t unread = 0;
+
+	for (const struct tracked *at = triage->processes; at; at = at->hh.next)
+		unread += !at->seen.exit && !at->seen.awaits.looks && !at->seen.requests.looks;
+	if (unread)
+		vec__push(
+			&verdict->unobserved,
+			xasprintf("The pending awaits of %zu process%s were not read, for want of "
+				  "a sign of a hang: 'clrbpf awaits' shows them.",
+				  unread, unread == 1 ? "" : "es"));
+}
+
 static void list_checks(const struct triage *triage, struct verdict *verdict)
 {
-	uint32_t traced = triage->host.subjects;
+	uint32_t traced = subjects_of(triage);
 
 	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
 		uint32_t missing = judge__missing(kind, traced);
@@ -268,8 +290,8 @@ static void list_checks(const struct triage *triage, struct verdict *verdict)
 	if (verdict->end - verdict->start < SHORTEST_USEFUL_NS)
 		vec__push(&verdict->unobserved,
 			  xstrdup("Stalls, growth and other trends take 3s or more to show."));
-	vec__push(&verdict->unobserved, xstrdup("Pending awaits have no thread, and look idle: "
-						"'clrbpf awaits' shows them."));
+	if (traced & SUBJECT_AWAITS)
+		say_which_awaits(triage, verdict);
 }
 
 static void list_sampling(const struct triage *triage, struct verdict *verdict)
@@ -298,7 +320,7 @@ void triage__conclude(const struct triage *triage, struct verdict *verdict)
 	for (const struct tracked *tracked = triage->processes; tracked;
 	     tracked = tracked->hh.next) {
 		judge__process(&tracked->seen, tracked->periods, &triage->thresholds,
-			       triage->host.subjects, verdict);
+			       subjects_of(triage), verdict);
 		verdict->processes += is_observed(&tracked->seen);
 	}
 	vec__sort(&verdict->findings, worst_first);

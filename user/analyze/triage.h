@@ -26,7 +26,7 @@ struct verdict {
 };
 
 /* All that a rule may want in one process: see triage__follow_up(). */
-#define TRIAGE_FOLLOW_UPS (SUBJECT_UNMANAGED)
+#define TRIAGE_FOLLOW_UPS (SUBJECT_PEERS | SUBJECT_AWAITS | SUBJECT_REQUESTS | SUBJECT_UNMANAGED)
 
 struct triage;
 

@@ -81,6 +81,7 @@ const struct location *pdb__locate(const struct metadata *pdb, struct location f
 		return NULL;
 	facts.file = source.file;
 	facts.line = source.line;
-	facts.calls = NULL;
+	if (!location__keeps_calls(facts.calls))
+		facts.calls = NULL;
 	return location__intern(&facts);
 }

@@ -126,16 +126,16 @@ const struct location *process_lines__locate(struct process_lines *lines,
 		.il_offset = position->range.offset,
 		.calls = text,
 	};
-	const struct location *location = pdb__locate(assembly->pdb, facts);
-	struct cursor il;
+	struct cursor il = read_il(assembly, position->row);
 
-	if (location)
-		return location;
-	il = read_il(assembly, position->row);
-	il_code__list_calls(il, position->range.offset, position->range.end, assembly->metadata,
-			    &calls);
+	if (il_code__takes_permit(il, position->range.offset, position->range.end,
+				  assembly->metadata))
+		strbuf__add(&calls, TAKES_PERMIT);
+	else
+		il_code__list_calls(il, position->range.offset, position->range.end,
+				    assembly->metadata, &calls);
 	free((void *)il.data);
-	return location__intern(&facts);
+	return pdb__locate(assembly->pdb, facts) ?: location__intern(&facts);
 }
 
 const struct location *process_lines__locate_await(struct process_lines *lines,

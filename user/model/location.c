@@ -54,6 +54,12 @@ const struct location *location__intern(const struct location *facts)
 	return location__ref(&interned->location);
 }
 
+bool location__keeps_calls(const char *calls)
+{
+	return calls && (text__equal(calls, TAKES_PERMIT) || strstr(calls, "SpinLock.") ||
+			 strstr(calls, "SpinWait."));
+}
+
 const struct location *location__ref(const struct location *location)
 {
 	if (location)

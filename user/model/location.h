@@ -16,6 +16,10 @@ struct line_options {
 	const char *symbols; /* a folder of PDBs, or NULL */
 };
 
+/* The @calls of a wait for a semaphore that its method goes on to release, and so uses as a lock.
+ */
+#define TAKES_PERMIT "SemaphoreSlim.Wait, later SemaphoreSlim.Release"
+
 /* In an interned one, a text that is unknown is "". */
 struct location {
 	/* Enough to find the line later: which PDB, and what to look up in it. */
@@ -31,6 +35,10 @@ struct location {
 
 /* Copies @facts, in which a text may be NULL. Returns a reference. */
 const struct location *location__intern(const struct location *facts);
+
+/* Whether @calls stays beside a line: it tells of a wait what no frame does, or none once inlined.
+ */
+bool location__keeps_calls(const char *calls);
 
 /* All of these accept NULL. */
 const struct location *location__ref(const struct location *location);

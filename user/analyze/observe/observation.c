@@ -32,6 +32,9 @@ void observation__release(struct observation *seen)
 	failures__free(&seen->failures);
 	threads__free(&seen->threads);
 	blocked_threads__free(&seen->blocked);
+	parked__free(&seen->awaits);
+	parked__free(&seen->requests);
+	peers__free(&seen->peers);
 	event__free(seen->exit);
 	process__unref(seen->process);
 }
@@ -219,6 +222,9 @@ void observation__add(struct observation *seen, const struct event *event)
 {
 	failures__add(&seen->failures, event);
 	blocked_threads__handle(&seen->blocked, event);
+	parked__add(&seen->awaits, SUBJECT_AWAITS, event);
+	parked__add(&seen->requests, SUBJECT_REQUESTS, event);
+	peers__add(&seen->peers, event);
 	switch (event->kind) {
 	case EVENT_PROCESS:
 		process__ref(event->process);

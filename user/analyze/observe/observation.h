@@ -4,6 +4,8 @@
 #include "user/analyze/blocked.h"
 #include "user/analyze/observe/amounts.h"
 #include "user/analyze/observe/failures.h"
+#include "user/analyze/observe/parked.h"
+#include "user/analyze/observe/peers.h"
 #include "user/analyze/observe/startup.h"
 #include "user/analyze/observe/threads.h"
 #include "user/analyze/observe/timeline.h"
@@ -37,6 +39,8 @@ struct observation {
 	struct timeline timeline;
 	struct threads threads;
 	struct blocked_threads blocked;
+	struct parked awaits, requests;
+	struct peers peers;
 	struct gc_observation gc;
 
 	struct counters_event usage; /* the latest that has memory in it; without its text */

@@ -32,14 +32,13 @@ static enum wait_kind kind_of_call(const char *name, enum wait_kind otherwise)
 	return otherwise;
 }
 
-/* An async Main waits for its own task for as long as the program runs. */
-static bool is_entry_point(const struct frame *frame)
+bool frame__is_entry_point(const struct frame *frame)
 {
 	const char *name = frame->name;
 
 	/* With top-level statements, every lambda and local function is named after Main. */
-	return !strchr(name, '{') &&
-	       (strstr(name, ".Main(") || strstr(name, "<Main>") || strstr(name, ".main@"));
+	return !strchr(name, '{') && (strstr(name, ".Main(") || strstr(name, ".Main (") ||
+				      strstr(name, "<Main>") || strstr(name, ".main@"));
 }
 
 /*
@@ -101,12 +100,22 @@ struct wait wait__of(const struct stack *stack)
 				text__starts_with(frame->name, "System.Threading.WaitSubsystem.");
 			continue;
 		}
-		if (wait.kind == WAIT_TASK && is_entry_point(frame))
+		/* An async Main waits for its own task for as long as the program runs. */
+		if (wait.kind == WAIT_TASK && frame__is_entry_point(frame))
 			wait.kind = WAIT_FOR_WORK;
+		if (stack__line_calls(stack, TAKES_PERMIT))
+			wait.kind = WAIT_SEMAPHORE;
 		wait.kind = wait.kind ?: WAIT_OTHER;
 		break;
 	}
 	return wait;
+}
+
+bool stack__line_calls(const struct stack *stack, const char *callee)
+{
+	const struct location *location = stack__app_location(stack);
+
+	return location && strstr(location->calls, callee);
 }
 
 bool stack__is_collecting(const struct stack *stack)

@@ -21,4 +21,7 @@ struct wait {
 };
 
 struct wait wait__of(const struct stack *stack);
+bool frame__is_entry_point(const struct frame *frame);
+/* Whether the app's innermost line is known to call @callee: see location__keeps_calls(). */
+bool stack__line_calls(const struct stack *stack, const char *callee);
 bool stack__is_collecting(const struct stack *stack);

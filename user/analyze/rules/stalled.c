@@ -1,15 +1,14 @@
-/* Threads of the app wait for a lock or a task, and have not run since. */
+/* Threads of the app wait for what should not take long, and have not run since. */
 #include <inttypes.h>
 
-#include "user/analyze/rules/rule.h"
+#include "user/analyze/rules/stall_cause.h"
+#include "user/analyze/rules/waiting.h"
 
-/* Two snapshots a second apart show too little, even if they are all there is. */
-#define SHORTEST_STALL_NS (3 * NS_PER_SEC / 2)
 #define LINKS_SAID 4
 
 struct stalls {
 	struct tally threads; /* by blocking call */
-	int64_t at_locks, pool_workers, longest_ns, since;
+	int64_t at_locks, at_semaphores, pool_workers, longest_ns, since;
 	const struct event *blocked; /* one of them whose lock is known, or NULL */
 };
 
@@ -17,20 +16,18 @@ static bool is_stalled(const struct observation *seen, const struct thresholds *
 		       const struct observed_thread *thread)
 {
 	const struct frame *method = stack__app_frame(thread->stack);
-	int64_t still_ns = thread->last_seen - thread->still_since;
-	bool from_the_start = thread->still_since == seen->threads.first_snapshot;
 
-	if (thread->wait.kind < WAIT_TASK || !threads__is_current(&seen->threads, thread) ||
-	    !method || !frame__is_app(method))
+	if (!thread__stands_still(thread, &seen->threads, limit) || !method ||
+	    !frame__is_app(method))
 		return false;
+	if (thread->wait.kind < WAIT_TASK)
+		return thread->obstacle >= OBSTACLE_FULL_QUEUE;
 	/* If others in the same place got their turn after long waits, the queue is only slow. */
-	if (seen->long_lock_wait_ended > thread->still_since &&
-	    tally__under(&seen->long_lock_waits, method))
-		return false;
-	return still_ns >= limit->stall_ns || (from_the_start && still_ns >= SHORTEST_STALL_NS);
+	return seen->long_lock_wait_ended <= thread->still_since ||
+	       !tally__under(&seen->long_lock_waits, method);
 }
 
-/* Threads of the app's own that all wait on a semaphore in one place are waiting for work. */
+/* Where the code is not known, threads of the app's own that wait in one place wait for work. */
 static bool semaphores_are_signals(const struct observation *seen, const struct thresholds *limit)
 {
 	const struct frame *place = NULL;
@@ -45,16 +42,25 @@ static bool semaphores_are_signals(const struct observation *seen, const struct 
 	return true;
 }
 
+static bool waits_for_work(const struct observed_thread *thread, bool is_likely)
+{
+	if (thread->wait.kind != WAIT_SEMAPHORE)
+		return false;
+	return stack__app_location(thread->stack) ? !stack__line_calls(thread->stack, TAKES_PERMIT)
+						  : is_likely;
+}
+
 static struct stalls find_stalls(const struct observation *seen, const struct thresholds *limit)
 {
 	bool signals = semaphores_are_signals(seen, limit);
 	struct stalls stalls = { 0 };
 
 	for (const struct observed_thread *at = seen->threads.all; at; at = at->hh.next) {
-		if (!is_stalled(seen, limit, at) || (signals && at->wait.kind == WAIT_SEMAPHORE))
+		if (!is_stalled(seen, limit, at) || waits_for_work(at, signals))
 			continue;
 		tally__note(&stalls.threads, at->wait.call, UNKNOWN, at->stack, 1);
-		stalls.at_locks += at->wait.kind != WAIT_TASK;
+		stalls.at_locks += at->wait.kind > WAIT_TASK;
+		stalls.at_semaphores += at->wait.kind == WAIT_SEMAPHORE;
 		stalls.pool_workers += at->pool_worker;
 		if (at->wait.kind == WAIT_LOCK)
 			stalls.blocked =
@@ -126,7 +132,9 @@ static void describe(const struct stalls *stalls, struct finding *finding)
 
 	finding__say(finding, "%s %s waited for %s for %s or more", units__count(threads).text,
 		     threads == 1 ? "thread has" : "threads have",
-		     stalls->at_locks ? "a lock" : "a task",
+		     stalls->at_semaphores == threads ? "a semaphore"
+		     : stalls->at_locks		      ? "a lock"
+						      : "a task",
 		     units__duration(stalls->longest_ns).text);
 	finding__say_where(finding, ", in", places[0].stack);
 	if (count > 1)
@@ -135,6 +143,8 @@ static void describe(const struct stalls *stalls, struct finding *finding)
 		say_owner(&stalls->blocked->blocked, finding);
 	else if (count > 1 && stalls->at_locks > 1)
 		finding__say(finding, ": likely a deadlock");
+	else if (stalls->at_semaphores == threads)
+		finding__say(finding, ": a permit may have been lost");
 }
 
 /* Where its threads happen to stand then means nothing. */
@@ -157,34 +167,42 @@ static bool say_stopped(const struct threads *threads, struct finding *finding)
 	return true;
 }
 
+static const char *advice_for(const struct stalls *stalls, bool is_deadlock)
+{
+	if (!is_deadlock && stalls->at_semaphores == stalls->threads.total)
+		return "Release the semaphore in a finally block, so that no path keeps a permit. "
+		       "'clrbpf stack' shows whether a thread is past it.";
+	if (is_deadlock || stalls->at_locks)
+		return "Take these locks in one order everywhere, and wait for nothing while "
+		       "holding one. 'clrbpf stack' shows every thread. A deadlock ends only with "
+		       "a "
+		       "restart.";
+	return "Await the task instead of blocking on it, and give it a timeout. If it needs the "
+	       "blocked thread or its context in order to finish, it never will.";
+}
+
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
 	struct stalls stalls;
-	bool is_deadlock;
+	bool is_deadlock, has_cause;
 
 	if (say_stopped(&seen->threads, finding))
 		return;
 	stalls = find_stalls(seen, limit);
 	is_deadlock = say_deadlock(&seen->blocked, finding);
-	if (!is_deadlock && !stalls.threads.total)
+	has_cause = !is_deadlock && stall__say_cause(seen, limit, stalls.blocked, finding);
+	if (!finding->summary && !stalls.threads.total)
 		return;
-	if (!is_deadlock)
+	if (!finding->summary)
 		describe(&stalls, finding);
+	if (!has_cause)
+		finding->advice = advice_for(&stalls, is_deadlock);
 	if (is_deadlock || stalls.at_locks || stalls.threads.total > 1)
 		finding->severity = SEVERITY_CRITICAL;
-	if (is_deadlock || stalls.at_locks) {
-		finding->advice =
-			"Take these locks in one order everywhere, and wait for nothing while "
-			"holding one. 'clrbpf stack' shows every thread. A deadlock ends "
-			"only with a restart.";
-		finding->explains = KIND(LOCK_CONTENTION) | KIND(THREADPOOL_STARVATION);
-	} else {
-		finding->advice =
-			"Await the task instead of blocking on it, and give it a timeout. If it "
-			"needs the blocked thread or its context in order to finish, it never "
-			"will.";
-	}
+	if (is_deadlock || stalls.at_locks)
+		finding->explains |= KIND(LOCK_CONTENTION) | KIND(THREADPOOL_STARVATION);
+	finding__explain_held_calls(finding, seen, limit);
 	if (!stalls.threads.total)
 		return;
 	finding->time = stalls.since;

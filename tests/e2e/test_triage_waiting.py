@@ -1,0 +1,89 @@
+"""Each way of waiting too long must be the first finding, live and from its recording."""
+
+import socket
+
+import pytest
+
+FOUND = 3
+# What the first finding must be, and what its summary must hold.
+TROUBLES = {
+    "console-pipe": ("stalled", "standard output or error", "Program.Log()"),
+    "child-pipe": ("stalled", "child process", "RunExport()"),
+    "cctor": ("stalled", "static constructor", "Plugins.LoadAll()"),
+    "exit-handler": ("stalled", "cannot exit", "FlushOnExit()"),
+    "lost-permit": ("stalled", "semaphore", "ReadCache()"),
+    "full-queue": ("stalled", "BlockingCollection", "QueueBatch()"),
+    "held-lock": ("stalled", "Program.Ledger", "AwaitFlush()"),
+    "spin-lock": ("spinning", "SpinLock", "HoldSpinLock()"),
+    "lost-permit-async": ("stuck_awaits", "the semaphore Program.Gate", "ReserveAsync"),
+    "abandoned": ("stuck_awaits", "nobody can complete", "ConfirmAsync"),
+    "full-channel": ("stuck_awaits", "room in a channel", "PublishAsync"),
+    "piling-up": ("stuck_awaits", "Program.Unanswered", "AskAsync"),
+    "narrow-pool": ("stuck_awaits", "pool is exhausted", "FetchAsync"),
+    "slow-peer": ("slow_peer", "takes 1.", "FetchAsync"),
+    "silent-peer": ("slow_peer", "has not answered", "FetchAsync"),
+    "blocked-on-peer": ("slow_peer", "has not answered", "Query("),
+    "refused": ("slow_peer", "refuses connections"),
+    "churn": ("connection_churn", "a new connection"),
+}
+HEALTHY = ["consumers", "throttled", "long-poll"]
+INCIDENTS = {
+    "slowdep": ("slow_peer", "takes 1.5", "GetPriceAsync"),
+    "timeouts": ("slow_peer", "given up", "pricing"),
+    "sockets": ("connection_churn", "a new connection", "pricing"),
+    "semaphore": ("stuck_awaits", "OrderService.Reservations", "ReserveStockAsync"),
+    "tcs": ("stuck_awaits", "GET orders", "WaitForFraudCheckAsync"),
+    "syncasync": ("threadpool_starvation", "GetResultCore", "OrderService."),
+}
+
+
+def own_findings(tracer, app):
+    """A dozen processes that start at once can well wait for a CPU."""
+    return [f for f in tracer.events("finding", pid=app.pid) if f["kind"] != "cpu_starved"]
+
+
+def judge_twice(clrbpf, path, apps, seconds):
+    pids = ",".join(str(app.pid) for app in apps)
+    live = clrbpf("triage", "--json", "-p", pids, "-d", seconds, "-o", path, expect=FOUND)
+    return live, clrbpf("triage", "--json", "-i", path, expect=FOUND)
+
+
+def misjudged(tracer, apps, expected):
+    wrong = {}
+    for case, app in apps.items():
+        found = [(f["kind"], f["summary"]) for f in own_findings(tracer, app)]
+        kind, *words = expected.get(case, [None])
+        if kind != (found[0][0] if found else None) or any(w not in found[0][1] for w in words):
+            wrong[case] = found
+    return wrong
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        yield unlistening.getsockname()[1]
+
+
+@pytest.mark.parametrize("version", [6, 8, 10, 11], ids="net{}".format)
+def test_waits_side_by_side(workload, clrbpf, closed_port, tmp_path, version):
+    """Each began before clrbpf did."""
+    apps = {case: workload("waiting", version, wait=False) for case in [*TROUBLES, *HEALTHY]}
+    port = workload("waiting", version).ask("serve")["result"]
+    for case, app in apps.items():
+        app.wait_until_ready()
+        app.ask(case, closed_port if case == "refused" else port)
+    for tracer in judge_twice(clrbpf, tmp_path / "waits.clrbpf", apps.values(), 9):
+        assert misjudged(tracer, apps, TROUBLES) == {}
+
+
+@pytest.mark.parametrize("version", [8, 10], ids="net{}".format)
+def test_incidents_of_a_service(orders, clrbpf, tmp_path, version):
+    shops = {incident: orders(version) for incident in INCIDENTS}
+    for incident, shop in shops.items():
+        shop.begin(incident)
+        shop.load(connections={"sockets": 1, "syncasync": 16}.get(incident, 8))
+    apps = {incident: shop.service for incident, shop in shops.items()}
+    for tracer in judge_twice(clrbpf, tmp_path / "orders.clrbpf", apps.values(), 9):
+        assert misjudged(tracer, apps, INCIDENTS) == {}
+        assert len(own_findings(tracer, apps["timeouts"])) == 1

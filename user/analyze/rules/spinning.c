@@ -1,0 +1,138 @@
+/* Threads wait by spinning: for a SpinLock, in a loop of the app's, or for the pool's next item. */
+#include "base/text.h"
+#include "user/analyze/rules/waiting.h"
+
+enum spin {
+	SPIN_NONE,
+	SPIN_LOCK,
+	SPIN_LOOP,
+	SPIN_POOL,
+	SPIN_COUNT,
+};
+
+/* The outermost managed match below the app's code decides. Locks and tasks spin only briefly. */
+static enum spin spin_of(const struct stack *stack)
+{
+	enum spin spin = SPIN_NONE;
+	bool sleeps = false;
+
+	if (obstacle__of(stack) == OBSTACLE_SPIN_LOCK)
+		return SPIN_LOCK;
+	if (stack__line_calls(stack, "SpinWait.Spin"))
+		return SPIN_LOOP;
+	for (size_t i = 0; stack && i < stack->depth && !frame__is_app(stack->frames[i]); i++) {
+		const char *name = stack->frames[i]->name;
+
+		sleeps |= strstr(name, "futex") || strstr(name, "pthread_cond_");
+		if (text__starts_with(name, "System.Threading.LowLevelLifoSemaphore.Wait"))
+			return sleeps ? SPIN_NONE : SPIN_POOL;
+		if (text__starts_with(name, "System.Threading.SpinWait.") ||
+		    text__starts_with(name, "System.Threading.Thread.SpinWait") ||
+		    text__starts_with(name, "System.Threading.Thread.Yield"))
+			spin = SPIN_LOOP;
+		else if (stack->frames[i]->kind == FRAME_MANAGED &&
+			 !text__starts_with(name, "System.Threading.Thread."))
+			spin = SPIN_NONE;
+	}
+	return spin;
+}
+
+static void say_spin_lock(const struct observation *seen, const struct tally *waits,
+			  struct finding *finding)
+{
+	const struct observed_thread *owner;
+
+	finding__say_where(finding, " for a SpinLock in", tally__top(waits, BY_METHOD).stack);
+	owner = threads__past_lock(&seen->threads, stack__app_frame(finding->stack));
+	if (owner)
+		finding__say_holder(finding, owner->tid, owner);
+	finding->advice =
+		"A SpinLock suits a few instructions. Move the slow work out of it, or use "
+		"the lock statement, whose waiters sleep.";
+}
+
+static void say_cpu(const struct observation *seen, enum spin spin, const struct tally *samples,
+		    struct finding *finding)
+{
+	if (spin == SPIN_LOCK) {
+		say_spin_lock(seen, samples, finding);
+	} else if (spin == SPIN_LOOP) {
+		finding__say_where(finding, " in", tally__top(samples, BY_METHOD).stack);
+		finding->advice = "Wait on an event, a semaphore or a channel instead of polling.";
+	} else {
+		finding__say(finding, " in the thread pool, between short bursts of work");
+		finding->advice = "Hand the pool its work in larger batches. Or have idle workers "
+				  "sleep at once, at some cost in latency: "
+				  "DOTNET_ThreadPool_UnfairSemaphoreSpinLimit=0.";
+	}
+	if (spin != SPIN_POOL)
+		finding__rank(finding, "spinning", MEASURE_NS, samples, BY_METHOD);
+}
+
+static void judge_by_cpu(const struct observation *seen, const struct thresholds *limit,
+			 struct finding *finding)
+{
+	struct stretch worst =
+		timeline__worst(&seen->timeline, FLOW(events.sampled_ns), TRIAGE_STRETCH_NS);
+	int64_t load = stretch__share(&worst, FLOW(events.sampled_ns)), spin_load;
+	int64_t all_ns = seen->cpu.total + seen->gc_cpu_ns;
+	struct tally samples[SPIN_COUNT] = { 0 };
+	enum spin most = SPIN_LOCK;
+
+	if (load < limit->spin_share)
+		return;
+	tally_for_each(struct tally_entry, entry, &seen->cpu) {
+		enum spin spin = spin_of(entry->key.stack);
+
+		tally__note(&samples[spin], NULL, UNKNOWN, entry->key.stack,
+			    spin ? entry->weight : 0);
+		most = samples[spin].total > samples[most].total ? spin : most;
+	}
+	spin_load = amount__scale(samples[most].total, all_ns, load);
+	/* The pool of any service that is not flat out spins a good deal. */
+	if (spin_load >= limit->spin_share &&
+	    samples[most].total > (most == SPIN_POOL ? all_ns / 2 : all_ns / 4)) {
+		finding__worst(finding, seen, FLOW(events.sampled_ns));
+		finding__say(finding, "%s of a core goes to spinning", PERCENT(spin_load));
+		say_cpu(seen, most, &samples[most], finding);
+		finding__number(finding, "spin_cpu", MEASURE_PERMILLE, spin_load);
+		finding__number(finding, "cpu", MEASURE_PERMILLE, load);
+		if (samples[most].total > all_ns / 2)
+			finding->explains = KIND(CPU_HOTSPOT) | KIND(CPU_THROTTLED);
+	}
+	for (enum spin spin = 0; spin < SPIN_COUNT; spin++)
+		tally__free(&samples[spin]);
+}
+
+/* After a while a SpinLock's waiters mostly sleep, and the runtime counts none of it. */
+static void judge_by_snapshots(const struct observation *seen, const struct thresholds *limit,
+			       struct finding *finding)
+{
+	const struct threads *threads = &seen->threads;
+	int64_t waiters = threads__usual(threads, offsetof(struct pool_census, at_spin_locks));
+
+	if (waiters <= limit->lock_share)
+		return;
+	finding->time = threads->first_snapshot;
+	finding__say(finding, "%.1f threads on average spin and sleep", (double)waiters / PERMILLE);
+	say_spin_lock(seen, &threads->at_spin_locks, finding);
+	finding->severity = severity__of(waiters, limit->lock_share);
+	finding__number(finding, "waiting", MEASURE_THREADS, waiters);
+	finding__rank(finding, "seen waiting", MEASURE_COUNT, &threads->at_spin_locks, BY_METHOD);
+	if (tally__within(&seen->cpu, finding->stack) > seen->cpu.total / 2)
+		finding->explains |= KIND(CPU_HOTSPOT);
+	if (tally__under(&threads->blocked_workers, stack__app_frame(finding->stack)) >
+	    threads->blocked_workers.total / 2)
+		finding->explains |= KIND(THREADPOOL_STARVATION);
+}
+
+static void judge(const struct observation *seen, const struct thresholds *limit,
+		  struct finding *finding)
+{
+	judge_by_snapshots(seen, limit, finding);
+	if (!finding->summary)
+		judge_by_cpu(seen, limit, finding);
+}
+
+const struct rule spinning_rule = { SUBJECT_CPU | SUBJECT_THREADS, judge,
+				    .can_spare = SUBJECT_THREADS };
