@@ -103,12 +103,13 @@ static __always_inline void begin_wait(struct task_struct *task, struct watched_
 static __always_inline void end_wait(struct watched_thread *thread)
 {
 	struct wire_waits *waits = &thread->waits;
-	__u64 waited = bpf_ktime_get_ns() - waits->since;
+	__u64 waited = bpf_ktime_get_ns() - waits->since, length = WAIT_LENGTH(waited);
 
+	barrier_var(length);
 	if (waits->since == waits->seen_since)
 		waits->seen_ns += waited;
 	else
-		waits->unseen_ns[waits->site % WAIT_SITES][WAIT_LENGTH(waited)] += waited;
+		waits->unseen_ns[waits->site % WAIT_SITES][length % WAIT_LENGTHS] += waited;
 	waits->since = 0;
 	if (thread->sampled_at)
 		thread->sampled_at += waited;

@@ -485,9 +485,9 @@ struct wire_sample {
 /* A thread has a site for each of the last few stack depths at which it waited. */
 #define WAIT_SITES 16
 #define OTHER_WAITS 0 /* the site of waits at a depth for which no stack was sent */
-/* Long waits are too few to be estimated from short ones, so they are summed apart. */
-#define WAIT_LENGTHS 2
-#define WAIT_LENGTH(ns) ((ns) >= 50000000)
+/* Longer waits are too few to be estimated along with shorter ones, so they are summed apart. */
+#define WAIT_LENGTHS 4
+#define WAIT_LENGTH(ns) (((ns) >= 500000) + ((ns) >= 4000000) + ((ns) >= 25000000))
 
 /* A wait is seen if its own stack was sent. */
 struct wire_waits {

@@ -191,7 +191,7 @@ def time_tasks(app, trace, path):
     app.ask("fetch", 2, 4, "still")
     tracer = trace("calls", "Till.Fetch", "-p", app.pid, "--json", "--record", path, *ANY_COST)
     truth = app.ask("fetch", 1, 100, "still")["result"]  # after which the breakpoints are settled
-    for arguments in (2, 0, "still"), (4, 200, "still"), (4, 200, "moved"):
+    for arguments in (2, 0, "still"), (4, 200, "still"), (4, 240, "moved"):
         truth += app.ask("fetch", *arguments)["result"]
     calls = total(tracer)
     assert (calls["count"], calls["timed"], calls["threw"]) == (11, 11, 6)

@@ -117,6 +117,23 @@ static void an_earlier_call_does_not_take_the_start_of_a_later(UNUSED void **sta
 	assert_int_equal(pending.given_up, 1);
 }
 
+/* Each of these ends could as well be that of a call which began long before. */
+static void like_calls_are_not_guessed_until_one_has_been_followed(UNUSED void **state)
+{
+	park(10, 0, 7, BOX(1));
+	end(15, 1, 7, BOX(8));
+	park(20, 1, 7, BOX(2));
+	end(25, 2, 7, BOX(9));
+	pending_calls__settle(&pending, INT64_MAX);
+	assert_int_equal(ends, 0);
+
+	park(30, 2, 5, BOX(3));
+	end(35, 2, 5, BOX(3));
+	park(40, 2, 5, BOX(4));
+	end(45, 3, 5, BOX(5));
+	assert_last(2, 40, 45, true);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -125,6 +142,7 @@ int main(void)
 		TEST(like_calls_are_told_apart_by_address),
 		TEST(an_end_may_overtake_the_first_return),
 		TEST(after_a_collection_only_arguments_count),
+		TEST(like_calls_are_not_guessed_until_one_has_been_followed),
 		TEST(an_earlier_call_does_not_take_the_start_of_a_later),
 	};
 

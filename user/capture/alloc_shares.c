@@ -59,6 +59,14 @@ void alloc_shares__free(struct alloc_shares *shares)
 	free(shares);
 }
 
+/* A tick names a nested type without what encloses it. */
+static const char *as_in_a_tick(const char *name)
+{
+	const char *plus = memrchr(name, '+', strcspn(name, "["));
+
+	return plus ? plus + 1 : name;
+}
+
 static struct account *account_of(struct alloc_shares *shares, const struct clr_type *type)
 {
 	char name[TYPE_NAME_SIZE];
@@ -71,7 +79,7 @@ static struct account *account_of(struct alloc_shares *shares, const struct clr_
 	/* Named now, since the process may be gone by the time its bytes are sent. */
 	method_table__add_name(shares->types.modules, type->address, &text);
 	account = xcalloc(1, sizeof(*account));
-	*account = (struct account){ type, xstrdup(name) };
+	*account = (struct account){ type, xstrdup(as_in_a_tick(name)) };
 	set__add(&shares->accounts, set__hash_word(type->address), account);
 	vec__push(&shares->all, account);
 	return account;

@@ -5,6 +5,7 @@
 #define PENDING_LIMIT 4096
 #define LOOSE_END_LIMIT 4096
 #define LOOKALIKE_LIMIT 64
+#define PAST_LIMIT 64
 /* The fields of a task, and its result, lie between the start of a box and its state machine. */
 #define BOX_HEADER_LIMIT 1024
 #define STATE_RUNNING UINT32_MAX
@@ -64,24 +65,44 @@ static bool may_be_reference(uint64_t word)
 	return word % sizeof(uint64_t) == 0 && word > UINT32_MAX && word < 1ULL << 47;
 }
 
-/* Locals start as zero, so any other number is an argument. They lie before the builder. */
-static bool has_arguments(const struct pending_call *call, const struct loose_end *end)
+/*
+ * How many arguments of @call are in @words, or -1 if one is not. Locals start as zero, so any
+ * other number is an argument. They lie before the builder, which @end shows.
+ */
+static int count_arguments(const struct pending_call *call, const struct loose_end *end,
+			   const uint64_t *words)
 {
-	size_t count = call->object ? MIN(call->object_size / sizeof(uint64_t), MACHINE_WORDS)
-				    : end->box_word;
+	size_t size = call->object ? MIN(call->object_size / sizeof(uint64_t), MACHINE_WORDS)
+				   : end->box_word;
+	int count = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		uint64_t then = call->at_start[i], now = end->machine.words[i];
+	for (size_t i = 0; i < size; i++) {
+		for (int shift = 0; shift < 64 && !may_be_reference(call->at_start[i]);
+		     shift += 32) {
+			uint32_t argument = call->at_start[i] >> shift;
 
-		for (int shift = 0; shift < 64 && !may_be_reference(then); shift += 32) {
-			uint32_t argument = then >> shift;
-
-			if (argument && argument != STATE_RUNNING &&
-			    argument != (uint32_t)(now >> shift))
-				return false;
+			if (!argument || argument == STATE_RUNNING)
+				continue;
+			if (argument != (uint32_t)(words[i] >> shift))
+				return -1;
+			count++;
 		}
 	}
-	return true;
+	return count;
+}
+
+static bool has_arguments(const struct pending_call *call, const struct loose_end *end)
+{
+	return count_arguments(call, end, end->machine.words) >= 0;
+}
+
+static void retire(struct pending_calls *pending, size_t at)
+{
+	if (pending->past.count == PAST_LIMIT)
+		remove_at(&pending->past, 0);
+	vec__push(&pending->past, pending->calls.items[at]);
+	pending->calls.items[at] = NULL;
+	remove_at(&pending->calls, at);
 }
 
 static void finish(struct pending_calls *pending, size_t at, const struct loose_end *end,
@@ -91,7 +112,8 @@ static void finish(struct pending_calls *pending, size_t at, const struct loose_
 
 	pending->ended(pending->context, &(struct task_end){ call->began_ns, end->machine.ns,
 							     call->tid, end->threw, guessed });
-	remove_at(&pending->calls, at);
+	pending->has_followed_one |= call->is_on_heap && !guessed;
+	retire(pending, at);
 }
 
 /* One more than its index, or 0. */
@@ -159,16 +181,30 @@ static bool may_have_ended(const struct pending_call *call, const struct loose_e
 	       has_arguments(call, end);
 }
 
+static bool has_own_arguments(const struct pending_calls *pending, const struct pending_call *call,
+			      const struct loose_end *end)
+{
+	vec_for_each(other, &pending->calls)
+		if (*other != call && count_arguments(call, end, (*other)->at_start) >= 0)
+			return false;
+	vec_for_each(other, &pending->past)
+		if (count_arguments(call, end, (*other)->at_start) >= 0)
+			return false;
+	return count_arguments(call, end, end->machine.words) > 0;
+}
+
 /*
- * A call from before the watch began has no start here, and must not take that of another. So
- * arguments count only while no end that had them too has gone unexplained.
+ * A call from before the watch began has no start here. If it took that of a like call, that one
+ * would take the next, and so on for good. An unexplained end shows that there are such calls, and
+ * one that was followed by its address, without any of those, that there are probably none.
  */
-static bool is_distinct(const struct pending_calls *pending, const struct pending_call *call)
+static bool is_plausible(const struct pending_calls *pending, const struct pending_call *call,
+			 const struct loose_end *end)
 {
 	vec_for_each(other, &pending->lookalikes)
 		if (has_arguments(call, *other))
 			return false;
-	return true;
+	return pending->has_followed_one || has_own_arguments(pending, call, end);
 }
 
 static void settle_oldest(struct pending_calls *pending)
@@ -182,12 +218,12 @@ static void settle_oldest(struct pending_calls *pending)
 			last = i;
 		}
 	}
-	if (fitting == 1 && is_distinct(pending, pending->calls.items[last])) {
+	if (fitting == 1 && is_plausible(pending, pending->calls.items[last], end)) {
 		finish(pending, last, end, true);
 	} else {
 		for (size_t i = fitting ? last + 1 : 0; i--;)
 			if (may_have_ended(pending->calls.items[i], end))
-				remove_at(&pending->calls, i);
+				retire(pending, i);
 		pending->given_up += (int64_t)fitting;
 		if (pending->lookalikes.count == LOOKALIKE_LIMIT)
 			remove_at(&pending->lookalikes, 0);
@@ -230,7 +266,10 @@ void pending_calls__free(struct pending_calls *pending)
 		free(*end);
 	vec_for_each(end, &pending->lookalikes)
 		free(*end);
+	vec_for_each(call, &pending->past)
+		free(*call);
 	vec__free(&pending->calls);
+	vec__free(&pending->past);
 	vec__free(&pending->loose_ends);
 	vec__free(&pending->lookalikes);
 }

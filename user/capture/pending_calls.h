@@ -30,8 +30,9 @@ struct pending_calls {
 	void *context;
 	int64_t given_up; /* calls that will not be timed; for the owner to take */
 
-	VEC(struct pending_call *) calls; /* oldest first */
+	VEC(struct pending_call *) calls, past; /* oldest first */
 	VEC(struct loose_end *) loose_ends, lookalikes;
+	bool has_followed_one; /* to the heap, and to its end */
 };
 
 /* @object_size is 0 for a struct. Without optimization the machine is an object from the start. */

@@ -53,15 +53,26 @@ static void share_out(struct wait_group *group, uint64_t total_ns, struct known_
 	drop_shares(group);
 }
 
+/* If no wait of one length has been seen at a site, one of the nearest length is the best guess. */
+static struct known_stack nearest_seen(const struct wait_group *groups, size_t length)
+{
+	for (size_t distance = 1; distance < WAIT_LENGTHS; distance++) {
+		if (distance <= length && groups[length - distance].last.stack)
+			return groups[length - distance].last;
+		if (length + distance < WAIT_LENGTHS && groups[length + distance].last.stack)
+			return groups[length + distance].last;
+	}
+	return no_stack;
+}
+
 static void settle_site(struct wait_account *account, const struct wire_waits *waits, size_t site,
 			const struct wait_sink *sink)
 {
 	struct wait_group *groups = account->groups[site];
 
-	/* If no wait of one length has been seen there, one of the other is the best guess. */
 	for (size_t length = 0; length < WAIT_LENGTHS; length++)
-		share_out(&groups[length], waits->unseen_ns[site][length], groups[!length].last,
-			  sink);
+		share_out(&groups[length], waits->unseen_ns[site][length],
+			  nearest_seen(groups, length), sink);
 }
 
 static void close_wait(struct wait_account *account, int64_t ns, const struct wait_sink *sink)
