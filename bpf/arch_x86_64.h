@@ -176,9 +176,49 @@ enum system_call {
 	SYS_RECVFROM = 45,
 	SYS_SENDMSG = 46,
 	SYS_RECVMSG = 47,
+
+	/* Those that make descriptors. */
+	SYS_OPEN = 2,
+	SYS_PIPE = 22,
+	SYS_DUP = 32,
+	SYS_SOCKET = 41,
+	SYS_ACCEPT = 43,
+	SYS_SOCKETPAIR = 53,
+	SYS_FCNTL = 72,
+	SYS_CREAT = 85,
+	SYS_EPOLL_CREATE = 213,
+	SYS_INOTIFY_INIT = 253,
+	SYS_OPENAT = 257,
+	SYS_TIMERFD_CREATE = 283,
+	SYS_ACCEPT4 = 288,
+	SYS_EVENTFD2 = 290,
+	SYS_EPOLL_CREATE1 = 291,
+	SYS_PIPE2 = 293,
+	SYS_INOTIFY_INIT1 = 294,
+	SYS_MEMFD_CREATE = 319,
+	SYS_PIDFD_OPEN = 434,
+	SYS_OPENAT2 = 437,
 };
 
 static __always_inline enum system_call system_call_number(struct pt_regs *regs)
 {
 	return REGISTER(regs, orig_ax);
+}
+
+/* Where pipe() or socketpair() puts its two descriptors. */
+static __always_inline __u64 pair_address(struct pt_regs *regs)
+{
+	return system_call_number(regs) == SYS_SOCKETPAIR ? REGISTER(regs, r10)
+							  : REGISTER(regs, di);
+}
+
+/*
+ * libc has no unwind table for the system call in clone(), where it would be wrong for the child.
+ * It has pushed nothing by then, so these are the registers as they will be once it has returned.
+ */
+static __always_inline void registers_of_clone_caller(struct pt_regs *out, struct task_struct *task)
+{
+	bpf_probe_read_kernel(out, sizeof(*out), user_registers(task));
+	bpf_probe_read_user(&out->ip, sizeof(out->ip), (void *)out->sp);
+	out->sp += sizeof(out->ip);
 }

@@ -10,6 +10,8 @@
 #include <bpf/bpf_helpers.h>
 
 #define CLONE_THREAD 0x10000
+#define F_DUPFD 0
+#define F_DUPFD_CLOEXEC 1030
 #define SIGILL 4
 #define SIGABRT 6
 #define SIGBUS 7

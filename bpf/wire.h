@@ -36,6 +36,8 @@ enum stream {
 	STREAM_PEERS,
 	STREAM_ROUTES,
 	STREAM_TLS,
+	STREAM_RESOURCES,
+	STREAM_ASSEMBLIES,
 	STREAM_COUNT,
 };
 
@@ -210,6 +212,7 @@ enum probe {
 	PROBE_TLS_WRITE,
 	PROBE_TLS_DESTROY,
 	PROBE_ALLOCATION_SAMPLED,
+	PROBE_ASSEMBLY_LOAD,
 	PROBE_SEMAPHORE = 1023, /* there only to raise one */
 };
 
@@ -257,6 +260,8 @@ enum record_type {
 	RECORD_PAGE,
 	RECORD_PAGE_REUSED,
 	RECORD_REQUEST,
+	RECORD_RESOURCE,
+	RECORD_ASSEMBLY,
 };
 
 struct wire_header {
@@ -462,6 +467,32 @@ struct wire_page {
 	struct wire_header header;
 	__u64 address;
 	__u64 bytes; /* that it stands for */
+};
+
+/* In the order of enum resource_kind. */
+enum wire_resource_kind {
+	WIRE_FILE,
+	WIRE_SOCKET,
+	WIRE_ACCEPTED_SOCKET,
+	WIRE_PIPE,
+	WIRE_INOTIFY,
+	WIRE_OTHER_DESCRIPTOR,
+	WIRE_THREAD,
+	WIRE_NO_RESOURCE,
+};
+
+struct wire_resource {
+	struct wire_header header;
+	__u32 kind;
+	__u32 weight; /* how many its stack stands for; 0 if it only says that an id is used again
+		       */
+	__s32 ids[2]; /* descriptors, or a tid; the second is negative unless there is a pair */
+};
+
+struct wire_assembly {
+	struct wire_header header;
+	__u32 weight, is_dynamic;
+	__u16 name[128];
 };
 
 #define KERNEL_STACK_DEPTH 48

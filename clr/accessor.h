@@ -32,3 +32,6 @@ static inline uint64_t accessor_global__resolve(struct accessor_global global, s
 	peek->failed |= !global.address;
 	return global.is_word_load ? peek__u64(peek, global.address) : global.address;
 }
+
+/* The first global that a longer function loads whole and at once tests for zero, or 0. */
+uint64_t accessor__find_tested_global(const struct memory *memory, uint64_t address);

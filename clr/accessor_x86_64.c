@@ -3,6 +3,7 @@
 #include "clr/accessor.h"
 
 #define CODE_SIZE 192
+#define LONG_CODE_SIZE 512
 
 static struct accessor_global global_of(const cs_insn *instruction, const cs_x86_op *op)
 {
@@ -64,23 +65,54 @@ static void note_arguments(struct accessor *accessor, const cs_insn *instruction
 		accessor->global_argument = global_of(instruction, source);
 }
 
-void accessor__decode(struct accessor *accessor, const struct memory *memory, uint64_t address)
+/* Returns how many instructions it has put in @instructions, to be freed with cs_free(). */
+static size_t disassemble(const struct memory *memory, uint64_t address, size_t size,
+			  cs_insn **instructions)
 {
-	uint8_t code[CODE_SIZE];
-	size_t size = memory->read(memory, address, code, sizeof(code)), count;
-	cs_insn *instructions;
+	uint8_t code[LONG_CODE_SIZE];
+	size_t count;
 	csh decoder;
 
-	*accessor = (struct accessor){ 0 };
+	size = memory->read(memory, address, code, size);
 	if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder) != CS_ERR_OK)
-		return;
+		return 0;
 	cs_option(decoder, CS_OPT_DETAIL, CS_OPT_ON);
-	count = cs_disasm(decoder, code, size, address, 0, &instructions);
+	count = cs_disasm(decoder, code, size, address, 0, instructions);
+	cs_close(&decoder);
+	return count;
+}
+
+void accessor__decode(struct accessor *accessor, const struct memory *memory, uint64_t address)
+{
+	cs_insn *instructions;
+	size_t count = disassemble(memory, address, CODE_SIZE, &instructions);
+
+	*accessor = (struct accessor){ 0 };
 	for (size_t i = 0; i < count; i++) {
 		note_operands(accessor, &instructions[i]);
 		note_arguments(accessor, &instructions[i]);
 	}
 	if (count)
 		cs_free(instructions, count);
-	cs_close(&decoder);
+}
+
+uint64_t accessor__find_tested_global(const struct memory *memory, uint64_t address)
+{
+	cs_insn *instructions;
+	size_t count = disassemble(memory, address, LONG_CODE_SIZE, &instructions);
+	uint64_t found = 0;
+
+	for (size_t i = 1; i < count && !found; i++) {
+		const cs_insn *load = &instructions[i - 1];
+		const cs_x86_op *source = &load->detail->x86.operands[1];
+		const cs_x86_op *tested = instructions[i].detail->x86.operands;
+
+		if (instructions[i].id == X86_INS_TEST && tested->type == X86_OP_REG &&
+		    sets(load, tested->reg, X86_OP_MEM) && source->mem.base == X86_REG_RIP &&
+		    global_of(load, source).is_word_load)
+			found = global_of(load, source).address;
+	}
+	if (count)
+		cs_free(instructions, count);
+	return found;
 }

@@ -48,6 +48,7 @@ struct heap_segment {
 
 /* Methods of IGCHeap, which is versioned too, by their place in its vtable. */
 enum {
+	METHOD_MEMORY_INFO = 12,
 	METHOD_COLLECTION_COUNT = 23,
 	METHOD_TOTAL_ALLOCATED_BYTES = 27,
 	METHOD_CONDEMNED_GENERATION = 37,
@@ -99,12 +100,18 @@ static void find_heaps(struct gc_heap *gc, struct peek *peek, const uint64_t *va
 #undef MEMBER
 }
 
-static struct accessor decode_method(const struct gc_heap *gc, struct peek *peek, int index)
+static uint64_t find_method(const struct gc_heap *gc, struct peek *peek, int index)
 {
 	uint64_t vtable = peek__u64(peek, peek__u64(peek, gc->layout->gc_interface));
+
+	return peek__u64(peek, vtable + 8ULL * index);
+}
+
+static struct accessor decode_method(const struct gc_heap *gc, struct peek *peek, int index)
+{
 	struct accessor accessor;
 
-	accessor__decode(&accessor, gc->memory, peek__u64(peek, vtable + 8ULL * index));
+	accessor__decode(&accessor, gc->memory, find_method(gc, peek, index));
 	return accessor;
 }
 
@@ -389,4 +396,11 @@ bool gc_heap__reservation(const struct gc_heap *gc, uint64_t *start, uint64_t *e
 	*start = peek__u64(&peek, gc->layout->gc_lowest);
 	*end = peek__u64(&peek, gc->layout->gc_highest);
 	return gc->has_regions && !peek.failed && *start < *end;
+}
+
+/* GetMemoryInfo gives the limit as the memory that is available, unless it is zero. */
+uint64_t gc_heap__find_hard_limit(const struct gc_heap *gc)
+{
+	return accessor__find_tested_global(
+		gc->memory, find_method(gc, &(struct peek){ gc->memory }, METHOD_MEMORY_INFO));
 }

@@ -90,6 +90,9 @@ uint64_t gc_heap__finalizer_queue(const struct gc_heap *gc, struct peek *peek, u
  */
 uint64_t gc_heap__allocated_bytes(const struct gc_heap *gc, struct peek *peek, uint32_t *heaps);
 
+/* The address of the most bytes that the heap may commit, which are 0 for no limit; or 0. */
+uint64_t gc_heap__find_hard_limit(const struct gc_heap *gc);
+
 /* All regions lie from @start up to @end. False with segments, which can be anywhere. */
 bool gc_heap__reservation(const struct gc_heap *gc, uint64_t *start, uint64_t *end);
 

@@ -45,14 +45,14 @@ static uint64_t module_of(const struct clr_layout *layout, const struct memory *
 	return peek__u64(&peek, entry + layout->assembly_module);
 }
 
-bool loader__modules(const struct clr_types *types, struct loaded *modules)
+/* Adds the entries of the list of assemblies. One that was unloaded leaves a null, and no entry. */
+static bool read_assemblies(const struct clr_types *types, struct loaded *assemblies)
 {
 	const struct clr_layout *layout = types->modules->layout;
 	struct peek peek = { types->modules->memory };
 	uint64_t list = peek__u64(&peek, layout->app_domain) +
 			(layout->assemblies ?: layout->domain_assemblies);
 	uint32_t left = peek__u32(&peek, list);
-	bool has_core_library = false;
 	struct list_block block;
 
 	peek.failed |= left > ASSEMBLY_LIMIT;
@@ -61,21 +61,39 @@ bool loader__modules(const struct clr_types *types, struct loaded *modules)
 		uint32_t count = MIN(left, block.capacity);
 		uint64_t *entries = read_words(&peek, at + sizeof(block), count);
 
-		/* One that was unloaded leaves a null, and one that is loading has no module yet.
-		 */
-		for (uint32_t i = 0; entries && i < count; i++) {
-			uint64_t module =
-				entries[i] ? module_of(layout, peek.memory, entries[i]) : 0;
-
-			has_core_library |= module == types->core_library.module;
-			if (module)
-				vec__push(&modules->all, module);
-		}
+		for (uint32_t i = 0; entries && i < count; i++)
+			if (entries[i])
+				vec__push(&assemblies->all, entries[i]);
 		free(entries);
 		peek.failed |= !count;
 		left -= count;
 	}
-	return !peek.failed && has_core_library;
+	return !peek.failed;
+}
+
+size_t loader__count(const struct clr_types *types)
+{
+	struct loaded assemblies = { 0 };
+	size_t count = read_assemblies(types, &assemblies) ? assemblies.all.count : 0;
+
+	vec__free(&assemblies.all);
+	return count;
+}
+
+bool loader__modules(const struct clr_types *types, struct loaded *modules)
+{
+	struct loaded assemblies = { 0 };
+	bool is_whole = read_assemblies(types, &assemblies), has_core_library = false;
+
+	vec_for_each(entry, &assemblies.all) {
+		uint64_t module = module_of(types->modules->layout, types->modules->memory, *entry);
+
+		has_core_library |= module == types->core_library.module;
+		if (module) /* one that is loading has none yet */
+			vec__push(&modules->all, module);
+	}
+	vec__free(&assemblies.all);
+	return is_whole && has_core_library;
 }
 
 static void add_definitions(const struct clr_layout *layout, struct peek *peek, uint64_t module,

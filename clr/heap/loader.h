@@ -7,6 +7,9 @@ struct loaded {
 	VEC(uint64_t) all;
 };
 
+/* How many assemblies there are, or 0 if their list cannot be read. */
+size_t loader__count(const struct clr_types *types);
+
 /* Adds the Module of each assembly. False if the list cannot be read, or lacks the core library. */
 bool loader__modules(const struct clr_types *types, struct loaded *modules);
 

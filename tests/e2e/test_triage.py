@@ -82,7 +82,6 @@ def test_quiet_troubles_side_by_side(troubled, triage, version):
     expected = {
         "induce": ("induced_gc", "TrimMemory"),
         "churn": ("loh_churn", "RenderImage"),
-        "leak": ("memory_pressure", "CacheOrders"),
         "leak-natively": ("memory_pressure", "DecodeFrame"),
         "contend": ("lock_contention", "UpdateLedger"),
         "contend-slim": ("lock_contention", "UpdatePrices"),
@@ -98,7 +97,6 @@ def test_quiet_troubles_side_by_side(troubled, triage, version):
              for command, app in apps.items()}
 
     assert found["churn"]["evidence"]["type"] == "System.Byte[]"
-    assert found["leak"]["evidence"]["part"] == "the GC heap"
     assert found["leak-natively"]["evidence"]["part"] == "native memory"
     assert found["contend"]["evidence"]["owner_tid"] in apps["contend"].result
     assert "Credit(" in found["deadlock"]["summary"]

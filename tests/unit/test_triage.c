@@ -494,7 +494,7 @@ static void oom_killed(struct story *story, int64_t second)
 static void memory_is_blamed_on_the_part_that_holds_it(void **state UNUSED)
 {
 	expect_only(leaking_objects, FINDING_MEMORY_PRESSURE,
-		    "the GC heap grew steadily, by 180MiB in 9.00s; most is allocated by " GUILTY);
+		    "the GC heap grew steadily, by 180MiB in 9.00s; how much of that is alive");
 	expect_only(leaking_natively, FINDING_MEMORY_PRESSURE, "native memory grew");
 	expect_only(leaking_beside_a_borrower, FINDING_MEMORY_PRESSURE,
 		    "most was first touched by " GUILTY);

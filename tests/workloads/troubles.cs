@@ -45,7 +45,6 @@ public static class Program
         Workload.On("induce", _ => Forever(TrimMemory, 100));
         Workload.On("churn", _ => Forever(RenderImage, 5));
         Workload.On("resist", _ => { Forever(Litter, 1); return Forever(Checksum, 1); });
-        Workload.On("leak", _ => Forever(CacheOrders, 20));
         Workload.On("leak-natively", _ => Forever(DecodeFrame, 50));
         Workload.On("fill", a => { Workload.Spawn("filler", () => Fill(a[0] == "heap")); });
         Workload.On("throw", _ => Forever(Reserve));

@@ -26,7 +26,9 @@ struct verdict {
 };
 
 /* All that a rule may want in one process: see triage__follow_up(). */
-#define TRIAGE_FOLLOW_UPS (SUBJECT_PEERS | SUBJECT_AWAITS | SUBJECT_REQUESTS | SUBJECT_UNMANAGED)
+#define TRIAGE_FOLLOW_UPS                                                                          \
+	(SUBJECT_PEERS | SUBJECT_AWAITS | SUBJECT_REQUESTS | SUBJECT_UNMANAGED | SUBJECT_HEAP |    \
+	 SUBJECT_RESOURCES | SUBJECT_ASSEMBLIES)
 
 struct triage;
 

@@ -241,16 +241,21 @@ static struct target *find_due(struct capture *capture, enum look_id id, int64_t
 
 	for (struct target *target = capture->targets; target; target = target->hh.next) {
 		int64_t *next = &target->next_look[id];
-		bool has_focus = target->extra.subjects & look_kinds[id].subject && !*next &&
-				 !(id == LOOK_HEAP && capture->options->heap.burst_ns);
+		bool has_focus = target->extra.subjects & look_kinds[id].subject && !*next;
 
 		if (!is_wanted(target, id)) {
 			*next = 0;
 			target->looked_subjects &= ~look_kinds[id].subject;
-		} else if (*next <= now && (now >= capture->rests_until[id] || has_focus) &&
-			   (!due || *next < due->next_look[id])) {
-			due = target;
+			continue;
 		}
+		/* Rules ask as a pane does, but they take turns. */
+		if (has_focus && id == LOOK_HEAP && capture->options->heap.burst_ns) {
+			has_focus = false;
+			*next = now;
+		}
+		if (*next <= now && (now >= capture->rests_until[id] || has_focus) &&
+		    (!due || *next < due->next_look[id]))
+			due = target;
 	}
 	return due;
 }
@@ -279,9 +284,8 @@ void looks__poll(struct capture *capture)
 
 	poll_running(capture);
 	for (enum look_id id = 0; id < LOOK_KIND_COUNT; id++)
-		while (subjects & look_kinds[id].subject &&
-		       (look_kinds[id].is_endless || !count_running(capture, id)) &&
-		       (due = find_due(capture, id, now)))
+		while (subjects & look_kinds[id].subject && (due = find_due(capture, id, now)) &&
+		       (look_kinds[id].is_endless || !count_running(capture, id)))
 			start_look(due, id, now);
 }
 

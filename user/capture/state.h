@@ -77,6 +77,7 @@ struct target {
 	struct lock_totals locks;
 	struct call_watch *calls;
 	struct native_growth *native;
+	struct resource_watch *resources;
 	struct known_thread *threads;
 	struct known_peer *peers;
 	int64_t next_method_look;

@@ -11,6 +11,7 @@ extern const struct tracer runtime_event_tracer;
 extern const struct tracer sample_tracer, collector_tracer;
 extern const struct tracer thread_tracer, wait_tracer;
 extern const struct tracer peer_tracer, route_tracer, tls_tracer;
+extern const struct tracer resource_tracer, assembly_tracer;
 
 /* clang-format off */
 const struct tracer *const tracers[STREAM_COUNT] = {
@@ -21,6 +22,8 @@ const struct tracer *const tracers[STREAM_COUNT] = {
 	[STREAM_LOCKS] = &lock_tracer,
 	[STREAM_ALLOC] = &alloc_tracer,
 	[STREAM_UNMANAGED] = &unmanaged_tracer,
+	[STREAM_RESOURCES] = &resource_tracer,
+	[STREAM_ASSEMBLIES] = &assembly_tracer,
 	[STREAM_PEERS] = &peer_tracer,
 	[STREAM_ROUTES] = &route_tracer,
 	[STREAM_TLS] = &tls_tracer,

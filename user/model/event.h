@@ -47,6 +47,7 @@ enum event_kind {
 	EVENT_REQUESTS,
 	EVENT_REQUEST_SAMPLE,
 	EVENT_ENDPOINT,
+	EVENT_RESOURCE,
 	EVENT_KIND_COUNT,
 };
 
@@ -113,6 +114,11 @@ struct counters_event {
 	int64_t gc_committed_bytes, heap_bytes;
 	int64_t pool_queue, timers, finalizer_queue, open_files;
 	int64_t requests_in_flight;
+	int64_t heap_free_bytes, heap_limit_bytes, assemblies;
+	int64_t open_files_limit, thread_limit;
+
+	/* With SUBJECT_RESOURCES, once it has made an inotify instance. */
+	int64_t inotify_instances, inotify_limit;
 
 	/* With SUBJECT_USAGE, once its threads have had to wait for a CPU. */
 	int64_t neighbour_pid, neighbour_ns;
@@ -248,6 +254,26 @@ struct unmanaged_event {
 	int64_t kept_bytes, samples;
 	int64_t released_bytes; /* of what earlier events called kept */
 	int64_t churn_bytes;
+};
+
+enum resource_kind {
+	RESOURCE_FILE,
+	RESOURCE_SOCKET,
+	RESOURCE_ACCEPTED_SOCKET,
+	RESOURCE_PIPE,
+	RESOURCE_INOTIFY,
+	RESOURCE_OTHER_DESCRIPTOR,
+	RESOURCE_THREAD,
+	RESOURCE_ASSEMBLY,
+	RESOURCE_DYNAMIC_ASSEMBLY,
+	RESOURCE_KIND_COUNT,
+};
+
+/* What became of the descriptors, threads or assemblies that one stack made. */
+struct resource_event {
+	int64_t kind;
+	const char *name;
+	int64_t kept, released;
 };
 
 /* The parts of a process's resident memory. */
@@ -482,6 +508,7 @@ struct event {
 		struct calls_event calls;
 		struct unmanaged_event unmanaged;
 		struct memory_event memory;
+		struct resource_event resource;
 		struct peer_event peer;
 		struct route_event route;
 		struct heap_event heap;
@@ -505,6 +532,7 @@ extern const char *const jit_tier_names[];
 extern const char *const lock_kind_names[];
 extern const char *const alloc_heap_names[];
 extern const char *const thread_state_names[];
+extern const char *const resource_kind_names[];
 extern const char *const protocol_names[];
 extern const char *const route_grouping_names[];
 extern const char *const heap_generation_names[];

@@ -30,6 +30,10 @@ const char *const jit_tier_names[] = {
 const char *const lock_kind_names[] = { "monitor", "lock", NULL };
 const char *const alloc_heap_names[] = { "small", "large", "pinned", NULL };
 const char *const thread_state_names[] = { "running", "sleeping", "disk_wait", "stopped", NULL };
+const char *const resource_kind_names[] = {
+	"file",	  "socket",   "accepted_socket",  "pipe", "inotify", "other_descriptor",
+	"thread", "assembly", "dynamic_assembly", NULL,
+};
 const char *const protocol_names[] = {
 	"other", "http/1", "http/2", "tls", "postgres", "redis", NULL,
 };
@@ -134,6 +138,13 @@ static const struct field counters_fields[] = {
 	COUNTER("request_count", INT, request_count, SUM, SUBJECT_ROUTES, "requests that it answered; null until it has had one, and while some cannot be counted"),
 	COUNTER("request_errors", INT, request_errors, SUM, SUBJECT_ROUTES, "of those, with a status of 500 or more, where that can be seen"),
 	COUNTER("gc_other_pause_ms", MS, gc_other_pause_ns, SUM, SUBJECT_GC, "pauses that gc_pause_ms and the runtime's own total leave out: to change the number of heaps, or to walk the heap for a tracing session"),
+	COUNTER("heap_free_bytes", INT, heap_free_bytes, LEVEL, SUBJECT_USAGE, "free space between the objects on the GC heap"),
+	COUNTER("heap_limit_bytes", INT, heap_limit_bytes, LEVEL, SUBJECT_USAGE, "the GC's hard limit, whether it was set or follows from a cgroup's"),
+	COUNTER("assemblies", INT, assemblies, LEVEL, SUBJECT_USAGE, "loaded assemblies, emitted ones included"),
+	COUNTER("open_files_limit", INT, open_files_limit, LEVEL, SUBJECT_USAGE, "its limit on descriptors"),
+	COUNTER("thread_limit", INT, thread_limit, LEVEL, SUBJECT_USAGE, "the most threads that its cgroups leave it, or that its user may have in all"),
+	COUNTER("inotify_instances", INT, inotify_instances, LEVEL, SUBJECT_RESOURCES, "inotify instances; null until it is seen to make one"),
+	COUNTER("inotify_limit", INT, inotify_limit, LEVEL, SUBJECT_RESOURCES, "the most that its user may have in all"),
 };
 
 #define GENERATION(name, i) \
@@ -293,6 +304,14 @@ static const struct field unmanaged_fields[] = {
 	F("released_bytes", INT, unmanaged.released_bytes, "given back, of what earlier events called kept"),
 	F("churn_bytes", INT, unmanaged.churn_bytes, "new memory that was given back before it counted as kept"),
 	F("stack", STACK, stack, "where it was first touched"),
+};
+
+static const struct field resource_fields[] = {
+	F("kind", ENUM, resource.kind, "what was made", resource_kind_names),
+	F("name", TEXT, resource.name, "of an assembly"),
+	F("kept", INT, resource.kept, "new ones that are still there after half a second; assemblies count at once"),
+	F("released", INT, resource.released, "ended, of what earlier events called kept; not known of assemblies"),
+	F("stack", STACK, stack, "where they were made"),
 };
 
 static const struct field memory_fields[] = {
@@ -513,6 +532,8 @@ static const struct schema schemas[EVENT_KIND_COUNT] = {
 	[EVENT_UNMANAGED] = SCHEMA(unmanaged, "What became, in about a second, of the native memory that one stack touched first.\n"
 		"Estimated from samples. Its growth is the sum of `kept_bytes` less that of `released_bytes`."),
 	[EVENT_MEMORY] = SCHEMA(memory, "What a process's resident memory is made of."),
+	[EVENT_RESOURCE] = SCHEMA(resource, "What became of the descriptors, threads or assemblies that one stack made. `triage` traces\n"
+		"them while they pile up. Past 32 a second they are estimated from samples."),
 	[EVENT_PEER] = SCHEMA(peer, "The calls to one address. Recordings hold one a second, and `clrbpf peers --json`\n"
 		"prints one for the whole run: see [peers](peers.md)."),
 	[EVENT_ROUTE] = SCHEMA(route, "The requests of one route or listening port. Recordings hold one a second, and\n"

@@ -1,10 +1,11 @@
 #include "user/model/source.h"
 
 const char *const subject_names[] = {
-	"gc",	      "jit",	   "exceptions", "locks",  "alloc",    "cpu",
-	"off-cpu",    "threads",   "pauses",	 "usage",  "events",   "calls",
-	"induced-gc", "unmanaged", "heap",	 "awaits", "requests", "request-samples",
-	"endpoints",  "peers",	   "routes",	 "tls",	   NULL,
+	"gc",	  "jit",      "exceptions",	 "locks",      "alloc",
+	"cpu",	  "off-cpu",  "threads",	 "pauses",     "usage",
+	"events", "calls",    "induced-gc",	 "unmanaged",  "heap",
+	"awaits", "requests", "request-samples", "endpoints",  "peers",
+	"routes", "tls",      "resources",	 "assemblies", NULL,
 };
 
 uint32_t event_kind__subjects(enum event_kind kind)
@@ -24,6 +25,7 @@ uint32_t event_kind__subjects(enum event_kind kind)
 		[EVENT_CALLS] = SUBJECT_CALLS,
 		[EVENT_UNMANAGED] = SUBJECT_UNMANAGED,
 		[EVENT_MEMORY] = SUBJECT_UNMANAGED | SUBJECT_HEAP,
+		[EVENT_RESOURCE] = SUBJECT_RESOURCES | SUBJECT_ASSEMBLIES,
 		[EVENT_AWAIT] = SUBJECT_AWAITS,
 		[EVENT_AWAITS] = SUBJECT_AWAITS,
 		[EVENT_REQUEST] = SUBJECT_REQUESTS,

@@ -27,7 +27,9 @@ enum subject {
 	SUBJECT_ENDPOINTS = 1 << 18, /* EVENT_ENDPOINT for each route, once */
 	SUBJECT_PEERS = 1 << 19,
 	SUBJECT_ROUTES = 1 << 20,
-	SUBJECT_TLS = 1 << 21, /* with SUBJECT_ROUTES: read requests inside TLS */
+	SUBJECT_TLS = 1 << 21,	      /* with SUBJECT_ROUTES: read requests inside TLS */
+	SUBJECT_RESOURCES = 1 << 22,  /* EVENT_RESOURCE for descriptors and threads */
+	SUBJECT_ASSEMBLIES = 1 << 23, /* EVENT_RESOURCE for assemblies */
 };
 
 /* The subjects that are read from a process's heap, and need no probe. */

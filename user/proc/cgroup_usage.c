@@ -92,6 +92,19 @@ static void find_memory_limit(struct cgroup_usage *usage, struct level *level)
 	} while (level__climb(level));
 }
 
+static void find_task_room(struct cgroup_usage *usage, struct level *level)
+{
+	do {
+		int64_t limit = read_number(level->folder, "pids.max");
+		int64_t tasks = limit < 0 ? UNKNOWN : read_number(level->folder, "pids.current");
+
+		if (tasks < 0 || (usage->limits_tasks && limit - tasks >= usage->task_room))
+			continue;
+		usage->limits_tasks = true;
+		usage->task_room = MAX(limit - tasks, 0);
+	} while (level__climb(level));
+}
+
 static int64_t read_millicores(const struct level *level)
 {
 	int64_t quota, period;
@@ -160,6 +173,8 @@ void cgroup_usage__find_limits(struct cgroup_usage *usage, const char *list,
 
 	if (level__find(&level, list, "memory", mounts))
 		find_memory_limit(&found, &level);
+	if (level__find(&level, list, "pids", mounts))
+		find_task_room(&found, &level);
 	if (level__find(&level, list, "cpu", mounts))
 		find_cpu_quotas(&found, usage, &level);
 	cgroup_usage__free(usage);

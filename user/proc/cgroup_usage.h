@@ -17,6 +17,9 @@ struct cgroup_usage {
 	int64_t memory_limit_bytes;
 	int64_t charged_bytes, inactive_file_bytes, tmpfs_bytes; /* when last broken down */
 
+	bool limits_tasks;
+	int64_t task_room; /* how many more threads or processes there may be, when it was found */
+
 	bool is_cpu_visible;
 	VEC(struct cpu_quota) quotas;
 	int64_t cpu_limit_millicores;

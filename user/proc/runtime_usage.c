@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "clr/event_counts.h"
+#include "clr/heap/loader.h"
 #include "clr/library/thread_pool.h"
 #include "clr/library/timers.h"
 #include "user/proc/gc_commit.h"
@@ -17,7 +18,7 @@
 
 /* What must be read between two collections. Each is UNKNOWN if it could not be. */
 struct reading {
-	int64_t heap_bytes, finalizer_queue, pool_queue, pool_completed, timers;
+	int64_t heap_bytes, heap_free_bytes, finalizer_queue, pool_queue, pool_completed, timers;
 };
 
 /* How far the runtime's totals rose in one interval. Each is UNKNOWN if it could not be read. */
@@ -39,6 +40,10 @@ struct runtime_usage {
 	/* The totals that have been reported. UNKNOWN until there is one to measure from. */
 	int64_t allocated_bytes, pool_completed, exceptions, lock_waits;
 	uint32_t most_heaps;
+
+	bool has_sought_hard_limit;
+	uint64_t hard_limit; /* its address */
+	int64_t heap_limit_bytes, assemblies;
 	struct changes changes; /* the latest */
 
 	const char *missing; /* a field that the class library lacks */
@@ -46,7 +51,9 @@ struct runtime_usage {
 	struct clr_problem problem;
 };
 
-static const struct reading unknown_reading = { UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
+static const struct reading unknown_reading = {
+	UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN
+};
 
 /* A total can dip for a moment, as when a thread hands its count over. The dip is not counted. */
 static int64_t advance(int64_t *reported, int64_t total)
@@ -92,6 +99,7 @@ static bool read_between_collections(void *context)
 
 	usage->missing = NULL;
 	reading->heap_bytes = is_whole ? (int64_t)gc_ranges__object_bytes(&usage->ranges) : UNKNOWN;
+	reading->heap_free_bytes = is_whole ? (int64_t)usage->ranges.free_bytes : UNKNOWN;
 	reading->finalizer_queue = count_finalizer_queue(gc);
 	is_whole &= reading->finalizer_queue != UNKNOWN;
 	is_whole &= ask(usage, thread_pool__pending, &reading->pool_queue);
@@ -170,6 +178,22 @@ static struct changes no_changes(struct changes last)
 				 MIN(last.lock_waits, 0) };
 }
 
+/* No collection moves these. An app can change the limit as it runs. */
+static void read_unmoved(struct runtime_usage *usage)
+{
+	struct clr_runtime *runtime = usage->runtime;
+	int64_t limit;
+
+	if (!usage->has_sought_hard_limit)
+		usage->hard_limit = gc_heap__find_hard_limit(&runtime->gc);
+	usage->has_sought_hard_limit = true;
+	limit = (int64_t)peek__u64(&(struct peek){ runtime->memory }, usage->hard_limit);
+	usage->heap_limit_bytes = limit > 0 ? limit : UNKNOWN;
+	usage->assemblies = clr_runtime__open(runtime, CLR_LOADER)
+				    ? UNKNOWN
+				    : (int64_t)loader__count(&runtime->types) ?: UNKNOWN;
+}
+
 static int fill_in(struct runtime_usage *usage, int64_t deadline_ns,
 		   struct counters_event *counters)
 {
@@ -179,7 +203,12 @@ static int fill_in(struct runtime_usage *usage, int64_t deadline_ns,
 	int err = is_idle ? 0 : take_reading(usage, deadline_ns);
 
 	usage->changes = is_idle ? no_changes(usage->changes) : count_changes(usage);
+	if (!is_idle)
+		read_unmoved(usage);
+	counters->heap_limit_bytes = usage->heap_limit_bytes;
+	counters->assemblies = usage->assemblies;
 	counters->heap_bytes = reading->heap_bytes;
+	counters->heap_free_bytes = reading->heap_free_bytes;
 	counters->finalizer_queue = reading->finalizer_queue;
 	counters->pool_queue = reading->pool_queue;
 	counters->timers = reading->timers;

@@ -36,6 +36,7 @@ struct usage {
 	struct cgroup_usage cgroups;
 	struct shared_code shared_code;
 	int64_t shared_code_bytes, open_files;
+	int64_t open_files_limit, thread_limit;
 };
 
 static int64_t read_cpu_ns(const struct usage *usage)
@@ -139,6 +140,20 @@ static int64_t count_open_files(const struct usage *usage)
 	return count ?: UNKNOWN;
 }
 
+/* Right after its cgroups were found. Root may have any number of processes. */
+static void read_limits(struct usage *usage)
+{
+	char text[2048];
+
+	procfs__read(usage->proc_fd, "limits", text, sizeof(text));
+	usage->open_files_limit = procfs__value(text, "Max open files");
+	usage->thread_limit = usage->status.uid ? procfs__value(text, "Max processes") : UNKNOWN;
+	if (usage->cgroups.limits_tasks && usage->status.threads > 0 &&
+	    (usage->thread_limit < 0 ||
+	     usage->cgroups.task_room < usage->thread_limit - usage->status.threads))
+		usage->thread_limit = usage->status.threads + usage->cgroups.task_room;
+}
+
 void usage__read(struct usage *usage, struct counters_event *counters)
 {
 	bool is_full_look = usage->reads++ % READS_PER_FULL_LOOK == 0;
@@ -149,8 +164,10 @@ void usage__read(struct usage *usage, struct counters_event *counters)
 					    proc_status__read(&usage->status, usage->proc_fd));
 
 	/* A zombie reads as if it were in the root cgroup, just when its limit matters most. */
-	if (is_full_look && exists && usage->status.rss_bytes != UNKNOWN)
+	if (is_full_look && exists && usage->status.rss_bytes != UNKNOWN) {
 		find_limits(&usage->cgroups, usage->proc_fd);
+		read_limits(usage);
+	}
 	cgroup_usage__read(&usage->cgroups, counters);
 	if (!exists)
 		return;
@@ -173,6 +190,8 @@ void usage__read(struct usage *usage, struct counters_event *counters)
 	}
 	counters->shared_code_bytes = usage->shared_code_bytes;
 	counters->open_files = usage->open_files;
+	counters->open_files_limit = usage->open_files_limit ?: UNKNOWN;
+	counters->thread_limit = usage->thread_limit ?: UNKNOWN;
 	read_threads(usage, counters);
 }
 

@@ -86,6 +86,9 @@ class Cgroup:
                       {"memory.limit_in_bytes": memory, "memory.memsw.limit_in_bytes": memory},
                       {"memory.max": memory, "memory.swap.max": 0})
 
+    def limit_tasks(self, count: int) -> None:
+        self._set("pids", {"pids.max": count}, {"pids.max": count})
+
     def favour(self) -> None:
         """Gives it the CPU ahead of its siblings."""
         self._set("cpu", {"cpu.shares": 102400}, {"cpu.weight": 10000})

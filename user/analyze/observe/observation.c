@@ -31,6 +31,9 @@ void observation__release(struct observation *seen)
 	tally__free(&seen->connected);
 	failures__free(&seen->failures);
 	threads__free(&seen->threads);
+	heap_observation__free(&seen->heap);
+	tally__free(&seen->finalizer.sightings);
+	resource_observation__free(&seen->resources);
 	blocked_threads__free(&seen->blocked);
 	parked__free(&seen->awaits);
 	parked__free(&seen->requests);
@@ -48,6 +51,17 @@ static void set_levels(struct observation *seen)
 	levels[LEVEL_OTHER] = counters__native_bytes(usage);
 	levels[LEVEL_CODE] = usage->shared_code_bytes;
 	levels[LEVEL_TMPFS] = counters__tmpfs_bytes(usage, usage->cgroup_tmpfs_bytes);
+	levels[LEVEL_OBJECTS] = usage->heap_bytes;
+	levels[LEVEL_FINALIZER_QUEUE] = usage->finalizer_queue;
+	levels[LEVEL_ASSEMBLIES] = usage->assemblies;
+	levels[LEVEL_DESCRIPTORS] = usage->open_files;
+	levels[LEVEL_INOTIFY] = usage->inotify_instances;
+	levels[LEVEL_THREADS] =
+		usage->threads < 0 ? UNKNOWN : MAX(usage->threads - MAX(usage->pool_workers, 0), 0);
+	levels[LEVEL_WORKERS] = usage->pool_workers;
+	levels[LEVEL_QUEUE] = usage->pool_queue;
+	levels[LEVEL_TIMERS] = usage->timers;
+	levels[LEVEL_REQUESTS] = usage->requests_in_flight;
 }
 
 static void add_counters(struct observation *seen, const struct event *event)
@@ -225,6 +239,9 @@ void observation__add(struct observation *seen, const struct event *event)
 	parked__add(&seen->awaits, SUBJECT_AWAITS, event);
 	parked__add(&seen->requests, SUBJECT_REQUESTS, event);
 	peers__add(&seen->peers, event);
+	heap_observation__add(&seen->heap, event);
+	finalizer_observation__add(&seen->finalizer, event);
+	resource_observation__add(&seen->resources, event);
 	switch (event->kind) {
 	case EVENT_PROCESS:
 		process__ref(event->process);

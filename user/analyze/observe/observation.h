@@ -4,11 +4,14 @@
 #include "user/analyze/blocked.h"
 #include "user/analyze/observe/amounts.h"
 #include "user/analyze/observe/failures.h"
+#include "user/analyze/observe/finalizer.h"
+#include "user/analyze/observe/heap.h"
 #include "user/analyze/observe/parked.h"
 #include "user/analyze/observe/peers.h"
+#include "user/analyze/observe/resources.h"
 #include "user/analyze/observe/startup.h"
 #include "user/analyze/observe/threads.h"
-#include "user/analyze/observe/timeline.h"
+#include "user/analyze/observe/trend.h"
 
 struct worst_pause {
 	int64_t time, ns;
@@ -42,6 +45,9 @@ struct observation {
 	struct parked awaits, requests;
 	struct peers peers;
 	struct gc_observation gc;
+	struct heap_observation heap;
+	struct finalizer_observation finalizer;
+	struct resource_observation resources;
 
 	struct counters_event usage; /* the latest that has memory in it; without its text */
 	struct tally neighbours;     /* CPU time of others while it waited for a CPU */

@@ -5,8 +5,6 @@
 #include "user/analyze/observe/amounts.h"
 
 #define INTERVAL_LIMIT 1024
-/* The first and the last interval of a capture can be slivers, which say little. */
-#define WHOLE_INTERVAL_NS (NS_PER_SEC / 2)
 
 static int64_t amount_of(const struct interval *interval, struct flow flow)
 {
@@ -78,50 +76,6 @@ struct stretch timeline__worst(const struct timeline *timeline, struct flow flow
 			break;
 	}
 	return worst;
-}
-
-struct growth timeline__growth(const struct timeline *timeline, enum level level)
-{
-	const struct interval *first = NULL, *last = NULL;
-	struct growth growth = { 0 };
-	int64_t before, rises = 0, steps = 0;
-
-	vec_for_each(interval, &timeline->intervals) {
-		if (interval->levels[level] < 0)
-			continue;
-		amount__add(&growth.ns, first ? interval->ns : 0);
-		first = first ?: interval;
-		last = interval;
-	}
-	if (!first || last->levels[level] <= first->levels[level])
-		return growth;
-	growth.bytes = last->levels[level] - first->levels[level];
-	before = first->levels[level];
-	for (const struct interval *at = first + 1; at <= last; at++) {
-		if (at->levels[level] < 0 || at->ns < WHOLE_INTERVAL_NS)
-			continue;
-		steps++;
-		rises += at->levels[level] - before >
-			 amount__scale(at->ns, growth.ns, growth.bytes) / 4;
-		before = at->levels[level];
-	}
-	growth.steady = rises >= 3 && rises * 4 >= steps * 3;
-	return growth;
-}
-
-bool timeline__rose(const struct timeline *timeline, enum level level, int64_t rate, int64_t ns)
-{
-	const struct interval *intervals = timeline->intervals.items;
-
-	for (size_t i = timeline->intervals.count; i > 1 && ns > 0; ns -= intervals[--i].ns) {
-		const struct interval *now = &intervals[i - 1];
-		int64_t before = now[-1].levels[level];
-
-		if (before >= 0 && (double)(now->levels[level] - before) * NS_PER_SEC >
-					   (double)rate * (double)MAX(now->ns, NS_PER_SEC))
-			return true;
-	}
-	return false;
 }
 
 int64_t stretch__rate(const struct stretch *stretch, struct flow flow)

@@ -4,8 +4,12 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "base/vec.h"
 #include "user/model/counters.h"
+
+/* The first and the last interval of a capture can be slivers, which say little. */
+#define WHOLE_INTERVAL_NS (NS_PER_SEC / 2)
 
 /* What is added up from single events, because no counter has it. */
 struct event_sums {
@@ -15,12 +19,23 @@ struct event_sums {
 	int64_t sampled_ns;
 };
 
-/* Amounts of memory, at the end of an interval. Any may be UNKNOWN. */
+/* What a process has at the end of an interval. Any may be UNKNOWN. */
 enum level {
 	LEVEL_HEAP,  /* after the latest GC */
 	LEVEL_OTHER, /* anonymous, outside the GC heap */
 	LEVEL_CODE,  /* JIT code and the loader's heaps; without W^X, they are in LEVEL_OTHER */
 	LEVEL_TMPFS,
+	MEMORY_LEVEL_COUNT,
+	LEVEL_OBJECTS = MEMORY_LEVEL_COUNT, /* bytes on the GC heap, garbage included */
+	LEVEL_FINALIZER_QUEUE,
+	LEVEL_ASSEMBLIES,
+	LEVEL_DESCRIPTORS,
+	LEVEL_INOTIFY,
+	LEVEL_THREADS, /* but for the pool's workers */
+	LEVEL_WORKERS,
+	LEVEL_QUEUE,
+	LEVEL_TIMERS,
+	LEVEL_REQUESTS,
 	LEVEL_COUNT,
 };
 
@@ -51,20 +66,11 @@ struct stretch {
 	size_t count;
 };
 
-struct growth {
-	int64_t bytes, ns;
-	bool steady; /* most intervals took part in it */
-};
-
 /* Ends the open interval with an EVENT_COUNTERS. The caller has set its levels and event sums. */
 void timeline__close(struct timeline *timeline, const struct event *event);
 
 /* The stretch of about @ns, or all there is, with the most of @flow. */
 struct stretch timeline__worst(const struct timeline *timeline, struct flow flow, int64_t ns);
-/* From the first known level to the last. */
-struct growth timeline__growth(const struct timeline *timeline, enum level level);
-/* True if @level rose faster than @rate a second in any interval of the last @ns. */
-bool timeline__rose(const struct timeline *timeline, enum level level, int64_t rate, int64_t ns);
 
 /* Both count a stretch of under a second as a second, so that a moment makes no trend. */
 int64_t stretch__rate(const struct stretch *stretch, struct flow flow);
