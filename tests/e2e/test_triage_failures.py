@@ -1,6 +1,8 @@
 """Triage of exceptions, JIT storms and crashes: live, and again from the recording."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -76,6 +78,22 @@ def test_failures_side_by_side(workload, clrbpf, tmp_path, version):
         assert "Innocent" not in json.dumps(finding["suspects"])
     assert 70 < found[apps["rethrow 5"].pid]["evidence"]["rethrown_percent"] < 80
     assert apps["rethrow 60"].pid not in found, "at most 17 failures a second, in 67 throws"
+
+
+@pytest.mark.parametrize("incident, code", [
+    ("regex", ["ValidateCustomer("]),
+    ("hotlinq", ["JsonSerializer.Serialize(related)", "Catalog.Where("]),
+])
+def test_a_hot_spot_has_its_lines(orders, undisturbed, clrbpf, incident, code):
+    shop = orders(10, wrapper=undisturbed.wrapper)
+    shop.begin(incident)
+    shop.load(connections=16).wait_for(200)
+    finding = clrbpf("triage", "--json", "-p", shop.service.pid, "-d", 4,
+                     expect=FOUND).events("finding")[0]
+    assert finding["kind"] == "cpu_hotspot", finding
+    source = (Path(__file__).parents[1] / "workloads/orders.cs").read_text().splitlines()
+    named = [source[int(line) - 1] for line in re.findall(r"orders.cs:(\d+)", finding["summary"])]
+    assert named and any(words in named[0] for words in code), finding
 
 
 def test_threads_take_turns_when_their_stacks_cost_too_much(workload, clrbpf, tmp_path):

@@ -58,14 +58,20 @@ static void expect_nothing(scene_fn scene)
 		fail_msg("found: %s", verdict.findings.items->summary);
 }
 
-static void burn(struct story *story, int64_t ms, const char *stack)
+static void burn_on(struct story *story, int64_t tid, int64_t ms, const char *stack)
 {
 	struct event sample = story__event(story, EVENT_SAMPLE);
 
+	sample.tid = tid;
 	sample.sample.on_cpu = true;
 	sample.sample.weight_ns = ms * NS_PER_MS;
 	story->second.counters.cpu_ns += ms * NS_PER_MS;
 	story__send(story, sample, stack);
+}
+
+static void burn(struct story *story, int64_t ms, const char *stack)
+{
+	burn_on(story, 1, ms, stack);
 }
 
 /* A GC of 100 ms, whose pause is @parts with the rest as work. */
@@ -301,13 +307,30 @@ static void computing_with_large_results(struct story *story, int64_t second)
 {
 	churning(story, second);
 	burn(story, 500, FROM_GUILTY("System.Text.Json.JsonSerializer.Serialize()"));
-	burn(story, 400, "Shop.Cart.Total{lambda#1}(Item) < System.Linq.Enumerable.Any() < " GUILTY);
+	burn(story, 400,
+	     "Shop.Cart.Total{lambda#1}(Item) < System.Linq.Enumerable.Any() < " GUILTY);
 }
 
 static void serving(struct story *story, int64_t second UNUSED)
 {
 	burn(story, 900, "__sys_sendmsg < System.Net.Sockets.Socket.Send() < Shop.Server.Reply()");
 	burn(story, 500, GUILTY);
+}
+
+static void serving_flat_out(struct story *story, int64_t second UNUSED)
+{
+	story->second.counters.pool_completed = 30000;
+	for (int64_t tid = 10; tid < 12; tid++) {
+		burn_on(story, tid, 500, "Shop.Store.Set()" WORKER);
+		burn_on(story, tid, 400, "Shop.Server.Parse()" WORKER);
+	}
+}
+
+static void serving_beside_an_endless_loop(struct story *story, int64_t second UNUSED)
+{
+	story->second.counters.pool_completed = 30000;
+	burn_on(story, 10, 500, "Shop.Store.Set()" WORKER);
+	burn_on(story, 11, 1000, GUILTY WORKER);
 }
 
 static void what_costs_most_is_the_cause(void **state UNUSED)
@@ -317,6 +340,8 @@ static void what_costs_most_is_the_cause(void **state UNUSED)
 
 	assert_int_equal(hot->symptoms.items->kind, FINDING_LOH_CHURN);
 	expect_nothing(serving);
+	expect_nothing(serving_flat_out);
+	expect_only(serving_beside_an_endless_loop, FINDING_CPU_HOTSPOT, GUILTY);
 }
 
 static void rethrowing(struct story *story, int64_t failures)
@@ -353,9 +378,9 @@ static void racing(struct story *story, int64_t second)
 static void failures_count_and_rethrows_do_not(void **state UNUSED)
 {
 	expect_nothing(failing_now_and_then);
-	assert_int_equal(
-		expect_only(failing_often, FINDING_EXCEPTION_STORM, "150 exceptions")->suspects.count,
-		1);
+	assert_int_equal(expect_only(failing_often, FINDING_EXCEPTION_STORM, "150 exceptions")
+				 ->suspects.count,
+			 1);
 	expect_only(racing, FINDING_GRAVE_EXCEPTION, "IndexOutOfRangeException in " GUILTY);
 }
 

@@ -27,7 +27,7 @@ struct threshold {
 	T("hotspot", hotspot_share, PERMILLE, 700, OWN, "cpu_hotspot: share of a core in one method") \
 	T("memory", memory_share, PERMILLE, 900, OWN, "memory_pressure: share of the limit in use") \
 	T("growth", growth_rate, BYTES, 2 << 20, OWN, "memory_pressure: steady growth a second") \
-	T("exceptions", exception_rate, COUNT, 100, OWN, "exception_storm: throws a second") \
+	T("exceptions", exception_rate, COUNT, 100, OWN, "exception_storm: failures a second") \
 	T("dynamic-methods", dynamic_method_rate, COUNT, 10, OWN, "jit_storm: methods a second, sustained") \
 	T("lock-wait", lock_share, PERMILLE, 500, OWN, "lock_contention: wait for locks, as a share of the time") \
 	T("stall", stall_ns, NS, 5 * NS_PER_SEC, OWN, "stalled: a wait that began within the window") \

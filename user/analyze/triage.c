@@ -312,6 +312,18 @@ static void list_sampling(const struct triage *triage, struct verdict *verdict)
 	free(list);
 }
 
+static void count_repeats(struct verdict *verdict, const struct repeated_note *repeated)
+{
+	char *first;
+
+	if (repeated->processes < 2)
+		return;
+	first = verdict->notes.items[repeated->at];
+	verdict->notes.items[repeated->at] =
+		xasprintf("%s Likewise %zu more.", first, repeated->processes - 1);
+	free(first);
+}
+
 void triage__conclude(const struct triage *triage, struct verdict *verdict)
 {
 	*verdict = (struct verdict){ .start = triage->start,
@@ -325,6 +337,9 @@ void triage__conclude(const struct triage *triage, struct verdict *verdict)
 	}
 	vec__sort(&verdict->findings, worst_first);
 	merge_crash_loops(verdict);
+	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
+		count_repeats(verdict, &verdict->near_misses[kind]);
+	count_repeats(verdict, &verdict->start_ups);
 	vec_for_each(loss, &triage->losses.all)
 		if (!loss__is_sampling(loss))
 			vec__push(&verdict->unobserved, loss__describe(loss));

@@ -15,6 +15,11 @@
 #define TRIAGE_STRETCH_NS (10 * NS_PER_SEC)
 #define TRIAGE_SAMPLE_HZ 49
 
+/* A note that holds for several processes is written out for the first. */
+struct repeated_note {
+	size_t at, processes;
+};
+
 struct verdict {
 	VEC(struct finding) findings; /* worst first */
 	int64_t start, end;
@@ -23,6 +28,7 @@ struct verdict {
 	bool checked[FINDING_KIND_COUNT];
 	VEC(char *) unobserved; /* sentences: what could not be seen. They quote targets. */
 	VEC(char *) notes;	/* sentences: what was seen and is no finding */
+	struct repeated_note near_misses[FINDING_KIND_COUNT], start_ups;
 };
 
 /* All that a rule may want in one process: see triage__follow_up(). */

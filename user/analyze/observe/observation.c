@@ -29,6 +29,7 @@ void observation__release(struct observation *seen)
 	vec__free(&seen->timeline.intervals);
 	tally__free(&seen->first_compiled);
 	tally__free(&seen->connected);
+	tally__free(&seen->thread_cpu);
 	failures__free(&seen->failures);
 	threads__free(&seen->threads);
 	heap_observation__free(&seen->heap);
@@ -223,13 +224,19 @@ static void add_unmanaged(struct observation *seen, const struct event *event)
 
 static void add_sample(struct observation *seen, const struct event *event)
 {
+	const struct frame *method;
+
 	if (event->sample.on_cpu <= 0)
 		return;
 	amount__add(&seen->timeline.open.events.sampled_ns, event->sample.weight_ns);
-	if (stack__is_collecting(event->stack))
+	if (stack__is_collecting(event->stack)) {
 		amount__add(&seen->gc_cpu_ns, event->sample.weight_ns);
-	else
-		tally__note(&seen->cpu, NULL, UNKNOWN, event->stack, event->sample.weight_ns);
+		return;
+	}
+	method = stack__app_frame(event->stack);
+	tally__note(&seen->cpu, NULL, UNKNOWN, event->stack, event->sample.weight_ns);
+	tally__note(&seen->thread_cpu, method ? method->name : NULL, event->tid, NULL,
+		    event->sample.weight_ns);
 }
 
 void observation__add(struct observation *seen, const struct event *event)

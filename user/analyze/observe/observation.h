@@ -66,6 +66,7 @@ struct observation {
 	struct tally long_lock_waits; /* those of a second or more */
 	int64_t long_lock_wait_ended; /* the latest of those */
 	struct tally cpu;	      /* time, outside the GC */
+	struct tally thread_cpu;      /* the same, by the name of the method and by tid */
 	int64_t gc_cpu_ns;
 	struct event *exit; /* or NULL */
 };

@@ -2,6 +2,10 @@
 #include "user/analyze/rules/load.h"
 
 #define LINES_NAMED 3
+/* With less of it for each work item, a method is busy because there is much to do. */
+#define BRIEF_WORK_NS (100 * NS_PER_US)
+/* One work item can serve many requests. Then the measure is the time that their answers take. */
+#define BRIEF_WORK_SENDS 8
 
 /* A lambda shares its line with the method that holds it. */
 static void say_lines(struct finding *finding, const struct hot_method *hot)
@@ -34,11 +38,41 @@ static bool is_hot(const struct hot_method *hot, const struct observation *seen,
 	/* On a large host, a method with a small part of a busy service has a core too. */
 	if (!hot->stack || hot->samples.total < all_ns / 4)
 		return false;
-	/* On a crowded host, one that has most of the process's CPU would take a core if it could.
+	/* On a crowded host, one that has much of the process's CPU would take a core if it could.
 	 */
 	return hot->load >= limit->hotspot_share ||
-	       (hot->samples.total > all_ns / 2 &&
+	       (hot->samples.total > all_ns / 5 * 2 &&
 		hot->load + MIN(hot->load, waiting / 2) >= limit->hotspot_share);
+}
+
+static bool runs_in_the_pool(const struct stack *stack)
+{
+	for (size_t i = 0; i < stack->depth; i++)
+		if (strstr(stack->frames[i]->name, "WorkerThread.WorkerThreadStart"))
+			return true;
+	return false;
+}
+
+/* As a worker in an endless loop does, however briskly the others serve. */
+static bool fills_a_thread(const struct hot_method *hot, const struct observation *seen)
+{
+	const char *method = stack__app_frame(hot->stack)->name;
+	struct tally_row most = { 0 };
+	int64_t all_ns = 0;
+
+	tally__rank(&seen->thread_cpu, BY_NAME, method, &most, 1);
+	tally_for_each(struct tally_entry, entry, &seen->thread_cpu)
+		amount__add(&all_ns, entry->key.id == most.id ? entry->weight : 0);
+	return most.weight > all_ns - all_ns / 10;
+}
+
+static bool is_only_load(const struct hot_method *hot, const struct observation *seen,
+			 const struct stretch *period)
+{
+	bool is_brief = hot->samples.total / BRIEF_WORK_NS < period->sum.counters.pool_completed ||
+			hot->samples.total / BRIEF_WORK_SENDS < hot->transfer_ns;
+
+	return is_brief && runs_in_the_pool(hot->stack) && !fills_a_thread(hot, seen);
 }
 
 static void judge(const struct observation *seen, const struct thresholds *limit,
@@ -46,8 +80,13 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 {
 	struct stretch period = finding__period(finding, seen, FLOW(events.sampled_ns));
 	struct hot_method hot = hot_method__find(seen);
+	bool hot_enough = is_hot(&hot, seen, &period, limit);
 
-	if (is_hot(&hot, seen, &period, limit)) {
+	if (hot_enough && is_only_load(&hot, seen, &period)) {
+		finding->note =
+			xasprintf("spends %s of a core in %s, a little for each of many requests",
+				  PERCENT(hot.load), stack__app_frame(hot.stack)->name);
+	} else if (hot_enough) {
 		finding->weight = hot.load;
 		finding__say(finding, "%s of a core", PERCENT(hot.load));
 		finding__say_where(finding, " goes to", hot.stack);

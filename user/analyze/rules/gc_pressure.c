@@ -31,8 +31,9 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	} else {
 		finding__say(finding, "; which code is the cause is not known");
 	}
-	finding->severity = MAX(severity__of(share, limit->pause_share),
-				severity__of(longest->ns, limit->pause_ns));
+	finding->severity =
+		MAX(severity__of(amount__scale(share, PERMILLE, own), limit->pause_share),
+		    severity__of(amount__scale(longest->ns, PERMILLE, own), limit->pause_ns));
 	finding->advice = "Allocate less in the methods listed, and keep less of it alive: a pause "
 			  "grows with what survives. Reuse buffers, and stream instead of building "
 			  "whole results.";

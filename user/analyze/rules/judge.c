@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#define NOTE_LIMIT 4
-
 static const struct rule *const rules[FINDING_KIND_COUNT] = {
 #define FINDING(kind, name, ...) &name##_rule,
 #include "user/analyze/findings.def"
@@ -94,11 +92,14 @@ void judge__kind(const struct observation *seen, const struct thresholds *limit,
 		rule->judge(seen, limit, blank);
 }
 
-static void add_note(struct verdict *verdict, const struct process *process, const char *note)
+static void add_note(struct verdict *verdict, struct repeated_note *repeated,
+		     const struct process *process, const char *note)
 {
-	if (note && verdict->notes.count < NOTE_LIMIT)
-		vec__push(&verdict->notes,
-			  xasprintf("%s (pid %" PRId64 ") %s.", process->name, process->pid, note));
+	if (repeated->processes++)
+		return;
+	repeated->at = verdict->notes.count;
+	vec__push(&verdict->notes,
+		  xasprintf("%s (pid %" PRId64 ") %s.", process->name, process->pid, note));
 }
 
 void judge__process(const struct observation *seen, const struct periods *periods,
@@ -117,7 +118,9 @@ void judge__process(const struct observation *seen, const struct periods *period
 	fold_all(found);
 	put_own_faults_first(found);
 	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
-		add_note(verdict, seen->process, found[kind].note);
+		if (found[kind].note)
+			add_note(verdict, &verdict->near_misses[kind], seen->process,
+				 found[kind].note);
 		if (found[kind].summary)
 			vec__push(&verdict->findings, found[kind]);
 		else
@@ -127,7 +130,7 @@ void judge__process(const struct observation *seen, const struct periods *period
 		char *note = xasprintf("was starting until %s; rates are judged from then on",
 				       units__time_of_day(seen->startup.until).text);
 
-		add_note(verdict, seen->process, note);
+		add_note(verdict, &verdict->start_ups, seen->process, note);
 		free(note);
 	}
 }

@@ -56,7 +56,9 @@ struct hot_method hot_method__find(const struct observation *seen)
 	tally_for_each(struct tally_entry, entry, &seen->cpu) {
 		char *family = family_of(entry->key.stack);
 
-		if (*family && !only_moves_data(entry->key.stack))
+		if (only_moves_data(entry->key.stack))
+			amount__add(&hot.transfer_ns, entry->weight);
+		else if (*family)
 			tally__note(&families, family, UNKNOWN, entry->key.stack, entry->weight);
 		free(family);
 	}
@@ -75,16 +77,14 @@ void hot_method__free(struct hot_method *hot)
 	tally__free(&hot->samples);
 }
 
-/* New memory is cleared, faulted in and copied into by native code, or by these. */
+/* And not getting new memory, clearing it, or copying into it. */
 static bool is_computing(const struct stack *stack)
 {
-	static const char *const filling[] = { "Memmove", "ClearWithoutReferences", ".Fill",
-					       "Alloc" };
+	static const char *const filling[] = {
+		"[runtime: allocation]", "Alloc", "memset", "memcpy", "emmove", "page_fault", NULL,
+	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(filling); i++)
-		if (strstr(stack->frames[0]->name, filling[i]))
-			return false;
-	return stack->frames[0]->kind == FRAME_MANAGED;
+	return !calls_any(stack, filling);
 }
 
 bool hot_method__outweighs(const struct hot_method *hot, const struct observation *seen,

@@ -8,6 +8,7 @@ struct hot_method {
 	struct tally samples;	   /* without those that only move data through a socket */
 	const struct stack *stack; /* at its heaviest line; may be NULL */
 	int64_t load;		   /* in thousandths of a core */
+	int64_t transfer_ns;	   /* of those other samples, in any method */
 };
 
 struct hot_method hot_method__find(const struct observation *seen);
