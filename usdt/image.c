@@ -2,6 +2,8 @@
 
 #include <uchar.h>
 
+#include "base/text.h"
+
 #define WRITABLE_SIZE_LIMIT (16u << 20)
 #define LOWEST_ADDRESS 0x10000
 #define WORD sizeof(uint64_t)
@@ -17,8 +19,8 @@
 
 static const char16_t runtime_provider[] = u"" RUNTIME_PROVIDER;
 static const char config_provider[] = "Microsoft-DotNETCore-EventPipeConfiguration";
-/* RuntimeEventSource's, which start-up creates just before Main. */
-static const char first_event_source[] = "System.Runtime";
+/* The providers that native code creates. Any other belongs to an EventSource. */
+static const char *const native_providers[] = { RUNTIME_PROVIDER, "Microsoft-DotNETCore-" };
 
 /* A process, seen through its runtime's addresses. */
 struct live {
@@ -128,6 +130,19 @@ uint64_t runtime_image__find_context(struct runtime_image *image, const struct m
 		       : 0;
 }
 
+static bool is_managed_provider(struct peek *peek, uint64_t provider)
+{
+	uint64_t address = peek__u64(peek, provider + PROVIDER_TO_NAME);
+	char name[sizeof(RUNTIME_PROVIDER)] = "";
+
+	if (peek->failed || !peek->memory->read(peek->memory, address, name, sizeof(name) - 1))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(native_providers); i++)
+		if (text__starts_with(name, native_providers[i]))
+			return false;
+	return *name;
+}
+
 bool runtime_image__event_source_started(struct runtime_image *image, const struct memory *memory,
 					 uint64_t bias)
 {
@@ -142,8 +157,7 @@ bool runtime_image__event_source_started(struct runtime_image *image, const stru
 	for (int i = 0; node && i < PROVIDER_LIMIT; i++, node = peek__u64(&peek, node)) {
 		uint64_t provider = peek__u64(&peek, node + NODE_TO_PROVIDER);
 
-		if (memory__points_to(memory, provider + PROVIDER_TO_NAME, first_event_source,
-				      sizeof(first_event_source)))
+		if (is_managed_provider(&peek, provider))
 			return true;
 	}
 	return false;

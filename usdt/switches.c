@@ -28,6 +28,18 @@ static int write_at(int memory_fd, uint64_t address, const void *value, size_t s
 	return (size_t)count == size ? 0 : -ESRCH;
 }
 
+static uint64_t find_context(struct event_pipe *event_pipe, struct runtime_image *image,
+			     const struct memory *memory, uint64_t bias)
+{
+	return image->sites.event_pipe.provider ? event_pipe__find(event_pipe, image, memory, bias)
+						: runtime_image__find_context(image, memory, bias);
+}
+
+bool switches__exist(struct runtime_image *image, const struct memory *memory, uint64_t bias)
+{
+	return find_context(&(struct event_pipe){ 0 }, image, memory, bias);
+}
+
 int switches__open(struct switches *switches, int memory_fd, pid_t pid, pid_t ns_pid,
 		   struct runtime_image *image, uint64_t bias)
 {
@@ -42,10 +54,7 @@ int switches__open(struct switches *switches, int memory_fd, pid_t pid, pid_t ns
 	if (!err) {
 		/* Finding the context also proves that this descriptor leads to that runtime. */
 		switches->context =
-			image->sites.event_pipe.provider
-				? event_pipe__find(&switches->event_pipe, image, &process.memory,
-						   bias)
-				: runtime_image__find_context(image, &process.memory, bias);
+			find_context(&switches->event_pipe, image, &process.memory, bias);
 		err = switches->context ? 0 : -ENOTSUP;
 	}
 	if (err) {

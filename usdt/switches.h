@@ -31,6 +31,8 @@ struct switches {
  */
 int switches__open(struct switches *switches, int memory_fd, pid_t pid, pid_t ns_pid,
 		   struct runtime_image *image, uint64_t bias);
+/* Whether switches__open() would find them. */
+bool switches__exist(struct runtime_image *image, const struct memory *memory, uint64_t bias);
 void switches__close(struct switches *switches);
 
 /*

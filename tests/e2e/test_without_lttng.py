@@ -73,6 +73,10 @@ def test_what_a_kill_leaves_is_restored(start, trace, clrbpf):
     assert not runtime.event_pipe()
 
 
+def test_doctor_says_how_far_it_is_tested(start, clrbpf):
+    assert "tested only on a stand-in" in clrbpf("doctor", "-p", start()[0].pid).stdout
+
+
 def test_no_write_says_what_it_cannot_see(start, clrbpf):
     app, runtime = start()
     tracer = clrbpf("gc", "--json", "--no-write", "-p", app.pid, "-d", "100ms")

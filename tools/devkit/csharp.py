@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import List, Sequence, Union
 
-from . import REPOSITORY, SetupError, cache, dotnet
+from . import REPOSITORY, SetupError, cache, dotnet, musl
 
 WORKLOADS = REPOSITORY / "tests/workloads"
 SHARED_SOURCE = WORKLOADS / "Workload.cs"
@@ -50,11 +50,13 @@ class Assembly:
         (folder / f"{name}.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": options}))
         return self._copy(folder, name)
 
-    def install_self_contained(self, folder: Path, name: str, version: dotnet.Version) -> Path:
+    def install_self_contained(self, folder: Path, name: str, version: dotnet.Version,
+                               on_musl: bool = False) -> Path:
         """As `dotnet publish --self-contained` does: the runtime's files, and an apphost, NAME."""
-        root, framework = dotnet.runtime(version), dotnet.framework(version)
+        framework = musl.framework(dotnet.major(version)) if on_musl else dotnet.framework(version)
         shutil.copytree(framework, folder, dirs_exist_ok=True)
-        shutil.copy(next(root.glob("host/fxr/*/libhostfxr.so")), folder)
+        if not on_musl:
+            shutil.copy(next(dotnet.runtime(version).glob("host/fxr/*/libhostfxr.so")), folder)
         self._copy(folder, name)
         included = [{"name": "Microsoft.NETCore.App", "version": framework.name}]
         (folder / f"{name}.runtimeconfig.json").write_text(
@@ -62,7 +64,8 @@ class Assembly:
 
         assembly = f"{name}.dll".encode().ljust(len(APPHOST_PLACEHOLDER), b"\0")
         host = folder / name
-        host.write_bytes(_host("apphost").read_bytes().replace(APPHOST_PLACEHOLDER, assembly))
+        apphost = musl.apphost() if on_musl else _host("apphost")
+        host.write_bytes(apphost.read_bytes().replace(APPHOST_PLACEHOLDER, assembly))
         host.chmod(0o755)
         return host
 
@@ -160,21 +163,24 @@ def trimmed(workload: Union[str, Path], version: dotnet.Version) -> Path:
     return cache.entry(f"trimmed/{name}-{key}", trim_into) / name
 
 
-def ready_to_run(workload: Union[str, Path], version: dotnet.Version) -> Assembly:
+def ready_to_run(workload: Union[str, Path], version: dotnet.Version,
+                 composite: bool = False) -> Assembly:
     """The workload, precompiled for .NET `version`, which is not 7."""
     assembly = build(workload)
     full = CROSSGEN_VERSIONS.get(dotnet.major(version)) or dotnet.full_version(version)
+    image = f"{assembly.path.stem}.r2r.dll" if composite else assembly.path.name
 
     def compile_into(folder: Path) -> None:
         folder.mkdir()
         crossgen = dotnet.nuget_package(CROSSGEN, full) / "tools/crossgen2"
         crossgen.chmod(0o755)
-        cache.run(crossgen, assembly.path, "-O", "-o", folder / assembly.path.name,
+        cache.run(crossgen, assembly.path, "-O", "-o", folder / image, *["--composite"] * composite,
                   "-r", dotnet.framework(version) / "*.dll", env=dotnet.ENVIRONMENT)
 
-    key = _digest(assembly.path, full)
+    key = _digest(assembly.path, full, image)
     folder = cache.entry(f"ready-to-run/{assembly.path.stem}-{key}", compile_into)
-    return replace(assembly, path=folder / assembly.path.name)
+    libraries = [*assembly.libraries, *[folder / image] * composite]
+    return replace(assembly, path=folder / assembly.path.name, libraries=libraries)
 
 
 def single_file(workload: Union[str, Path]) -> Path:

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "usdt/switches.h"
 #include "user/capture/leftovers.h"
 #include "user/capture/preflight.h"
 #include "user/capture/survey.h"
@@ -132,10 +133,13 @@ static const char *find_trouble(const struct process *process, struct runtime *r
 	if (process_memory__open(&memory, (pid_t)process->pid, O_RDONLY))
 		return "its memory cannot be opened. Check for a security module that forbids "
 		       "ptrace.";
-	if (!runtime_image__find_context(runtime->image, &memory.memory, runtime->bias))
-		trouble = "its runtime's switches were not found. Only GCs can be traced.";
+	if (!switches__exist(runtime->image, &memory.memory, runtime->bias))
+		trouble = "its runtime's switches were not found, so most events cannot be traced.";
 	else if (leftovers__has_switches(process, runtime, memory.fd))
 		trouble = "a killed clrbpf left its switches on. Run 'clrbpf restore'.";
+	else if (runtime->image->sites.event_pipe.provider)
+		trouble = "it is built without LTTng. Its events come by a route that has been "
+			  "tested only on a stand-in.";
 	process_memory__close(&memory);
 	return trouble;
 }

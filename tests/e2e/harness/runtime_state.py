@@ -16,6 +16,9 @@ PROVIDER_NAME = "Microsoft-Windows-DotNETRuntime\0".encode("utf-16le")
 PF_X, PF_W = 1, 2
 INT3 = 0xCC
 TRACEPOINT_SIZE = 56  # in Microsoft's builds
+# By section: where a tracepoint has its name and its state.
+TRACEPOINT_LAYOUTS = {"__tracepoints": (0, 8), HIDDEN_SECTION.decode(): (0, 8),
+                      "lttng_ust_tracepoints": (16, 24)}
 
 
 class Provider(NamedTuple):
@@ -49,8 +52,8 @@ class Runtime:
         with path.open("rb") as stream:
             elf = ELFFile(stream)
             self._segments = [s.header for s in elf.iter_segments() if s["p_type"] == "PT_LOAD"]
-            self._table = (elf.get_section_by_name("__tracepoints")
-                           or elf.get_section_by_name(HIDDEN_SECTION.decode())).header
+            section: Any = next(filter(None, map(elf.get_section_by_name, TRACEPOINT_LAYOUTS)))
+            self._table, self._layout = section.header, TRACEPOINT_LAYOUTS[section.name]
         code = next(s for s in self._segments if s.p_flags & PF_X)
         start_of_file = int(span.split("-")[0], 16) - int(offset, 16)
         self._bias: int = start_of_file - code.p_vaddr + code.p_offset
@@ -88,10 +91,11 @@ class Runtime:
         """The `state` of each tracepoint, by event name."""
         addresses = {}
         first = self._table.sh_addr
+        name_at, state_at = self._layout
         for tracepoint in range(first, first + self._table.sh_size, TRACEPOINT_SIZE):
-            name = self.read(self._number(tracepoint, 8) - self._bias, 128)
+            name = self.read(self._number(tracepoint + name_at, 8) - self._bias, 128)
             event = name.split(b"\0")[0].decode().removeprefix("DotNETRuntime:")
-            addresses[event] = tracepoint + 8
+            addresses[event] = tracepoint + state_at
         assert len(addresses) > 300, "these are not a runtime's tracepoints"
         return addresses
 

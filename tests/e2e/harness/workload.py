@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Dict, List, Mapping, Optional, Sequence, Union
 
 from devkit import cache, csharp, dotnet
+from devkit.musl import LIBRARY_FOLDER
 
 from .process import TIMEOUT, Process, descendants, status
 
@@ -31,7 +32,8 @@ def _hide_tracepoints(root: Path, copy: Path) -> None:
 def install(folder: Path, source: Union[str, Path], version: dotnet.Version, name: str, *,
             single_file: bool = False, self_contained: bool = False,
             private_runtime: bool = False, trimmed: bool = False,
-            ready_to_run: bool = False, without_lttng: bool = False) -> List[Path]:
+            ready_to_run: Union[bool, str] = False, without_lttng: bool = False,
+            musl: bool = False) -> List[Path]:
     """Lays an app out in `folder`, and returns the command that starts it."""
     if single_file:
         assert dotnet.major(version) == dotnet.SDK_RUNTIME, "a bundle has the SDK's runtime"
@@ -41,7 +43,11 @@ def install(folder: Path, source: Union[str, Path], version: dotnet.Version, nam
         host = csharp.trimmed(source, version)
         shutil.copytree(host.parent, folder, dirs_exist_ok=True)
         return [(folder / host.name).rename(folder / name)]
-    assembly = csharp.ready_to_run(source, version) if ready_to_run else csharp.build(source)
+    assembly = (csharp.ready_to_run(source, version, ready_to_run == "composite") if ready_to_run
+                else csharp.build(source))
+    if musl:
+        return [Path("env"), Path(f"LD_LIBRARY_PATH={folder / LIBRARY_FOLDER}"),
+                assembly.install_self_contained(folder, name, version, on_musl=True)]
     if self_contained:
         return [assembly.install_self_contained(folder, name, version)]
     root = dotnet.runtime(version, assembly.aspnetcore)
