@@ -22,21 +22,14 @@ def frame_at(page, share, row):
     return page.texts(".tooltip div")
 
 
-def search(page, query):
-    box = page.find("input[type=search]")
-    box.clear()
-    box.send_keys(query)
-    return page.text(".matched")
-
-
 def test_search_highlights_and_sums_what_matches(page):
     plain = page.picture(CANVAS)
-    assert search(page, "early(") == "Matched 680 ms (17.0%)"
+    assert page.search("early(") == "Matched 680 ms (17.0%)"
     assert page.picture(CANVAS) != plain
-    assert search(page, "/Early|Late/") == "Matched 1.36 s (34.0%)"
-    assert search(page, "Pipeline") == "Matched 4.00 s (100.0%)"  # sixteen frames, counted once
-    assert search(page, "/(/") == "Not a valid pattern"
-    assert search(page, "absent") == "No match"
+    assert page.search("/Early|Late/") == "Matched 1.36 s (34.0%)"
+    assert page.search("Pipeline") == "Matched 4.00 s (100.0%)"  # sixteen frames, counted once
+    assert page.search("/(/") == "Not a valid pattern"
+    assert page.search("absent") == "No match"
 
 
 def test_a_click_zooms_and_reset_undoes_it(page):
@@ -64,10 +57,19 @@ def test_the_keyboard_moves_zooms_and_inverts(page):
                                             f"Total {hottest['Self']} ({hottest['Self %']})"]
 
 
+def test_the_address_keeps_the_view(page, tmp_path):
+    page.choose("checkout (100)")
+    page.search("Early")
+    page.point_at(CANVAS, 0.05, FIRST_APP_ROW * ROW_HEIGHT + 5).click().perform()
+    shown = page.text(".flame-detail"), page.text(".matched"), page.picture(CANVAS)
+    page.open(tmp_path / "cpu.html", page.view())
+    assert (page.text(".flame-detail"), page.text(".matched"), page.picture(CANVAS)) == shown
+
+
 def test_the_process_filter_and_the_theme(page):
     page.choose("search (200)")
     assert page.text(".flame-detail") == "all · Total 1.32 s (100.0%)"
-    assert search(page, "Early") == "No match"
+    assert page.search("Early") == "No match"
     before = page.picture(CANVAS), page.find("html").value_of_css_property("background-color")
     page.find("#theme").click()
     after = page.picture(CANVAS), page.find("html").value_of_css_property("background-color")

@@ -7,6 +7,7 @@ from datetime import datetime
 import pytest
 from selenium.webdriver import Keys
 
+from harness.browser import WIDTHS
 from harness.incident import HOSTILE, Incident
 
 
@@ -17,25 +18,6 @@ def report(browser, clrbpf, tmp_path):
         browser.open(tmp_path / "report.html")
         return run
     return show
-
-
-def tiles(browser):
-    return dict(zip(browser.texts(".tiles h3"), browser.texts(".tiles strong")))
-
-
-def column(browser, table, title):
-    return [row[title] for row in browser.rows(table)]
-
-
-def matched(browser, query):
-    box = browser.find("#flame input")
-    box.clear()
-    box.send_keys(query)
-    return browser.text(".matched")
-
-
-def type_into(browser, selector, text):
-    browser.find(selector).send_keys(Keys.CONTROL, "a", Keys.NULL, text, Keys.ENTER)
 
 
 def test_a_span_of_a_real_recording_narrows_everything(browser, report, workload, trace, tmp_path):
@@ -50,14 +32,14 @@ def test_a_span_of_a_real_recording_narrows_everything(browser, report, workload
     report(path)
 
     assert app.name in browser.text(".lane")
-    assert tiles(browser)["Exceptions"] == "8" and tiles(browser)["Collections"] == "3"
+    assert browser.tiles()["Exceptions"] == "8" and browser.tiles()["Collections"] == "3"
     assert {(row["Type"], row["Throws"]) for row in browser.rows("#exceptions")} == {
         ("Phases.EarlyException", "5"), ("Phases.LateException", "3")}
-    assert all(line.startswith("phases.cs:") for line in column(browser, "#exceptions", "Line"))
-    assert sorted(column(browser, "#gc", "Gen")) == ["0", "0", "2"]
+    assert all(line.startswith("phases.cs:") for line in browser.column("#exceptions", "Line"))
+    assert sorted(browser.column("#gc", "Gen")) == ["0", "0", "2"]
     assert "GC work" in browser.text("#anatomy")
-    assert "Phases.Program.WaitAtGate()" in column(browser, "#locks", "Waited in")
-    assert matched(browser, "Program.Early(").startswith("Matched")
+    assert "Phases.Program.WaitAtGate()" in browser.column("#locks", "Waited in")
+    assert browser.search("Program.Early(").startswith("Matched")
     compiled, flames = browser.text("#jit .count"), browser.picture("#flame canvas")
 
     overview = browser.run("return JSON.parse(document.getElementById('data').text).overview")
@@ -65,11 +47,13 @@ def test_a_span_of_a_real_recording_narrows_everything(browser, report, workload
     browser.drag(".surface", (between - start) * 1e9 / overview["duration"], 1.005)
 
     assert browser.picture("#flame canvas") != flames and browser.text(".matched") == "No match"
-    assert matched(browser, "Program.Late(").startswith("Matched")
-    assert column(browser, "#gc", "Gen") == ["2"]
-    assert "Phases.Program.WaitAtGate()" not in column(browser, "#locks", "Waited in")
+    assert browser.search("Program.Late(").startswith("Matched")
+    assert browser.column("#gc", "Gen") == ["2"]
+    assert browser.tiles()["Exceptions"] == "3" and browser.tiles()["Collections"] == "1"
+    assert browser.column("#exceptions", "Throws") == ["3"]
+    assert "Phases.Program.WaitAtGate()" not in browser.column("#locks", "Waited in")
     assert browser.text("#jit .count") != compiled
-    [message] = column(browser, "#messages", "Message")
+    [message] = browser.column("#messages", "Message")
     assert message == '=HYPERLINK("x")</script><img src=x onerror=alert(1)><!-- & \\u001b[2J'
     assert not browser.texts("img")
 
@@ -93,7 +77,7 @@ def test_it_opens_with_findings_losses_and_exact_totals(browser, report, inciden
     report(incident.path)
     assert "checkout (100): exception storm" in browser.text("main > :nth-child(2) summary")
     assert browser.text("#notes") == "Lost: sample (7) in checkout (100): the buffer was full."
-    assert tiles(browser)["Exceptions"] == f"{incident.totals['throws']:,}"
+    assert browser.tiles()["Exceptions"] == f"{incident.totals['throws']:,}"
     assert "details of 2,000 of 20,000" in browser.text("#exceptions")
     assert "Waiting for a CPU 41.9 ms (30.0%)" in browser.text("#anatomy")
     assert "Most in the way: backup" in browser.text("#anatomy")
@@ -107,23 +91,29 @@ def test_it_opens_with_findings_losses_and_exact_totals(browser, report, inciden
 
 def test_scope_by_keyboard_and_by_process_then_sorting(browser, report, incident):
     report(incident.path)
-    type_into(browser, "#from", "6.5")
-    type_into(browser, "#to", "8")
-    assert "from 6.000 s to 8.000 s" in browser.text("#totals .caveats")
-    assert tiles(browser)["Exceptions"] == "4,000"
-    assert column(browser, "#exceptions", "Throws") == ["1,360", "1,320", "1,320"]
+    browser.type("#from", "6.5" + Keys.ENTER)
+    browser.type("#to", "8" + Keys.ENTER)
+    assert "are estimates" in browser.text("#totals .caveats")
+    assert browser.tiles()["Exceptions"] == "≈ 3,000"
+    assert sum(int(count.replace(",", ""))
+               for count in browser.column("#exceptions", "Throws")) == 3000
+    browser.type("#from", "6" + Keys.ENTER)
+    assert browser.text("#totals .caveats") == "Exact counts."
+    assert browser.tiles()["Exceptions"] == "4,000"
+    assert browser.column("#exceptions", "Throws") == ["1,360", "1,320", "1,320"]
+    browser.type("#from", "6.5" + Keys.ENTER)
     assert browser.text(".flame-detail") == "all · Total 600 ms (100.0%)"
 
     browser.press("Zoom to span")
     assert browser.texts(".axis span")[0] == "6.6 s"
     browser.find(".lane button[title='search (200)']").click()
-    assert set(column(browser, "#jit", "Process")) == {"search (200)"}
+    assert set(browser.column("#jit", "Process")) == {"search (200)"}
     assert browser.texts("#heap h3") == ["search (200)"]
 
     browser.press("Show everything")
-    assert column(browser, "#gc", "Pause")[0] == "400 µs"
+    assert browser.column("#gc", "Pause")[0] == "400 µs"
     browser.press("Pause", within="#gc")
-    assert column(browser, "#gc", "Pause")[0] == "100 µs"
+    assert browser.column("#gc", "Pause")[0] == "100 µs"
     browser.press("Exceptions", within="#flame")
     assert browser.text(".flame-detail") == "all · Total 2,000 (100.0%)"
 
@@ -131,18 +121,25 @@ def test_scope_by_keyboard_and_by_process_then_sorting(browser, report, incident
 def test_a_large_report_says_what_it_thinned_and_keeps_its_totals(browser, report, tmp_path):
     large = Incident(tmp_path / "large.clrbpf", 160)
     report(large.path)
-    assert tiles(browser)["Collections"] == f"{large.totals['collections']:,}"
+    assert browser.tiles()["Collections"] == f"{large.totals['collections']:,}"
     assert re.search(r"Thinned: [\d,]+ of 16,000, the longest pause", browser.text("#gc .caveats"))
-    assert column(browser, "#gc", "Pause")[0] == "400 µs"
+    assert browser.column("#gc", "Pause")[0] == "400 µs"
     assert "Merged:" in browser.text("#jit .caveats")
     assert "with rare messages are under [merged]" in browser.text("#exceptions")
     assert browser.text(".flame-detail") == "all · Total 1.07 min (100.0%)"
+
+    browser.type("#from", "14" + Keys.TAB + "17" + Keys.ENTER)
+    assert browser.tiles()["Collections"] == "300" and " of 300, " in browser.text("#gc .caveats")
+    assert browser.column("#exceptions", "Throws") == ["2,040", "1,980", "1,980"]
+    for width in reversed(WIDTHS):
+        browser.resize(width)
+        assert browser.cut_off() == [] and "Thinned" in browser.find("#gc .caveats").text
 
 
 def test_a_part_of_a_recording_and_a_selection_of_nothing(browser, report, incident):
     report(incident.path, "--name", "checkout", "--from", "5s")
     assert browser.texts(".lane strong") == ["checkout (100)"]
-    assert column(browser, "#exceptions", "Type") == ["Shop.LateException"]
+    assert browser.column("#exceptions", "Type") == ["Shop.LateException"]
     assert "no process" in report(incident.path, "--name", "nobody").stderr
     assert "No process was observed" in browser.text("#findings")
 
@@ -155,12 +152,12 @@ def test_baseline_compares_rates_by_app(browser, report, incident, tmp_path):
     assert re.search(r"CPU time +136ms/s +136ms/s +same", checkout)
     assert "mailer (only after)" in printed and "\x1b" not in printed
 
-    assert matched(browser, "mailer").startswith("Matched 132 ms/s")
+    assert browser.search("mailer").startswith("Matched 0 → 132 ms/s (new)")
     browser.choose("checkout")
-    assert {"checkout": "GC pause time", "Before": "4.75ms/s", "After": "9.50ms/s",
-            "Change": "x2.0"} in browser.rows("#apps")
+    assert {"Figure": "GC pause time", "Before": "4.75 ms/s", "After": "9.50 ms/s",
+            "Change": "×2.0"} in browser.rows("#apps")
     browser.choose("search")
-    assert browser.text(".flame-detail") == "all · 132 ms/s → 0/s (gone)"
+    assert browser.text(".flame-detail") == "all · 132 ms/s → 0 (gone)"
     assert not browser.texts("img")
 
 

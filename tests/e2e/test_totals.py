@@ -51,7 +51,7 @@ def test_all_views_give_the_same_totals(workload, serve, clrbpf, browser, tmp_pa
 
     clrbpf("report", path, "-o", tmp_path / "report.html")
     browser.open(tmp_path / "report.html")
-    tiles = dict(zip(browser.texts(".tiles h3"), browser.texts(".tiles strong")))
+    tiles = browser.tiles()
     assert (tiles["Collections"], tiles["Exceptions"]) == (str(collections), "250")
     row = browser.rows("#totals")[0]
     assert [row[f"Gen {n}"] for n in range(3)] == [str(count or "–") for count in generations]

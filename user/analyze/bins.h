@@ -33,7 +33,7 @@ struct cell {
 };
 
 struct series {
-	struct tally_entry entry; /* its key has a process, a stack and a name at most */
+	struct tally_entry entry; /* its key has no detail, and never loses its id */
 	int64_t merged_weight;	  /* the part that came from keys which lost detail */
 	size_t count, capacity;
 	bool is_disordered;

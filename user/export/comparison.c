@@ -1,6 +1,8 @@
 /* The page gets the ComparisonData of web/comparison.js. */
 #include "user/export/comparison.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "user/analyze/app_totals.h"
@@ -11,6 +13,8 @@
 #include "user/export/stack_table.h"
 
 #define STACKS_PER_PROFILE 30000
+/* A gap that lasts a whole run does not begin and end exactly with it. */
+#define LEAST_SEEN_PART 20
 #define RATES_NOTE "Rates are for one second of one process."
 
 static const enum profile_kind graphs[] = {
@@ -27,6 +31,7 @@ struct run {
 
 struct app {
 	struct app_totals sides[SIDE_COUNT];
+	int64_t unseen_ns[SIDE_COUNT][ARRAY_SIZE(graphs)]; /* gaps in what each graph is made of */
 };
 
 struct comparison {
@@ -71,6 +76,14 @@ static bool is_new(struct run *run, const struct process *process)
 	return numbering__of(&run->processes, &process->id, sizeof(process->id)) == known;
 }
 
+static void add_gap(struct app *app, enum side side, const struct lost_event *lost)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(graphs); i++)
+		if (lost->count == UNKNOWN &&
+		    text__equal(lost->what, profile_measures[graphs[i]].name))
+			total__add(&app->unseen_ns[side][i], lost->duration_ns);
+}
+
 void comparison__handle(struct comparison *comparison, enum side side, const struct event *event)
 {
 	struct run *run = &comparison->runs[side];
@@ -90,29 +103,42 @@ void comparison__handle(struct comparison *comparison, enum side side, const str
 	/* A process is announced again when more is learnt about it. */
 	if (event->kind != EVENT_PROCESS || is_new(run, event->process))
 		app_totals__add(&comparison->apps.items[app].sides[side], event);
+	if (event->kind == EVENT_LOST)
+		add_gap(&comparison->apps.items[app], side, &event->lost);
 }
 
 /* One line of the table. */
 struct change {
+	size_t app;
+	enum app_figure figure;
+	enum app_trend trend;
 	double before, after;
 	struct short_text shown[SIDE_COUNT], summary;
 };
 
+typedef VEC(struct change) changes;
+
 /* False if neither side knows the figure. */
-static bool find_change(const struct app *app, enum app_figure figure, struct change *change)
+static bool find_change(const struct comparison *comparison, size_t index, enum app_figure figure,
+			struct change *change)
 {
+	const struct app *app = &comparison->apps.items[index];
 	double before = app_totals__value(&app->sides[SIDE_BEFORE], figure);
 	double after = app_totals__value(&app->sides[SIDE_AFTER], figure);
 	char *summary = change->summary.text;
 	size_t size = sizeof(change->summary.text);
 
-	*change = (struct change){ before,
-				   after,
-				   { app_figure__format(figure, before),
-				     app_figure__format(figure, after) } };
+	*change = (struct change){
+		index,
+		figure,
+		app_totals__trend(&app->sides[SIDE_BEFORE], &app->sides[SIDE_AFTER], figure),
+		before,
+		after,
+		{ app_figure__format(figure, before), app_figure__format(figure, after) }
+	};
 	if (before < 0 || after < 0)
 		snprintf(summary, size, "-");
-	else if (MAX(before, after) <= MIN(before, after) * 1.0005) /* not "-0.0%" */
+	else if (MAX(before, after) <= MIN(before, after) * APP_SAME_RATIO)
 		snprintf(summary, size, "same");
 	else if (before == 0 || after == 0)
 		snprintf(summary, size, "%s", after == 0 ? "gone" : "new");
@@ -121,6 +147,27 @@ static bool find_change(const struct app *app, enum app_figure figure, struct ch
 	else
 		snprintf(summary, size, "%+.1f%%", 100 * (after - before) / before);
 	return before >= 0 || after >= 0;
+}
+
+static int steepest_first(const void *left, const void *right)
+{
+	const struct change *a = left, *b = right;
+
+	return COMPARE(a->before / a->after, b->before / b->after) ?: COMPARE(a->app, b->app) ?: COMPARE(a->figure, b->figure);
+}
+
+static changes find_worse(const struct comparison *comparison)
+{
+	struct change change;
+	changes worse = {};
+
+	for (size_t i = 0; i < comparison->apps.count; i++)
+		for (int figure = 0; figure < APP_FIGURE_COUNT; figure++)
+			if (find_change(comparison, i, figure, &change) &&
+			    change.trend == TREND_WORSE)
+				vec__push(&worse, change);
+	vec__sort(&worse, steepest_first);
+	return worse;
 }
 
 static const char *presence(const struct app *app)
@@ -145,6 +192,21 @@ static void print_run(const struct run *run, const char *label, FILE *out)
 	}
 }
 
+static void print_worse(const struct comparison *comparison, FILE *out)
+{
+	changes worse = find_worse(comparison);
+
+	fputs(worse.count ? "\nWorse:\n" : "\nNothing got worse by more than noise.\n", out);
+	vec_for_each(change, &worse) {
+		fprintf(out, "  %7s  %s in ", change->summary.text,
+			app_figure__title(change->figure));
+		text__print(out, comparison->names.keys.items[change->app]);
+		fprintf(out, ", from %s to %s\n", change->shown[SIDE_BEFORE].text,
+			change->shown[SIDE_AFTER].text);
+	}
+	vec__free(&worse);
+}
+
 void comparison__print(const struct comparison *comparison, FILE *out)
 {
 	struct change change;
@@ -152,6 +214,7 @@ void comparison__print(const struct comparison *comparison, FILE *out)
 	print_run(&comparison->runs[SIDE_BEFORE], "Before:", out);
 	print_run(&comparison->runs[SIDE_AFTER], "After:", out);
 	fputs(RATES_NOTE "\n", out);
+	print_worse(comparison, out);
 	for (size_t i = 0; i < comparison->apps.count; i++) {
 		const struct app *app = &comparison->apps.items[i];
 
@@ -160,36 +223,60 @@ void comparison__print(const struct comparison *comparison, FILE *out)
 		fprintf(out, "%s\n%24s %12s %12s %9s\n", presence(app), "", "BEFORE", "AFTER",
 			"CHANGE");
 		for (int figure = 0; figure < APP_FIGURE_COUNT; figure++)
-			if (find_change(app, figure, &change))
-				fprintf(out, "  %-22s %12s %12s %9s\n", app_figure__title(figure),
+			if (find_change(comparison, i, figure, &change))
+				fprintf(out, "  %-22s %12s %12s %9s%s\n", app_figure__title(figure),
 					change.shown[SIDE_BEFORE].text,
-					change.shown[SIDE_AFTER].text, change.summary.text);
+					change.shown[SIDE_AFTER].text, change.summary.text,
+					change.trend == TREND_NOISE ? "  within noise" : "");
 	}
 }
 
-static void write_app(struct json *json, const char *name, const struct app *app)
+static void write_change(struct json *json, const struct change *change)
 {
-	struct change change;
+	static const char *const trend_names[] = { "", "noise", "worse", "better" };
 
 	json__begin_object(json, NULL);
-	json__string(json, "name", name);
-	json__string(json, "presence", presence(app));
-	json__begin_array(json, "changes");
-	for (int figure = 0; figure < APP_FIGURE_COUNT; figure++) {
-		if (!find_change(app, figure, &change))
-			continue;
+	json__int(json, "app", (int64_t)change->app);
+	json__string(json, "title", app_figure__title(change->figure));
+	json__string(json, "trend", trend_names[change->trend]);
+	json__string(json, "before", change->shown[SIDE_BEFORE].text);
+	json__string(json, "after", change->shown[SIDE_AFTER].text);
+	json__string(json, "summary", change->summary.text);
+	json__end_object(json);
+}
+
+static void write_apps(struct json *json, const struct comparison *comparison)
+{
+	changes worse = find_worse(comparison);
+	struct change change;
+
+	json__begin_array(json, "apps");
+	for (size_t i = 0; i < comparison->apps.count; i++) {
 		json__begin_object(json, NULL);
-		json__string(json, "title", app_figure__title(figure));
-		json__bool(json, "isCost", figure > FIGURE_OBSERVED);
-		json__double(json, "before", change.before);
-		json__double(json, "after", change.after);
-		json__string(json, "beforeText", change.shown[SIDE_BEFORE].text);
-		json__string(json, "afterText", change.shown[SIDE_AFTER].text);
-		json__string(json, "summary", change.summary.text);
+		json__string(json, "name", comparison->names.keys.items[i]);
+		json__string(json, "presence", presence(&comparison->apps.items[i]));
+		json__begin_array(json, "changes");
+		for (int figure = 0; figure < APP_FIGURE_COUNT; figure++)
+			if (find_change(comparison, i, figure, &change))
+				write_change(json, &change);
+		json__end_array(json);
 		json__end_object(json);
 	}
 	json__end_array(json);
-	json__end_object(json);
+	json__begin_array(json, "worse");
+	vec_for_each(each, &worse)
+		write_change(json, each);
+	json__end_array(json);
+	vec__free(&worse);
+}
+
+/* For how long a graph saw the app: 0 if it did not run, and NAN if it ran all but unseen. */
+static double seconds_seen(const struct app *app, enum side side, size_t graph)
+{
+	int64_t ran_ns = MAX(app->sides[side].counters.interval_ns, 0);
+	int64_t seen_ns = ran_ns - app->unseen_ns[side][graph];
+
+	return seen_ns < ran_ns / LEAST_SEEN_PART ? NAN : (double)seen_ns / NS_PER_SEC;
 }
 
 static void write_note(void *json, const char *text)
@@ -211,18 +298,40 @@ static void write_rates(struct json *json, const struct comparison *comparison, 
 	vec_for_each(row, &rows) {
 		const char *name = row->process ? row->process->name : "";
 		int64_t app = numbering__find(&comparison->names, name, strlen(name));
-		int64_t observed =
-			app < 0 ? 0 : comparison->apps.items[app].sides[side].counters.interval_ns;
+		double weight = (double)row->weight, seconds, other;
 
-		if (observed <= 0)
+		if (app < 0)
+			continue;
+		seconds = seconds_seen(&comparison->apps.items[app], side, graph);
+		other = seconds_seen(&comparison->apps.items[app], !side, graph);
+		if (!seconds || isnan(seconds + other))
 			continue;
 		json__int(json, NULL, app);
 		json__int(json, NULL, stack_table__add(stacks, row->stack));
-		json__double(json, NULL, (double)row->weight * NS_PER_SEC / (double)observed);
+		json__double(json, NULL, weight / seconds);
+		/* Its part in the variance of the change, if samples come at one Poisson rate in
+		 * both. */
+		json__double(json, NULL,
+			     weight * weight / (double)MAX(row->count, 1) / seconds /
+				     (other ?: seconds));
 	}
 	json__end_array(json);
 	json__end_object(json);
 	vec__free(&rows);
+}
+
+/* The apps that a graph leaves out, since a side of theirs is unknown and would pass for zero. */
+static void write_unseen(struct json *json, const struct comparison *comparison, size_t graph)
+{
+	json__begin_array(json, "unseen");
+	for (size_t i = 0; i < comparison->apps.count; i++) {
+		const struct app *app = &comparison->apps.items[i];
+
+		if (isnan(seconds_seen(app, SIDE_BEFORE, graph) +
+			  seconds_seen(app, SIDE_AFTER, graph)))
+			json__int(json, NULL, (int64_t)i);
+	}
+	json__end_array(json);
 }
 
 static void write_data(struct json *json, const void *context)
@@ -234,10 +343,7 @@ static void write_data(struct json *json, const void *context)
 
 	overview__write(&before->overview, before->title, json, "before");
 	overview__write(&after->overview, after->title, json, "after");
-	json__begin_array(json, "apps");
-	for (size_t i = 0; i < comparison->apps.count; i++)
-		write_app(json, comparison->names.keys.items[i], &comparison->apps.items[i]);
-	json__end_array(json);
+	write_apps(json, comparison);
 	json__begin_array(json, "graphs");
 	for (size_t i = 0; i < ARRAY_SIZE(graphs); i++) {
 		const struct profile_measure *measure = &profile_measures[graphs[i]];
@@ -248,6 +354,7 @@ static void write_data(struct json *json, const void *context)
 		json__begin_object(json, NULL);
 		json__string(json, "title", measure->title);
 		json__string(json, "unit", profile_unit_names[measure->unit]);
+		write_unseen(json, comparison, i);
 		write_rates(json, comparison, SIDE_BEFORE, i, &stacks);
 		write_rates(json, comparison, SIDE_AFTER, i, &stacks);
 		json__end_object(json);

@@ -113,6 +113,27 @@ static void write_table(struct json *json, const struct page *page, enum report_
 	json__end_object(json);
 }
 
+/* Its numbers as the terminal shows them, since their JSON names do not say all of their measure.
+ */
+static void write_finding_texts(struct json *json, const struct finding *finding)
+{
+	json__begin_array(json, "facts");
+	vec_for_each(evidence, &finding->evidence) {
+		json__begin_object(json, NULL);
+		json__string(json, "name", evidence->name);
+		json__string(json, evidence->text ? "text" : "amount",
+			     evidence->text
+				     ?: measure__format(evidence->measure, evidence->number).text);
+		json__end_object(json);
+	}
+	json__end_array(json);
+	json__begin_array(json, "amounts");
+	vec_for_each(suspect, &finding->suspects)
+		json__string(json, NULL,
+			     measure__format(finding->ranking_measure, suspect->amount).text);
+	json__end_array(json);
+}
+
 static void write_verdict(struct json *json, const struct page *page, const struct verdict *verdict)
 {
 	json__begin_array(json, "findings");
@@ -121,6 +142,7 @@ static void write_verdict(struct json *json, const struct page *page, const stru
 		json__int(json, "process",
 			  (int64_t)numbering__of_pointer(page->processes, finding->process));
 		finding__json(finding, json);
+		write_finding_texts(json, finding);
 		json__end_object(json);
 	}
 	json__end_array(json);

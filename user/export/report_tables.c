@@ -6,6 +6,7 @@
 #include "user/analyze/blocked.h"
 #include "user/analyze/profile.h"
 #include "user/model/counters.h"
+#include "user/model/histogram.h"
 #include "user/model/traffic.h"
 
 #define MESSAGE_LIMIT 400
@@ -14,7 +15,7 @@
 const char *const report_table_names[] = {
 	"counters", "marks", "gc", "pauses", "jit", "throws", "messages",
 	"cpu", "off-cpu", "alloc", "locks", "exceptions", "owners", "routes", "peers",
-	"awaits", "requests", "request-samples",
+	"routes-latencies", "peers-latencies", "awaits", "requests", "request-samples",
 };
 
 #define PEAK(name) { name, BIN_OF_PEAK }
@@ -49,7 +50,9 @@ static const struct {
 };
 static struct bin_column counters_columns[ARRAY_SIZE(shown_counters) + 1];
 
-static const struct bin_column mark_columns[] = { { "count" }, { "exit", BIN_MAX }, {} };
+static const struct bin_column mark_columns[] = {
+	{ "count" }, { "exit", BIN_MAX }, { "unseen", BIN_MAX }, {},
+};
 static const struct bin_column gc_columns[] = {
 	{ "count" }, { "pause", BIN_MAX }, PEAK("at"), PEAK("secondAt"), PEAK("secondPause"),
 	PEAK("index"), PEAK("generation"), PEAK("kind"), PEAK("reason"),
@@ -80,6 +83,7 @@ static const struct bin_column peer_columns[] = {
 	{ "weight" }, { "count" }, { "timed" }, { "latency" }, { "longest", BIN_MAX }, { "givenUp" },
 	{ "dropped" }, { "connects" }, { "failedConnects" }, { "open", BIN_MAX }, {},
 };
+static const struct bin_column latency_columns[] = { { "count" }, { "latency", BIN_MAX }, {} };
 static const struct bin_column chain_columns[] = {
 	{ "count" }, { "most", BIN_MAX }, { "oldest", BIN_MAX }, {},
 };
@@ -101,6 +105,8 @@ static const struct bin_layout layouts[REPORT_TABLE_COUNT] = {
 	[TABLE_OWNERS]     = { owner_columns,     2000,  10000 },
 	[TABLE_ROUTES]     = { route_columns,     2000,  10000 },
 	[TABLE_PEERS]      = { peer_columns,      2000,  10000 },
+	[TABLE_ROUTE_LATENCIES] = { latency_columns, 15000, 45000 },
+	[TABLE_PEER_LATENCIES]  = { latency_columns, 10000, 30000 },
 	[TABLE_AWAITS]     = { chain_columns,     2000,  10000 },
 	[TABLE_REQUESTS]   = { chain_columns,     2000,  10000 },
 	[TABLE_REQUEST_SAMPLES] = { weight_columns, 5000,  30000 },
@@ -192,7 +198,7 @@ static void add_mark(struct report_tables *tables, const struct event *event)
 
 	add_row(&tables->all[TABLE_MARKS], event,
 		(struct row){ NULL, label, is_exit ? 0 : event->lost.duration_ns },
-		(int64_t[]){ 1, is_exit });
+		(int64_t[]){ 1, is_exit, !is_exit && event->lost.count == UNKNOWN });
 	free(label);
 }
 
@@ -304,13 +310,21 @@ static void add_blocked(struct report_tables *tables, const struct event *event)
 	free(owner);
 }
 
-static int64_t count_timed(const struct latency *latency)
+/* Returns how many exchanges were timed. */
+static int64_t add_latencies(struct bins *table, const struct event *event, const char *label,
+			     int64_t interval_ns)
 {
-	const char *pairs = latency->histogram;
+	const char *pairs = traffic__latency(event)->histogram;
 	int64_t timed = 0;
 
-	for (int64_t ns, count; histogram__next_encoded(&pairs, &ns, &count);)
+	for (int64_t ns, count; histogram__next_encoded(&pairs, &ns, &count);) {
+		struct tally_key key = { event->process, .name = label,
+					 .id = histogram__round(ns) };
+
+		bins__add(table, key, (struct time_span){ event->time, interval_ns },
+			  (int64_t[]){ count, key.id });
 		total__add(&timed, count);
+	}
 	return timed;
 }
 
@@ -318,11 +332,13 @@ static void add_route(struct report_tables *tables, const struct event *event)
 {
 	const struct route_event *route = &event->route;
 	char *label = route_event__label(route);
+	int64_t timed = add_latencies(&tables->all[TABLE_ROUTE_LATENCIES], event, label,
+				      route->interval_ns);
 
 	add_row(&tables->all[TABLE_ROUTES], event, (struct row){ NULL, label, route->interval_ns },
-		(int64_t[]){ MAX(route->latency.total_ns, 0), route->count,
-			     count_timed(&route->latency), route->latency.total_ns, route->max_ns,
-			     route->errors, route->client_errors, route->aborted });
+		(int64_t[]){ MAX(route->latency.total_ns, 0), route->count, timed,
+			     route->latency.total_ns, route->max_ns, route->errors,
+			     route->client_errors, route->aborted });
 	free(label);
 }
 
@@ -331,13 +347,14 @@ static void add_peer(struct report_tables *tables, const struct event *event)
 	struct peer_event peer = event->peer;
 	int64_t longest_ns = MAX(peer.longest_wait_ns, peer.oldest_wait_ns);
 	char *label = peer_event__label(&peer);
+	int64_t timed =
+		add_latencies(&tables->all[TABLE_PEER_LATENCIES], event, label, peer.interval_ns);
 
 	peer.oldest_wait_ns = UNKNOWN; /* it counts when it ends, and not in every second */
 	add_row(&tables->all[TABLE_PEERS], event, (struct row){ NULL, label, peer.interval_ns },
-		(int64_t[]){ peer_event__time_spent(&peer), peer.answers,
-			     count_timed(&peer.latency), peer.latency.total_ns, longest_ns,
-			     peer.given_up, peer.dropped, peer.connects, peer.failed_connects,
-			     peer.open });
+		(int64_t[]){ peer_event__time_spent(&peer), peer.answers, timed,
+			     peer.latency.total_ns, longest_ns, peer.given_up, peer.dropped,
+			     peer.connects, peer.failed_connects, peer.open });
 	free(label);
 }
 

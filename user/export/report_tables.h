@@ -20,6 +20,8 @@ enum report_table {
 	TABLE_OWNERS, /* the stack is the lock and the waiter; labelled with the owner */
 	TABLE_ROUTES,
 	TABLE_PEERS,
+	TABLE_ROUTE_LATENCIES, /* a key for each bucket of each route's histogram */
+	TABLE_PEER_LATENCIES,
 	TABLE_AWAITS,	/* the stack is the wait and the app's method; labelled with the route */
 	TABLE_REQUESTS, /* the same */
 	TABLE_REQUEST_SAMPLES,

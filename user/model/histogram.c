@@ -29,12 +29,20 @@ static int64_t bucket_start(size_t bucket)
 	return (int64_t)(STEPS + bucket % STEPS) << (bucket / STEPS - 1);
 }
 
+static int64_t bucket_middle(size_t bucket)
+{
+	return (bucket_start(bucket) + bucket_start(bucket + 1)) / 2;
+}
+
+int64_t histogram__round(int64_t ns)
+{
+	return bucket_middle(bucket_of(ns));
+}
+
 /* The value that stands for all in a bucket. */
 static int64_t bucket_value(const struct histogram *histogram, size_t bucket)
 {
-	int64_t middle = (bucket_start(bucket) + bucket_start(bucket + 1)) / 2;
-
-	return MAX(MIN(middle, histogram->max), histogram->min);
+	return MAX(MIN(bucket_middle(bucket), histogram->max), histogram->min);
 }
 
 void histogram__add_many(struct histogram *histogram, int64_t ns, int64_t count)

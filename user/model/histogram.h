@@ -14,6 +14,9 @@ struct histogram {
 	uint32_t buckets[HISTOGRAM_BUCKETS];
 };
 
+/* The middle of the bucket that @ns, which must be known, falls in. */
+int64_t histogram__round(int64_t ns);
+
 /* An unknown value is ignored. */
 void histogram__add(struct histogram *histogram, int64_t ns);
 void histogram__add_many(struct histogram *histogram, int64_t ns, int64_t count);

@@ -13,10 +13,31 @@
  * @property {number} stack
  * @property {number} weight
  * @property {number} [before] its weight in the baseline, in a comparison
+ * @property {number} [variance] what it adds to the variance of a change
  *
- * @typedef {{ path: Frame[], weight: number, before: number }} Trace
- * @typedef {{ frame: Frame, self: number, total: number, selfBefore: number, before: number }} Method
+ * @typedef {{ path: Frame[], weight: number, before: number, variance: number }} Trace
+ * @typedef {{ frame: Frame, self: number, total: number, selfBefore: number, before: number, selfVariance: number, variance: number }} Method
  */
+
+/**
+ * Whether samples that come by chance could well have given the change: three deviations.
+ * @param {number} change
+ * @param {number} variance
+ */
+export function isNoise(change, variance) {
+	return change ** 2 <= 9 * variance;
+}
+
+/**
+ * Five letters that stand for a frame among the callees of another: FNV-1a.
+ * @param {Frame} frame
+ */
+function frameCode({ name, kind, module }) {
+	let hash = 0x811c9dc5;
+	for (const character of `${name} ${kind} ${module}`)
+		hash = Math.imul(hash ^ character.charCodeAt(0), 0x01000193);
+	return ((hash >>> 0) % 36 ** 5).toString(36).padStart(5, "0");
+}
 
 export class Stacks {
 	/**
@@ -48,10 +69,10 @@ export class Stacks {
 	 */
 	tree(samples, inverted) {
 		const root = new CallNode({ name: "all", kind: "process", module: "" }, null);
-		for (const { process, stack, weight, before = 0 } of samples) {
+		for (const { process, stack, weight, before = 0, variance = 0 } of samples) {
 			const path = this.path(stack);
 			path.push(this.processes[process]);
-			root.add({ path: inverted ? path : path.reverse(), weight, before });
+			root.add({ path: inverted ? path : path.reverse(), weight, before, variance });
 		}
 		return root;
 	}
@@ -67,7 +88,7 @@ export class Stacks {
 		/** @type {Method[]} */
 		const found = [];
 		for (const sample of samples) {
-			const { weight, before = 0 } = sample;
+			const { weight, before = 0, variance = 0 } = sample;
 			let isSelf = true;
 			for (let stack = sample.stack; stack > 0; stack -= nodes[2 * stack - 2]) {
 				const number = nodes[2 * stack - 1];
@@ -79,6 +100,8 @@ export class Stacks {
 						total: 0,
 						selfBefore: 0,
 						before: 0,
+						selfVariance: 0,
+						variance: 0,
 						last: null,
 					};
 					found.push((methods[number] = method));
@@ -86,12 +109,14 @@ export class Stacks {
 				if (isSelf) {
 					method.self += weight;
 					method.selfBefore += before;
+					method.selfVariance += variance;
 					isSelf = stack === sample.stack && method.frame.kind === "type";
 				}
 				if (method.last === sample) continue;
 				method.last = sample;
 				method.total += weight;
 				method.before += before;
+				method.variance += variance;
 			}
 		}
 		return found;
@@ -103,6 +128,7 @@ export class CallNode {
 	traces = [];
 	weight = 0;
 	before = 0;
+	variance = 0;
 	/** @type {CallNode[] | undefined} */
 	#children;
 
@@ -122,6 +148,7 @@ export class CallNode {
 		this.traces.push(trace);
 		this.weight += trace.weight;
 		this.before += trace.before;
+		this.variance += trace.variance;
 	}
 
 	/** A comparison draws both sides together, so that code which is gone can still be seen. */
@@ -141,10 +168,10 @@ export class CallNode {
 
 	/** The widest frames mostly have one callee, which can share their traces. */
 	#onlyChild() {
-		const { traces, weight, before, depth } = this;
+		const { traces, weight, before, variance, depth } = this;
 		const frame = traces[0]?.path[depth];
 		if (!frame || traces.some(({ path }) => path[depth] !== frame)) return null;
-		return [Object.assign(new CallNode(frame, this), { traces, weight, before })];
+		return [Object.assign(new CallNode(frame, this), { traces, weight, before, variance })];
 	}
 
 	#split() {
@@ -162,16 +189,18 @@ export class CallNode {
 		return [...byFrame.values()].sort((a, b) => b.size - a.size);
 	}
 
+	/** @returns {string} the way to it from the root, for an address */
+	get code() {
+		return this.parent ? this.parent.code + frameCode(this.frame) : "";
+	}
+
 	/**
-	 * The node in this tree that is reached by the same frames as one in another, or as near to
-	 * it as this tree goes.
-	 * @param {CallNode} other
+	 * The node that a code leads to, or as near to it as this tree goes.
+	 * @param {string} code
 	 * @returns {CallNode}
 	 */
-	follow(other) {
-		if (!other.parent) return this;
-		const parent = this.follow(other.parent);
-		if (parent.depth < other.parent.depth) return parent;
-		return parent.children.find((child) => child.frame === other.frame) ?? parent;
+	follow(code) {
+		const next = code && this.children.find(({ frame }) => code.startsWith(frameCode(frame)));
+		return next ? next.follow(code.slice(frameCode(next.frame).length)) : this;
 	}
 }

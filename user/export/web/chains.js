@@ -1,4 +1,5 @@
 // The tables of pending async calls and of requests in flight.
+import { gapsIn } from "./gaps.js";
 import { cellColumn, panel, processColumn } from "./panel.js";
 import { formatTime } from "./recording.js";
 import { Table } from "./table.js";
@@ -25,8 +26,8 @@ function chainPanel(recording, name, title, more) {
 			cellColumn("First", "start", formatTime),
 			processColumn(recording),
 			{ title: "Route", value: ({ label }) => label ?? "[merged]" },
-			{ title: "Waiting for", value: ({ stack }) => frame(stack, 0), wide: true },
-			{ title: "In", value: ({ stack }) => frame(stack, 1), wide: true },
+			{ title: "Waiting for", value: ({ stack }) => frame(stack, 0), isName: true },
+			{ title: "In", value: ({ stack }) => frame(stack, 1) },
 			cellColumn("Most at once", "most", formatCount),
 			...more,
 		],
@@ -37,6 +38,7 @@ function chainPanel(recording, name, title, more) {
 		table.show(looks.totals(scope));
 		return [
 			"From a look every few seconds.",
+			...gapsIn(recording, scope, name),
 			...looks.caveats(formatCount, "at rare places are under [merged]"),
 		];
 	};

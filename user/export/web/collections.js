@@ -1,12 +1,14 @@
 // Collections, and where the time of their pauses went.
 import { el, swatch } from "./dom.js";
-import { spaced } from "./findings.js";
+import { gapsIn } from "./gaps.js";
 import { cellColumn, panel, processColumn } from "./panel.js";
 import { collectionCount, formatTime, isPartial } from "./recording.js";
 import { Table } from "./table.js";
-import { formatBytes, formatCount, formatDuration, formatShare } from "./units.js";
+import { formatBytes, formatCount, formatDuration, formatShare, inWords } from "./units.js";
 
 /**
+ * @import { Counts } from "./counts.js"
+ * @import { Narrow } from "./scope.js"
  * @import { Cell, Recording, Scope } from "./recording.js"
  * @import { Column } from "./table.js"
  */
@@ -83,18 +85,44 @@ function anatomySummary({ tables: { pauses, counters } }, scope) {
 	return legend.length ? [anatomyBar(total), el("div", { className: "legend" }, ...legend)] : [];
 }
 
-/** @param {Recording} recording */
-export function collectionsPanel(recording) {
+/**
+ * One line on a collection and its pause.
+ * @param {Cell} gc
+ */
+export function describeCollection(gc) {
+	const parts = partsOf(gc).map(({ title, ns }) => `${title} ${formatDuration(ns)}`);
+	const what = `GC #${gc.index}, gen ${formatCount(gc.generation)}`;
+	return [`${what}: paused ${formatDuration(gc.pause)}`, ...parts].join(" · ");
+}
+
+/**
+ * Narrows the report to a collection, from its first pause to the end of its last, and shows it in
+ * the timeline with what went on around it.
+ * @param {Narrow} narrow
+ * @param {{ process: number, total: Cell }} row
+ */
+function leadToPause(narrow, { process, total: { at, pause, secondAt, secondPause } }) {
+	const to = Math.max(secondPause > 0 ? secondAt + secondPause : at + pause, at + 2000);
+	const margin = Math.max(4 * (to - at), 1e7);
+	const view = { from: at - margin, to: to + margin };
+	narrow({ process, span: { from: at, to }, view, at: "timeline" });
+}
+
+/**
+ * @param {Recording} recording
+ * @param {Narrow} narrow
+ */
+export function collectionsPanel(recording, narrow) {
 	const { gcKinds, gcReasons } = recording.data;
 	const { gc } = recording.tables;
 	/** @type {Column<{ process: number, total: Cell }>[]} */
 	const columns = [
 		cellColumn("Time", "at", formatTime),
-		processColumn(recording),
+		{ ...processColumn(recording), isName: true },
 		cellColumn("GC", "index", formatCount),
 		cellColumn("Gen", "generation", formatCount),
 		{ title: "Kind", value: ({ total }) => gcKinds[total.kind] ?? "–" },
-		{ title: "Reason", value: ({ total }) => spaced(gcReasons[total.reason] ?? "–") },
+		{ title: "Reason", value: ({ total }) => inWords(gcReasons[total.reason] ?? "–") },
 		cellColumn("Pause", "pause", formatDuration),
 		cellColumn("Heap before", "before", formatBytes),
 		cellColumn("Heap after", "after", formatBytes),
@@ -106,11 +134,11 @@ export function collectionsPanel(recording) {
 			value: ({ total }) => mainPart(total),
 			mark: ({ total }) => anatomyBar(total),
 		});
-	const table = new Table(columns, "Pause");
+	const table = new Table(columns, "Pause", (row) => leadToPause(narrow, row));
 	const summary = el("div", { id: "anatomy" });
 
-	/** @param {Scope} scope */
-	const update = (scope) => {
+	/** @type {(scope: Scope, counts: Counts) => string[]} */
+	const update = (scope, counts) => {
 		const rows = gc
 			.within(scope)
 			.flatMap(({ process, cells }) => cells.map((total) => ({ process, total })));
@@ -118,10 +146,12 @@ export function collectionsPanel(recording) {
 		table.show(rows);
 		summary.replaceChildren(...anatomySummary(recording, scope));
 		return [
+			rows.length ? "Click one to see its pause." : "",
 			count > rows.length
-				? `Thinned: ${formatCount(rows.length)} of ${formatCount(count)}, the longest pause of each process in every ${formatDuration(gc.binWidth)}.`
+				? `Thinned: ${formatCount(rows.length)} of ${formatCount(isPartial(scope) ? collectionCount(counts.total) : count)}, the longest pause of each process in every ${formatDuration(gc.binWidth)}.`
 				: "",
-			...recording.shortfall(scope, "gc", "count", collectionCount),
+			...counts.shortfall("gc"),
+			...gapsIn(recording, scope, "gc"),
 			recording.has("pauses") ? "" : "Pause anatomy was not recorded.",
 		];
 	};

@@ -40,7 +40,7 @@ export function pageData() {
 
 /** @param {string[]} notes */
 export function showNotes(notes) {
-	byId("notes").replaceChildren(...notes.map((note) => el("li", {}, note)));
+	byId("notes").replaceChildren(...notes.map((note) => el("li", {}, ...breakable(note))));
 }
 
 /** @param {string} colour the name of a CSS variable, without its dashes */
@@ -51,31 +51,13 @@ export function swatch(colour) {
 }
 
 /**
- * A menu whose first entry, with the value -1, stands for all processes.
- * @param {string[]} labels
- * @param {number[]} order which of them it offers
+ * A long name, with places to break it over lines.
+ * @param {string} text
  */
-export function processMenu(labels, order = [...labels.keys()], noun = "processes") {
-	const menu = el("select", { ariaLabel: `Filter ${noun}` });
-	menu.append(el("option", { value: "-1" }, `All ${noun} (${order.length})`));
-	for (const index of order) menu.append(el("option", { value: `${index}` }, labels[index]));
-	return menu;
-}
-
-/**
- * Buttons of which one is pressed: at the start, the first.
- * @param {string[]} labels
- * @param {(index: number) => void} onChoose
- */
-export function tabs(labels, onChoose) {
-	const buttons = labels.map((label, index) => {
-		const onclick = () => {
-			buttons.forEach((button, other) => (button.ariaPressed = `${other === index}`));
-			onChoose(index);
-		};
-		return el("button", { ariaPressed: `${index === 0}`, onclick }, label);
-	});
-	return buttons;
+export function breakable(text) {
+	return text
+		.split(/(?<=[a-z>][.(<,]|\/)(?=[\w{])/i)
+		.flatMap((part, index) => (index ? [el("wbr"), part] : [part]));
 }
 
 const tooltip = el("div", { className: "tooltip", role: "tooltip", hidden: true });

@@ -1,12 +1,13 @@
 // The tables of compiled methods, exceptions and lock waits.
 import { el } from "./dom.js";
-import { spaced } from "./findings.js";
+import { gapsIn } from "./gaps.js";
 import { cellColumn, panel, processColumn } from "./panel.js";
-import { formatTime, isPartial } from "./recording.js";
+import { formatTime, shareInside } from "./recording.js";
 import { Table } from "./table.js";
-import { formatBytes, formatCount, formatDuration } from "./units.js";
+import { formatBytes, formatCount, formatDuration, inWords } from "./units.js";
 
 /**
+ * @import { Counts } from "./counts.js"
  * @import { Cell, Recording, Scope, SeriesTotal } from "./recording.js"
  * @import { Column } from "./table.js"
  */
@@ -15,11 +16,11 @@ import { formatBytes, formatCount, formatDuration } from "./units.js";
  * @param {Recording} recording
  * @param {string} title
  * @param {number} depth of the frame that it shows, from the leaf
- * @param {boolean} wide
+ * @param {boolean} isName
  * @returns {Column<SeriesTotal>}
  */
-function frameColumn({ stacks }, title, depth, wide) {
-	return { title, value: ({ stack }) => stacks.path(stack)[depth]?.name ?? "[merged]", wide };
+function frameColumn({ stacks }, title, depth, isName) {
+	return { title, value: ({ stack }) => stacks.path(stack)[depth]?.name ?? "[merged]", isName };
 }
 
 /** @param {Recording} recording */
@@ -31,7 +32,7 @@ export function jitPanel(recording) {
 			cellColumn("First", "start", formatTime),
 			processColumn(recording),
 			frameColumn(recording, "Method", 0, true),
-			{ title: "Tier", value: ({ label }) => spaced(label ?? "[merged]") },
+			{ title: "Tier", value: ({ label }) => inWords(label ?? "[merged]") },
 			cellColumn("Count", "count", formatCount),
 			cellColumn("Time", "weight", formatDuration),
 			cellColumn("IL", "il", formatBytes),
@@ -39,12 +40,13 @@ export function jitPanel(recording) {
 		],
 		"Time",
 	);
-	/** @param {Scope} scope */
-	const update = (scope) => {
+	/** @type {(scope: Scope, counts: Counts) => string[]} */
+	const update = (scope, counts) => {
 		table.show(jit.totals(scope));
 		return [
 			...jit.caveats(formatDuration, "of the quickest compilations is under [merged]"),
-			...recording.shortfall(scope, "jit", "count", ({ compiled }) => compiled),
+			...counts.shortfall("jit"),
+			...gapsIn(recording, scope, "jit"),
 		];
 	};
 	return panel("jit", "JIT", [table.element], recording.has("jit") ? update : null);
@@ -52,10 +54,10 @@ export function jitPanel(recording) {
 
 /** @param {Recording} recording */
 export function exceptionsPanel(recording) {
-	const { counters, throws, messages } = recording.tables;
+	const { throws, messages } = recording.tables;
 	const [type, site] = [
-		frameColumn(recording, "Type", 0, false),
-		frameColumn(recording, "Thrown in", 1, true),
+		frameColumn(recording, "Type", 0, true),
+		frameColumn(recording, "Thrown in", 1, false),
 	];
 	/** @type {Table<SeriesTotal>} */
 	const bySite = new Table(
@@ -74,8 +76,8 @@ export function exceptionsPanel(recording) {
 		[
 			cellColumn("First", "start", formatTime),
 			processColumn(recording),
-			type,
-			{ title: "Message", value: ({ label }) => label ?? "[merged]", wide: true },
+			{ ...type, isName: false },
+			{ title: "Message", value: ({ label }) => label ?? "[merged]", isName: true },
 			cellColumn("Seen", "count", formatCount),
 		],
 		"Seen",
@@ -84,21 +86,19 @@ export function exceptionsPanel(recording) {
 	const heading = el("div", { className: "bar" }, el("h3", {}, "Messages"), sampling);
 	byMessage.element.id = "messages";
 
-	/** @param {Scope} scope */
-	const update = (scope) => {
-		// Throws are counted by interval, and carry only the time at which theirs began.
-		const { start, end } = counters.total(scope);
-		const isPart = isPartial(scope);
-		bySite.show(throws.totals(isPart ? { ...scope, from: start, to: end } : scope));
+	/** @type {(scope: Scope, counts: Counts) => string[]} */
+	const update = (scope, counts) => {
+		bySite.show(counts.throwsBySite());
 		byMessage.show(messages.totals(scope));
 		sampling.textContent = [
-			...recording.shortfall(scope, "messages", "count", (total) => total.throws),
+			...counts.shortfall("messages"),
 			...messages.caveats(formatCount, "with rare messages are under [merged]"),
 		].join(" ");
 		return [
-			isPart
-				? "Counted in the kernel, over the same intervals as the totals."
+			counts.estimated.has("throws")
+				? "Counted in the kernel by the second, and estimated where the span cuts one."
 				: "Counted in the kernel.",
+			...gapsIn(recording, scope, "exceptions"),
 			...throws.caveats(formatCount, "from rare sites are under [merged]"),
 		];
 	};
@@ -112,19 +112,21 @@ export function exceptionsPanel(recording) {
 
 /**
  * Lock waits by process and by the method to blame: the app's nearest the leaf, else any managed.
+ * Of a wait that reaches past the span, only the time inside counts.
  * @param {Recording} recording
  * @param {Scope} scope
  */
 function waitsBySite({ tables: { locks }, stacks }, scope) {
 	/** @type {Map<string, { process: number, site: string, cells: Cell[] }>} */
 	const sites = new Map();
-	for (const { process, stack, total } of locks.totals(scope)) {
+	for (const { process, stack, cells } of locks.within(scope)) {
 		const path = stacks.path(stack);
 		const frame =
 			path.find(({ kind }) => kind === "app") ?? path.find(({ kind }) => kind === "managed");
 		const site = (frame ?? path[0]).name;
 		const row = sites.get(`${process} ${site}`) ?? { process, site, cells: [] };
-		row.cells.push(total);
+		for (const wait of cells)
+			row.cells.push({ ...wait, weight: wait.weight * shareInside(wait, scope) });
 		sites.set(`${process} ${site}`, row);
 	}
 	return [...sites.values()].map(({ process, site, cells }) => ({
@@ -139,7 +141,7 @@ export function locksPanel(recording) {
 	/** @type {Column<{ process: number, site: string, total: Cell }>[]} */
 	const columns = [
 		processColumn(recording),
-		{ title: "Waited in", value: ({ site }) => site, wide: true },
+		{ title: "Waited in", value: ({ site }) => site, isName: true },
 		cellColumn("Waits", "count", formatCount),
 		cellColumn("Time", "weight", formatDuration),
 		cellColumn("Longest", "longest", formatDuration),
@@ -150,8 +152,8 @@ export function locksPanel(recording) {
 		[
 			processColumn(recording),
 			frameColumn(recording, "Lock", 0, true),
-			{ title: "Held by", value: ({ label }) => label ?? "[merged]", wide: true },
-			frameColumn(recording, "Wanted in", 1, true),
+			{ title: "Held by", value: ({ label }) => label ?? "[merged]" },
+			frameColumn(recording, "Wanted in", 1, false),
 			{ title: "Deadlock", value: ({ total }) => (total.deadlock > 0 ? "yes" : "") },
 			cellColumn("Waiters seen", "count", formatCount),
 		],
@@ -161,13 +163,14 @@ export function locksPanel(recording) {
 	const heading = el("div", { className: "bar" }, el("h3", {}, "Owners"), sampling);
 	owners.element.id = "owners";
 
-	/** @param {Scope} scope */
-	const update = (scope) => {
+	/** @type {(scope: Scope, counts: Counts) => string[]} */
+	const update = (scope, counts) => {
 		table.show(waitsBySite(recording, scope));
 		owners.show(recording.tables.owners.totals(scope));
 		return [
 			...recording.tables.locks.caveats(formatDuration, "in rare stacks has lost frames"),
-			...recording.shortfall(scope, "locks", "count", ({ waits }) => waits),
+			...counts.shortfall("locks"),
+			...gapsIn(recording, scope, "locks"),
 		];
 	};
 	return panel(

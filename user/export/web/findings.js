@@ -1,6 +1,7 @@
 // What triage makes of the whole recording.
-import { el } from "./dom.js";
-import { formatBytes, formatCount, formatDuration } from "./units.js";
+import { watchAddress } from "./address.js";
+import { breakable, el } from "./dom.js";
+import { inWords, typeset } from "./units.js";
 
 /**
  * @typedef {{ file: string | null, line: number | null }} Location
@@ -10,9 +11,10 @@ import { formatBytes, formatCount, formatDuration } from "./units.js";
  * @property {string} kind
  * @property {string} severity
  * @property {string} summary
- * @property {Record<string, number | string>} evidence
+ * @property {{ name: string, text?: string, amount?: string }[]} facts
  * @property {string | null} ranking
- * @property {Record<string, unknown>[]} suspects each with a name, a method and an amount
+ * @property {{ name: string | null, method: string | null, location?: Location | null }[]} suspects
+ * @property {string[]} amounts of the suspects
  * @property {{ kind: string, summary: string }[]} symptoms
  * @property {string[] | null} stack
  * @property {(Location | null)[]} [stack_lines]
@@ -20,25 +22,6 @@ import { formatBytes, formatCount, formatDuration } from "./units.js";
  *
  * @typedef {{ result: string, checked: string[], unobserved: string[], notes: string[] }} Verdict
  */
-
-/** @param {string} name */
-export function spaced(name) {
-	return name.replaceAll("_", " ");
-}
-
-/**
- * @param {string} key which may end in a unit
- * @param {unknown} value
- * @returns {[name: string, text: string]}
- */
-function withUnit(key, value) {
-	const [, name, unit] = /^(.*?)(_ms|_bytes|_percent|)$/.exec(key) ?? [];
-	if (typeof value !== "number" || /(pid|tid|signal)$/.test(key))
-		return [spaced(key), String(value)];
-	if (unit === "_ms") return [spaced(name), formatDuration(value * 1e6)];
-	if (unit === "_bytes") return [spaced(name), formatBytes(value)];
-	return [spaced(name), unit ? `${value}%` : formatCount(value)];
-}
 
 /**
  * @param {string} method
@@ -54,13 +37,20 @@ function withLine(method, location) {
  * @param {Finding} finding
  * @returns {[name: string, text: string][]}
  */
-function factsOf({ evidence, ranking, suspects, symptoms }) {
-	const facts = Object.entries(evidence).map(([key, value]) => withUnit(key, value));
-	suspects.forEach((suspect, index) => {
-		const key = Object.keys(suspect).find((name) => name.startsWith("amount")) ?? "";
-		const names = [suspect.name, suspect.method].filter(Boolean).join(" in ");
-		const who = withLine(names, /** @type {Location | null} */ (suspect.location));
-		facts.push([index ? "" : (ranking ?? ""), `${withUnit(key, suspect[key])[1]}: ${who}`]);
+function factsOf(finding) {
+	const { ranking, suspects, amounts, symptoms } = finding;
+	/** @type {[name: string, text: string][]} */
+	const facts = finding.facts.map(({ name, text, amount }) => [
+		inWords(name),
+		text ?? typeset(amount ?? ""),
+	]);
+	if (suspects.length) facts.push(["ranking", ranking ?? ""]);
+	suspects.forEach(({ name, method, location }, index) => {
+		const who = withLine(
+			[name, method].filter(Boolean).join(" in ") || "no managed frame",
+			location,
+		);
+		facts.push(["", `${typeset(amounts[index])}: ${who}`]);
 	});
 	for (const { summary } of symptoms) facts.push(["as a result", summary]);
 	return facts;
@@ -69,14 +59,14 @@ function factsOf({ evidence, ranking, suspects, symptoms }) {
 /**
  * @param {Finding} finding
  * @param {string} label
- * @param {() => void} onclick
+ * @param {HTMLElement} button
  */
-function findingCard(finding, label, onclick) {
+function findingCard(finding, label, button) {
 	const { kind, severity, summary, stack, advice } = finding;
 	const frames = (stack ?? []).map((frame, at) => withLine(frame, finding.stack_lines?.[at]));
 	const facts = factsOf(finding).flatMap(([name, text]) => [
 		el("dt", {}, name),
-		el("dd", {}, text),
+		el("dd", {}, ...breakable(text)),
 	]);
 	return el(
 		"details",
@@ -85,27 +75,35 @@ function findingCard(finding, label, onclick) {
 			"summary",
 			{},
 			el("span", { className: "severity" }, severity),
-			el("strong", {}, `${label}: ${spaced(kind)}`),
-			el("span", {}, summary),
+			el("strong", {}, ...breakable(`${label}: ${inWords(kind)}`)),
+			el("span", {}, ...breakable(summary)),
 		),
 		el("p", {}, advice ?? ""),
 		el("dl", {}, ...facts),
 		el("ol", { className: "stack" }, ...frames.map((frame) => el("li", {}, frame))),
-		el("button", { onclick }, "Show only this process"),
+		button,
 	);
 }
 
 /**
  * @param {import("./recording.js").Recording} recording
- * @param {(process: number) => void} chooseProcess
+ * @param {import("./scope.js").ScopeBar} bar
  */
-export function findingsOf({ data: { findings, verdict }, labels }, chooseProcess) {
-	const parts = findings.map((finding) =>
-		findingCard(finding, labels[finding.process], () => chooseProcess(finding.process)),
-	);
+export function findingsOf({ data: { findings, verdict }, labels }, bar) {
+	const parts = findings.map((finding) => {
+		const { process } = finding;
+		const isChosen = () => bar.scope.process === process;
+		const button = el("button", {}, "Show only this process");
+		const follow = () => (button.ariaPressed = `${isChosen()}`);
+		button.onclick = () =>
+			bar.narrow(isChosen() ? { process: -1 } : { process, at: "timeline" });
+		watchAddress(["process"], follow);
+		follow();
+		return findingCard(finding, labels[process], button);
+	});
 	const nothing =
 		verdict.result === "nothing_found"
-			? `Nothing found. Checked: ${verdict.checked.map(spaced).join(", ")}.`
+			? `Nothing found. Checked: ${verdict.checked.map(inWords).join(", ")}.`
 			: "No process was observed, so nothing can be said.";
 	const line = (/** @type {string} */ text) => el("p", { className: "muted" }, text);
 	const gaps = el("summary", {}, `What triage could not see (${verdict.unobserved.length})`);

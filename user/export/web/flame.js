@@ -1,10 +1,12 @@
 // A flame graph with its controls, and a table of its hottest methods.
+import { addressed, changeAddress, watchAddress } from "./address.js";
+import { CallNode, isNoise } from "./call_tree.js";
 import { el, printable, showTooltip, swatch } from "./dom.js";
 import { FlameCanvas } from "./flame_canvas.js";
 import { methodTable } from "./method_table.js";
 import { formatChange, formatShare } from "./units.js";
 
-/** @import { CallNode, Sample, Stacks } from "./call_tree.js" */
+/** @import { Sample, Stacks } from "./call_tree.js" */
 
 /** @type {Record<string, string>} */
 const KIND_LABELS = {
@@ -22,9 +24,13 @@ const KIND_LABELS = {
 	unknown: "Unknown",
 	cut: "Incomplete",
 };
-const CHANGE_LABELS = { more: "More than before", process: "The same", less: "Less than before" };
+const CHANGE_LABELS = {
+	more: "More than before",
+	process: "The same, or within noise",
+	less: "Less than before",
+};
 const FLAME_HINT =
-	"Click to zoom. Keys: arrows move, Enter zooms, Esc resets, / searches, i inverts.";
+	"Click a frame to zoom. / searches, i inverts, Esc resets. Once you have clicked the graph or tabbed to it, the arrows move and Enter zooms.";
 
 /**
  * Text is looked for as it is, since method names are full of brackets; /text/ is a pattern.
@@ -48,7 +54,8 @@ export class Flame {
 	#invert = el("button", { ariaPressed: "false", title: "Start from the leaves" }, "Invert");
 	#reset = el("button", { disabled: true }, "Reset zoom");
 	#legend = el("div", { className: "legend push" });
-	#empty = el("p", { className: "empty" }, "No samples.");
+	#empty = el("p", { className: "empty" });
+	#drawing = el("div");
 	#detail = el("p", { className: "flame-detail", role: "status" });
 	/** @type {Sample[]} */
 	#samples = [];
@@ -58,19 +65,22 @@ export class Flame {
 	#view;
 	#root;
 	#methods;
+	#section;
+	#prefix;
 
 	/**
 	 * @param {Stacks} stacks
-	 * @param {{ controls?: HTMLElement[], compares?: boolean, isMain?: boolean }} options
-	 *   the main graph of a page takes keys without having the focus
+	 * @param {{ controls?: HTMLElement[], compares?: boolean, section?: string }} options
+	 *   the section is the one that it is in, and sets its part of the address apart
 	 */
-	constructor(stacks, { controls = [], compares = false, isMain = true }) {
+	constructor(stacks, { controls = [], compares = false, section = "flame" }) {
+		this.#section = section;
+		this.#prefix = section === "flame" ? "" : `${section}-`;
 		this.#stacks = stacks;
 		this.#root = stacks.tree([], false);
 		this.#view = new FlameCanvas(compares);
 		this.#methods = methodTable(compares, ({ frame }) => {
-			this.#search.value = frame.name;
-			this.#applySearch();
+			this.#change({ search: frame.name });
 			this.#search.scrollIntoView({ block: "nearest" });
 		});
 		const bar = [
@@ -81,23 +91,29 @@ export class Flame {
 			this.#matched,
 			this.#legend,
 		];
-		this.graph = el("div", {}, el("div", { className: "bar" }, ...bar), this.#empty);
-		this.graph.append(
+		this.graph = el(
+			"div",
+			{},
+			el("div", { className: "bar" }, ...bar),
+			this.#empty,
+			this.#drawing,
+		);
+		this.#drawing.append(
 			this.#view.element,
 			this.#detail,
 			el("p", { className: "muted" }, FLAME_HINT),
 		);
 		this.table = this.#methods.element;
 		this.#listen();
-		if (isMain) addEventListener("keydown", (event) => this.#onPageKey(event));
 	}
 
 	/**
 	 * Keeps the search, and the zoom as far as the new samples allow.
 	 * @param {Sample[]} samples
 	 * @param {(weight: number) => string} format
+	 * @param {string} whyEmpty
 	 */
-	show(samples, format) {
+	show(samples, format, whyEmpty = "No samples.") {
 		const methods = this.#stacks.methods(samples);
 		const kinds = new Set(methods.map(({ frame }) => frame.kind));
 		const legend = this.#view.compares
@@ -108,19 +124,36 @@ export class Flame {
 		);
 		this.#samples = samples;
 		this.#format = format;
+		this.#empty.textContent = whyEmpty;
+		this.table.hidden = !samples.length;
 		this.#rebuild();
 		this.#methods.show(methods, this.#root.weight, format);
 	}
 
+	/** @param {"search" | "zoom" | "invert"} key */
+	#addressed(key) {
+		return addressed(this.#prefix + key);
+	}
+
+	/**
+	 * @param {{ search?: string, zoom?: string, invert?: string }} changes
+	 * @param {string} [run]
+	 */
+	#change(changes, run) {
+		const own = Object.entries(changes).map(([key, value]) => [this.#prefix + key, value]);
+		changeAddress({ ...Object.fromEntries(own), at: this.#section }, run);
+	}
+
 	get #inverted() {
-		return this.#invert.ariaPressed === "true";
+		return Boolean(this.#addressed("invert"));
 	}
 
 	#rebuild() {
+		this.#invert.ariaPressed = `${this.#inverted}`;
 		this.#root = this.#stacks.tree(this.#samples, this.#inverted);
 		this.#empty.hidden = this.#root.size > 0;
-		this.#zoom(this.#root.follow(this.#view.zoomed ?? this.#root));
-		if (this.#search.value) this.#applySearch();
+		this.#drawing.hidden = !this.#empty.hidden;
+		this.#applyZoom();
 	}
 
 	#listen() {
@@ -132,16 +165,22 @@ export class Flame {
 		canvas.onmouseleave = (pointer) => showTooltip(pointer, []);
 		canvas.onclick = (pointer) => this.#zoom(this.#view.nodeAt(pointer));
 		element.onkeydown = (event) => this.#onGraphKey(event);
-		this.#search.oninput = () => this.#applySearch();
+		this.#search.oninput = () =>
+			this.#change({ search: this.#search.value }, `${this.#prefix}search`);
 		this.#search.onkeydown = ({ key }) => {
 			if (key === "Enter") this.#selectNextMatch();
 		};
 		this.#reset.onclick = () => this.#zoom(this.#root);
-		this.#invert.onclick = () => {
-			this.#invert.ariaPressed = `${!this.#inverted}`;
-			this.#view.zoomed = null;
-			this.#rebuild();
-		};
+		this.#invert.onclick = () => this.#change({ invert: this.#inverted ? "" : "1", zoom: "" });
+		watchAddress([`${this.#prefix}invert`], () => this.#rebuild());
+		watchAddress([`${this.#prefix}zoom`], () => this.#applyZoom());
+		watchAddress([`${this.#prefix}search`], () => this.#applySearch());
+		// The graph with the focus has the first turn, and then any that is in view.
+		this.graph.onkeydown = (event) => this.#onPageKey(event);
+		addEventListener("keydown", (event) => {
+			const { top, bottom } = this.graph.getBoundingClientRect();
+			if (bottom > 0 && top < innerHeight) this.#onPageKey(event);
+		});
 	}
 
 	/** @param {KeyboardEvent} event */
@@ -151,7 +190,6 @@ export class Flame {
 		if (event.key.startsWith("Arrow"))
 			this.#select(this.#view.neighbour(selected, event.key) ?? selected);
 		else if (event.key === "Enter") this.#zoom(selected);
-		else if (event.key === "Escape") this.#zoom(this.#root);
 		else return;
 		event.preventDefault();
 	}
@@ -160,26 +198,33 @@ export class Flame {
 	#onPageKey(event) {
 		const typing =
 			event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
-		if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+		if (typing || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey)
+			return;
 		if (event.key === "/") this.#search.focus();
 		else if (event.key === "i") this.#invert.click();
+		else if (event.key === "Escape") this.#zoom(this.#root);
 		else return;
 		event.preventDefault();
 	}
 
 	/** @param {CallNode | null} node */
 	#zoom(node) {
-		if (!node) return;
+		if (node) this.#change({ zoom: node.code });
+	}
+
+	#applyZoom() {
+		const node = this.#root.follow(this.#addressed("zoom"));
 		this.#view.zoomed = node;
 		this.#reset.disabled = node === this.#root;
 		this.#view.layOut();
 		this.#select(node);
+		this.#applySearch();
 	}
 
 	/** @param {CallNode} node */
 	#select(node) {
 		this.#view.selected = node;
-		this.#detail.textContent = printable(this.#describe(node).join(" · "));
+		this.#detail.textContent = node.size ? printable(this.#describe(node).join(" · ")) : "";
 		this.#view.scrollTo(node);
 		this.#view.paint();
 	}
@@ -192,7 +237,9 @@ export class Flame {
 	}
 
 	#applySearch() {
-		const query = this.#search.value.trim();
+		const typed = this.#addressed("search");
+		const query = typed.trim();
+		if (this.#search.value !== typed) this.#search.value = typed;
 		this.#view.matches = null;
 		try {
 			this.#matched.value = query ? this.#findMatches(matcher(query)) : "";
@@ -205,17 +252,34 @@ export class Flame {
 
 	/**
 	 * @param {(name: string) => boolean} test
-	 * @returns {string} how much matched, counting frames that are too narrow to draw
+	 * @returns {string} how much of the zoom matched, counting frames that are too narrow to draw
 	 */
 	#findMatches(test) {
 		const frames = [...this.#stacks.frames, ...this.#stacks.processes];
 		const matches = new Set(frames.filter(({ name }) => test(name)));
-		const found = this.#root.traces.filter(({ path }) =>
-			path.some((frame) => matches.has(frame)),
-		);
-		const weight = found.reduce((sum, trace) => sum + trace.weight, 0);
+		/** @param {import("./call_tree.js").Trace} trace */
+		const isMatch = ({ path }) => path.some((frame) => matches.has(frame));
+		const zoomed = this.#view.zoomed ?? this.#root;
+		const found = new CallNode(zoomed.frame, null);
+		const isZoomed = zoomed !== this.#root;
 		this.#view.matches = matches;
-		return found.length ? `Matched ${this.#amount(weight)}` : "No match";
+		for (const trace of zoomed.traces) if (isMatch(trace)) found.add(trace);
+		if (!found.traces.length)
+			return isZoomed && this.#root.traces.some(isMatch)
+				? "No match in the zoom"
+				: "No match";
+		if (this.#view.compares)
+			return `Matched ${this.#difference(found)}${isZoomed ? " in the zoom" : ""}`;
+		const share = formatShare(found.weight, zoomed.weight);
+		return `Matched ${this.#format(found.weight)} (${share}${isZoomed ? " of the zoom" : ""})`;
+	}
+
+	/** @param {CallNode} node */
+	#difference({ before, weight, variance }) {
+		const change = formatChange(before, weight);
+		const doubt =
+			change !== "same" && isNoise(weight - before, variance) ? ", within noise" : "";
+		return `${this.#format(before)} → ${this.#format(weight)} (${change}${doubt})`;
 	}
 
 	/** @param {number} weight */
@@ -225,12 +289,9 @@ export class Flame {
 
 	/** @param {CallNode} node */
 	#describe(node) {
-		const { frame, weight, before } = node;
+		const { frame, weight } = node;
 		const lines = [frame.name];
-		if (this.#view.compares)
-			lines.push(
-				`${this.#format(before)} → ${this.#format(weight)} (${formatChange(before, weight)})`,
-			);
+		if (this.#view.compares) lines.push(this.#difference(node));
 		else lines.push(`Total ${this.#amount(weight)}`);
 		if (frame.kind === "process") return lines;
 		if (!this.#view.compares && !this.#inverted) lines.push(`Self ${this.#amount(node.self)}`);

@@ -1,4 +1,5 @@
 // Lays out and paints a flame graph, root at the top. Only the rows in view are painted.
+import { isNoise } from "./call_tree.js";
 import { el, printable } from "./dom.js";
 import { colour, freshCanvas, onThemeChange, onWidthChange } from "./theme.js";
 
@@ -105,7 +106,7 @@ export class FlameCanvas {
 		pen.globalAlpha = opacity;
 		pen.fillStyle = colour(`frame-${this.compares ? "process" : node.frame.kind}`);
 		pen.fill();
-		if (this.compares) {
+		if (this.compares && !isNoise(node.weight - node.before, node.variance)) {
 			const change = (node.weight - node.before) / Math.max(node.weight, node.before);
 			pen.globalAlpha = opacity * Math.abs(change);
 			pen.fillStyle = colour(change > 0 ? "frame-more" : "frame-less");

@@ -1,6 +1,8 @@
 // The page of one profile.
+import { arriveAtAddress, watchAddress } from "./address.js";
 import { Stacks } from "./call_tree.js";
-import { byId, pageData, processMenu, showNotes } from "./dom.js";
+import { Menu } from "./choices.js";
+import { byId, pageData, showNotes } from "./dom.js";
 import { Flame } from "./flame.js";
 import { FORMATS, formatCount, formatDate, formatDuration } from "./units.js";
 
@@ -19,11 +21,13 @@ import { FORMATS, formatCount, formatDate, formatDuration } from "./units.js";
  */
 
 const profile = /** @type {FlamePageData} */ (pageData());
-const menu = processMenu(profile.processes);
-const flame = new Flame(new Stacks(profile.stacks, profile.processes), { controls: [menu] });
+const menu = new Menu("process", profile.processes);
+const flame = new Flame(new Stacks(profile.stacks, profile.processes), {
+	controls: [menu.element],
+});
 
 function showProfile() {
-	const chosen = Number(menu.value);
+	const { chosen } = menu;
 	const samples = [];
 	for (let at = 0; at < profile.rows.length; at += 3) {
 		const [process, stack, weight] = profile.rows.slice(at, at + 3);
@@ -42,5 +46,6 @@ byId("facts").textContent =
 showNotes(profile.notes);
 byId("flame").append(flame.graph);
 byId("methods").append(flame.table);
-menu.onchange = showProfile;
+watchAddress(["process"], showProfile);
 showProfile();
+arriveAtAddress();

@@ -1,76 +1,69 @@
 // The flame graphs of a report: one at a time, of the samples in the scope.
-import { el, tabs } from "./dom.js";
+import { tabs } from "./choices.js";
+import { el } from "./dom.js";
 import { Flame } from "./flame.js";
+import { gapsIn } from "./gaps.js";
 import { panel } from "./panel.js";
-import { EVERYTHING } from "./recording.js";
+import { shareInside } from "./recording.js";
 import { formatBytes, formatCount, formatDuration } from "./units.js";
 
-/** @import { Cell, Recording, Scope, Span } from "./recording.js" */
-
 /**
- * Each is named after its table and its subject.
- * @type {{ name: string, title: string, format: (weight: number) => string, counted?: [column: string, counter: string] }[]}
+ * @import { Counts } from "./counts.js"
+ * @import { Recording, Scope } from "./recording.js"
+ *
+ * @typedef {object} GraphKind
+ * @property {string} name of its table and its subject
+ * @property {string} title
+ * @property {(weight: number) => string} format
+ * @property {string} [lost] what losses call its events, if not by that name
+ * @property {string} [details] the table that has the same events, if the kernel counts them
  */
+
+/** @type {GraphKind[]} */
 const GRAPHS = [
-	{ name: "cpu", title: "CPU", format: formatDuration },
-	{ name: "off-cpu", title: "Off-CPU", format: formatDuration },
+	{ name: "cpu", title: "CPU", format: formatDuration, lost: "sample" },
+	{ name: "off-cpu", title: "Off-CPU", format: formatDuration, lost: "wait" },
 	{ name: "request-samples", title: "Requests", format: formatDuration },
 	{ name: "alloc", title: "Allocation", format: formatBytes },
-	{ name: "locks", title: "Lock wait", format: formatDuration, counted: ["count", "waits"] },
-	{ name: "exceptions", title: "Exceptions", format: formatCount, counted: ["weight", "throws"] },
+	{ name: "locks", title: "Lock wait", format: formatDuration, details: "locks" },
+	{ name: "exceptions", title: "Exceptions", format: formatCount, details: "messages" },
 ];
-
-/**
- * A wait or a bin that reaches past the span counts only for its part inside.
- * @param {Cell} cell
- * @param {Span} span
- */
-function weightInside({ start, end, weight }, { from, to }) {
-	return end > start
-		? (weight * (Math.min(end, to) - Math.max(start, from))) / (end - start)
-		: weight;
-}
 
 /** @param {Recording} recording */
 export function flamePanel(recording) {
 	const graphs = GRAPHS.filter(({ name }) => recording.has(name));
-	let [graph] = graphs;
-	let shownScope = EVERYTHING;
-	const controls = tabs(
-		graphs.map(({ title }) => title),
-		(index) => {
-			graph = graphs[index];
-			flames.show(shownScope);
-		},
-	);
-	const flame = new Flame(recording.stacks, { controls });
+	const titles = graphs.map(({ title }) => title);
+	const choice = tabs("graph", titles, "flame");
+	const flame = new Flame(recording.stacks, { controls: choice.buttons });
 
-	/** @param {Scope} scope */
-	const update = (scope) => {
-		const { name, format, counted } = graph;
+	/** @type {(scope: Scope, counts: Counts) => string[]} */
+	const update = (scope, counts) => {
+		const { name, format, lost = name, details } = graphs[choice.chosen()];
+		const gaps = gapsIn(recording, scope, lost);
+		// A wait or a bin that reaches past the span counts only for its part inside.
 		const samples = recording.tables[name]
 			.within(scope)
 			.map(({ process, stack, cells }) => ({
 				process,
 				stack,
-				weight: cells.reduce((sum, cell) => sum + weightInside(cell, scope), 0),
+				weight: cells.reduce(
+					(sum, cell) => sum + cell.weight * shareInside(cell, scope),
+					0,
+				),
 			}));
-		shownScope = scope;
-		flame.show(samples, format);
+		flame.show(samples, format, gaps.length ? "Not observed." : undefined);
 		return [
+			...gaps,
 			...recording.tables[name].caveats(
 				format,
 				"in rare stacks has [merged] in place of some frames",
 			),
-			...(counted
-				? recording.shortfall(scope, name, counted[0], (total) => total[counted[1]])
-				: []),
+			...(details ? counts.shortfall(details) : []),
 			name === "off-cpu" && recording.data.idle
-				? `Hidden: ${formatDuration(recording.data.idle)} of threads that were waiting for work.`
+				? `Hidden: ${formatDuration(recording.data.idle)} of threads that were waiting for work, in the whole report.`
 				: "",
 		];
 	};
 	const content = [flame.graph, el("div", { id: "methods" }, flame.table)];
-	const flames = panel("flame", "Flame graph", content, graph ? update : null);
-	return flames;
+	return panel("flame", "Flame graph", content, graphs.length ? update : null);
 }

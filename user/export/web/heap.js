@@ -28,7 +28,7 @@ function stackedSize(gc, count = GENERATIONS.length) {
 /**
  * @param {HTMLElement} figure
  * @param {Cell[]} cells
- * @param {(change: Partial<Scope>) => void} narrow
+ * @param {import("./scope.js").Narrow} narrow
  */
 function heapChart(figure, cells, narrow) {
 	const readout = el("p", { className: "muted readout" });
@@ -41,8 +41,8 @@ function heapChart(figure, cells, narrow) {
 	// The tallest is drawn first, and each lower one covers part of it.
 	const layers = GENERATIONS.map(({ key }, index) => ({ key, count: index + 1 })).reverse();
 	const describe = (/** @type {Cell} */ gc) => {
-		const sizes = GENERATIONS.map(({ key, title }) => `${title} ${formatBytes(gc[key])}`);
-		readout.textContent = `After GC #${gc.index}: ${sizes.join(", ")}`;
+		const sizes = GENERATIONS.map(({ key, title }) => `${title}: ${formatBytes(gc[key])}`);
+		readout.textContent = [`After GC #${gc.index}`, ...sizes].join(" · ");
 	};
 	const chart = new uPlot(
 		{
@@ -82,7 +82,7 @@ function heapChart(figure, cells, narrow) {
 						const [from, to] = [left, left + width].map(
 							(x) => plot.posToVal(x, "x") * 1e9,
 						);
-						if (width > 3) requestAnimationFrame(() => narrow({ from, to }));
+						if (width > 3) requestAnimationFrame(() => narrow({ span: { from, to } }));
 					},
 				],
 			},
@@ -100,7 +100,7 @@ function heapChart(figure, cells, narrow) {
 
 /**
  * @param {Recording} recording
- * @param {(change: Partial<Scope>) => void} narrow
+ * @param {import("./scope.js").Narrow} narrow
  */
 export function heapPanel(recording, narrow) {
 	const legend = GENERATIONS.map(({ key, title }) =>

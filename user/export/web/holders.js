@@ -1,6 +1,8 @@
 // What is alive on a heap: its holders, its types and what grew, for one process at a time.
+import { watchAddress } from "./address.js";
 import { Stacks } from "./call_tree.js";
-import { el, tabs } from "./dom.js";
+import { tabs } from "./choices.js";
+import { el } from "./dom.js";
 import { Flame } from "./flame.js";
 import { Table } from "./table.js";
 import { formatBytes, formatCount, formatDate, withSign } from "./units.js";
@@ -43,7 +45,7 @@ import { formatBytes, formatCount, formatDate, withSign } from "./units.js";
 function holderTable(id, holders, byGrowth) {
 	/** @type {Column<Holder>[]} */
 	const columns = [
-		{ title: byGrowth ? "Growing holder" : "Holder", value: ({ text }) => text, wide: true },
+		{ title: byGrowth ? "Growing holder" : "Holder", value: ({ text }) => text, isName: true },
 		{ title: "Retained", value: ({ bytes }) => bytes, format: formatBytes },
 	];
 	if (byGrowth)
@@ -54,7 +56,7 @@ function holderTable(id, holders, byGrowth) {
 		});
 	const table = new Table(columns, byGrowth ? "Growth" : "Retained");
 	table.show(holders);
-	return el("div", { id, className: "paths", hidden: !holders.length }, table.element);
+	return el("div", { id, hidden: !holders.length }, table.element);
 }
 
 /** @param {Look} look */
@@ -72,7 +74,7 @@ function heapTypeTable({ types, since }) {
 	});
 	/** @type {Column<HeapType>[]} */
 	const columns = [
-		{ title: "Type", value: ({ name }) => name, wide: true },
+		{ title: "Type", value: ({ name }) => name, isName: true },
 		{ title: "Objects", value: ({ count }) => count, format: formatCount },
 		{ title: "Size", value: ({ bytes }) => bytes, format: formatBytes },
 	];
@@ -110,25 +112,28 @@ export function holdersView({ looks, leftOut }, stacks) {
 	const tables = el("div", { className: "look" });
 	/** @type {Look | undefined} */
 	let shown;
-	let showsGrowth = false;
-	const graphTabs = tabs(["Retained", "Growth"], (index) => {
-		showsGrowth = index > 0;
-		drawPaths();
-	});
+	const choice = tabs("holders-graph", ["Retained", "Growth"], "holders");
 	const labels = looks.map(({ label }) => label);
-	const flame = new Flame(new Stacks(stacks, labels), { controls: graphTabs, isMain: false });
+	const flame = new Flame(new Stacks(stacks, labels), {
+		controls: choice.buttons,
+		section: "holders",
+	});
+	watchAddress(["holders-graph"], drawPaths);
 
 	function drawPaths() {
 		flame.graph.hidden = !shown?.retainedPaths.length;
 		if (!shown) return;
-		if (showsGrowth && !shown.since) return graphTabs[0].click();
-		graphTabs[1].disabled = !shown.since;
+		const showsGrowth = choice.chosen() > 0;
 		const paths = showsGrowth ? shown.growingPaths : shown.retainedPaths;
 		const process = looks.indexOf(shown);
 		const samples = [];
 		for (let at = 0; at < paths.length; at += 2)
 			samples.push({ process, stack: paths[at], weight: paths[at + 1] });
-		flame.show(samples, formatBytes);
+		flame.show(
+			samples,
+			formatBytes,
+			shown.since ? "Nothing grew." : "No earlier look to compare.",
+		);
 	}
 
 	/** @param {Look | undefined} look */

@@ -1,4 +1,5 @@
 // The lane of one process in the timeline: a track each for CPU, pauses, JIT, throws and locks.
+import { describeCollection } from "./collections.js";
 import { collectionCount } from "./recording.js";
 import { colour, freshCanvas } from "./theme.js";
 import { formatCount, formatDuration, formatShare } from "./units.js";
@@ -23,8 +24,7 @@ const TICK_HEIGHT = 3;
 function rateOf(column) {
 	return (/** @type {Recording} */ recording, /** @type {Scope} */ scope) =>
 		recording.tables.counters
-			.within(scope)
-			.flatMap(({ cells }) => cells)
+			.cells(scope)
 			// A last, short interval would otherwise set the scale for all.
 			.map((cell) => ({
 				start: cell.start,
@@ -57,8 +57,7 @@ export const TRACKS = [
 	{
 		title: "GC pauses",
 		subject: "gc",
-		bars: ({ tables }, scope) =>
-			tables.gc.within(scope).flatMap(({ cells }) => cells.flatMap(pausesOf)),
+		bars: ({ tables }, scope) => tables.gc.cells(scope).flatMap(pausesOf),
 		format: formatDuration,
 		least: 1e6,
 	},
@@ -133,10 +132,9 @@ export function paintLane(canvas, recording, scope, scales) {
 				);
 		pen.globalAlpha = 1;
 		const marked = new Uint8Array(width + 1);
-		for (const { process, cells } of ticks ? recording.tables[ticks].series : [])
-			if (process === scope.process)
-				for (const { start } of cells)
-					marked[Math.round((start - scope.from) * pixels)] = 1;
+		for (const { cells } of (ticks && recording.tables[ticks].byProcess.get(scope.process)) ||
+			[])
+			for (const { start } of cells) marked[Math.round((start - scope.from) * pixels)] = 1;
 		marked.forEach((mark, x) => mark && pen.fillRect(x, bottom - TICK_HEIGHT, 2, TICK_HEIGHT));
 	});
 	for (const { cells } of marksOf(recording, scope))
@@ -170,8 +168,7 @@ export function describeMoment(recording, process, time, slack) {
 	const counters = recording.tables.counters.total({ process, from: time, to: time + 1 });
 	const gc = recording.tables.gc.total(near);
 	const lines = marksOf(recording, near).map(({ label }) => label ?? "An exit or a gap");
-	if (gc.count > 0)
-		lines.push(`GC #${gc.index}, gen ${gc.generation}: paused ${formatDuration(gc.pause)}`);
+	if (gc.count > 0) lines.push(describeCollection(gc));
 	if (counters.interval > 0)
 		lines.push(
 			`In these ${formatDuration(counters.interval)}: ` +

@@ -1,4 +1,5 @@
 // The methods of a flame graph: the hottest, or in a comparison those that changed most.
+import { isNoise } from "./call_tree.js";
 import { swatch } from "./dom.js";
 import { Table } from "./table.js";
 import { formatShare, withSign } from "./units.js";
@@ -20,8 +21,20 @@ export function methodTable(compares, onChoose) {
 	const amount = (weight) => formatWeight(weight);
 	/** @param {number} weight */
 	const share = (weight) => formatShare(weight, whole);
-	/** @param {number} change */
-	const signed = (change) => withSign(change, amount);
+	/**
+	 * A change within noise sorts as none.
+	 * @param {string} title
+	 * @param {(method: Method) => [change: number, variance: number]} measure
+	 * @returns {Column<Method>}
+	 */
+	const changeColumn = (title, measure) => ({
+		title,
+		value: (method) => (isNoise(...measure(method)) ? 0 : measure(method)[0]),
+		format: (notable, method) => {
+			const [change] = measure(method);
+			return withSign(change, amount) + (change && !notable ? " (noise)" : "");
+		},
+	});
 
 	/** @type {Column<Method>[]} */
 	const names = [
@@ -29,7 +42,7 @@ export function methodTable(compares, onChoose) {
 			title: "Method",
 			value: ({ frame }) => frame.name,
 			mark: ({ frame }) => swatch(`frame-${frame.kind}`),
-			wide: true,
+			isName: true,
 		},
 		{ title: "Module", value: ({ frame }) => frame.module },
 	];
@@ -38,16 +51,8 @@ export function methodTable(compares, onChoose) {
 		? [
 				{ title: "Self before", value: (method) => method.selfBefore, format: amount },
 				{ title: "Self after", value: (method) => method.self, format: amount },
-				{
-					title: "Self change",
-					value: (method) => method.self - method.selfBefore,
-					format: signed,
-				},
-				{
-					title: "Total change",
-					value: (method) => method.total - method.before,
-					format: signed,
-				},
+				changeColumn("Self change", (m) => [m.self - m.selfBefore, m.selfVariance]),
+				changeColumn("Total change", (m) => [m.total - m.before, m.variance]),
 			]
 		: [
 				{ title: "Self", value: (method) => method.self, format: amount },
@@ -67,7 +72,8 @@ export function methodTable(compares, onChoose) {
 		show(methods, total, format) {
 			whole = total;
 			formatWeight = format;
-			table.show(methods);
+			// Among rows that sort alike, the heaviest come first.
+			table.show(methods.toSorted((a, b) => b.self + b.selfBefore - a.self - a.selfBefore));
 		},
 	};
 }

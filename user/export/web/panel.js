@@ -1,13 +1,21 @@
 // A titled part of a report, with a line for what its numbers leave out.
-import { el } from "./dom.js";
+import { el, printable } from "./dom.js";
 
-/** @typedef {{ element: HTMLElement, show: (scope: import("./recording.js").Scope) => void }} Panel */
+/**
+ * @import { Counts } from "./counts.js"
+ * @import { Scope } from "./recording.js"
+ *
+ * @typedef {object} Panel
+ * @property {HTMLElement} element
+ * @property {boolean} isRecorded
+ * @property {(scope: Scope, counts: Counts) => void} show
+ */
 
 /**
  * @param {string} id
  * @param {string} title
  * @param {HTMLElement[]} content
- * @param {((scope: import("./recording.js").Scope) => string[]) | null} update returns the
+ * @param {((scope: Scope, counts: Counts) => string[]) | null} update returns the
  *   caveats; null if the subject was not recorded
  * @returns {Panel}
  */
@@ -16,8 +24,9 @@ export function panel(id, title, content, update) {
 	const heading = el("div", { className: "bar" }, el("h2", {}, title), caveats);
 	return {
 		element: el("section", { id, className: "card" }, heading, ...(update ? content : [])),
-		show(scope) {
-			if (update) caveats.textContent = update(scope).join(" ");
+		isRecorded: Boolean(update),
+		show(scope, counts) {
+			if (update) caveats.textContent = printable(update(scope, counts).join(" ").trim());
 		},
 	};
 }

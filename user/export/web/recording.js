@@ -51,6 +51,14 @@ function touches({ start, end }, { from, to }) {
 }
 
 /**
+ * @param {Cell} cell that touches the span
+ * @param {Span} span
+ */
+export function shareInside({ start, end }, { from, to }) {
+	return end > start ? Math.max(Math.min(end, to) - Math.max(start, from), 0) / (end - start) : 1;
+}
+
+/**
  * @param {Cell[]} cells
  * @param {string} name
  * @param {"sum" | "max"} rule
@@ -83,6 +91,7 @@ export class Bins {
 			label,
 			cells: this.#decode(numbers),
 		}));
+		this.byProcess = Map.groupBy(this.series, ({ process }) => process);
 	}
 
 	/** @param {number[]} numbers for each cell: µs since the one before, µs long, its values */
@@ -105,9 +114,7 @@ export class Bins {
 	 * @returns {Series[]}
 	 */
 	within(scope) {
-		const chosen = this.series.filter(
-			({ process }) => scope.process < 0 || process === scope.process,
-		);
+		const chosen = scope.process < 0 ? this.series : (this.byProcess.get(scope.process) ?? []);
 		if (!isPartial(scope)) return chosen;
 		return chosen
 			.map((series) => ({
@@ -115,6 +122,11 @@ export class Bins {
 				cells: series.cells.filter((cell) => touches(cell, scope)),
 			}))
 			.filter(({ cells }) => cells.length);
+	}
+
+	/** @param {Scope} scope */
+	cells(scope) {
+		return this.within(scope).flatMap(({ cells }) => cells);
 	}
 
 	/**
@@ -152,7 +164,7 @@ export class Bins {
 
 	/** @param {Scope} scope */
 	total(scope) {
-		return this.combine(this.within(scope).flatMap(({ cells }) => cells));
+		return this.combine(this.cells(scope));
 	}
 
 	/**
@@ -171,6 +183,27 @@ export class Bins {
 
 /** @typedef {ReturnType<Bins["totals"]>[number]} SeriesTotal */
 
+/**
+ * Throws are counted by interval, but carry only the time at which theirs began.
+ * @param {Bins} throws
+ * @param {Bins} counters
+ */
+function stretchOverIntervals(throws, counters) {
+	for (const { process, cells } of throws.series) {
+		const intervals = counters.byProcess.get(process)?.[0].cells ?? [];
+		let at = 0;
+		/** @param {number} time not before the last that was asked for */
+		const intervalAt = (time) => {
+			while (intervals[at + 1]?.start <= time) at++;
+			return intervals[at];
+		};
+		for (const cell of intervals.length ? cells : []) {
+			cell.start = intervalAt(cell.start).start;
+			cell.end = intervalAt(cell.end).end;
+		}
+	}
+}
+
 export class Recording {
 	/** @param {ReportData} data */
 	constructor(data) {
@@ -180,29 +213,13 @@ export class Recording {
 		this.tables = Object.fromEntries(
 			Object.entries(data.tables).map(([name, table]) => [name, new Bins(table)]),
 		);
+		this.duration = Math.max(data.overview.duration, 1e6);
+		stretchOverIntervals(this.tables.throws, this.tables.counters);
 	}
 
 	/** @param {string} subject */
 	has(subject) {
 		return this.data.overview.recorded.includes(subject);
-	}
-
-	/**
-	 * Says so if there is less detail than the kernel counted.
-	 * @param {Scope} scope
-	 * @param {string} table
-	 * @param {string} column that counts its events
-	 * @param {(counters: Cell) => number} counted
-	 */
-	shortfall({ process }, table, column, counted) {
-		const scope = { ...EVERYTHING, process };
-		let kept = 0;
-		for (const series of this.tables[table].series)
-			if (process < 0 || series.process === process)
-				for (const cell of series.cells) kept += cell[column];
-		const all = counted(this.tables.counters.total(scope));
-		const [some, many] = [kept, all].map((count) => count.toLocaleString("en-US"));
-		return kept < all ? [`Sampled: the recording has details of ${some} of ${many}.`] : [];
 	}
 }
 

@@ -1,33 +1,35 @@
 // The report: one scope, a span of time and a process, that every panel follows.
+import { arriveAtAddress, watchAddress } from "./address.js";
 import { awaitsPanel, inFlightPanel } from "./chains.js";
 import { collectionsPanel } from "./collections.js";
-import { byId, pageData, processMenu, showNotes } from "./dom.js";
+import { Counts } from "./counts.js";
+import { byId, pageData, showNotes } from "./dom.js";
 import { exceptionsPanel, jitPanel, locksPanel } from "./event_tables.js";
 import { findingsOf } from "./findings.js";
 import { flamePanel } from "./flames.js";
+import { gapsIn } from "./gaps.js";
 import { heapPanel } from "./heap.js";
 import { holdersView } from "./holders.js";
 import { describeRecording } from "./overview.js";
 import { panel } from "./panel.js";
 import { EVERYTHING, Recording } from "./recording.js";
+import { ScopeBar } from "./scope.js";
 import { Timeline } from "./timeline.js";
 import { totalsPanel } from "./totals.js";
 import { peersPanel, routesPanel } from "./traffic.js";
 
 const report = new Recording(/** @type {import("./recording.js").ReportData} */ (pageData()));
-const processChoice = processMenu(report.labels, busiestFirst());
-const [fromInput, toInput] = ["from", "to"].map((id) => /** @type {HTMLInputElement} */ (byId(id)));
-const [zoomButton, resetButton] = ["zoom", "reset"].map(
-	(id) => /** @type {HTMLButtonElement} */ (byId(id)),
-);
-const timeline = new Timeline(report, busiestFirst(), narrowScope);
+const scopeBar = new ScopeBar(report, busiestFirst());
+const timeline = new Timeline(report, busiestFirst(), scopeBar.narrow);
+const reportFlames = flamePanel(report);
+/** @type {import("./panel.js").Panel[]} */
 const panels = [
 	timeline,
-	totalsPanel(report, (process) => narrowScope({ process })),
-	heapPanel(report, narrowScope),
+	totalsPanel(report, (process) => scopeBar.narrow({ process })),
+	heapPanel(report, scopeBar.narrow),
 	holdersPanel(),
-	flamePanel(report),
-	collectionsPanel(report),
+	reportFlames,
+	collectionsPanel(report, scopeBar.narrow),
 	jitPanel(report),
 	exceptionsPanel(report),
 	locksPanel(report),
@@ -36,7 +38,6 @@ const panels = [
 	routesPanel(report),
 	peersPanel(report),
 ];
-let currentScope = EVERYTHING;
 
 function holdersPanel() {
 	const view = holdersView(report.data.heaps, report.data.stacks);
@@ -44,6 +45,7 @@ function holdersPanel() {
 	const update = ({ process }) => [
 		"The last look, whatever the span.",
 		...view.show(({ label }) => process < 0 || label === report.labels[process]),
+		...gapsIn(report, { ...EVERYTHING, process }, "heap"),
 	];
 	return panel(
 		"holders",
@@ -66,36 +68,23 @@ function busiestFirst() {
 		.sort((a, b) => scores[b] - scores[a]);
 }
 
-/** @param {Partial<import("./recording.js").Scope>} change */
-function narrowScope(change) {
-	currentScope = { ...currentScope, ...change };
-	const { from, to, process } = currentScope;
-	fromInput.value = (Math.max(from, 0) / 1e9).toFixed(3);
-	toInput.value = (Math.min(to, timeline.whole.to) / 1e9).toFixed(3);
-	processChoice.value = `${process}`;
-	zoomButton.disabled = !Number.isFinite(to - from);
-	resetButton.disabled = zoomButton.disabled && process < 0;
-	for (const each of panels) each.show(currentScope);
+function showPanels(shown = panels) {
+	const { scope } = scopeBar;
+	const counts = new Counts(report, scope);
+	for (const each of shown) each.show(scope, counts);
 }
-
-fromInput.onchange = toInput.onchange = () => {
-	const [from, to] = [fromInput, toInput]
-		.map((input) => input.valueAsNumber * 1e9)
-		.sort((a, b) => a - b);
-	narrowScope(from < to ? { from, to } : {});
-};
-processChoice.onchange = () => narrowScope({ process: Number(processChoice.value) });
-zoomButton.onclick = () => timeline.zoom(currentScope);
-resetButton.onclick = () => {
-	timeline.zoom(EVERYTHING);
-	narrowScope(EVERYTHING);
-};
 
 document.title = `${report.data.overview.title} · clrbpf`;
 byId("title").textContent = report.data.overview.title;
 byId("facts").textContent = describeRecording(report.data.overview);
 showNotes(report.data.overview.losses);
-byId("findings").append(...findingsOf(report, (process) => narrowScope({ process })));
-byId("scope").prepend(processChoice);
+byId("findings").append(...findingsOf(report, scopeBar));
 byId("panels").append(...panels.map(({ element }) => element));
-narrowScope(EVERYTHING);
+for (const { element, isRecorded } of panels)
+	if (!isRecorded) document.querySelector(`[data-at="${element.id}"]`)?.remove();
+watchAddress(["view"], () => timeline.zoom(scopeBar.view));
+watchAddress(["span", "process"], showPanels);
+watchAddress(["graph"], () => showPanels([reportFlames]));
+timeline.zoom(scopeBar.view);
+showPanels();
+arriveAtAddress();

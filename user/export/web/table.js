@@ -1,5 +1,7 @@
-// A table that sorts by any column, and puts only the rows asked for into the page.
-import { el, printable } from "./dom.js";
+// A table that sorts by any column, and puts only the rows asked for into the page. No text
+// is cut, and no column is out of sight: where they do not fit, each row becomes a small block.
+import { breakable, el } from "./dom.js";
+import { onWidthChange } from "./theme.js";
 import { formatCount } from "./units.js";
 
 /**
@@ -9,11 +11,12 @@ import { formatCount } from "./units.js";
  * @property {(row: Row) => number | string} value what it sorts by
  * @property {(value: number, row: Row) => string} [format] for a column of numbers
  * @property {(row: Row) => Node} [mark] goes before the text
- * @property {boolean} [wide] takes the spare room, and is cut when there is none
+ * @property {boolean} [isName] says what the row is about; without one, the first column does
  */
 
 const FIRST_ROWS = 12;
 const MORE_ROWS = 100;
+const LONGEST_UNBROKEN = 24;
 
 /** @template Row */
 export class Table {
@@ -27,6 +30,7 @@ export class Table {
 	#columns;
 	#headers;
 	#sortedBy;
+	#nameColumn;
 	#onChoose;
 
 	/**
@@ -37,6 +41,7 @@ export class Table {
 	constructor(columns, sortedBy, onChoose) {
 		this.#columns = columns;
 		this.#sortedBy = columns.find(({ title }) => title === sortedBy) ?? columns[0];
+		this.#nameColumn = columns.find(({ isName }) => isName) ?? columns[0];
 		this.#onChoose = onChoose;
 		this.#headers = columns.map((column) =>
 			el(
@@ -55,6 +60,10 @@ export class Table {
 			el("table", {}, el("thead", {}, el("tr", {}, ...this.#headers)), this.#body),
 			el("div", { className: "bar" }, this.#more, this.#count),
 		);
+		onWidthChange(this.element, () => {
+			this.element.classList.remove("stacked");
+			this.#fit();
+		});
 	}
 
 	/** @param {Row[]} rows */
@@ -85,28 +94,44 @@ export class Table {
 		this.#more.hidden = rows.length === all;
 		this.#count.textContent =
 			rows.length < all ? `${rows.length} of ${formatCount(all)} rows` : all ? "" : "None.";
+		this.element.classList.toggle("rowless", !all);
+		this.#fit();
+	}
+
+	#fit() {
+		const { scrollWidth, clientWidth, classList } = this.element;
+		if (scrollWidth > clientWidth) classList.add("stacked");
+	}
+
+	/**
+	 * @param {Column<Row>} column
+	 * @param {Row} row
+	 */
+	#cell(column, row) {
+		const { title, value, format, mark } = column;
+		const text = format ? format(Number(value(row)), row) : String(value(row));
+		const isLong = !format && text.length > LONGEST_UNBROKEN;
+		const cell = el("td", {}, mark?.(row) ?? "", ...(isLong ? breakable(text) : [text]));
+		cell.dataset.title = title;
+		cell.classList.toggle("number", Boolean(format));
+		cell.classList.toggle("long", isLong || Boolean(mark));
+		cell.classList.toggle("blank", !text);
+		cell.classList.toggle("name", column === this.#nameColumn);
+		cell.classList.toggle("sorted", column === this.#sortedBy);
+		return cell;
 	}
 
 	/** @param {Row} row */
 	#line(row) {
-		const line = el("tr");
-		for (const { value, format, mark, wide } of this.#columns) {
-			const text = format ? format(Number(value(row)), row) : String(value(row));
-			const className = wide ? "wide" : format ? "number" : "";
-			line.append(
-				el(
-					"td",
-					{ className, title: format ? "" : printable(text) },
-					mark?.(row) ?? "",
-					text,
-				),
-			);
-		}
+		const line = el("tr", {}, ...this.#columns.map((column) => this.#cell(column, row)));
 		if (this.#onChoose) {
 			line.tabIndex = 0;
-			line.onclick = () => this.#onChoose?.(row);
+			line.onclick = () => {
+				// Dragging over a name, to copy it, ends in a click too.
+				if (!getSelection()?.toString()) this.#onChoose?.(row);
+			};
 			line.onkeydown = ({ key }) => {
-				if (key === "Enter") line.click();
+				if (key === "Enter") this.#onChoose?.(row);
 			};
 		}
 		return line;

@@ -1,7 +1,8 @@
 // The host-wide timeline. Dragging over it selects a span.
-import { el, showTooltip, swatch } from "./dom.js";
+import { describeCollection } from "./collections.js";
+import { breakable, el, printable, showTooltip, swatch } from "./dom.js";
 import { describeMoment, paintLane, TRACKS, trackScales } from "./lanes.js";
-import { EVERYTHING, formatTime } from "./recording.js";
+import { EVERYTHING, formatTime, isPartial } from "./recording.js";
 import { onThemeChange, onWidthChange } from "./theme.js";
 
 /** @import { Recording, Scope, Span } from "./recording.js" */
@@ -25,7 +26,28 @@ function axisTicks({ from, to }, width) {
 	return ticks;
 }
 
+/**
+ * @param {Recording} recording
+ * @param {Scope} scope
+ */
+function describeScope({ labels, duration, tables }, scope) {
+	const { process, from, to } = scope;
+	const who = process < 0 ? "all processes" : `only ${labels[process]}`;
+	if (!isPartial(scope))
+		return process < 0
+			? "Drag over the lanes, or click a process, to narrow everything below."
+			: `Showing ${who}.`;
+	const collections = tables.gc.cells(scope);
+	const isOne = process >= 0 && collections.length === 1;
+	return (
+		`Showing ${who}, from ${formatTime(from)} to ${formatTime(Math.min(to, duration))}.` +
+		(isOne ? ` ${describeCollection(collections[0])}` : "")
+	);
+}
+
 export class Timeline {
+	isRecorded = true;
+	#status = el("p", { className: "scope-status", role: "status" });
 	#legend = el("div", { className: "legend push" });
 	#axis = el("div", { className: "axis" });
 	#lanes = el("div");
@@ -45,24 +67,18 @@ export class Timeline {
 	/**
 	 * @param {Recording} recording
 	 * @param {number[]} order the processes, busiest first
-	 * @param {(change: Partial<Scope>) => void} narrow
+	 * @param {import("./scope.js").Narrow} narrow
 	 */
 	constructor(recording, order, narrow) {
 		this.#recording = recording;
 		this.#order = order;
 		this.#narrow = narrow;
-		this.whole = { from: 0, to: Math.max(recording.data.overview.duration, 1e6) };
-		this.#view = this.whole;
+		this.#view = { from: 0, to: recording.duration };
 		this.element = el(
 			"section",
 			{ id: "timeline", className: "card" },
-			el(
-				"div",
-				{ className: "bar" },
-				el("h2", {}, "Timeline"),
-				el("span", { className: "muted" }, "Drag to narrow everything below."),
-				this.#legend,
-			),
+			el("div", { className: "bar" }, el("h2", {}, "Timeline"), this.#legend),
+			this.#status,
 			el("div", { className: "lanes" }, this.#axis, this.#lanes, this.#surface),
 			this.#more,
 		);
@@ -81,14 +97,15 @@ export class Timeline {
 		const rebuild = !this.#shown.length || scope.process !== this.#scope.process;
 		this.#scope = scope;
 		if (rebuild) this.#buildLanes();
+		this.#status.textContent = printable(describeScope(this.#recording, scope));
+		this.#status.classList.toggle("narrowed", isPartial(scope) || scope.process >= 0);
 		this.#markSelection(scope);
 	}
 
 	/** @param {Span} span to fill the width */
 	zoom({ from, to }) {
-		const view = { from: Math.max(from, 0), to: Math.min(to, this.whole.to) };
-		this.#view = Number.isFinite(to - from) && view.from < view.to ? view : this.whole;
-		this.#paint();
+		this.#view = { from: Math.max(from, 0), to: Math.min(to, this.#recording.duration) };
+		if (this.#shown.length) this.#paint();
 		this.#markSelection(this.#scope);
 	}
 
@@ -108,7 +125,7 @@ export class Timeline {
 				const name = el(
 					"button",
 					{ title: label, ariaPressed: `${process === chosen}` },
-					el("strong", {}, label),
+					el("strong", {}, ...breakable(label)),
 					el("span", { className: "muted" }, facts.filter(Boolean).join(" · ")),
 				);
 				name.onclick = () => this.#narrow({ process: process === chosen ? -1 : process });
@@ -177,26 +194,22 @@ export class Timeline {
 	#drag(down) {
 		if (down.button) return;
 		const surface = this.#surface;
+		// A click without a drag leaves the span as it is.
 		const spanTo = (/** @type {PointerEvent} */ { clientX }) => {
 			const [from, to] = [down.clientX, clientX]
 				.map((x) => this.#timeAt(x))
 				.sort((a, b) => a - b);
 			return Math.abs(clientX - down.clientX) < SHORTEST_DRAG || from === to
-				? this.#unselected
+				? this.#scope
 				: { from, to };
 		};
 		surface.setPointerCapture(down.pointerId);
 		surface.onpointermove = (pointer) => this.#markSelection(spanTo(pointer));
-		surface.onpointerup = (pointer) => this.#narrow(spanTo(pointer));
+		surface.onpointerup = (pointer) => this.#narrow({ span: spanTo(pointer) });
 		surface.onlostpointercapture = () => {
 			surface.onpointermove = surface.onpointerup = null;
 			this.#markSelection(this.#scope);
 		};
-	}
-
-	/** What a click without a drag selects: all that is in view. */
-	get #unselected() {
-		return this.#view === this.whole ? { from: -Infinity, to: Infinity } : this.#view;
 	}
 
 	/** @param {MouseEvent} pointer */

@@ -1,17 +1,12 @@
-// The exact counters: for the whole scope, and for each process.
+// The counters: for the whole scope, and for each process.
 import { el } from "./dom.js";
 import { cellColumn, panel, processColumn } from "./panel.js";
-import {
-	collectionCount,
-	EVERYTHING,
-	formatTime,
-	generationCount,
-	isPartial,
-} from "./recording.js";
+import { collectionCount, EVERYTHING, formatTime, generationCount } from "./recording.js";
 import { Table } from "./table.js";
 import { formatBytes, formatCount, formatDuration, formatShare } from "./units.js";
 
 /**
+ * @import { Counts } from "./counts.js"
  * @import { Cell, Recording, SeriesTotal } from "./recording.js"
  * @import { Column } from "./table.js"
  */
@@ -24,11 +19,28 @@ function shareOfTime(part, { interval }) {
 	return part < 0 ? "–" : formatShare(part, interval);
 }
 
-/** @type {{ title: string, subject: string, text: (total: Cell) => [string, string] }[]} */
+/**
+ * A pause counts whole, even if the span is only a part of it.
+ * @param {Cell} counters
+ */
+function shareOfPauses(counters) {
+	return shareOfTime(Math.min(counters.pause, counters.interval), counters);
+}
+
+/**
+ * @param {string} lead
+ * @param {number} ns
+ */
+function timeIfKnown(lead, ns) {
+	return ns > 0 ? `${lead} ${formatDuration(ns)}` : "";
+}
+
+/** @type {{ title: string, subject: string, counters: string[], text: (total: Cell) => [string, string] }[]} */
 const TILES = [
 	{
 		title: "CPU time",
 		subject: "usage",
+		counters: ["cpu"],
 		text: ({ cpu, throttled }) => [
 			formatDuration(cpu),
 			throttled > 0 ? `${formatDuration(throttled)} throttled` : "",
@@ -37,6 +49,7 @@ const TILES = [
 	{
 		title: "Collections",
 		subject: "gc",
+		counters: ["gen0", "gen1", "gen2", "unclassified"],
 		text: (total) => [
 			formatCount(collectionCount(total)),
 			total.unclassified > 0
@@ -47,25 +60,26 @@ const TILES = [
 	{
 		title: "GC pauses",
 		subject: "gc",
-		text: (total) => [
-			formatDuration(total.pause),
-			`${shareOfTime(total.pause, total)} of process time`,
-		],
+		counters: ["pause"],
+		text: (total) => [formatDuration(total.pause), `${shareOfPauses(total)} of process time`],
 	},
 	{
 		title: "Methods compiled",
 		subject: "jit",
-		text: ({ compiled, jitTime }) => [formatCount(compiled), `in ${formatDuration(jitTime)}`],
+		counters: ["compiled"],
+		text: ({ compiled, jitTime }) => [formatCount(compiled), timeIfKnown("in", jitTime)],
 	},
 	{
 		title: "Exceptions",
 		subject: "exceptions",
+		counters: ["throws"],
 		text: ({ throws }) => [formatCount(throws), "rethrows included"],
 	},
 	{
 		title: "Lock waits",
 		subject: "locks",
-		text: ({ waits, waitTime }) => [formatCount(waits), `for ${formatDuration(waitTime)}`],
+		counters: ["waits"],
+		text: ({ waits, waitTime }) => [formatCount(waits), timeIfKnown("for", waitTime)],
 	},
 ];
 
@@ -104,6 +118,28 @@ function stateColumns(recording) {
 
 /**
  * @param {Recording} recording
+ * @param {Counts} counts
+ */
+function tilesOf(recording, { total, estimated }) {
+	return TILES.map(({ title, subject, counters, text }) => {
+		const [value, detail] = recording.has(subject) ? text(total) : ["–", "not recorded"];
+		const sign = value !== "–" && counters.some((name) => estimated.has(name)) ? "≈ " : "";
+		return el(
+			"div",
+			{},
+			el("h3", {}, title),
+			el("strong", {}, sign + value),
+			el(
+				"span",
+				{ className: "muted" },
+				value === "–" && recording.has(subject) ? "not observed" : detail,
+			),
+		);
+	});
+}
+
+/**
+ * @param {Recording} recording
  * @param {(process: number) => void} chooseProcess
  */
 export function totalsPanel(recording, chooseProcess) {
@@ -129,7 +165,7 @@ export function totalsPanel(recording, chooseProcess) {
 		{
 			title: "Paused",
 			value: ({ total }) => total.pause / total.interval,
-			format: (_, { total }) => shareOfTime(total.pause, total),
+			format: (_, { total }) => shareOfPauses(total),
 		},
 		cellColumn("Compiled", "compiled", formatCount),
 		cellColumn("Exceptions", "throws", formatCount),
@@ -137,11 +173,7 @@ export function totalsPanel(recording, chooseProcess) {
 		cellColumn("Peak RSS", "rss", formatBytes),
 	];
 	if (exits.size)
-		columns.push({
-			title: "End",
-			value: ({ process }) => exits.get(process) ?? "",
-			wide: true,
-		});
+		columns.push({ title: "End", value: ({ process }) => exits.get(process) ?? "" });
 	const table = new Table(columns, "CPU", ({ process }) => chooseProcess(process));
 	const tiles = el("div", { className: "tiles" });
 
@@ -152,28 +184,14 @@ export function totalsPanel(recording, chooseProcess) {
 			)
 		: null;
 	const tables = stateTable ? [table, stateTable] : [table];
+	const content = [tiles, ...tables.map(({ element }) => element)];
 
-	return panel("totals", "Totals", [tiles, ...tables.map(({ element }) => element)], (scope) => {
-		const total = counters.total(scope);
-		tiles.replaceChildren(
-			...TILES.map(({ title, subject, text }) => {
-				const [value, detail] = recording.has(subject)
-					? text(total)
-					: ["–", "not recorded"];
-				return el(
-					"div",
-					{},
-					el("h3", {}, title),
-					el("strong", {}, value),
-					el("span", { className: "muted" }, detail),
-				);
-			}),
-		);
-		for (const shown of tables) shown.show(counters.totals(scope));
-		const isPart = total.interval > 0 && isPartial(scope);
+	return panel("totals", "Totals", content, (_, counts) => {
+		tiles.replaceChildren(...tilesOf(recording, counts));
+		for (const shown of tables) shown.show(counts.rows);
 		return [
-			isPart
-				? `Exact counts from ${formatTime(total.start)} to ${formatTime(total.end)}: the whole intervals that the span touches.`
+			counts.estimated.size
+				? "The kernel counts by the second, and the span cuts some: figures with ≈, allocation and work items are estimates."
 				: "Exact counts.",
 			...counters.caveats(
 				formatDuration,

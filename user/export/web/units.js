@@ -1,4 +1,4 @@
-// Amounts as the command line prints them. A negative amount is an unknown one.
+// Amounts and names, for people. A negative amount is an unknown one.
 
 /** @typedef {"nanoseconds" | "bytes" | "count"} Unit */
 
@@ -73,10 +73,39 @@ export const FORMATS = { nanoseconds: formatDuration, bytes: formatBytes, count:
  */
 export function formatChange(before, after) {
 	if (before < 0 || after < 0) return "–";
-	if (before === after) return "same";
+	if (Math.max(before, after) <= Math.min(before, after) * 1.0005) return "same";
 	if (!before || !after) return before ? "gone" : "new";
 	if (after >= before * 2) return `×${formatCount(after / before)}`;
 	return (after > before ? "+" : "−") + formatShare(Math.abs(after - before), before);
+}
+
+/**
+ * @param {number} rate
+ * @param {Unit} unit
+ */
+export function formatRate(rate, unit) {
+	return rate ? `${FORMATS[unit](rate)}/s` : "0";
+}
+
+/** @param {string} amount as the command line prints it, such as "250us/s" or "x2.0" */
+export function typeset(amount) {
+	return amount
+		.replace(/(?<=\d)us/, "µs")
+		.replace(/(?<=\d)(?=[a-zµ])/i, " ")
+		.replace(/^x/, "×")
+		.replace(/^-$/, "–")
+		.replace(/^-/, "−");
+}
+
+/** @param {string} name for scripts, such as "loh_gcs" */
+export function inWords(name) {
+	return name
+		.replaceAll("_", " ")
+		.replace(/\bthreadpool\b/, "thread pool")
+		.replace(
+			/\b(bgc|cpu|dns|gc|http|il|jit|loh|oom|osr|pid|poh|rss|tcp|tid|tls)(?=s?\b)/g,
+			(letters) => letters.toUpperCase(),
+		);
 }
 
 /** @param {string} time RFC 3339, in UTC */
