@@ -24,6 +24,7 @@ enum {
 	ATTRIBUTE_PARENT = 0,
 	ATTRIBUTE_CONSTRUCTOR = 1,
 	METHOD_DEF_BODY = 0,
+	METHOD_DEF_IMPL_FLAGS = 1,
 	METHOD_DEF_NAME = 3,
 	METHOD_SPEC_METHOD = 0,
 	MEMBER_REF_PARENT = 0,
@@ -244,6 +245,15 @@ uint32_t metadata__find_method(const struct metadata *metadata, uint32_t type_ro
 		if (text__equal(metadata__method_name(metadata, TABLE_METHOD_DEF, row), name))
 			return row;
 	return 0;
+}
+
+bool metadata__is_runtime_async(const struct metadata *metadata, uint32_t row)
+{
+	enum {
+		IMPL_ASYNC = 0x2000
+	};
+
+	return cell(metadata, TABLE_METHOD_DEF, row, METHOD_DEF_IMPL_FLAGS) & IMPL_ASYNC;
 }
 
 uint32_t metadata__method_body(const struct metadata *metadata, uint32_t row)

@@ -75,6 +75,8 @@ uint32_t metadata__find_method(const struct metadata *metadata, uint32_t type_ro
 			       const char *name);
 /* The relative address of the IL of a MethodDef row. */
 uint32_t metadata__method_body(const struct metadata *metadata, uint32_t row);
+/* Whether the runtime suspends the method itself, with no state machine. */
+bool metadata__is_runtime_async(const struct metadata *metadata, uint32_t row);
 /* The MethodDef or MemberRef token of what IL calls by @token, less its type arguments; or 0. */
 uint32_t metadata__called_method(const struct metadata *metadata, uint32_t token);
 /* The TypeDef, TypeRef or TypeSpec token of such a method's type. Its row is 0 if it has none. */

@@ -211,10 +211,25 @@ def test_an_async_method_is_timed_until_its_task_completes(workload, trace, tmp_
     time_tasks(workload("calls", version, env=env), trace, tmp_path / "run.db")
 
 
-def test_an_async_method_of_a_debug_build_is_timed(workload, trace, scratch, tmp_path):
+def built_with(scratch, options):
     source = scratch() / "calls.cs"
-    source.write_text((csharp.WORKLOADS / source.name).read_text() + "// build: -optimize-\n")
-    time_tasks(workload(source, 10), trace, tmp_path / "run.db")
+    source.write_text(f"{(csharp.WORKLOADS / source.name).read_text()}// build: {options}\n")
+    return source
+
+
+def test_an_async_method_of_a_debug_build_is_timed(workload, trace, scratch, tmp_path):
+    time_tasks(workload(built_with(scratch, "-optimize-"), 10), trace, tmp_path / "run.db")
+
+
+def test_a_runtime_async_method_counts_once_and_is_not_timed(workload, trace, scratch):
+    app = workload(built_with(scratch, "net11 runtime-async"), 11, env=NEVER_PROMOTED)
+    app.ask("fetch", 2, 4, "still")
+    tracer = trace("calls", "Till.Fetch", "-p", app.pid, "--json", *ANY_COST)
+    app.ask("fetch", 4, 40, "still")
+    calls = total(tracer)
+    assert (calls["count"], calls["timed"]) == (4, 0)
+    assert callers(calls) == {"Calls.Fetch(Int32, Int32, Boolean, Boolean)": 4}
+    assert "runtime-async" in tracer.events("lost", what="call durations")[0]["reason"]
 
 
 def test_what_cannot_be_timed_is_said(workload, trace):

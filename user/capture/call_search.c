@@ -157,6 +157,13 @@ static bool add_body(struct call_watch *watch, const struct managed_code *code, 
 	if (call_plan__body(&watch->plan, code->start))
 		return false;
 	body.exits = read_exits(target__names(watch->target), code->start, code->size);
+	if (watch->is_timing &&
+	    managed_names__is_runtime_async(target__names(watch->target), code->start)) {
+		watch->is_timing = false;
+		target__lost(watch->target, DURATIONS_WHAT, UNKNOWN, 0,
+			     "it is runtime-async, so it returns before its work is done; "
+			     "'clrbpf awaits' shows what its calls wait for");
+	}
 	if (body.is_state_machine)
 		find_endings(target__names(watch->target), &body, code->size);
 	if (!call_plan__add(&watch->plan, &body) && !watch->uncounted_since)

@@ -6,11 +6,15 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "base/units.h"
+#include "clr/runtime.h"
 #include "user/capture/call_budget.h"
 #include "user/capture/call_tasks.h"
 #include "user/capture/programs.h"
 #include "user/capture/tracer.h"
+
+#define FIRST_VERSION_WITH_RUNTIME_ASYNC 11
 
 static int open_calls(struct capture *capture)
 {
@@ -85,6 +89,30 @@ static const struct stack *find_callers(struct target *target, const struct wire
 	return callers;
 }
 
+/*
+ * From .NET 11 a method that returns a task can have two forms under one name, of which one calls
+ * the other. The runtime-async form is also entered again after each await that has to wait.
+ */
+static bool continues_a_call(const struct call_watch *watch, const struct method_body *body,
+			     const struct wire_call *record)
+{
+	const struct managed_code *caller;
+
+	if (watch->target->clr->layout.version < FIRST_VERSION_WITH_RUNTIME_ASYNC)
+		return false;
+	caller = managed_names__find(target__names(watch->target), record->return_address - 1,
+				     (int64_t)record->header.time);
+	if (!caller || !caller->name)
+		return false;
+	if (text__starts_with(caller->name, "IL_STUB_AsyncResume"))
+		return true;
+	if (!text__equal(caller->name, watch->method))
+		return false;
+	/* A precompiled stub that resumes a method passes for a funclet of it. */
+	return caller->method_id != body->method_id ||
+	       (!caller->method_id && caller->start != body->start);
+}
+
 static void on_entry(struct call_watch *watch, const struct wire_call *record)
 {
 	struct method_body *body = call_plan__body(&watch->plan, record->address);
@@ -92,6 +120,11 @@ static void on_entry(struct call_watch *watch, const struct wire_call *record)
 	struct event event = call_watch__event(watch, call.began_ns, 1);
 	pid_t tid = (pid_t)record->header.tid;
 
+	if (body && continues_a_call(watch, body, record)) {
+		if (call_plan__called(&watch->plan, body, 0))
+			call_watch__arm(watch);
+		return;
+	}
 	if (watch->plan.is_async)
 		call_tasks__called(watch, tid);
 	call.is_timed = body && call.began_ns > watch->moved_at &&

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "clr/code/images.h"
 #include "clr/code/jitted_il.h"
+#include "clr/code/method_desc.h"
 #include "clr/runtime.h"
 #include "perfmap/symbol_file.h"
 #include "user/lines/process_lines.h"
@@ -322,6 +323,22 @@ const struct location *managed_names__locate(struct managed_names *names,
 		    : !images__find_il(&names->images, address, &position))
 		return NULL;
 	return process_lines__locate(lines_of(names, symbols), &position);
+}
+
+bool managed_names__is_runtime_async(struct managed_names *names, uint64_t start)
+{
+	struct method_definition method;
+	struct il_position position;
+	struct found_code found;
+
+	if (managed_names__check(names) || !read_code(names, start, 0, &found))
+		return false;
+	if (found.code.kind == MANAGED_JITTED)
+		return method_desc__definition(&names->runtime->modules, found.code.method_id,
+					       &method) &&
+		       metadata__is_runtime_async(method.owner.metadata, method.row);
+	return images__find_il(&names->images, start, &position) &&
+	       metadata__is_runtime_async(position.metadata, position.row);
 }
 
 const struct location *managed_names__locate_await(struct managed_names *names, uint64_t machine,

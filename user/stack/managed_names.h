@@ -65,3 +65,6 @@ int managed_names__check(struct managed_names *names);
  * -ETIME. */
 typedef void (*managed_visit_fn)(void *context, const struct managed_code *code);
 int managed_names__each(struct managed_names *names, managed_visit_fn visit, void *context);
+
+/* Whether the code at @start is that of a method which .NET 11 suspends with no state machine. */
+bool managed_names__is_runtime_async(struct managed_names *names, uint64_t start);
