@@ -154,6 +154,10 @@ static void without_looks_nobody_is_blamed(void **state UNUSED)
 	watch(leaking, 10, false);
 	assert_null(found(FINDING_MEMORY_PRESSURE, "what holds it, is not known")->stack);
 	assert_non_null(strstr(verdict.findings.items->advice, "clrbpf heap"));
+	watch(leaking_without_a_gc, 10, false);
+	assert_int_equal(verdict.findings.count, 0);
+	assert_int_equal(verdict.notes.count, 1);
+	assert_non_null(strstr(verdict.notes.items[0], "may be garbage"));
 }
 
 static void making_garbage(void)
@@ -184,6 +188,7 @@ static void serving(void)
 	allocate(20 * MIB, 0);
 	collect(0);
 	world.now->open_files = 200 + world.second % 2 * 20;
+	world.now->timers = world.second % 3 * 100;
 }
 
 static void leaking_hugely(void)

@@ -107,10 +107,12 @@ static int64_t cost_of(const struct look_job *job, int64_t now)
 }
 
 /* Time without looks is saved up, to at most one burst. */
-static void pay_from_burst(struct capture *capture, const struct look_job *job, int64_t now)
+static void pay_from_burst(struct target *target, const struct look_job *job, int64_t now)
 {
+	struct capture *capture = target->capture;
 	int64_t *until = &capture->rests_until[LOOK_HEAP];
 
+	target->has_used_burst = true;
 	*until = MAX(*until ?: INT64_MIN, now - capture->options->heap.burst_ns * PACE_FACTOR) +
 		 cost_of(job, now) * PACE_FACTOR;
 }
@@ -129,7 +131,7 @@ static void conclude(const struct running_look *look)
 	else if (job->delivery.found_nothing)
 		target->next_look[look->id] = now + MAX(rest_ns, SECOND_TRY_NS);
 	else if (look->id == LOOK_HEAP && capture->options->heap.burst_ns)
-		pay_from_burst(capture, job, now);
+		pay_from_burst(target, job, now);
 	else if (look->id == LOOK_HEAP ? capture->options->heap.is_paced
 				       : interval_of(capture, look->id) > 0)
 		capture->rests_until[look->id] = now + rest_ns;
@@ -234,6 +236,17 @@ static bool is_wanted(const struct target *target, enum look_id id)
 	return target__interest(target).subjects & look_kinds[id].subject;
 }
 
+/* Growth takes two looks, so half of a burst is kept for those that have had one. */
+static bool has_rested(const struct target *target, enum look_id id, int64_t now)
+{
+	const struct capture *capture = target->capture;
+	int64_t until = capture->rests_until[id];
+
+	if (id == LOOK_HEAP && until && !target->has_used_burst)
+		until += capture->options->heap.burst_ns * PACE_FACTOR / 2;
+	return now >= until;
+}
+
 /* The one that has waited longest. Only a pane that has just been opened cuts a rest short. */
 static struct target *find_due(struct capture *capture, enum look_id id, int64_t now)
 {
@@ -253,7 +266,7 @@ static struct target *find_due(struct capture *capture, enum look_id id, int64_t
 			has_focus = false;
 			*next = now;
 		}
-		if (*next <= now && (now >= capture->rests_until[id] || has_focus) &&
+		if (*next <= now && (has_rested(target, id, now) || has_focus) &&
 		    (!due || *next < due->next_look[id]))
 			due = target;
 	}

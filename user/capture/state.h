@@ -60,6 +60,7 @@ struct target {
 	int64_t next_look[LOOK_KIND_COUNT]; /* 0 if it is to have one as soon as that is asked for
 					     */
 	uint32_t looked_subjects;	    /* those of which it has had a look since then */
+	bool has_used_burst;
 	bool seemed_gone;
 
 	/* Made when first needed. */

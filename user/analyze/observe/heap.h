@@ -1,6 +1,7 @@
 /* The latest looks at one process's heap, and what its collections say of what stays. */
 #pragma once
 
+#include "user/analyze/observe/trend.h"
 #include "user/model/heap_look.h"
 
 /* Two show growth, and a third that it goes on. */
@@ -31,4 +32,20 @@ static inline const struct heap_look *heap_observation__latest(const struct heap
 static inline const struct heap_look *heap_observation__oldest(const struct heap_observation *heap)
 {
 	return heap->look_count > 1 ? &heap->looks[0] : NULL;
+}
+
+/* Of what is reachable. It may be negative. */
+static inline struct growth heap_look__growth(const struct heap_look *after,
+					      const struct heap_look *before)
+{
+	return (struct growth){ after->heap->heap.bytes - before->heap->heap.bytes, before->time,
+				after->time - before->time };
+}
+
+/* Between the last two looks, which there must be. */
+static inline struct growth heap_observation__latest_growth(const struct heap_observation *heap)
+{
+	const struct heap_look *latest = heap_observation__latest(heap);
+
+	return heap_look__growth(latest, latest - 1);
 }

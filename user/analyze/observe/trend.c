@@ -39,7 +39,7 @@ static bool is_steady(const struct interval *first, const struct interval *last,
 		steps++;
 		rises += level_at(at, level) - before >
 			 amount__scale(ns, growth->ns, growth->amount) / 4;
-		before = level_at(at, level);
+		before = MAX(before, level_at(at, level)); /* or a sawtooth would do */
 		ns = 0;
 	}
 	return rises >= FEWEST_RISES && rises * 4 >= steps * 3;
@@ -163,7 +163,8 @@ bool timeline__is_up(const struct timeline *timeline, enum level level, int64_t 
 
 int64_t growth__needed(int64_t amount, int64_t ns)
 {
-	return (int64_t)MIN((double)amount * sqrt((double)MAX(ns, BASE_NS) / BASE_NS), AMOUNT_LIMIT);
+	return (int64_t)MIN((double)amount * sqrt((double)MAX(ns, BASE_NS) / BASE_NS),
+			    AMOUNT_LIMIT);
 }
 
 int64_t growth__rate(const struct growth *growth)

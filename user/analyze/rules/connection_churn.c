@@ -1,4 +1,5 @@
 /* The process connects anew for nearly every call to a peer. */
+#include "user/analyze/rules/piles.h"
 #include "user/analyze/rules/waiting.h"
 
 #define SECONDS_NEEDED 3
@@ -50,6 +51,8 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		     worst->label, units__count(rate).text);
 	if (left_open > stretch->sum.connects / 4)
 		finding__say(finding, ", and %s were left open", units__count(left_open).text);
+	if (piles__are_sockets(seen, limit, left_open))
+		finding->explains |= KIND(RESOURCE_LEAK);
 	finding__of_peer(finding, seen, worst, stretch);
 	finding__number(finding, "per_second", MEASURE_COUNT, rate);
 	finding->severity = severity__of(rate, limit->connect_rate);

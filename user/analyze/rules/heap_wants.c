@@ -9,7 +9,7 @@
 #define WALKED_AT_ONCE_BYTES (1LL << 30)
 #define WALKED_PER_SECOND_BYTES (64LL << 20)
 #define SLOWEST_DIVISOR 16
-#define GCS_FOR_A_TREND 3
+#define GCS_FOR_A_TREND 2
 #define RECENT_INTERVALS 30
 
 static int64_t slowest_rate(const struct thresholds *limit)
@@ -30,11 +30,12 @@ static bool collects_often(const struct timeline *timeline)
 /* True if the last two looks found next to nothing new. */
 static bool has_settled(const struct heap_observation *heap, const struct thresholds *limit)
 {
-	const struct heap_look *last = heap_observation__latest(heap);
+	struct growth growth;
 
-	return heap->look_count > 1 &&
-	       last->heap->heap.bytes - last[-1].heap->heap.bytes <
-		       amount__scale(last->time - last[-1].time, NS_PER_SEC, slowest_rate(limit));
+	if (!heap_observation__oldest(heap))
+		return false;
+	growth = heap_observation__latest_growth(heap);
+	return growth__rate(&growth) < slowest_rate(limit);
 }
 
 bool heap__may_grow(const struct observation *seen, const struct thresholds *limit)
@@ -63,9 +64,9 @@ static uint32_t want_after(const struct observation *seen, int64_t gap_ns)
 	const struct heap_observation *heap = &seen->heap;
 	int64_t now = timeline__end(timeline), bytes = timeline__level(timeline, LEVEL_OBJECTS);
 
-	if (bytes < 0 || bytes - WALKED_AT_ONCE_BYTES >
-				 amount__scale(now - timeline->intervals.items->start, NS_PER_SEC,
-					       WALKED_PER_SECOND_BYTES))
+	if (bytes < 0 ||
+	    bytes - WALKED_AT_ONCE_BYTES > amount__scale(now - timeline->intervals.items->start,
+							 NS_PER_SEC, WALKED_PER_SECOND_BYTES))
 		return 0;
 	if (heap->tries && (now - heap->last_began < gap_ns || now - heap->last_ended < SLACK_NS))
 		return 0;

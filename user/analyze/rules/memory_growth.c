@@ -6,19 +6,14 @@
 /* Growth with one cause is no noise, so this part of the threshold is enough. */
 #define ONE_CAUSE_DIVISOR 4
 #define GCS_NEEDED 3
+#define MOST_PER_REQUEST_BYTES (128 << 10)
 
 static bool is_enough(const struct growth *growth, const struct thresholds *limit, bool has_cause)
 {
-	int64_t needed = growth__needed(amount__known(limit->growth_rate) * SHORTEST_SECONDS,
-					growth->ns);
+	int64_t needed =
+		growth__needed(amount__known(limit->growth_rate) * SHORTEST_SECONDS, growth->ns);
 
 	return growth->amount > 0 && growth->amount >= needed / (has_cause ? ONE_CAUSE_DIVISOR : 1);
-}
-
-static struct growth between(const struct heap_look *before, const struct heap_look *after)
-{
-	return (struct growth){ after->heap->heap.bytes - before->heap->heap.bytes, before->time,
-				after->time - before->time };
 }
 
 /* Neither a step, nor a cache that has filled, nor a batch that has since been let go. */
@@ -33,7 +28,7 @@ static bool goes_on(const struct observation *seen, const struct growth *whole)
 		return timeline__growth(&seen->timeline, LEVEL_HEAP).amount ||
 		       timeline__growth(&seen->timeline, LEVEL_OBJECTS).amount;
 	for (size_t i = 1; i < heap->look_count; i++) {
-		struct growth part = between(&heap->looks[i - 1], &heap->looks[i]);
+		struct growth part = heap_look__growth(&heap->looks[i], &heap->looks[i - 1]);
 
 		if (growth__rate(&part) < growth__rate(whole) / 3)
 			return false;
@@ -46,7 +41,7 @@ static struct memory_growth find_in_looks(const struct observation *seen,
 {
 	const struct heap_look *oldest = heap_observation__oldest(&seen->heap);
 	const struct heap_look *latest = heap_observation__latest(&seen->heap);
-	struct memory_growth found = { LEVEL_HEAP, between(oldest, latest), true };
+	struct memory_growth found = { LEVEL_HEAP, heap_look__growth(latest, oldest), true };
 
 	if (!is_enough(&found.growth, limit, true) || !goes_on(seen, &found.growth))
 		return (struct memory_growth){ 0 };
@@ -104,7 +99,8 @@ static struct growth find_in_counters(const struct observation *seen,
 	struct growth growth = timeline__growth(&seen->timeline, part);
 
 	if (!growth.amount ||
-	    !is_enough(&growth, limit, part == LEVEL_OTHER && is_taken_by_app(seen, growth.amount)) ||
+	    !is_enough(&growth, limit,
+		       part == LEVEL_OTHER && is_taken_by_app(seen, growth.amount)) ||
 	    (part == LEVEL_HEAP && !heap_floor_rose(seen, growth.amount)))
 		return (struct growth){ 0 };
 	return growth;
@@ -115,8 +111,8 @@ struct memory_growth memory_growth__find(const struct observation *seen,
 {
 	/* Looks tell garbage from what is alive, so where there are two they have the last word. */
 	bool has_looks = heap_observation__oldest(&seen->heap);
-	struct memory_growth most = has_looks ? find_in_looks(seen, limit)
-					      : (struct memory_growth){ 0 };
+	struct memory_growth most =
+		has_looks ? find_in_looks(seen, limit) : (struct memory_growth){ 0 };
 
 	for (enum level part = has_looks ? LEVEL_OTHER : LEVEL_HEAP; part < MEMORY_LEVEL_COUNT;
 	     part++) {
@@ -139,4 +135,19 @@ void memory_growth__free(struct memory_growth *found)
 bool memory_growth__is_held_by(const struct memory_growth *found, const char *step)
 {
 	return found->holder && strstr(found->holder->event->heap_holder.path, step);
+}
+
+bool memory_growth__is_of_waiters(const struct observation *seen, const struct thresholds *limit)
+{
+	struct memory_growth found = memory_growth__find(seen, limit);
+	int64_t requests = timeline__change(&seen->timeline, LEVEL_REQUESTS, &found.growth);
+	/* One call that runs for good and fills a list of its own is no queue. */
+	bool is_theirs =
+		(found.holder &&
+		 strstr(found.holder->event->heap_holder.text, " x AsyncTaskMethodBuilder")) ||
+		(found.is_reachable && requests > found.growth.amount / MOST_PER_REQUEST_BYTES &&
+		 (!found.holder || found.holder->event->heap_holder.shared > 0));
+
+	memory_growth__free(&found);
+	return is_theirs;
 }

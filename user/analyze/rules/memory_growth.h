@@ -27,3 +27,5 @@ bool memory_growth__is_held_by(const struct memory_growth *found, const char *st
 const struct stack *native_growth__taker(const struct observation *seen, int64_t bytes);
 /* Stacks are traced only once growth has been seen. True if they cover enough of @bytes. */
 bool native_growth__is_traced(const struct observation *seen, int64_t bytes);
+/* True if the heap grows by what pending async calls hold, or by the requests that wait. */
+bool memory_growth__is_of_waiters(const struct observation *seen, const struct thresholds *limit);

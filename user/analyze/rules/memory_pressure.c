@@ -354,6 +354,21 @@ static void add_split(const struct observation *seen, enum level part,
 	finding__number(finding, "heap_limit", MEASURE_BYTES, seen->usage.heap_limit_bytes);
 }
 
+/* Silence would pass for health. */
+static void note_doubt(const struct observation *seen, const struct thresholds *limit,
+		       struct finding *finding)
+{
+	bool has_looks = heap_observation__oldest(&seen->heap);
+	struct growth growth = has_looks ? heap_observation__latest_growth(&seen->heap)
+					 : timeline__growth(&seen->timeline, LEVEL_OBJECTS);
+
+	if (growth.amount > 0 && growth__rate(&growth) >= limit->growth_rate / (has_looks ? 8 : 2))
+		finding->note = xasprintf(
+			"gained %s on its heap in %s, which %s: 'clrbpf heap -d 30' tells more",
+			units__bytes(growth.amount).text, units__duration(growth.ns).text,
+			has_looks ? "is alive but shows no leak yet" : "may be garbage");
+}
+
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
@@ -379,8 +394,10 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 			blame_native(seen, bytes[part], finding);
 	}
 	memory_growth__free(&found);
-	if (!finding->summary)
+	if (!finding->summary) {
+		note_doubt(seen, limit, finding);
 		return;
+	}
 	finding->advice = finding->advice ?: parts[part].advice;
 	add_split(seen, part, bytes, finding);
 }

@@ -200,8 +200,28 @@ size_t piles__find(const struct observation *seen, const struct thresholds *limi
 	return count;
 }
 
+bool piles__are_sockets(const struct observation *seen, const struct thresholds *limit,
+			int64_t sockets)
+{
+	struct pile piles[PILE_KIND_COUNT];
+	size_t count = piles__find(seen, limit, piles);
+
+	/* Each connection of an HttpClient of its own has a pool, and that has a timer. */
+	for (const struct pile *pile = piles; pile < piles + count; pile++)
+		if (pile->kind == PILE_DESCRIPTORS
+			    ? sockets < pile->growth.amount / 2
+			    : pile->kind != PILE_TIMERS || sockets < pile->growth.amount / 4)
+			return false;
+	return count && sockets > 0;
+}
+
 bool pile__may_grow(const struct observation *seen, enum pile_kind kind)
 {
-	return timeline__climbed(&seen->timeline, kinds[kind].level, kinds[kind].least_growth / 3,
-				 CALM_NS);
+	enum level level = kinds[kind].level;
+
+	if (!timeline__climbed(&seen->timeline, level, kinds[kind].least_growth / 3, CALM_NS))
+		return false;
+	/* These swing widely under any load. */
+	return (kind != PILE_TIMERS && kind != PILE_QUEUE) ||
+	       timeline__growth(&seen->timeline, level).amount;
 }

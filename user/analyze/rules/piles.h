@@ -33,3 +33,6 @@ const struct stack *pile__maker(const struct pile *pile);
 bool pile__may_grow(const struct observation *seen, enum pile_kind kind);
 /* True if there were OutOfMemoryExceptions, and they only say that no thread can be started. */
 bool out_of_memory__is_for_threads(const struct observation *seen);
+/* True if @sockets that were left open account for all that piles up. */
+bool piles__are_sockets(const struct observation *seen, const struct thresholds *limit,
+			int64_t sockets);

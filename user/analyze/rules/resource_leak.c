@@ -13,11 +13,10 @@ static const struct {
 	const char *advice, *without_cause;
 } advice[PILE_KIND_COUNT] = {
 	[PILE_ASSEMBLIES] = { "Make the serializer, script or proxy once and keep it. An assembly "
-			      "is "
-			      "freed only with a collectible AssemblyLoadContext that nothing "
+			      "is freed only with a collectible AssemblyLoadContext that nothing "
 			      "refers to.",
-			      "'clrbpf events --stacks AssemblyLoad_V1' shows who loads them. Make "
-			      "a serializer, a script or a proxy once, and keep it." },
+			      "'clrbpf events --event AssemblyLoad --stacks' shows who loads them. "
+			      "Make a serializer, a script or a proxy once, and keep it." },
 	[PILE_INOTIFY] = { "Dispose each FileSystemWatcher or file provider, or share one; "
 			   "configuration with reloadOnChange makes one each time that it is "
 			   "built. "
@@ -32,12 +31,10 @@ static const struct {
 	[PILE_THREADS] = { "Let them end, or use the thread pool. 'clrbpf stack' shows where they "
 			   "wait. If the need is real, raise pids.max, TasksMax or ulimit -u." },
 	[PILE_TIMERS] = { "Dispose each Timer or CancellationTokenSource when it is done with, and "
-			  "cancel a Task.Delay that is no longer awaited. A timer that is due "
-			  "keeps "
-			  "its callback, and all that it refers to, alive.",
+			  "cancel a Task.Delay that is no longer awaited. 'clrbpf calls METHOD' "
+			  "lists who calls a method such as that.",
 			  "'clrbpf heap --type TimerQueueTimer' shows their callbacks. Dispose "
-			  "each "
-			  "Timer or CancellationTokenSource when it is done with." },
+			  "each Timer or CancellationTokenSource when it is done with." },
 	[PILE_QUEUE] = { "Work is queued faster than it is done. Await it or bound it, as with a "
 			 "bounded Channel; 'clrbpf profile' shows where the workers' time goes.",
 			 "Work is queued faster than it is done. 'clrbpf heap' shows what is in "
@@ -100,29 +97,9 @@ static void count_timers(struct tally *timers, const struct heap_look *look, boo
 	}
 }
 
-static bool say_callback(const struct observation *seen, struct finding *finding)
-{
-	const struct heap_look *oldest = heap_observation__oldest(&seen->heap);
-	struct tally timers = { 0 };
-	struct tally_row top;
-	const char *callback;
-
-	if (!oldest)
-		return false;
-	count_timers(&timers, heap_observation__latest(&seen->heap), true);
-	count_timers(&timers, oldest, false);
-	top = tally__top(&timers, BY_NAME);
-	callback = top.weight > timers.total / 2 ? strchr(top.name, '(') : NULL;
-	if (callback) {
-		finding__say(finding, "; most of the new ones call %.*s", (int)strlen(callback) - 2,
-			     callback + 1);
-		finding__rank(finding, "new timers", MEASURE_COUNT, &timers, BY_NAME);
-	}
-	tally__free(&timers);
-	return callback;
-}
-
-static bool say_queued(const struct observation *seen, struct finding *finding)
+/* Says "@lead HOLDER" of the one that grew most, of those whose way leads through @step. */
+static bool say_holder(const struct observation *seen, const char *step, const char *lead,
+		       struct finding *finding)
 {
 	const struct heap_look *look = heap_observation__latest(&seen->heap);
 	struct heap_holders holders = { 0 };
@@ -131,16 +108,50 @@ static bool say_queued(const struct observation *seen, struct finding *finding)
 	if (look)
 		holders = heap_holders__find(look, heap_observation__oldest(&seen->heap),
 					     HOLDERS_SEARCHED);
-	vec_for_each(holder, &holders.all) {
-		is_found = text__starts_with(holder->event->heap_holder.root, WORK_QUEUE_ROOT);
-		if (!is_found)
-			continue;
-		finding__say(finding, "; most of its bytes are in %s",
-			     holder->event->heap_holder.text);
-		break;
+	for (size_t i = 0; i < holders.all.count && !is_found; i++) {
+		const struct heap_holder_event *holder = &holders.all.items[i].event->heap_holder;
+
+		is_found = strstr(holder->path, step);
+		if (is_found)
+			finding__say(finding, "%s %s", lead, holder->text);
 	}
 	heap_holders__free(&holders);
 	return is_found;
+}
+
+/* The class library's callbacks say only what kind of timer it is. */
+static const char *kind_of_timer(const char *callback)
+{
+	if (strstr(callback, "DelayPromise"))
+		return "Task.Delay";
+	if (strstr(callback, "CancellationPromise"))
+		return "Task.WaitAsync";
+	return strstr(callback, "CancellationTokenSource") ? "a CancellationTokenSource" : NULL;
+}
+
+static bool say_callback(const struct observation *seen, struct finding *finding)
+{
+	const struct heap_look *oldest = heap_observation__oldest(&seen->heap);
+	const char *callback, *which = oldest ? "the new ones" : "them";
+	struct tally timers = { 0 };
+	struct tally_row top;
+
+	if (seen->heap.look_count)
+		count_timers(&timers, heap_observation__latest(&seen->heap), true);
+	if (oldest)
+		count_timers(&timers, oldest, false);
+	top = tally__top(&timers, BY_NAME);
+	callback = top.weight > timers.total / 2 ? strchr(top.name, '(') : NULL;
+	if (callback && kind_of_timer(callback)) {
+		finding__say(finding, "; most of %s are of %s", which, kind_of_timer(callback));
+		say_holder(seen, "TimerQueueTimer", ", in", finding);
+	} else if (callback) {
+		finding__say(finding, "; most of %s call %.*s", which,
+			     (int)strcspn(callback + 1, ")"), callback + 1);
+	}
+	finding__rank(finding, oldest ? "new timers" : "timers", MEASURE_COUNT, &timers, BY_NAME);
+	tally__free(&timers);
+	return callback;
 }
 
 /* Not who made them, but for threads that were there before it says what they are for. */
@@ -164,7 +175,7 @@ static bool say_cause(const struct observation *seen, const struct pile *pile,
 	if (pile->kind == PILE_TIMERS)
 		return say_callback(seen, finding);
 	if (pile->kind == PILE_QUEUE)
-		return say_queued(seen, finding);
+		return say_holder(seen, WORK_QUEUE_ROOT, "; the queue is", finding);
 	if (stack__app_frame(maker)) {
 		finding__say_where(finding, "; most of the new ones were made by", maker);
 		finding__rank(finding, "made", MEASURE_COUNT, pile->makers, BY_NAME_AND_METHOD);

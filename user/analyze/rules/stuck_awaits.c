@@ -1,6 +1,7 @@
 /* Requests or other async calls, which hold no thread, pile up or never end. */
 #include "base/text.h"
 #include "user/analyze/rules/hang_signs.h"
+#include "user/analyze/rules/memory_growth.h"
 #include "user/analyze/rules/waiting.h"
 
 #define LOOKS_FOR_GROWTH 3
@@ -359,6 +360,8 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		describe(seen, stuck, finding);
 	else if (!seen->requests.looks)
 		judge_by_counters(seen, finding);
+	if (finding->summary && memory_growth__is_of_waiters(seen, limit))
+		finding->explains |= KIND(MEMORY_PRESSURE);
 }
 
 static bool has_suspects(const struct parked *parked)
