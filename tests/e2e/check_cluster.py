@@ -63,6 +63,23 @@ def app_pod(app):
             "resources": {"limits": {"memory": "512Mi", "cpu": "1"}}}]}})
 
 
+def start_prometheus(cluster):
+    """With the job in the manual. Debian's Prometheus cannot discover pods."""
+    manual = (REPOSITORY / "docs/install.md").read_text()
+    config = yaml.safe_load(re.search("```yaml(.*?)```", manual, re.S)[1])
+    config["global"] = {"scrape_interval": "1s"}
+    config["scrape_configs"][0]["kubernetes_sd_configs"][0]["kubeconfig_file"] = str(cluster.config)
+    cluster.start(dotnet.program("prometheus", "prometheus=2.34"), "--storage.tsdb.path=/run/tsdb",
+                  "--config.file", cluster.write("prometheus.json", config),
+                  "--web.listen-address=127.0.0.1:9090")
+
+    def query(expression):
+        answer = cluster.attempt("curl", "-f", "--data-urlencode", f"query={expression}",
+                                 "http://127.0.0.1:9090/api/v1/query").stdout
+        return answer and json.loads(answer)["data"]["result"]
+    return query
+
+
 def test_the_daemon_set_beside_a_pod(cluster, app, clrbpf, scratch):
     def find(name):
         return next(pid for pid in descendants(cluster.pid) if status(pid).get("Name") == name)
@@ -83,6 +100,7 @@ def test_the_daemon_set_beside_a_pod(cluster, app, clrbpf, scratch):
 
     cluster.kubectl("apply", "--validate=strict", "--warnings-as-errors", "-f", "-", stdin=MANIFEST)
     pod = cluster.ready_pod("clrbpf")
+    query = start_prometheus(cluster)
     inside = ["-n", "clrbpf", pod["metadata"]["name"], "--"]
     assert cluster.kubectl("exec", *inside, "wget", "-qO-", "http://[::1]:9464/healthz") == "ok\n"
 
@@ -94,6 +112,8 @@ def test_the_daemon_set_beside_a_pod(cluster, app, clrbpf, scratch):
     shows(f"dotnet_cgroup_memory_limit_bytes{labels}}} {512 << 20}\n")
     ask("throw 250")
     shows(f'dotnet_exceptions_total{labels},error_type="Served.LateException"}} 250\n')
+    wait_until(lambda: query(f'sum(dotnet_exceptions_total{{instance="{NODE}",pod="orders-1",'
+                             'namespace="shop"}) == 250'), "a scrape")
 
     path, host = recording(*inside, "clrbpf", "snapshot")
     assert host == NODE

@@ -48,8 +48,8 @@ class Cluster:
     def __init__(self, own: Callable[[Process], Process], folder: Path, group: Cgroup):
         """`own` must end each process. `folder` has the same path on the node."""
         self._own, self._group, self.folder = own, group, folder / "shared"
-        self._config = self.folder / "kubeconfig"
-        self._environment = {"PATH": _search_path(), "KUBECONFIG": str(self._config)}
+        self.config = self.folder / "kubeconfig"
+        self._environment = {"PATH": _search_path(), "KUBECONFIG": str(self.config)}
         for part in ("root", "shared/cni"):
             (folder / part).mkdir(parents=True)
         boot = own(Process([*group.wrapper, "unshare", "--pid", "--fork", "--mount", "--net",
@@ -88,7 +88,7 @@ class Cluster:
     def _start_control_plane(self) -> None:
         token, key = secrets.token_hex(16), self.folder / "accounts.key"
         cache.run("openssl", "genrsa", "-out", key, "2048")
-        self.write(self._config.name, {
+        self.write(self.config.name, {
             "apiVersion": "v1", "kind": "Config", "current-context": "test",
             "clusters": [{"name": "test", "cluster": {
                 "server": f"https://{LOOPBACK}:6443",
@@ -106,7 +106,7 @@ class Cluster:
             f"--service-account-key-file={key}", f"--service-account-signing-key-file={key}")
         server.expect(lambda: not self.attempt("sh", "-c", "sleep 1; kubectl get --raw /readyz"
                                                ).returncode, "the API server")
-        common = [f"--kubeconfig={self._config}", "--leader-elect=false", "--secure-port=0"]
+        common = [f"--kubeconfig={self.config}", "--leader-elect=false", "--secure-port=0"]
         self.start("kube-controller-manager", *common, f"--root-ca-file={self.folder}/apiserver.crt",
                    "--controllers=daemonset,serviceaccount,nodelifecycle,root-ca-cert-publisher")
         self.start("kube-scheduler", *common)
@@ -116,7 +116,7 @@ class Cluster:
         runtime = self.start("containerd", "--config", self.write(
             "containerd.toml", CONTAINERD.replace("{folder}", str(self.folder))))
         runtime.expect(lambda: "successfully booted" in runtime.stderr, "containerd")
-        kubelet = self.start("kubelet", f"--kubeconfig={self._config}", "--config",
+        kubelet = self.start("kubelet", f"--kubeconfig={self.config}", "--config",
                              self.write("kubelet.json", KUBELET), f"--hostname-override={NODE}")
         kubelet.expect(lambda: "Successfully registered node" in kubelet.stderr, "the kubelet")
         # A kubelet will not announce a loopback address, and `kubectl exec` needs one.
