@@ -66,6 +66,25 @@ groups:
           summary: "{{ $labels.app }} uses {{ $value | humanizePercentage }} of its memory limit"
           next_step: "sudo clrbpf triage -p {{ $labels.pid }}"
 
+      # The lowest value, since garbage may fill the heap between collections.
+      - alert: DotnetNearHeapLimit
+        expr: |
+          min_over_time(dotnet_gc_heap_bytes{pid!=""}[10m])
+            / dotnet_gc_heap_limit_bytes{pid!=""} > 0.85
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The heap of {{ $labels.app }} stays at {{ $value | humanizePercentage }} of the GC's limit"
+          next_step: "sudo clrbpf heap -p {{ $labels.pid }}"
+
+      - alert: DotnetNearFileLimit
+        expr: dotnet_process_open_files{pid!=""} / dotnet_process_open_files_limit{pid!=""} > 0.8
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.app }} has {{ $value | humanizePercentage }} of the files open that it may"
+          next_step: "sudo clrbpf triage -p {{ $labels.pid }}"
+
       # These three compare the lowest values of two half hours. A start or a single step raises
       # that for half an hour only, which `for` outlasts.
       - alert: DotnetHeapKeepsGrowing

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import resource
 import select
 import subprocess
 
@@ -85,6 +86,10 @@ def test_prometheus_gets_the_runtimes_own_counts(workload, serve, cgroup, own, s
     for app, first, last in zip(apps, before, [exercise(app) for app in apps]):
         check_counts(prometheus, app, first, last)
     assert len(prometheus.query('dotnet_process_info{unit="shop.service"}')) == len(apps)
+    assert prometheus.query('dotnet_gc_heap_limit_bytes{unit="shop.service"}') == [
+        0.75 * (2 << 30)] * len(apps)
+    assert set(prometheus.query("dotnet_process_open_files_limit")) == {
+        resource.getrlimit(resource.RLIMIT_NOFILE)[1]}  # to which each runtime raises it
     promtool("check", "metrics", input=server.page())
 
     shop.load(connections=1)
@@ -117,6 +122,10 @@ SCENARIOS = {
                               ("dotnet_cgroup_memory_limit_bytes", "100+0x30", "100+0x30")],
     "DotnetCrashed": [('dotnet_process_exits_total{reason="oom_kill"}', "_x28 1 1 1", "1+0x30"),
                       ('dotnet_process_exits_total{reason="normal"}', "0+1x30", "0+1x30")],
+    "DotnetNearHeapLimit": [("dotnet_gc_heap_bytes", "90+0x30", "40 95 95 95 95 95 95 95 " * 4),
+                            ("dotnet_gc_heap_limit_bytes", "100+0x30", "100+0x30")],
+    "DotnetNearFileLimit": [("dotnet_process_open_files", "900+0x30", "200+0x30"),
+                            ("dotnet_process_open_files_limit", "1024+0x30", "1024+0x30")],
     "DotnetHeapKeepsGrowing": [("dotnet_gc_heap_bytes", "0+3e6x240", "1e8+0x150 9e8+0x89"),
                                ('dotnet_gc_collections_total{gc_heap_generation="gen2"}',
                                 "0+1x240", "0+1x240")],
