@@ -61,7 +61,7 @@ clrbpf_layer(user/stack   USES lines usdt perfmap proc model dep::capstone stdc+
 clrbpf_layer(user/heap    USES clr proc model)
 clrbpf_layer(user/routing USES base)
 clrbpf_layer(user/capture USES skeletons routing heap usdt proc stack model dep::libbpf pthread)
-clrbpf_layer(user/store   USES lines model dep::sqlite3 dep::jansson)
+clrbpf_layer(user/store   USES lines model dep::sqlite3 dep::jansson dep::zlib)
 clrbpf_layer(user/analyze USES model dep::jansson)
 clrbpf_layer(user/export  USES analyze dep::zlib)
 clrbpf_layer(user/tui     USES analyze dep::ncursesw)

@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -15,6 +17,8 @@
 #include "base/units.h"
 
 #define LINK_LIMIT 16
+#define DRAFT_ENDING ".%08x.part"
+#define DRAFT_ENDING_LENGTH 14
 
 /* The id in SUDO_UID or SUDO_GID, or -1, which chown takes as "leave it". */
 static int64_t sudo_id(const char *variable)
@@ -159,57 +163,127 @@ bool output__check(const char *path, bool force)
 	return fd >= 0 && close(fd) == 0;
 }
 
-static int create_in(int folder_fd, const char *name, bool force)
+static const char *written_name(const struct output *output)
 {
+	return file_name(output->draft ?: output->path);
+}
+
+static char *name_draft(const char *path)
+{
+	const char *name = file_name(path);
+	size_t length = name - path + MIN(strlen(name), NAME_MAX - DRAFT_ENDING_LENGTH);
+	unsigned int tag;
+
+	if (getrandom(&tag, sizeof(tag), GRND_NONBLOCK) != sizeof(tag))
+		tag = getpid();
+	return xasprintf("%.*s" DRAFT_ENDING, (int)length, path, tag);
+}
+
+static int create_file(struct output *output, bool force)
+{
+	struct stat info;
 	int fd;
 
-	/* Removed, not truncated: it may be a link of either kind to something else. */
-	if (force && unlinkat(folder_fd, name, 0) && errno != ENOENT)
-		return -1;
-	fd = openat(folder_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	/* What is there is never opened: it may be a link of either kind to something else. */
+	if (force && !fstatat(output->folder_fd, written_name(output), &info, AT_SYMLINK_NOFOLLOW))
+		output->draft = name_draft(output->path);
+	fd = openat(output->folder_fd, written_name(output), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+		    0600);
 	if (fd >= 0 && fchown(fd, (uid_t)sudo_id("SUDO_UID"), (gid_t)sudo_id("SUDO_GID")))
-		log__warn("'%s' stays root's: %s.", name, strerror(errno));
+		log__warn("'%s' stays root's: %s.", output->path, strerror(errno));
 	return fd;
 }
 
-int output__create(const char *path, bool force)
+bool output__open(struct output *output, const char *path, bool force)
 {
-	int folder_fd = -1, fd;
-
-	if (named_descriptor(path) >= 0) {
-		fd = fcntl(named_descriptor(path), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	} else if (output__is_stream(path)) {
-		fd = open(path, O_WRONLY | O_CLOEXEC);
-	} else {
-		folder_fd = open_destination(path, force);
-		if (folder_fd < 0)
-			return -1;
-		fd = create_in(folder_fd, file_name(path), force);
-	}
-	if (fd < 0)
-		log__error("cannot write '%s': %s.", path, strerror(errno));
-	close_fd(&folder_fd);
-	return fd;
+	*output = (struct output){ .fd = -1, .folder_fd = -1 };
+	if (!output__is_stream(path) && (output->folder_fd = open_destination(path, force)) < 0)
+		return false;
+	signal(SIGXFSZ, SIG_IGN); /* so that ulimit -f is an error with a message */
+	output->path = xstrdup(path);
+	if (output->folder_fd >= 0)
+		output->fd = create_file(output, force);
+	else if (named_descriptor(path) >= 0)
+		output->fd = fcntl(named_descriptor(path), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	else
+		output->fd = open(path, O_WRONLY | O_CLOEXEC);
+	if (output->fd >= 0)
+		return true;
+	log__error("cannot write '%s': %s.", path, strerror(errno));
+	output__abandon(output);
+	return false;
 }
 
-FILE *output__open(const char *path, bool force)
+FILE *output__stream(struct output *output)
 {
-	int fd = output__create(path, force);
-	FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
-
-	if (fd >= 0 && !out) {
-		log__error("cannot write '%s': %s.", path, strerror(errno));
-		close(fd);
+	output->stream = fdopen(output->fd, "w");
+	if (!output->stream) {
+		log__error("cannot write '%s': %s.", output->path, strerror(errno));
+		output__discard(output);
 	}
-	return out;
+	return output->stream;
 }
 
-bool output__close(FILE *out, const char *path)
+/* Returns 0 or a negative errno. Some file systems tell of a full disk only here. */
+static int close_file(struct output *output)
 {
-	bool failed_before = ferror(out);
-	int err = fclose(out) ? errno : 0;
+	int err = 0;
 
-	if (err || failed_before)
-		log__error("'%s' is incomplete: %s.", path, err ? strerror(err) : "a write failed");
-	return !err && !failed_before;
+	if (output->fd >= 0 && (output->stream ? fclose(output->stream) : close(output->fd)))
+		err = -errno;
+	output->stream = NULL;
+	output->fd = -1;
+	return err;
+}
+
+void output__abandon(struct output *output)
+{
+	close_file(output);
+	close_fd(&output->folder_fd);
+	free(output->path);
+	free(output->draft);
+	output->path = output->draft = NULL;
+}
+
+void output__discard(struct output *output)
+{
+	if (output->folder_fd >= 0)
+		unlinkat(output->folder_fd, written_name(output), 0);
+	output__abandon(output);
+}
+
+/* Returns NULL, or why not. */
+static const char *finish(struct output *output)
+{
+	int err;
+
+	if (output->stream && fflush(output->stream))
+		return strerror(errno);
+	if (output->stream && ferror(output->stream))
+		return "a write failed, as on a full disk";
+	if (output->draft && fdatasync(output->fd) && errno != EINVAL)
+		return strerror(errno);
+	err = close_file(output);
+	if (!err && output->draft &&
+	    renameat(output->folder_fd, written_name(output), output->folder_fd,
+		     file_name(output->path)))
+		err = -errno;
+	return err ? strerror(-err) : NULL;
+}
+
+bool output__commit(struct output *output)
+{
+	const char *problem = finish(output);
+
+	if (!problem) {
+		output__abandon(output);
+		return true;
+	}
+	if (output->folder_fd < 0)
+		log__error("'%s' is incomplete: %s.", output->path, problem);
+	else
+		log__error("cannot write '%s': %s.%s", output->path, problem,
+			   output->draft ? " The earlier file is as it was." : "");
+	output__discard(output);
+	return false;
 }

@@ -10,16 +10,28 @@
 
 #include "base/util.h"
 
-/* Whether output__create() is likely to work. Changes nothing: call it before long work. */
+/* A file that is being written. One that it replaces stays as it is until output__commit(). */
+struct output {
+	int fd;
+	FILE *stream; /* on @fd, once output__stream() has been called */
+	char *path;
+	char *draft;   /* where it is written meanwhile; NULL if it replaces nothing */
+	int folder_fd; /* -1 for one of the names above */
+};
+
+/* Whether output__open() is likely to work. Changes nothing: call it before long work. */
 bool output__check(const char *path, bool force);
 
-/* A descriptor of the caller's own, or -1. An existing file is replaced only with @force. */
-int output__create(const char *path, bool force);
+/* An existing file is replaced only with @force. After true, call one of the three below. */
+bool output__open(struct output *output, const char *path, bool force);
+FILE *output__stream(struct output *output);
 
-/* The same as a stream, or NULL. */
-FILE *output__open(const char *path, bool force);
-/* Closes @out. False if anything written to it was lost, as on a full disk. */
-bool output__close(FILE *out, const char *path);
+/* Puts it in its place. If any of it was lost, as on a full disk, discards it and is false. */
+bool output__commit(struct output *output);
+/* Removes what was written. */
+void output__discard(struct output *output);
+/* Leaves what was written where it is, which is beside a file that it was to replace. */
+void output__abandon(struct output *output);
 
 /* Whether @path is one of the names above, which need not be a file that can seek. */
 bool output__is_stream(const char *path);

@@ -188,6 +188,28 @@ def test_bad_file_gets_a_clear_message(clrbpf, scratch, contents, message):
     assert message in refused.stderr and not refused.stdout
 
 
+@pytest.mark.parametrize("table", ["strings", "frames", "stacks", "raw_jit"])
+def test_damage_fails_every_view_and_the_rest_is_shown(clrbpf, scratch, table):
+    folder = scratch()
+    path, page, copy = folder / "damaged.clrbpf", folder / "page.html", folder / "copy.clrbpf"
+    (number,), = query(SAMPLE, f"SELECT rootpage FROM sqlite_schema WHERE name = '{table}'")
+    sound = SAMPLE.read_bytes()
+    path.write_bytes(sound[:(number - 1) * 4096] + bytes(4096) + sound[number * 4096:])
+
+    for view in ["gc"], ["triage"], ["profile"], ["ps"], ["top", "-n", 1]:
+        run = clrbpf(*view, "-i", path, expect=1)
+        assert f"is damaged: a part of its table '{table}'" in run.stderr and "shop" in run.stdout
+    clrbpf("record", "-i", path, "-o", copy, expect=1)
+    assert query(copy, "SELECT pause_ms FROM gc") == query(SAMPLE, "SELECT pause_ms FROM gc")
+
+    clrbpf("report", path, "-o", page, expect=1)
+    assert page.stat().st_size > 10_000
+    page.write_text("an earlier result")
+    for command in ["report", path], ["export", path], ["profile", "-i", path]:
+        assert "left as it was" in clrbpf(*command, "-o", page, expect=1).stderr
+    assert page.read_text() == "an earlier result" and len(os.listdir(folder)) == 3
+
+
 def test_a_recording_of_every_version_opens_whole(clrbpf, scratch):
     folder = scratch()
     clrbpf("record", "-i", SAMPLE, "-o", folder / "current")

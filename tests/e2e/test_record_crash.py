@@ -7,9 +7,12 @@ import sqlite3
 import subprocess
 import time
 
-from harness import BUILD
+import pytest
+
+from harness import BUILD, REPOSITORY
 
 FLOOD = BUILD / "tests/record_flood"
+SAMPLE = REPOSITORY / "tests/recordings/version-1.clrbpf"
 KINDS = ("exception", "sample", "lock", "gc")
 SECOND_NS = 10**9
 
@@ -57,11 +60,15 @@ def test_kill_at_any_instant(spawn, scratch, clrbpf):
         assert "unfinished" in replay.events("lost", what="recording")[0]["reason"]
 
 
-def test_full_disk(spawn, scratch, cleanup, clrbpf):
-    disk = scratch()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=5m", "tmpfs", disk], check=True)
-    cleanup.callback(subprocess.run, ["umount", "--lazy", disk])
+@pytest.fixture
+def disk(scratch, cleanup):
+    folder = scratch()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=5m", "tmpfs", folder], check=True)
+    cleanup.callback(subprocess.run, ["umount", "--lazy", folder])
+    return folder
 
+
+def test_full_disk(spawn, scratch, disk, clrbpf):
     flood = spawn(FLOOD, disk / "flood.clrbpf", 60, 30_000)
     assert flood.wait() == 1
     assert "No space left on device" in flood.stderr and "--max-size" in flood.stderr
@@ -69,3 +76,19 @@ def test_full_disk(spawn, scratch, cleanup, clrbpf):
     count, copy = check_copy(disk / "flood.clrbpf", flood, scratch)
     assert count > 10_000
     assert len(clrbpf("gc", "--json", "-i", copy).events("gc")) == count // 8
+
+
+def test_a_full_disk_costs_no_earlier_file(spawn, scratch, disk, clrbpf):
+    earlier = disk / "earlier.html"
+    earlier.write_text("kept")
+    flood = spawn(FLOOD, earlier, 60, 30_000)
+    assert flood.wait() == 1
+    part, = disk.glob("earlier.html.*.part")
+    assert f"'{part}' holds only the first" in flood.stderr
+    assert check_copy(part, flood, scratch)[0] > 10_000
+
+    for command in (["report", SAMPLE], ["export", SAMPLE], ["export", SAMPLE, "--format=csv"],
+                    ["profile", "-i", SAMPLE], ["alloc", "-i", SAMPLE],
+                    ["record", "-i", SAMPLE, "--force"], ["triage", "-i", SAMPLE, "--force"]):
+        assert "is as it was" in clrbpf(*command, "-o", earlier, expect=1).stderr
+        assert earlier.read_text() == "kept" and set(disk.iterdir()) == {earlier, part}

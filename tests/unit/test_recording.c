@@ -139,9 +139,8 @@ static void nonsense_in_a_field_is_unknown(void **state UNUSED)
 		"'\"</script>\"'",
 		"'\"' || char(0x9b) || '\"'",
 	};
-	const char *lines =
-		replay_after("UPDATE raw_gc SET generation = 3, reason = 999, stack = 9,"
-			     " pause_ns = 'long', compacting = 2");
+	const char *lines = replay_after("UPDATE raw_gc SET generation = 3, reason = 999,"
+					 " pause_ns = 'long', compacting = 2");
 
 	assert_int_equal(recordings__count(lines, "\"generation\":null,\"kind\""), 20);
 	for (size_t i = 0; i < ARRAY_SIZE(not_json); i++) {
@@ -151,7 +150,6 @@ static void nonsense_in_a_field_is_unknown(void **state UNUSED)
 		assert_int_equal(recordings__count(replay_after(sql), "\"fields\":null"), 20);
 		free(sql);
 	}
-	assert_null(strstr(replay_after("UPDATE stacks SET frames = '[1,2,'"), "leaf"));
 }
 
 static void code_in_the_file_is_not_run(void **state UNUSED)
@@ -168,6 +166,9 @@ static void damage_is_named(void **state UNUSED)
 {
 	assert_refused(replay_after("UPDATE raw_gc SET process_seq = 99999"), "no process");
 	assert_refused(replay_after("UPDATE raw_gc SET time_ns = 5"), "time of an event");
+	assert_refused(replay_after("UPDATE raw_gc SET stack = 9"), "a stack is missing");
+	assert_refused(replay_after("DELETE FROM frames WHERE id = 2"), "a stack is missing");
+	assert_refused(replay_after("UPDATE stacks SET frames = '[1,2'"), "makes no sense");
 	assert_refused(replay_after("DELETE FROM raw_host"), "host event");
 	assert_refused(replay_after("DELETE FROM checkpoints"), "holds no events");
 	assert_refused(replay_after("PRAGMA user_version = 2"), "newer clrbpf");

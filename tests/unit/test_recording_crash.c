@@ -104,18 +104,26 @@ static void sound_after_every_write(void **state UNUSED)
 	assert_string_equal(recordings__sql(path, "PRAGMA integrity_check"), "ok");
 }
 
-static void ignore(enum log_level level UNUSED, const char *line UNUSED, void *context UNUSED)
+static void keep_claim(enum log_level level UNUSED, const char *line, void *seconds)
 {
+	static const char claim[] = "holds only the first ";
+
+	if (strstr(line, claim))
+		*(double *)seconds = strtod(strstr(line, claim) + strlen(claim), NULL);
 }
 
 static void sound_on_a_full_disk(void **state UNUSED)
 {
-	log__set_sink(ignore, NULL);
+	double seconds = 0;
+
+	log__set_sink(keep_claim, &seconds);
 	for (disk_size = 700000; disk_size < 5000000; disk_size += 211111) {
 		assert_int_equal(record(NULL), RECORDER_FAILED);
 		assert_true(events_promised > 0);
+		assert_int_equal(seconds, events_promised / EVENTS_PER_CHECKPOINT);
 		check_file();
 	}
+	log__set_sink(NULL, NULL);
 	disk_size = 0;
 }
 

@@ -170,6 +170,7 @@ static int trace(struct alloc_run *run, const struct profile_format *format)
 		PROFILE_ALLOC, .plumbing = run->plumbing,
 		.lines = run->session.capture.lines.scope == LINES_EVERYWHERE });
 	status = session__run(&run->session, &(struct view){ handle, NULL, run });
+	run->destination.is_partial = session__replay_failed(&run->session, status);
 	vec_for_each(allocator, &run->allocators) {
 		summarize(run, allocator);
 		process__unref(allocator->process);

@@ -113,7 +113,7 @@ static void print_splits(struct unmanaged_run *run, FILE *out)
 		fprintf(out, "\n(%zu more processes; --json has them all)\n", count - TABLES_SHOWN);
 }
 
-int alloc_unmanaged__run(struct session_options *session, const struct destination *destination,
+int alloc_unmanaged__run(struct session_options *session, struct destination *destination,
 			 const struct profile_format *format, bool plumbing)
 {
 	struct unmanaged_run run = { session, profile__new((struct profile_options){
@@ -126,6 +126,7 @@ int alloc_unmanaged__run(struct session_options *session, const struct destinati
 
 	session->capture.interest = (struct interest){ SUBJECT_UNMANAGED, SUBJECT_UNMANAGED };
 	status = session__run(session, &(struct view){ handle, NULL, &run });
+	destination->is_partial = session__replay_failed(session, status);
 	if (run.has_started && (!session->json || destination->path) &&
 	    !destination__write_profile(destination, format, run.profile))
 		status = STATUS_FAILED;

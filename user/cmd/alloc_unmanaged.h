@@ -5,5 +5,5 @@
 #include "user/cmd/session.h"
 
 /* Returns the exit status. */
-int alloc_unmanaged__run(struct session_options *session, const struct destination *destination,
+int alloc_unmanaged__run(struct session_options *session, struct destination *destination,
 			 const struct profile_format *format, bool plumbing);

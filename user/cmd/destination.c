@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "base/output.h"
 #include "base/text.h"
 
 #define PROFILE_FORMATS "text, folded, html, pprof or speedscope"
@@ -95,19 +94,28 @@ bool destination__check(const struct destination *destination, const char *input
 	return output__check(path, destination->force || !is_database(path));
 }
 
-FILE *destination__open(const struct destination *destination)
+FILE *destination__open(struct destination *destination)
 {
 	const char *path = path_of(destination);
 
 	fflush(stdout);
-	return output__open(path, destination->force || !is_database(path));
+	return output__open(&destination->output, path, destination->force || !is_database(path))
+		       ? output__stream(&destination->output)
+		       : NULL;
 }
 
-bool destination__close(const struct destination *destination, FILE *out)
+bool destination__close(struct destination *destination)
 {
 	const char *path = path_of(destination);
 
-	if (!output__close(out, path))
+	if (destination->is_partial && destination->output.draft && !destination->force) {
+		log__error("'%s' is left as it was. To see what is sound, choose another name or "
+			   "add --force.",
+			   path);
+		output__discard(&destination->output);
+		return false;
+	}
+	if (!output__commit(&destination->output))
 		return false;
 	if (!output__is_stream(path))
 		log__info("wrote %s", path);
@@ -140,7 +148,7 @@ static void log_note(UNUSED void *context, const char *text)
 	log__warn("%s", text);
 }
 
-bool destination__write_profile(const struct destination *destination,
+bool destination__write_profile(struct destination *destination,
 				const struct profile_format *format, const struct profile *profile)
 {
 	FILE *out = destination__open(destination);
@@ -150,5 +158,5 @@ bool destination__write_profile(const struct destination *destination,
 	format->write(profile, out);
 	if (!format->shows_notes)
 		profile__notes(profile, log_note, NULL);
-	return destination__close(destination, out);
+	return destination__close(destination);
 }

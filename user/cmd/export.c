@@ -155,10 +155,9 @@ static void feed_writer(void *context, const struct event *event)
 	export->format->handle(export->writer, event);
 }
 
-static int export_events(const struct export_options *options)
+static int export_events(struct export_options *options)
 {
 	struct event_export export = { options->event_format };
-	/* Opened first, so that a file which is no recording does not cost an earlier export. */
 	struct source *source =
 		replay__open(&options->input.replay, (struct event_sink){ feed_writer, &export });
 	FILE *out = source ? destination__open(&options->destination) : NULL;
@@ -170,6 +169,7 @@ static int export_events(const struct export_options *options)
 			state = source->ops->poll(source, 0);
 		source->ops->finish(source);
 		export.format->end(export.writer);
+		options->destination.is_partial = source->exit_status;
 	}
 	if (source)
 		source->ops->free(source);
@@ -180,7 +180,7 @@ static int export_events(const struct export_options *options)
 		free(text);
 	}
 	losses__free(&export.losses);
-	return out && destination__close(&options->destination, out) && state == SOURCE_ENDED
+	return out && destination__close(&options->destination) && !options->destination.is_partial
 		       ? STATUS_DONE
 		       : STATUS_FAILED;
 }
@@ -194,6 +194,7 @@ static int export_profile(struct export_options *options)
 {
 	const struct profile_format *format = destination__profile_format(&options->destination);
 	uint32_t subjects = profile_measures[options->profile.kind].subjects;
+	enum replay_result result;
 	struct profile *profile;
 	bool done;
 
@@ -203,8 +204,12 @@ static int export_profile(struct export_options *options)
 	profile = profile__new(options->profile);
 	options->input.replay.interest =
 		(struct interest){ subjects, subjects & ~(SUBJECT_CPU | SUBJECT_OFF_CPU) };
-	done = replay__all(&options->input.replay, (struct event_sink){ feed_profile, profile }) &&
-	       destination__write_profile(&options->destination, format, profile);
+	result = replay__salvage(&options->input.replay,
+				 (struct event_sink){ feed_profile, profile });
+	options->destination.is_partial = result == REPLAY_DAMAGED;
+	done = result != REPLAY_FAILED &&
+	       destination__write_profile(&options->destination, format, profile) &&
+	       result == REPLAY_SOUND;
 	profile__free(profile);
 	return done ? STATUS_DONE : STATUS_FAILED;
 }

@@ -314,7 +314,7 @@ static bool show_all(struct heap_run *run, const struct profile_format *format)
 		if (heap->history.looks)
 			show(run, heap, profile__process_label(label, heap->process), &outputs);
 	if (outputs.text)
-		is_written = destination__close(&run->destination, outputs.text);
+		is_written = destination__close(&run->destination);
 	if (outputs.profile)
 		is_written = destination__write_profile(&run->destination, format, outputs.profile);
 	profile__free(outputs.profile);
@@ -364,6 +364,7 @@ static int look(struct heap_run *run, const struct profile_format *format)
 	     !(destination__check(&run->destination, run->baseline_path) && read_baseline(run))))
 		return STATUS_FAILED;
 	status = session__run(&run->session, &(struct view){ handle, tick, run });
+	run->destination.is_partial = session__replay_failed(&run->session, status);
 	if (status != STATUS_DONE && !run->heaps.all.count)
 		return status;
 	if (count_read(run) ? !show_all(run, format) : run->processes)

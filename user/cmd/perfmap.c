@@ -188,21 +188,28 @@ static bool write_map(struct managed_names *names, const struct options *options
 		      const struct place *place)
 {
 	const char *path = place->path;
-	struct listing listing = { output__open(path, options->force || is_earlier_map(path)) };
+	struct listing listing = { 0 };
+	struct output output;
 	int err;
 
-	if (!listing.out)
+	if (!output__open(&output, path, options->force || is_earlier_map(path)) ||
+	    !(listing.out = output__stream(&output)))
 		return false;
 	fputs(PERF_MAP_SIGNATURE, listing.out);
 	err = managed_names__each(names, add_line, &listing);
-	if (!output__close(listing.out, path))
-		return false;
 	if (err) {
-		log__error("'%s' is incomplete: process %d %s.", place->shown, options->pid,
+		log__error("'%s' is %s: process %d %s.", place->shown,
+			   output.draft ? "left as it was" : "incomplete", options->pid,
 			   err == -ETIME ? "took over a minute to read"
 					 : "ended while it was read");
+		if (output.draft)
+			output__discard(&output);
+		else
+			output__commit(&output);
 		return false;
 	}
+	if (!output__commit(&output))
+		return false;
 	log__info("wrote %s methods to %s.", units__count(listing.methods).text, place->shown);
 	if (listing.unnamed)
 		log__warn("left out %s that have no name, such as those made with an "

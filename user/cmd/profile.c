@@ -153,6 +153,7 @@ static int run_profile(int argc, char **argv)
 	run.options.lines = run.session.capture.lines.scope == LINES_EVERYWHERE;
 	run.profile = profile__new(run.options);
 	status = session__run(&run.session, &view);
+	run.destination.is_partial = session__replay_failed(&run.session, status);
 	if (run.progress_at)
 		fputs(CLEAR_LINE, stderr);
 	if (run.has_started && !destination__write_profile(&run.destination, format, run.profile))

@@ -1,6 +1,5 @@
 #include "user/cmd/recording.h"
 
-#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -206,7 +205,6 @@ struct source *recording__open_source(struct session_options *options, struct ev
 	tee = xcalloc(1, sizeof(*tee));
 	*tee = (struct tee){ .view = sink, .options = &options->record };
 	tee->inner = open_plain(options, (struct event_sink){ tee__handle, tee });
-	signal(SIGXFSZ, SIG_IGN); /* so that ulimit -f is an error with a message */
 	tee->recorder = tee->inner ? recorder__create(&options->record) : NULL;
 	if (!tee->recorder) {
 		tee__free(&tee->source);

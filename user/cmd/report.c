@@ -84,23 +84,34 @@ static bool is_named_as_another_format(const char *path)
 	return false;
 }
 
+/* False if nothing of it can be shown. */
+static bool read_input(const struct replay_options *input, struct event_sink sink,
+		       struct destination *destination)
+{
+	enum replay_result result = replay__salvage(input, sink);
+
+	destination->is_partial |= result == REPLAY_DAMAGED;
+	return result != REPLAY_FAILED;
+}
+
 static void feed_report(void *report, const struct event *event)
 {
 	report__handle(report, event);
 }
 
-static bool write_report(const struct report_options *options)
+static bool write_report(struct report_options *options)
 {
 	struct report *report = report__new(title_of(options->input.replay.path), options->plumbing,
 					    options->input.replay.lines.scope == LINES_EVERYWHERE);
 	FILE *out = NULL;
 
-	if (replay__all(&options->input.replay, (struct event_sink){ feed_report, report }))
+	if (read_input(&options->input.replay, (struct event_sink){ feed_report, report },
+		       &options->destination))
 		out = destination__open(&options->destination);
 	if (out)
 		report__write(report, out);
 	report__free(report);
-	return out && destination__close(&options->destination, out);
+	return out && destination__close(&options->destination);
 }
 
 static void feed_before(void *comparison, const struct event *event)
@@ -113,7 +124,7 @@ static void feed_after(void *comparison, const struct event *event)
 	comparison__handle(comparison, SIDE_AFTER, event);
 }
 
-static bool write_comparison(const struct report_options *options)
+static bool write_comparison(struct report_options *options)
 {
 	const struct replay_options *after = &options->input.replay;
 	struct comparison *comparison = comparison__new(title_of(options->baseline),
@@ -122,8 +133,10 @@ static bool write_comparison(const struct report_options *options)
 	FILE *out = NULL;
 
 	before.path = options->baseline;
-	if (replay__all(&before, (struct event_sink){ feed_before, comparison }) &&
-	    replay__all(after, (struct event_sink){ feed_after, comparison })) {
+	if (read_input(&before, (struct event_sink){ feed_before, comparison },
+		       &options->destination) &&
+	    read_input(after, (struct event_sink){ feed_after, comparison },
+		       &options->destination)) {
 		if (!destination__is_stdout(&options->destination))
 			comparison__print(comparison, stdout);
 		out = destination__open(&options->destination);
@@ -131,7 +144,7 @@ static bool write_comparison(const struct report_options *options)
 	if (out)
 		comparison__write(comparison, out);
 	comparison__free(comparison);
-	return out && destination__close(&options->destination, out);
+	return out && destination__close(&options->destination);
 }
 
 static int run(int argc, char **argv)
@@ -153,7 +166,7 @@ static int run(int argc, char **argv)
 	       (options.baseline ? write_comparison(&options) : write_report(&options));
 	session_options__free(&options.input);
 	free(fallback);
-	return done ? STATUS_DONE : STATUS_FAILED;
+	return done && !destination->is_partial ? STATUS_DONE : STATUS_FAILED;
 }
 
 const struct command report_command = {

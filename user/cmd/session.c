@@ -101,3 +101,8 @@ int session__run(struct session_options *options, const struct view *view)
 		 state == SOURCE_MORE && !stop_requested && source->ops->now(source) < deadline);
 	return session__close(source, state);
 }
+
+bool session__replay_failed(const struct session_options *options, int status)
+{
+	return options->replay.path && status == STATUS_FAILED;
+}

@@ -37,6 +37,9 @@ struct view {
  */
 int session__run(struct session_options *options, const struct view *view);
 
+/* Whether @status, from session__run(), means that its recording could not all be read. */
+bool session__replay_failed(const struct session_options *options, int status);
+
 /* The parts of session__run(), for a command that has a loop of its own. */
 struct source *session__open(struct session_options *options, struct event_sink sink);
 /* True once SIGINT, SIGTERM, SIGHUP or SIGPIPE has arrived after session__open(). */

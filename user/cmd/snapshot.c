@@ -97,14 +97,20 @@ static bool ask(const char *folder, int folder_fd, struct save_outcome *outcome)
 static bool copy(const struct snapshot *snapshot, int folder_fd, const char *file)
 {
 	int from = file__open_in_root(folder_fd, file);
-	int to = from < 0 ? -1 : output__create(snapshot->output, snapshot->force);
-	int err = to < 0 ? MIN(from, 0) : spool__copy(from, to);
-	bool copied = to >= 0 && !err;
+	struct output output;
+	int err = MIN(from, 0);
+	bool copied = false;
 
+	if (!err && output__open(&output, snapshot->output, snapshot->force)) {
+		err = spool__copy(from, output.fd);
+		if (err)
+			output__discard(&output);
+		else
+			copied = output__commit(&output);
+	}
 	if (err)
 		log__error("cannot copy it to '%s': %s.", snapshot->output, strerror(-err));
 	close_fd(&from);
-	close_fd(&to);
 	return copied;
 }
 

@@ -166,7 +166,7 @@ static int conclude(struct triage_run *run, int status)
 	if (!verdict.processes && !verdict.findings.count) {
 		log__error("no .NET process was observed; 'clrbpf ps' lists those that can be");
 		status = status ?: STATUS_FAILED;
-	} else if (!recorded) {
+	} else if (!recorded || session__replay_failed(&run->session, status)) {
 		status = STATUS_FAILED;
 	} else if (verdict.findings.count || verdict.trigger) {
 		status = STATUS_FOUND;

@@ -30,11 +30,13 @@ static void take_log_line(enum log_level level, const char *line, void *context)
 static enum recorder_state write_draft(const struct window *window, int64_t span_ns, int64_t now,
 				       int64_t max_bytes)
 {
-	struct recorder_options options = { SAVE_FOLDER_DRAFT, .force = true,
+	struct recorder_options options = { SAVE_FOLDER_DRAFT, .is_all_or_nothing = true,
 					    .max_bytes = max_bytes };
-	struct recorder *recorder = recorder__create(&options);
+	struct recorder *recorder;
 	struct event_sink sink;
 
+	unlink(SAVE_FOLDER_DRAFT);
+	recorder = recorder__create(&options);
 	if (!recorder)
 		return RECORDER_FAILED;
 	sink = recorder__sink(recorder);

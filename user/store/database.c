@@ -6,16 +6,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "user/store/page_writer.h"
 
 #define VFS_NAME "clrbpf"
 #define ROW_SIZE_LIMIT (1 << 20)
 #define COLUMN_LIMIT 512
+#define READS_OF_A_BAD_PAGE 2
 
 struct database_file {
 	sqlite3_file base;
 	struct page_writer pages;
-	bool read_only;
+	bool read_only, is_sealed;
 	int write_error;
 };
 
@@ -30,10 +32,32 @@ static int file_close(sqlite3_file *base)
 	return SQLITE_OK;
 }
 
+/* SQLite may ask for a part of a page. An I/O error in place of "corrupt" would end all queries. */
+static int read_sealed(int fd, void *buffer, size_t size, int64_t offset)
+{
+	size_t within = offset % DATABASE_PAGE_SIZE;
+	uint8_t page[DATABASE_PAGE_SIZE];
+
+	/* A read can overlap a write of a recording that is still running. */
+	for (int i = 0; i < READS_OF_A_BAD_PAGE && within + size <= sizeof(page); i++) {
+		if (file__read_at(fd, offset - within, page, sizeof(page)) ||
+		    !page_seal__holds(page, offset / DATABASE_PAGE_SIZE + 1))
+			continue;
+		memcpy(buffer, page + within, size);
+		return SQLITE_OK;
+	}
+	return SQLITE_CORRUPT;
+}
+
 static int file_read(sqlite3_file *base, void *buffer, int size, sqlite3_int64 offset)
 {
-	ssize_t count = TEMP_FAILURE_RETRY(pread(file_of(base)->pages.fd, buffer, size, offset));
+	const struct database_file *file = file_of(base);
+	ssize_t count;
 
+	/* The header alone is read while opening, when a failure would have no message. */
+	if (file->is_sealed && (offset >= DATABASE_PAGE_SIZE || size == DATABASE_PAGE_SIZE))
+		return read_sealed(file->pages.fd, buffer, size, offset);
+	count = TEMP_FAILURE_RETRY(pread(file->pages.fd, buffer, size, offset));
 	if (count < 0)
 		return SQLITE_IOERR_READ;
 	memset((char *)buffer + count, 0, size - count);
@@ -119,6 +143,13 @@ static const sqlite3_io_methods file_methods = {
 	.xDeviceCharacteristics = file_characteristics,
 };
 
+static bool is_sealed(int fd)
+{
+	uint8_t page[DATABASE_PAGE_SIZE];
+
+	return !file__read_at(fd, 0, page, sizeof(page)) && page_seal__applies(page);
+}
+
 static int vfs_open(sqlite3_vfs *vfs UNUSED, const char *name, sqlite3_file *base, int flags,
 		    int *flags_granted)
 {
@@ -128,6 +159,7 @@ static int vfs_open(sqlite3_vfs *vfs UNUSED, const char *name, sqlite3_file *bas
 	base->pMethods = &file_methods;
 	file_of(base)->pages.fd = (int)sqlite3_uri_int64(name, "fd", -1);
 	file_of(base)->pages.max_bytes = sqlite3_uri_int64(name, "max_bytes", 0);
+	file_of(base)->is_sealed = file_of(base)->read_only && is_sealed(file_of(base)->pages.fd);
 	if (flags_granted)
 		*flags_granted = flags;
 	return SQLITE_OK;
@@ -178,13 +210,15 @@ static sqlite3 *connect_to(int fd, int64_t max_bytes, int flags)
 sqlite3 *database__create(int fd, int64_t max_bytes)
 {
 	sqlite3 *db = connect_to(fd, max_bytes, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+	int reserved = PAGE_SEAL_SIZE;
 
 	/* Without spilling, pages reach the file in a commit and at no other time. */
-	if (db && sqlite3_exec(db,
-			       "PRAGMA page_size = 4096; PRAGMA auto_vacuum = NONE;"
-			       "PRAGMA journal_mode = OFF; PRAGMA synchronous = NORMAL;"
-			       "PRAGMA cache_spill = OFF; PRAGMA temp_store = MEMORY",
-			       NULL, NULL, NULL)) {
+	if (db && (sqlite3_exec(db,
+				"PRAGMA page_size = 4096; PRAGMA auto_vacuum = NONE;"
+				"PRAGMA journal_mode = OFF; PRAGMA synchronous = NORMAL;"
+				"PRAGMA cache_spill = OFF; PRAGMA temp_store = MEMORY",
+				NULL, NULL, NULL) ||
+		   sqlite3_file_control(db, "main", SQLITE_FCNTL_RESERVE_BYTES, &reserved))) {
 		sqlite3_close(db);
 		return NULL;
 	}

@@ -35,6 +35,7 @@ struct dictionary {
 	struct table locations; /* without a query if they are not wanted, or it has none */
 	enum line_scope line_scope;
 	struct recorded_lines lines;
+	struct damage *damage;
 	size_t memory_bytes;
 	/* By the low bits of the id. Each new stack asks for dozens, and hashing them is slow. */
 	struct recent_frame {
@@ -59,8 +60,10 @@ static struct entry *look_up(struct dictionary *dictionary, struct table *table,
 	dictionary->memory_bytes += sizeof(*entry) + INDEX_BYTES;
 
 	sqlite3_bind_int64(table->query, 1, id);
-	if (sqlite3_step(table->query) == SQLITE_ROW)
+	if (sqlite3_step(table->query) == SQLITE_ROW && !damage__is_in_texts(table->query))
 		table->read(dictionary, entry, table->query);
+	else
+		damage__note(dictionary->damage, "a text or a stack is missing");
 	sqlite3_reset(table->query);
 	return entry;
 }
@@ -151,6 +154,8 @@ static void read_stack(struct dictionary *dictionary, struct entry *entry, sqlit
 	}
 	if (text__equal(frames, "]"))
 		entry->stack = stack_builder__intern(&stack);
+	else if (stack.depth || !text__equal(frames, ""))
+		damage__note(dictionary->damage, "a stack makes no sense");
 	dictionary->memory_bytes +=
 		(sizeof(struct stack) + stack.depth * sizeof(void *)) * (locations ? 2 : 1);
 }
@@ -221,11 +226,13 @@ void dictionary__trim(struct dictionary *dictionary)
 		empty(dictionary);
 }
 
-struct dictionary *dictionary__open(const struct recording_file *file, struct line_options lines)
+struct dictionary *dictionary__open(const struct recording_file *file, struct line_options lines,
+				    struct damage *damage)
 {
 	static const char by_id[] = "WHERE rowid = ?";
 	struct dictionary *dictionary = xcalloc(1, sizeof(*dictionary));
 
+	dictionary->damage = damage;
 	dictionary->strings.query = recording_file__select(file, "text", "strings", by_id);
 	dictionary->strings.read = read_string;
 	dictionary->frames.query =

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "user/model/stack.h"
-#include "user/store/recording_file.h"
+#include "user/store/damage.h"
 
 struct dictionary;
 
-/* NULL if its tables are missing. */
-struct dictionary *dictionary__open(const struct recording_file *file, struct line_options lines);
+/* NULL if its tables are missing. A row that is asked for and is not sound goes into @damage. */
+struct dictionary *dictionary__open(const struct recording_file *file, struct line_options lines,
+				    struct damage *damage);
 void dictionary__free(struct dictionary *dictionary);
 
 /* Each is lent until dictionary__trim(). NULL if there is no such row or it makes no sense. */

@@ -11,6 +11,7 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 #include <uthash.h>
 
@@ -121,7 +122,11 @@ static void write_at(struct commit *commit, int64_t offset, const void *bytes, s
 
 static void write_page(struct commit *commit, uint32_t number, const uint8_t *bytes)
 {
-	write_at(commit, (number - 1LL) * DATABASE_PAGE_SIZE, bytes, DATABASE_PAGE_SIZE);
+	uint8_t sealed[DATABASE_PAGE_SIZE];
+
+	memcpy(sealed, bytes, sizeof(sealed));
+	page_seal__set(sealed, number);
+	write_at(commit, (number - 1LL) * DATABASE_PAGE_SIZE, sealed, sizeof(sealed));
 }
 
 static void write_page_count(struct commit *commit, uint32_t count)

@@ -12,10 +12,7 @@
  */
 #pragma once
 
-#include "base/vec.h"
-
-/* No more than a page of memory, which a signal cannot stop the kernel from writing whole. */
-#define DATABASE_PAGE_SIZE 4096
+#include "user/store/page_seal.h"
 
 struct page;
 

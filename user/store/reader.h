@@ -22,11 +22,10 @@ void reader__free(struct reader *reader);
 
 const struct recording_facts *reader__facts(const struct reader *reader);
 
-/*
- * Lends the next event until the next call; the first is an EVENT_HOST. Returns 1, 0 at the end,
- * or -EBADMSG after logging that the file is damaged.
- */
-int reader__next(struct reader *reader, struct event *event);
+/* Lends the next sound event until the next call; the first is an EVENT_HOST. False at the end. */
+bool reader__next(struct reader *reader, struct event *event);
+/* NULL, or the first damage that is known so far. Bad pages are known from the start. */
+const char *reader__damage(const struct reader *reader);
 /* The time of the event that is next, if there is one. */
 bool reader__peek(const struct reader *reader, int64_t *time);
 /* Leaves out the remaining events of @kind without reading them. */

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/output.h"
+#include "base/units.h"
 #include "user/store/database.h"
 #include "user/store/layout.h"
 #include "user/store/page_writer.h"
@@ -20,18 +21,44 @@
 #define SIZE_RESERVE_LIMIT (1 << 20)
 
 struct recorder {
-	char *path;
-	int fd;
-	int stream_fd; /* if @fd is a spool, where it goes at the end; else -1 */
+	struct output output;
+	int spool_fd; /* where it waits if @output is a stream; else -1 */
+	bool is_all_or_nothing;
 	sqlite3 *db;
 	struct rows *rows;
 	enum recorder_state state;
 
-	int64_t now;
-	int64_t checkpoint_time, checkpoint_bytes;
+	int64_t start, now;
+	/* Of the last that was written whole. */
+	int64_t checkpoint_time, checkpoint_bytes, checkpoint_events;
 	int64_t full_bytes;	 /* the size at which to stop; 0 for none */
 	int64_t next_size_check; /* by rows__bytes() */
 };
+
+static int database_fd(const struct recorder *recorder)
+{
+	return recorder->spool_fd >= 0 ? recorder->spool_fd : recorder->output.fd;
+}
+
+/* Its first event only says what it was to hold. */
+static bool is_worth_keeping(const struct recorder *recorder)
+{
+	return !recorder->is_all_or_nothing && recorder->checkpoint_events > 1;
+}
+
+static void say_what_is_kept(const struct recorder *recorder)
+{
+	const struct output *output = &recorder->output;
+
+	if (is_worth_keeping(recorder))
+		log__error("'%s' holds only the first %s, up to %s.", output->draft ?: output->path,
+			   units__duration(recorder->checkpoint_time - recorder->start).text,
+			   units__time_of_day(recorder->checkpoint_time).text);
+	else
+		log__error("nothing was recorded.");
+	if (output->draft)
+		log__info("the earlier '%s' is as it was.", output->path);
+}
 
 static void fail(struct recorder *recorder)
 {
@@ -42,11 +69,13 @@ static void fail(struct recorder *recorder)
 		return;
 	}
 	recorder->state = RECORDER_FAILED;
-	log__error("cannot write '%s': %s.%s", recorder->path,
-		   err ? strerror(-err) : sqlite3_errmsg(recorder->db),
-		   recorder->checkpoint_time ? " It holds all but the last second." : "");
+	log__error("cannot write %s'%s': %s.",
+		   recorder->spool_fd >= 0 ? "the temporary file for " : "", recorder->output.path,
+		   err ? strerror(-err) : sqlite3_errmsg(recorder->db));
+	say_what_is_kept(recorder);
 	if (err == -ENOSPC || err == -EDQUOT)
-		log__info("free some space, record to another disk, or set --max-size.");
+		log__info("free some space, %s another disk, or set --max-size.",
+			  recorder->spool_fd >= 0 ? "point TMPDIR at" : "record to");
 }
 
 /* A commit is atomic only for each table, so a second one records the last complete row. */
@@ -56,11 +85,14 @@ static void checkpoint(struct recorder *recorder, const char *ending)
 		"COMMIT; INSERT INTO checkpoints VALUES (NULL, %lld, %lld, %Q); BEGIN",
 		(long long)rows__last_seq(recorder->rows), (long long)recorder->now, ending);
 
-	if (!sql || sqlite3_exec(recorder->db, sql, NULL, NULL, NULL))
+	if (!sql || sqlite3_exec(recorder->db, sql, NULL, NULL, NULL)) {
 		fail(recorder);
+	} else {
+		recorder->checkpoint_time = recorder->now;
+		recorder->checkpoint_bytes = rows__bytes(recorder->rows);
+		recorder->checkpoint_events = rows__last_seq(recorder->rows);
+	}
 	sqlite3_free(sql);
-	recorder->checkpoint_time = recorder->now;
-	recorder->checkpoint_bytes = rows__bytes(recorder->rows);
 }
 
 /* Rows that are not yet committed count too. */
@@ -93,6 +125,8 @@ static void handle(void *context, const struct event *event)
 
 	if (recorder->state != RECORDER_OPEN)
 		return;
+	if (event->kind == EVENT_HOST)
+		recorder->start = event->time;
 	recorder->now = MAX(recorder->now, event->time);
 	if (!rows__add(recorder->rows, event))
 		fail(recorder);
@@ -120,46 +154,45 @@ enum recorder_state recorder__tick(struct recorder *recorder, int64_t now)
 	return recorder->state;
 }
 
-static bool open_file(struct recorder *recorder, const struct recorder_options *options)
-{
-	recorder->fd = output__create(options->path, options->force);
-	if (recorder->fd < 0 || !output__is_stream(options->path))
-		return recorder->fd >= 0;
-
-	recorder->stream_fd = recorder->fd;
-	recorder->fd = spool__create();
-	if (recorder->fd < 0)
-		log__error("cannot make a temporary file: %s. Set TMPDIR.",
-			   strerror(-recorder->fd));
-	return recorder->fd >= 0;
-}
-
 static void recorder__free(struct recorder *recorder)
 {
 	rows__free(recorder->rows);
 	sqlite3_close(recorder->db);
-	close_fd(&recorder->fd);
-	close_fd(&recorder->stream_fd);
-	free(recorder->path);
+	close_fd(&recorder->spool_fd);
 	free(recorder);
+}
+
+static bool open_database(struct recorder *recorder, const struct recorder_options *options)
+{
+	if (output__is_stream(options->path) && (recorder->spool_fd = spool__create()) < 0) {
+		log__error("cannot make a temporary file: %s. Set TMPDIR.",
+			   strerror(-recorder->spool_fd));
+		return false;
+	}
+	recorder->db = database__create(database_fd(recorder), options->max_bytes);
+	if (recorder->db && !layout__create(recorder->db) &&
+	    !sqlite3_exec(recorder->db, "BEGIN", NULL, NULL, NULL))
+		recorder->rows = rows__new(recorder->db);
+	if (!recorder->rows)
+		fail(recorder);
+	return recorder->rows;
 }
 
 struct recorder *recorder__create(const struct recorder_options *options)
 {
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
-	recorder->path = xstrdup(options->path);
-	recorder->stream_fd = -1;
-	if (!open_file(recorder, options))
+	recorder->spool_fd = -1;
+	recorder->is_all_or_nothing = options->is_all_or_nothing;
+	if (!output__open(&recorder->output, options->path, options->force))
 		goto failed;
-	recorder->db = database__create(recorder->fd, options->max_bytes);
-	if (recorder->db && !layout__create(recorder->db) &&
-	    !sqlite3_exec(recorder->db, "BEGIN", NULL, NULL, NULL))
-		recorder->rows = rows__new(recorder->db);
-	if (!recorder->rows) {
-		fail(recorder);
+	if (!open_database(recorder, options)) {
+		output__discard(&recorder->output);
 		goto failed;
 	}
+	if (recorder->output.draft)
+		log__info("writing %s, which replaces %s at the end", recorder->output.draft,
+			  options->path);
 	recorder->full_bytes = options->max_bytes - MIN(options->max_bytes / 8, SIZE_RESERVE_LIMIT);
 	return recorder;
 
@@ -168,34 +201,51 @@ failed:
 	return NULL;
 }
 
-/* Drops what lies past the database, and gets the rest to where it belongs. */
-static int deliver(const struct recorder *recorder)
+/* Drops what lies past the database, and gets the rest onto the disk or into the stream. */
+static int flush(const struct recorder *recorder)
 {
 	if (!database__write_error(recorder->db) && recorder->state != RECORDER_FAILED &&
-	    ftruncate(recorder->fd, database_bytes(recorder->db)))
+	    ftruncate(database_fd(recorder), database_bytes(recorder->db)))
 		return -errno;
-	if (recorder->stream_fd >= 0)
-		return spool__copy(recorder->fd, recorder->stream_fd);
-	return fdatasync(recorder->fd) && errno != EINVAL ? -errno : 0;
+	if (recorder->spool_fd >= 0)
+		return spool__copy(recorder->spool_fd, recorder->output.fd);
+	return fdatasync(recorder->output.fd) && errno != EINVAL ? -errno : 0;
+}
+
+/* False unless all of it is in its place. */
+static bool deliver(struct recorder *recorder, int64_t *bytes)
+{
+	struct output *output = &recorder->output;
+	int err;
+
+	if (recorder->state == RECORDER_FAILED && !is_worth_keeping(recorder)) {
+		output__discard(output);
+		return false;
+	}
+	err = flush(recorder);
+	*bytes = lseek(database_fd(recorder), 0, SEEK_END);
+	if (!err && recorder->state != RECORDER_FAILED)
+		return output__commit(output);
+	if (err)
+		log__error("'%s' is incomplete: %s.", output->draft ?: output->path,
+			   strerror(-err));
+	output__abandon(output);
+	return false;
 }
 
 enum recorder_state recorder__close(struct recorder *recorder, int64_t now,
 				    struct recorder_totals *totals)
 {
 	enum recorder_state state;
-	int err;
+	int64_t bytes = 0;
 
 	if (recorder->state == RECORDER_OPEN) {
 		recorder->now = MAX(recorder->now, now);
 		checkpoint(recorder, ENDING_COMPLETE);
 	}
-	err = deliver(recorder);
-	if (err)
-		log__error("'%s' is incomplete: %s.", recorder->path, strerror(-err));
+	state = deliver(recorder, &bytes) ? recorder->state : RECORDER_FAILED;
 	if (totals)
-		*totals = (struct recorder_totals){ rows__last_seq(recorder->rows),
-						    lseek(recorder->fd, 0, SEEK_END) };
-	state = err ? RECORDER_FAILED : recorder->state;
+		*totals = (struct recorder_totals){ recorder->checkpoint_events, bytes };
 	recorder__free(recorder);
 	return state;
 }

@@ -9,9 +9,10 @@
 #define RECORDER_SMALLEST_LIMIT (256 << 10)
 
 struct recorder_options {
-	const char *path; /* as for output__create(); a stream gets the recording at the end */
+	const char *path; /* as for output__open(); a stream gets the recording at the end */
 	bool force;
-	int64_t max_bytes; /* 0 for no limit, else at least RECORDER_SMALLEST_LIMIT */
+	int64_t max_bytes;	/* 0 for no limit, else at least RECORDER_SMALLEST_LIMIT */
+	bool is_all_or_nothing; /* after a failure, keep no part of it */
 };
 
 enum recorder_state {

@@ -127,6 +127,19 @@ static void send_lost(struct replay *replay, const char *what, const char *reaso
 	replay_filter__send_as_is(replay->filter, &event);
 }
 
+static void notice_damage(struct replay *replay)
+{
+	const char *damage = reader__damage(replay->reader);
+	char *reason;
+
+	if (!damage || replay->source.exit_status)
+		return;
+	replay->source.exit_status = EXIT_FAILURE;
+	reason = xasprintf("it is damaged: %s", damage);
+	send_lost(replay, "recording", reason);
+	free(reason);
+}
+
 static void send_start(struct replay *replay)
 {
 	struct event borrowed = *replay->host;
@@ -137,6 +150,7 @@ static void send_start(struct replay *replay)
 	for (int bit = 0; subject_names[bit]; bit++)
 		if (replay->missing.subjects & 1u << bit)
 			send_lost(replay, subject_names[bit], "it was not recorded");
+	notice_damage(replay);
 }
 
 static void send_end(struct replay *replay)
@@ -163,7 +177,6 @@ static int replay__poll(struct source *source, int timeout_ms UNUSED)
 	int64_t end = reader__facts(replay->reader)->end, next;
 	int64_t until = replay->clock >= replay->to ? end : MIN(replay__now(source) + STEP_NS, end);
 	struct event event;
-	int result;
 
 	if (replay->host)
 		send_start(replay);
@@ -172,16 +185,14 @@ static int replay__poll(struct source *source, int timeout_ms UNUSED)
 			replay->clock = next - until > IDLE_GAP_NS ? MIN(next, end) : until;
 			break;
 		}
-		result = reader__next(replay->reader, &event);
-		if (result < 0)
-			return result;
-		if (result == 0) {
+		if (!reader__next(replay->reader, &event)) {
 			send_end(replay);
 			break;
 		}
 		replay->clock = MIN(MAX(replay->clock, event.time), end);
 		replay_filter__send(replay->filter, &event);
 	}
+	notice_damage(replay);
 	return replay->ended ? SOURCE_ENDED : SOURCE_MORE;
 }
 
@@ -196,6 +207,12 @@ static void replay__free(struct source *source)
 {
 	struct replay *replay = replay_of(source);
 
+	/* Last, so that it does not scroll away. */
+	if (replay->reader && reader__damage(replay->reader))
+		log__error(
+			"'%s' is damaged: %s. Only what is sound was read, so figures may be too "
+			"low. Copy it again, once it is no longer being written.",
+			replay->options->path, reader__damage(replay->reader));
 	event__free(replay->host);
 	replay_filter__free(replay->filter);
 	reader__free(replay->reader);
@@ -217,7 +234,7 @@ struct source *replay__open(const struct replay_options *options, struct event_s
 	replay->source = (struct source){ .ops = &replay_ops, .fd = -1 };
 	replay->options = options;
 	replay->reader = reader__open(options->path, options->lines);
-	if (!replay->reader || reader__next(replay->reader, &host) <= 0)
+	if (!replay->reader || !reader__next(replay->reader, &host))
 		goto failed;
 	replay->host = event__clone(&host);
 	replay->clock = host.time;
@@ -235,16 +252,22 @@ failed:
 	return NULL;
 }
 
-bool replay__all(const struct replay_options *options, struct event_sink sink)
+enum replay_result replay__salvage(const struct replay_options *options, struct event_sink sink)
 {
 	struct source *source = replay__open(options, sink);
-	int state = SOURCE_MORE;
+	enum replay_result result;
 
 	if (!source)
-		return false;
-	while (state == SOURCE_MORE)
-		state = replay__poll(source, 0);
+		return REPLAY_FAILED;
+	while (replay__poll(source, 0) == SOURCE_MORE)
+		continue;
 	replay__finish(source);
+	result = source->exit_status ? REPLAY_DAMAGED : REPLAY_SOUND;
 	replay__free(source);
-	return state == SOURCE_ENDED;
+	return result;
+}
+
+bool replay__all(const struct replay_options *options, struct event_sink sink)
+{
+	return replay__salvage(options, sink) == REPLAY_SOUND;
 }

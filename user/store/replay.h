@@ -26,8 +26,17 @@ struct replay_options {
 /*
  * NULL after logging a cause and a remedy. Each poll returns at once, having moved the present on
  * by up to SOURCE_POLL_MS, or further where nothing happened. @options must outlive the source.
+ * Damage is skipped, sent as EVENT_LOST and logged, and makes the exit status a failure.
  */
 struct source *replay__open(const struct replay_options *options, struct event_sink sink);
 
-/* Sends all of it. False after logging why not. */
+enum replay_result {
+	REPLAY_FAILED, /* nothing was sent */
+	REPLAY_DAMAGED,
+	REPLAY_SOUND,
+};
+
+/* Sends all that is sound, and logs what is not. */
+enum replay_result replay__salvage(const struct replay_options *options, struct event_sink sink);
+/* The same, for a caller that has no use for a part. */
 bool replay__all(const struct replay_options *options, struct event_sink sink);
