@@ -11,6 +11,7 @@
 
 /* Leaves room to add a duration to a time since 1970. */
 #define LARGEST_AMOUNT 4e18
+#define DIGITS "0123456789"
 
 struct unit {
 	const char *name;
@@ -127,11 +128,22 @@ static const char *skip_spaces(const char *text)
 	return text;
 }
 
+/* A name may be in the plural, unless it is so short that it would then be another's. */
+static bool is_unit(const char *word, size_t letters, const char *name)
+{
+	size_t length = strlen(name);
+
+	return !strncasecmp(word, name, length) &&
+	       (letters == length ||
+		(length > 1 && letters == length + 1 &&
+		 tolower((unsigned char)word[length]) == 's' && name[length - 1] != 's'));
+}
+
 /* Reads one number and its unit, and advances *text. Returns a negative amount if it cannot. */
 static double parse_term(const char **text, const struct unit *units, size_t count, int64_t bare)
 {
 	const char *at = skip_spaces(*text);
-	size_t digits = strspn(at, "0123456789."), letters = 0;
+	size_t digits = strspn(at, DIGITS "."), letters = 0;
 	char *end;
 	double number = strtod(at, &end);
 
@@ -144,9 +156,36 @@ static double parse_term(const char **text, const struct unit *units, size_t cou
 	if (!letters)
 		return **text || !bare ? -1 : number * (double)bare;
 	for (size_t i = 0; i < count; i++)
-		if (strlen(units[i].name) == letters && !strncasecmp(at, units[i].name, letters))
+		if (is_unit(at, letters, units[i].name))
 			return number * (double)units[i].scale;
 	return -1;
+}
+
+/* .NET's hh:mm:ss, dd:hh:mm:ss and d.hh:mm:ss, each with an optional fraction. */
+static int parse_time_span(const char *text, int64_t *ns)
+{
+	static const int seconds_of[] = { 86400, 3600, 60, 1 };
+	size_t colons = 0, field;
+	double total = 0;
+	char *end;
+
+	text = skip_spaces(text);
+	for (const char *at = text; *at; at++)
+		colons += *at == ':';
+	if (colons != 2 && colons != 3)
+		return -EINVAL; /* "1:30" could mean hours or minutes */
+	field = colons == 3 || text[strspn(text, DIGITS)] == '.' ? 0 : 1;
+	for (; field + 1 < ARRAY_SIZE(seconds_of); field++, text = end + 1) {
+		total += (double)strtoull(text, &end, 10) * seconds_of[field];
+		if (!isdigit((unsigned char)*text) || *end != (field || colons == 3 ? ':' : '.'))
+			return -EINVAL;
+	}
+	total = (total + strtod(text, &end)) * NS_PER_SEC;
+	if (end == text || end != text + strspn(text, DIGITS ".") || *skip_spaces(end) ||
+	    total > LARGEST_AMOUNT)
+		return -EINVAL;
+	*ns = (int64_t)(total + 0.5);
+	return 0;
 }
 
 int units__parse_duration(const char *text, int64_t bare_ns, int64_t *ns)
@@ -155,16 +194,26 @@ int units__parse_duration(const char *text, int64_t bare_ns, int64_t *ns)
 		{ "ns", 1 },
 		{ "us", NS_PER_US },
 		{ "µs", NS_PER_US },
+		{ "μs", NS_PER_US }, /* the Greek letter, where the last is the micro sign */
 		{ "ms", NS_PER_MS },
+		{ "msec", NS_PER_MS },
+		{ "millisecond", NS_PER_MS },
 		{ "s", NS_PER_SEC },
 		{ "sec", NS_PER_SEC },
+		{ "second", NS_PER_SEC },
 		{ "m", 60 * NS_PER_SEC },
 		{ "min", 60 * NS_PER_SEC },
+		{ "minute", 60 * NS_PER_SEC },
 		{ "h", 3600 * NS_PER_SEC },
+		{ "hr", 3600 * NS_PER_SEC },
+		{ "hour", 3600 * NS_PER_SEC },
 		{ "d", 86400 * NS_PER_SEC },
+		{ "day", 86400 * NS_PER_SEC },
 	};
 	double total = 0;
 
+	if (strchr(text, ':'))
+		return parse_time_span(text, ns);
 	do {
 		double term = parse_term(&text, units, ARRAY_SIZE(units), bare_ns);
 
@@ -183,7 +232,8 @@ int units__parse_bytes(const char *text, int64_t *bytes)
 		{ "b", 1 },	      { "k", 1LL << 10 }, { "kb", 1LL << 10 }, { "ki", 1LL << 10 },
 		{ "kib", 1LL << 10 }, { "m", 1LL << 20 }, { "mb", 1LL << 20 }, { "mi", 1LL << 20 },
 		{ "mib", 1LL << 20 }, { "g", 1LL << 30 }, { "gb", 1LL << 30 }, { "gi", 1LL << 30 },
-		{ "gib", 1LL << 30 },
+		{ "gib", 1LL << 30 }, { "t", 1LL << 40 }, { "tb", 1LL << 40 }, { "ti", 1LL << 40 },
+		{ "tib", 1LL << 40 }, { "byte", 1 },
 	};
 	double amount = parse_term(&text, units, ARRAY_SIZE(units), 1);
 

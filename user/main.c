@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/worker.h"
+#include "user/cmd/advice.h"
 #include "user/cmd/command.h"
 #include "user/heap/reader.h"
 
@@ -43,9 +44,7 @@ static int run(const char *name, int argc, char **argv)
 		return (*command)->run(argc, argv);
 	}
 	log__error("'%s' is not a command. %s", name,
-		   text__equal(name, "replay") || text__ends_with(name, ".clrbpf")
-			   ? "Every view reads a recording with -i, as in 'clrbpf triage -i FILE'."
-			   : "'clrbpf --help' lists them.");
+		   advice__for_command(name) ?: "'clrbpf --help' lists them.");
 	return STATUS_BAD_USAGE;
 }
 

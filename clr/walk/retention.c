@@ -1,7 +1,6 @@
 #include "clr/walk/retention.h"
 
-#include <fnmatch.h>
-
+#include "base/globs.h"
 #include "base/text.h"
 #include "clr/walk/dominators.h"
 
@@ -96,16 +95,11 @@ static const char *label_of(const struct retention *tree, const struct object_ki
 				    xasprintf("%s (%s)", kind->short_name, method));
 }
 
-static bool matches(const char *glob, const char *name)
-{
-	/* Brackets are common in the name of a type, and mean something else in a glob. */
-	return !strcasecmp(glob, name) || !fnmatch(glob, name, FNM_CASEFOLD);
-}
-
 static bool is_wanted(const struct retention *tree, const struct object_kind *kind)
 {
 	return tree->only_type && kind &&
-	       (matches(tree->only_type, kind->name) || matches(tree->only_type, kind->short_name));
+	       (globs__match(tree->only_type, kind->name) ||
+		globs__match(tree->only_type, kind->short_name));
 }
 
 static const char *type_of(const struct retention_node *node)

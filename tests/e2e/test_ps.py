@@ -34,7 +34,7 @@ def test_a_service(workload, cgroup, listed):
     assert row.pop("MEMORY")[-1] in "MB"
     assert row == {"PID": str(app.pid), "NAME": app.name, "USER": "nobody", "CONTAINER": "-",
                    "NAMESPACE/POD": "-", "UNIT": unit, "RUNTIME": app.ready["runtime"],
-                   "GC": "server", "TRACEABLE": "yes"}
+                   "GC": "server", "PORTS": "-", "TRACEABLE": "yes"}
     assert line.items() >= {
         "pid": app.pid, "ns_pid": app.pid, "process": app.name, "user": "nobody", "unit": unit,
         "container": None, "pod": None, "namespace": None, "runtime": app.ready["runtime"],
@@ -58,6 +58,27 @@ def test_a_container_in_a_pod(image, container, cgroup, scratch, listed, clrbpf)
         "unshare", "--mount", "sh", "-c", 'mount --bind "$0" /var/log && exec "$@"', logs])
     assert (line["container"], line["namespace"], line["pod"]) == ("api", "shop", pod)
     assert (row["NAME"], row["CONTAINER"], row["NAMESPACE/POD"]) == (app.name, "api", f"shop/{pod}")
+
+
+def test_ports_tell_two_of_one_name_apart(workload, clrbpf, trace):
+    name = unique_name("twin")
+    here, apart = workload("listener", name=name), workload("listener", name=name,
+                                                            wrapper=["unshare", "--net"])
+    ports = {here.pid: ",".join(map(str, sorted(here.ask("listen")["result"] for _ in range(2)))),
+             apart.pid: str(apart.ask("listen_anywhere")["result"])}
+
+    lines = clrbpf("ps", "--json", "--name", name).events("process")
+    assert {line["pid"]: line["ports"] for line in lines} == ports
+    for command in ["ps"], ["top", "-n", 1]:
+        rows = {line.split()[0]: line.split() for line in clrbpf(*command, "-n", name).lines if line}
+        assert all(text in rows[str(pid)] for pid, text in ports.items())
+
+    top = trace("top", "--json", "--name", name)
+    late = workload("listener", name=name)
+    top.wait_for("top", pid=late.pid, ports=None)
+    port = late.ask("listen")["result"]
+    top.wait_for("top", pid=late.pid, ports=str(port))
+    top.stop()
 
 
 def test_a_name_cannot_drive_the_terminal(workload, clrbpf):

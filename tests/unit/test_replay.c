@@ -185,8 +185,27 @@ static void times_can_be_written_many_ways(void **state UNUSED)
 		"2026-01-01T00:00:07.500000Z",
 		"2026-01-01 02:00:07.5",
 		"2025-12-31T19:00:07.5-05:00",
+		"2026/01/01 02:00:07.5",
+		"2:00:07.5 AM",
+		"12:00:07.5am Z",
+		"00:00:07.5",
+		"+00:00:07.5",
+		"-00:00:02.5",
+		"00:00:00:07.5",
+		"7.5 seconds",
 	};
-	static const char *const wrong[] = { "", "soon", "25:00", "1:2:3:4", "9999-01-01T00:00" };
+	static const char *const wrong[] = { "",
+					     "soon",
+					     "25:00",
+					     "1:2:3:4",
+					     "9999-01-01T00:00",
+					     "2026-02-30T00:00:00Z",
+					     "2026-02-29",
+					     "2026-04-31 10:00",
+					     "01/02/2026",
+					     "13:00 PM",
+					     "25:00:00",
+					     "+1:30" };
 	struct moment moment;
 
 	for (size_t i = 0; i < ARRAY_SIZE(same); i++)
@@ -194,6 +213,38 @@ static void times_can_be_written_many_ways(void **state UNUSED)
 				       "\"host\",\"time\":\"2026-01-01T00:00:07.500000Z\""));
 	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
 		assert_int_not_equal(moment__parse(&moment, wrong[i]), 0);
+}
+
+static void a_bound_is_never_ignored_in_silence(void **state UNUSED)
+{
+	assert_int_equal(recordings__count(replay_range(NULL, "00:00:02"), "\"event\":\"gc\""), 8);
+	assert_non_null(strstr(recordings__log(), "--to is taken as 2.00s after the start"));
+	assert_non_null(replay_range("00:00:30", "2026-01-02"));
+	assert_non_null(strstr(recordings__log(), "--from cuts nothing off: it is too early"));
+	assert_non_null(strstr(recordings__log(), "--to cuts nothing off: it is too late"));
+	assert_non_null(replay_range("02:00:00", "10s"));
+	assert_string_equal(recordings__log(), "");
+}
+
+static void lists_select_each_of_their_items(void **state UNUSED)
+{
+	static const char *const both[] = { "LateException,IOException", "Shop.*, system.io*",
+					    "*Late*|*IO*", "LateException;IOException;" };
+	struct selector selector = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(both); i++)
+		assert_int_equal(sum(replay((struct replay_options){ .exception_type = both[i] }),
+				     "\"exception_count\":"),
+				 2000);
+	assert_true(exception_type__matches("A,Map<K, V>,B[,]", "Shop.Map<K, V>"));
+	assert_true(exception_type__matches("A,Map<K, V>,B[,]", "B[,]"));
+	assert_false(exception_type__matches("Map<K,*>", "List<V>"));
+
+	selector__add(&selector, SELECT_NAME, "job.dll, sh*");
+	assert_int_equal(recordings__count(replay((struct replay_options){ .selector = &selector }),
+					   "\"event\":\"process\""),
+			 2);
+	selector__free(&selector);
 }
 
 static void empty_range_is_refused(void **state UNUSED)
@@ -213,6 +264,8 @@ int main(void)
 		cmocka_unit_test(totals_follow_the_range),
 		cmocka_unit_test(range_holds_the_processes_alive_in_it),
 		cmocka_unit_test(times_can_be_written_many_ways),
+		cmocka_unit_test(a_bound_is_never_ignored_in_silence),
+		cmocka_unit_test(lists_select_each_of_their_items),
 		cmocka_unit_test(empty_range_is_refused),
 	};
 

@@ -456,10 +456,28 @@ static void test_any_keys_at_any_size(void **state)
 
 #define rig_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
+static void test_trouble_and_ports_outlast_lesser_columns(void **state)
+{
+	struct rig *rig = *state;
+	struct process *process = rig->story.process;
+
+	process__set_text(&process->ports, "8080,8443");
+	process__set_text(&process->user, "app");
+	process__set_text(&process->container, "checkout-container");
+	process__set_text(&process->pod, "checkout-5d8f7c9b6d-x2k4q");
+	story__tick(&rig->story);
+	for (int width = 80; width <= 250; width++) {
+		draw(rig, width, 24);
+		if (!strstr(rig->text, "TROUBLE") || !strstr(rig->text, "PORTS"))
+			fail_msg("at %d columns:\n%s", width, rig->text);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_numbers),
+		rig_test(test_trouble_and_ports_outlast_lesser_columns),
 		cmocka_unit_test(test_a_pane_is_bounded_and_exact),
 		rig_test(test_trouble_is_what_triage_finds_and_ends_with_it),
 		rig_test(test_a_starved_pool_shows_without_thread_snapshots),

@@ -30,6 +30,7 @@ struct profile *profile__new(struct profile_options options)
 	struct profile *profile = xcalloc(1, sizeof(*profile));
 
 	profile->options = options;
+	profile->totals.rows = options.rows;
 	profile->totals.measure = &profile_measures[options.kind];
 	profile->bins = bins__make(
 		(struct bin_layout){ columns, options.stack_limit ?: PROFILE_STACK_LIMIT });

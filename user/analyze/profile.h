@@ -61,6 +61,7 @@ struct profile_options {
 	bool plumbing;	    /* keep stacks whole, and not as stack__as_written() has them */
 	size_t stack_limit; /* 0 for PROFILE_STACK_LIMIT */
 	bool lines;	    /* name each frame with its line, as stack__spell_lines() does */
+	size_t rows;	    /* of each table in text; 0 for the usual numbers */
 };
 
 struct profile_totals {
@@ -68,6 +69,7 @@ struct profile_totals {
 	int64_t count, weight;
 	int64_t start, end; /* 0 before the first event */
 	int64_t sample_hz;  /* 0 if unknown */
+	size_t rows;	    /* as in the options */
 };
 
 struct profile_row {

@@ -13,6 +13,7 @@
 #include "user/capture/runtimes.h"
 #include "user/heap/look.h"
 #include "user/proc/neighbours.h"
+#include "user/proc/ports.h"
 #include "user/proc/thread_ids.h"
 
 struct clrbpf_bpf;
@@ -62,6 +63,7 @@ struct target {
 	uint32_t looked_subjects;	    /* those of which it has had a look since then */
 	bool has_used_burst;
 	bool seemed_gone;
+	struct ports_schedule ports;
 
 	/* Made when first needed. */
 	struct managed_names *names;

@@ -61,7 +61,16 @@ void target__announce(const struct target *target)
 
 void target__refresh(struct target *target)
 {
-	if (scanner__refresh(target->capture->scanner, target->process))
+	struct scanner *scanner = target->capture->scanner;
+	struct process *process = target->process;
+	bool changed = scanner__refresh(scanner, process);
+
+	/* Only the commands that count resource use show ports as time goes on. */
+	if (target->usage &&
+	    ports_schedule__is_due(&target->ports, target->pid, clock__wall() - process->started,
+				   clock__monotonic()))
+		changed |= scanner__refresh_ports(scanner, process);
+	if (changed)
 		target__announce(target);
 }
 

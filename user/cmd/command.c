@@ -8,10 +8,13 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "user/cmd/advice.h"
 
 void command__parse(const struct argp *argp, int argc, char **argv, void *input)
 {
 	argp_err_exit_status = STATUS_BAD_USAGE;
+	if (advice__on_options(argp, argc, argv))
+		exit(STATUS_BAD_USAGE);
 	/* In order, so that a parser can tell what stands before "--" from what follows it. */
 	if (argp_parse(argp, argc, argv, ARGP_IN_ORDER, NULL, input))
 		exit(STATUS_BAD_USAGE);
@@ -32,7 +35,11 @@ int64_t option__duration(struct argp_state *state, const char *name, const char 
 	int64_t ns = 0;
 
 	if (units__parse_duration(text, bare_ns, &ns))
-		option__refuse(state, name, text, "expected a duration, such as 500ms, 1.5s or 2m");
+		option__refuse(
+			state, name, text,
+			strchr(text, ':') && strchr(text, ':') == strrchr(text, ':')
+				? "that could be hours or minutes; write hh:mm:ss, or 1m30s"
+				: "expected a duration, such as 500ms, 1.5s, 2m or 00:02:00");
 	return ns;
 }
 
@@ -78,4 +85,9 @@ double option__percent(struct argp_state *state, const char *name, const char *t
 		option__refuse(state, name, text,
 			       "expected a percentage of one core, such as 5 or 0.5%");
 	return percent;
+}
+
+bool option__is_number(const char *text)
+{
+	return !text[strspn(text, "0123456789+-. ")];
 }

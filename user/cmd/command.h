@@ -37,6 +37,7 @@ int64_t option__int(struct argp_state *state, const char *name, const char *text
 		    int64_t max);
 /* Of one core: "5", "0.5" or "5%". */
 double option__percent(struct argp_state *state, const char *name, const char *text);
+bool option__is_number(const char *text);
 /* Reports that @text is no good for the option @name, because of @problem, and exits. */
 void option__refuse(struct argp_state *state, const char *name, const char *text,
 		    const char *problem);

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "user/cmd/advice.h"
 
 #define PROFILE_FORMATS "text, folded, html, pprof or speedscope"
 
@@ -128,7 +129,10 @@ const struct profile_format *destination__profile_format(const struct destinatio
 	const struct profile_format *format =
 		name ? profile_format__named(name) : profile_format__for_path(path);
 
-	if (!format && name)
+	if (!format && advice__for_format(name, path))
+		log__error("%s '%s': %s. --format takes " PROFILE_FORMATS ".",
+			   name ? "--format" : "-o", name ?: path, advice__for_format(name, path));
+	else if (!format && name)
 		log__error("--format '%s': expected " PROFILE_FORMATS ".", name);
 	else if (!format && output__is_stream(path))
 		return &profile_formats[0];

@@ -9,7 +9,7 @@ enum {
 };
 
 static const struct argp_option exception_flags[] = {
-	{ "type", KEY_TYPE, "GLOB", 0,
+	{ "type", KEY_TYPE, "GLOB[,GLOB]", 0,
 	  "Show and count only these types, with or without namespace" },
 	{ 0 },
 };
@@ -21,8 +21,7 @@ static error_t parse_exceptions(int key, char *text, struct argp_state *state)
 	if (key == ARGP_KEY_INIT)
 		state->child_inputs[0] = options;
 	else if (key == KEY_TYPE && options->session.capture.exception_type)
-		argp_error(state,
-			   "--type can be given once; a glob such as '*Timeout*' matches several");
+		argp_error(state, "--type can be given once; for several, write A,B or a glob");
 	else if (key == KEY_TYPE && !*text)
 		option__refuse(state, "--type", text, "expected a name or a glob");
 	else if (key == KEY_TYPE)

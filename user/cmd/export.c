@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "user/analyze/losses.h"
+#include "user/cmd/advice.h"
 #include "user/cmd/destination.h"
 #include "user/cmd/frame_options.h"
 #include "user/cmd/recording_input.h"
@@ -59,22 +60,25 @@ static uint64_t parse_kinds(struct argp_state *state, char *list)
 {
 	uint64_t kinds = 0;
 
-	for (char *name; (name = strsep(&list, ","));)
-		kinds |= parse_kind(state, name + strspn(name, " "));
-	return kinds;
+	for (char *name; (name = strtok_r(list, ", ", &list));)
+		kinds |= parse_kind(state, name);
+	return kinds ?: parse_kind(state, "");
 }
 
 static void choose_format(struct argp_state *state, struct export_options *options)
 {
 	const char *name = options->destination.format_name,
 		   *path = options->destination.path ?: "";
+	const char *advice = advice__for_format(name, path);
 
 	options->event_format = event_format__find(name, path);
 	if (name && !options->event_format && !profile_format__named(name))
-		option__refuse(state, "--format", name, "expected " FORMATS);
+		argp_error(state, "--format '%s': expected " FORMATS "%s%s", name,
+			   advice ? "; " : "", advice ?: "");
 	if (!name && !options->event_format && !profile_format__for_path(path))
 		argp_error(state,
-			   "add --format " FORMATS ", or -o with an extension that names one");
+			   "add --format " FORMATS ", or -o with an extension that names one%s%s",
+			   advice ? "; " : "", advice ?: "");
 	if (options->event_format && options->chose_profile)
 		argp_error(state, "%s holds events, not a profile: choose them with --event",
 			   options->event_format->name);
@@ -94,7 +98,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		state->child_inputs[2] = &options->profile.plumbing;
 		return 0;
 	case OPTION_FORMAT:
-		options->destination.format_name = arg;
+		/* dotnet-trace's name for the format that Perfetto reads. */
+		options->destination.format_name = strcasecmp(arg, "chromium") ? arg : "perfetto";
 		return 0;
 	case OPTION_PROFILE:
 		options->profile.kind = parse_profile(state, arg);

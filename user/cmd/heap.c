@@ -36,7 +36,7 @@ enum {
 };
 
 static const struct argp_option heap_flags[] = {
-	{ "type", KEY_TYPE, "GLOB", 0, "Show who holds these types, by full or short name" },
+	{ "type", KEY_TYPE, "GLOB[,GLOB]", 0, "Show who holds these types, by full or short name" },
 	{ "top", KEY_TOP, "N", 0, "Rows in each table (default 10)" },
 	{ "growth", KEY_GROWTH, NULL, 0,
 	  "Show what grew: from a recording's first look to its last, or else as -d 30s does" },
@@ -86,6 +86,9 @@ static error_t parse_heap(int key, char *text, struct argp_state *state)
 	case KEY_TYPE:
 		if (!*text)
 			option__refuse(state, "--type", text, "expected a name, such as Order");
+		if (run->only_type)
+			argp_error(state,
+				   "--type can be given once; for several, write A,B or a glob");
 		run->only_type = text;
 		return 0;
 	case KEY_TOP:

@@ -2,11 +2,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "user/cmd/destination.h"
 #include "user/cmd/frame_options.h"
 #include "user/cmd/session.h"
 
 #define HZ_LIMIT 10000
+#define ROW_LIMIT 100000
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
 #define CLEAR_LINE "\r\033[K"
 
@@ -15,6 +17,7 @@ enum {
 	OPTION_WALL,
 	OPTION_IDLE,
 	OPTION_REQUESTS,
+	OPTION_TOP,
 };
 
 struct profile_run {
@@ -64,6 +67,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case OPTION_REQUESTS:
 		choose_kind(state, &run->options, PROFILE_REQUESTS);
 		return 0;
+	case OPTION_TOP:
+		run->options.rows = option__int(state, "--top", arg, 1, ROW_LIMIT);
+		return 0;
 	case OPTION_IDLE:
 		run->options.idle = true;
 		return 0;
@@ -79,6 +85,7 @@ static const struct argp_option options[] = {
 	{ "requests", OPTION_REQUESTS, NULL, 0,
 	  "Time of HTTP requests by route, across awaits (19 samples a second, or -F)" },
 	{ "idle", OPTION_IDLE, NULL, 0, "Include pool and runtime threads that wait for work" },
+	{ "top", OPTION_TOP, "N", 0, "Rows in each table of text (default 10 or 20)" },
 	{},
 };
 
@@ -145,6 +152,8 @@ static int run_profile(int argc, char **argv)
 	format = destination__profile_format(&run.destination);
 	if (!format)
 		goto out;
+	if (run.options.rows && format != &profile_formats[0])
+		log__warn("--top is for text: %s holds every method.", format->name);
 	status = STATUS_FAILED;
 	if (!destination__check(&run.destination, run.session.replay.path))
 		goto out;

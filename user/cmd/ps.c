@@ -20,13 +20,14 @@ enum column {
 	COLUMN_RUNTIME,
 	COLUMN_GC,
 	COLUMN_MEMORY,
+	COLUMN_PORTS,
 	COLUMN_TRACEABLE,
 	COLUMN_COUNT,
 };
 
 static const char *const headings[COLUMN_COUNT] = {
-	"PID",	"NAME",	   "USER", "CONTAINER", "NAMESPACE/POD",
-	"UNIT", "RUNTIME", "GC",   "MEMORY",	"TRACEABLE",
+	"PID",	   "NAME", "USER",   "CONTAINER", "NAMESPACE/POD", "UNIT",
+	"RUNTIME", "GC",   "MEMORY", "PORTS",	  "TRACEABLE",
 };
 
 /* A cell is NULL where there is nothing to say. */
@@ -53,6 +54,7 @@ static struct row make_row(const struct process *process)
 		xstrdup(process->runtime),
 		xstrdup(enum__name(gc_mode_names, process->gc_mode)),
 		xstrdup(units__bytes(process->rss_bytes).text),
+		xstrdup(process->ports),
 		process->traceable == true ? xstrdup("yes") : xasprintf("no: %s", process->reason),
 	} };
 }

@@ -6,8 +6,10 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "user/cmd/advice.h"
 #include "user/cmd/named_interest.h"
 #include "user/cmd/session.h"
+#include "user/export/format.h"
 
 #define OPTIONAL_SUBJECTS                                                                          \
 	(SUBJECT_JIT | SUBJECT_EXCEPTIONS | SUBJECT_LOCKS | SUBJECT_CPU | SUBJECT_PAUSES)
@@ -113,6 +115,10 @@ static error_t parse(int key, char *text, struct argp_state *state)
 			option__refuse(state, "-o", text,
 				       "a recording is binary: redirect stdout, and give kubectl "
 				       "or ssh no -t");
+		if (advice__for_format(NULL, text) || profile_format__for_path(text))
+			log__warn(
+				"a recording is in clrbpf's own format, whatever its name. 'clrbpf "
+				"export' converts it.");
 		output->path = text;
 		return 0;
 	case KEY_FORCE:

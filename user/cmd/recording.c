@@ -1,5 +1,6 @@
 #include "user/cmd/recording.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,7 +29,14 @@ static const struct argp_option replay_flags[] = {
 static void parse_moment(struct argp_state *state, const char *name, const char *text,
 			 struct moment *moment)
 {
-	if (moment__parse(moment, text))
+	int err;
+
+	if (moment->kind)
+		option__refuse(state, name, text, "it is given twice, and there is only one range");
+	err = moment__parse(moment, text);
+	if (err == -EDOM)
+		option__refuse(state, name, text, "that month has no such day");
+	if (err)
 		option__refuse(state, name, text,
 			       "expected 30s, -30s (before the end), 09:30:05 or "
 			       "2026-01-31T09:30:05Z");

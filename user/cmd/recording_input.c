@@ -1,5 +1,6 @@
 #include "user/cmd/recording_input.h"
 
+#include "user/cmd/advice.h"
 #include "user/cmd/line_options.h"
 
 enum {
@@ -21,9 +22,10 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_ARG:
 		if (replay->path)
-			option__refuse(
-				state, "FILE", arg,
-				"only one recording is expected here; put -o before an output");
+			option__refuse(state, "FILE", arg,
+				       advice__for_verb(arg)
+					       ?: "only one recording is expected here; put -o "
+						  "before an output");
 		replay->path = arg;
 		return 0;
 	case OPTION_NO_MESSAGES:

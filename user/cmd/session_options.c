@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "user/cmd/advice.h"
 #include "user/cmd/line_options.h"
 #include "user/cmd/session.h"
 
@@ -20,11 +21,13 @@ enum {
 };
 
 static const struct argp_option selector_options[] = {
-	{ .doc = "Which processes (each selector may be repeated):", .group = 10 },
+	{ .doc = "Which processes (each selector may be repeated, or be a list A,B):",
+	  .group = 10 },
 	{ "all", KEY_ALL, NULL, 0, "Every .NET process, later ones too (the default)" },
 	{ "pid", 'p', "PID[,PID]", 0, "These processes" },
 	{ "process-id", 0, NULL, OPTION_ALIAS },
-	{ "name", KEY_SELECTOR + SELECT_NAME, "GLOB", 0, "By app name" },
+	{ "name", KEY_SELECTOR + SELECT_NAME, "GLOB", 0, "By app name; -n GLOB is the same" },
+	{ NULL, 'n', "GLOB", OPTION_HIDDEN }, /* top has a -n of its own */
 	{ "pod", KEY_SELECTOR + SELECT_POD, "[NAMESPACE/]GLOB", 0, "By Kubernetes pod" },
 	{ "container", KEY_SELECTOR + SELECT_CONTAINER, "ID|NAME", 0, "By container" },
 	{ "unit", KEY_SELECTOR + SELECT_UNIT, "NAME", 0, "By systemd unit" },
@@ -57,6 +60,13 @@ static error_t parse_selector(int key, char *text, struct argp_state *state)
 	case 'p':
 		add_selector(state, SELECT_PID, text);
 		return 0;
+	case 'n':
+		if (option__is_number(text))
+			option__refuse(state, "-n", text,
+				       "expected an app's name. -p takes a process id, and --top a "
+				       "number of rows; for a name of digits, use --name");
+		add_selector(state, SELECT_NAME, text);
+		return 0;
 	case KEY_ALL:
 		options->all = true;
 		return 0;
@@ -77,7 +87,7 @@ const struct argp selector_argp = { selector_options, parse_selector };
 
 static const struct argp_option session_options[] = {
 	{ .doc = "Tracing (or end with '-- COMMAND...' to start and trace that):", .group = 11 },
-	{ "duration", 'd', "DURATION", 0, "Stop after this long: 500ms, 10s, 2m" },
+	{ "duration", 'd', "DURATION", 0, "Stop after this long: 500ms, 10s, 2m, 00:02:00" },
 	{ "no-write", KEY_NO_WRITE, NULL, 0,
 	  "Write nothing to any target, and say what that hides" },
 	{ "no-messages", KEY_NO_MESSAGES, NULL, 0, "Leave out exception messages" },
@@ -89,6 +99,8 @@ static const struct argp_option session_options[] = {
 
 static const char *advice_for_argument(const char *text)
 {
+	if (advice__for_verb(text))
+		return advice__for_verb(text);
 	if (text__ends_with(text, ".clrbpf"))
 		return access(text, F_OK) == 0 ? "put -i before a recording to read"
 					       : "put -i before a recording to read, or -o before "

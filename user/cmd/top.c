@@ -31,9 +31,11 @@ struct top {
 
 static const struct argp_option options[] = {
 	{ "batch", 'b', NULL, 0, "Print frames as plain text, as into a pipe" },
-	{ "iterations", 'n', "N", 0, "Print N frames and stop; implies --batch" },
+	{ "iterations", 'n', "N", 0,
+	  "Print N frames and stop; implies --batch. With a name for N, it is --name" },
 	{ "interval", OPTION_INTERVAL, "DURATION", 0,
 	  "Time between frames, 1s to 60s (default 1s)" },
+	{ "refresh-interval", 0, NULL, OPTION_ALIAS },
 	{ "sort", OPTION_SORT, "COLUMN", 0, "Sort by a column, such as cpu, mem, gc% or exc" },
 	{ 0 },
 };
@@ -65,6 +67,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		top->is_batch = true;
 		return 0;
 	case 'n':
+		if (!option__is_number(text)) {
+			selector__add(&top->session.selector, SELECT_NAME, text);
+			return 0;
+		}
 		top->is_batch = true;
 		top->frame_limit = option__int(state, "-n", text, 1, INT32_MAX);
 		return 0;

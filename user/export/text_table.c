@@ -21,6 +21,7 @@ struct table {
 	FILE *out;
 	const struct profile_measure *measure;
 	int64_t whole;
+	size_t rows; /* 0 for each table's usual number */
 	profile_methods methods;
 };
 
@@ -43,6 +44,7 @@ static void print_methods(const struct table *table, const char *heading, size_t
 {
 	size_t count = 0;
 
+	limit = table->rows ?: limit;
 	vec_for_each(method, &table->methods) {
 		if (!wanted(method) || count++ >= limit)
 			continue;
@@ -96,13 +98,13 @@ static void print_blamed(const struct table *table)
 {
 	bool is_growth = table->measure == &profile_measures[PROFILE_UNMANAGED];
 	int64_t unblamed = table->whole;
-	size_t count = 0;
+	size_t count = 0, limit = table->rows ?: CALLERS_SHOWN;
 
 	vec_for_each(method, &table->methods) {
 		if (!method->blamed || !(is_growth || is_app(method)))
 			continue;
 		unblamed -= method->blamed;
-		if (count++ >= CALLERS_SHOWN)
+		if (count++ >= limit)
 			continue;
 		if (count == 1)
 			fprintf(table->out, "\n%16s  %16s  %s\n", is_growth ? "GROWTH" : "OWN",
@@ -115,7 +117,7 @@ static void print_blamed(const struct table *table)
 				100.0 * (double)method->hot_line_weight / (double)method->blamed);
 		fputc('\n', table->out);
 	}
-	print_more(table, count, CALLERS_SHOWN);
+	print_more(table, count, limit);
 	if (count && unblamed > 0) {
 		print_weight(table, unblamed);
 		fprintf(table->out, "%18s(no method of the app)\n", "");
@@ -159,6 +161,7 @@ static void print_routes(const struct table *table, const struct profile *profil
 			 const struct process *process)
 {
 	profile_rows rows = profile__rows(profile);
+	size_t limit = table->rows ?: ROUTES_SHOWN;
 	struct tally routes = { 0 };
 
 	vec_for_each(row, &rows)
@@ -170,7 +173,7 @@ static void print_routes(const struct table *table, const struct profile *profil
 					.name = row->stack->frames[row->stack->depth - 1]->name },
 				row->weight);
 	tally__sort(&routes);
-	for (size_t i = 0; i < MIN(routes.entries.count, ROUTES_SHOWN); i++) {
+	for (size_t i = 0; i < MIN(routes.entries.count, limit); i++) {
 		const struct tally_entry *route = tally__at(&routes, i);
 
 		fputc('\n', table->out);
@@ -179,15 +182,16 @@ static void print_routes(const struct table *table, const struct profile *profil
 		fputc('\n', table->out);
 		print_waits(*table, &rows, route);
 	}
-	if (routes.entries.count > ROUTES_SHOWN)
-		fprintf(table->out, "\n(%zu more routes)\n", routes.entries.count - ROUTES_SHOWN);
+	if (routes.entries.count > limit)
+		fprintf(table->out, "\n(%zu more routes)\n", routes.entries.count - limit);
 	tally__free(&routes);
 	vec__free(&rows);
 }
 
 static void print_section(const struct profile *profile, const struct section *section, FILE *out)
 {
-	struct table table = { out, profile__totals(profile)->measure, section->weight };
+	struct table table = { out, profile__totals(profile)->measure, section->weight,
+			       profile__totals(profile)->rows };
 	char label[PROFILE_LABEL_SIZE];
 
 	fputc('\n', out);

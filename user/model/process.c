@@ -23,6 +23,9 @@ static const struct field fields[] = {
 	{ "rss_bytes", FIELD_INT, AT(rss_bytes), "resident memory when it was looked at" },
 	{ "traceable", FIELD_BOOL, AT(traceable), "whether its runtime's events can be traced" },
 	{ "reason", FIELD_TEXT, AT(reason), "why not" },
+	{ "ports", FIELD_TEXT, AT(ports),
+	  "TCP ports on which it was last seen to listen, in its own network namespace, as in "
+	  "`80,443`" },
 };
 
 const struct schema process_schema = {

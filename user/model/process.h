@@ -31,6 +31,7 @@ struct process {
 	int64_t rss_bytes;
 	int64_t traceable;
 	const char *reason;
+	const char *ports;
 };
 
 /* Every field but @pid and @name, which each event about the process has. */

@@ -1,9 +1,9 @@
 #include "user/model/selector.h"
 
-#include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
 
+#include "base/globs.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -43,15 +43,10 @@ static char *normal_cgroup(const char *path)
 	return xasprintf("%s%.*s", length ? "/" : "", (int)length, path);
 }
 
-const char *selector__add(struct selector *selector, enum selector_key key, const char *text)
+static void add_pattern(struct selector *selector, enum selector_key key, const char *text)
 {
 	const char *scheme = strstr(text, "://");
 	char *pattern;
-
-	if (key == SELECT_PID)
-		return add_pids(selector, text);
-	if (!*text)
-		return "it is empty";
 
 	if (key == SELECT_CGROUP)
 		pattern = normal_cgroup(text);
@@ -60,6 +55,22 @@ const char *selector__add(struct selector *selector, enum selector_key key, cons
 	else
 		pattern = xstrdup(text);
 	vec__push(&selector->terms, (struct selector_term){ .key = key, .pattern = pattern });
+}
+
+const char *selector__add(struct selector *selector, enum selector_key key, const char *text)
+{
+	char item[GLOB_SIZE];
+
+	if (key == SELECT_PID)
+		return add_pids(selector, text);
+	if (!*text)
+		return "it is empty";
+
+	/* A name can have a comma in it, so the whole counts too. */
+	add_pattern(selector, key, text);
+	for (const char *rest = text; globs__next(&rest, item);)
+		if (!text__equal(item, text))
+			add_pattern(selector, key, item);
 	return NULL;
 }
 
@@ -70,16 +81,11 @@ void selector__free(struct selector *selector)
 	vec__free(&selector->terms);
 }
 
-static bool glob_matches(const char *pattern, const char *text)
-{
-	return text && (strcmp(pattern, text) == 0 || fnmatch(pattern, text, FNM_CASEFOLD) == 0);
-}
-
 /* Matches when the pattern is @text with @joint and @tail added. */
 static bool joined_matches(const char *pattern, const char *text, char joint, const char *tail)
 {
 	char *joined = text && tail ? xasprintf("%s%c%s", text, joint, tail) : NULL;
-	bool matches = glob_matches(pattern, joined);
+	bool matches = glob__matches(pattern, joined);
 
 	free(joined);
 	return matches;
@@ -88,7 +94,7 @@ static bool joined_matches(const char *pattern, const char *text, char joint, co
 static bool unit_matches(const char *pattern, const char *unit)
 {
 	char *as_service = xasprintf("%s.service", pattern);
-	bool matches = glob_matches(pattern, unit) || glob_matches(as_service, unit);
+	bool matches = glob__matches(pattern, unit) || glob__matches(as_service, unit);
 
 	free(as_service);
 	return matches;
@@ -108,15 +114,15 @@ static bool term_matches(const struct selector_term *term, const struct process 
 	case SELECT_PID:
 		return term->pid == process->pid;
 	case SELECT_NAME:
-		return glob_matches(pattern, process->name) ||
+		return glob__matches(pattern, process->name) ||
 		       (text__ends_with(pattern, ".dll") &&
 			joined_matches(pattern, process->name, '.', "dll"));
 	case SELECT_POD:
 		if (strchr(pattern, '/'))
 			return joined_matches(pattern, process->namespace, '/', process->pod);
-		return glob_matches(pattern, process->pod);
+		return glob__matches(pattern, process->pod);
 	case SELECT_CONTAINER:
-		return glob_matches(pattern, process->container) ||
+		return glob__matches(pattern, process->container) ||
 		       (process->container_id && strlen(pattern) >= SHORTEST_ID_PREFIX &&
 			text__starts_with(process->container_id, pattern));
 	case SELECT_UNIT:
@@ -160,5 +166,5 @@ bool exception_type__matches(const char *glob, const char *type)
 {
 	const char *dot = type ? memrchr(type, '.', strcspn(type, "[`")) : NULL;
 
-	return !glob || glob_matches(glob, type) || (dot && glob_matches(glob, dot + 1));
+	return !glob || globs__match(glob, type) || (dot && globs__match(glob, dot + 1));
 }

@@ -108,6 +108,15 @@ static void describe_runtime(struct process *process, const struct runtime_mappi
 		process->traceable = false;
 }
 
+bool scanner__refresh_ports(struct scanner *scanner, struct process *process)
+{
+	char *ports = ports__find(&scanner->listeners, (pid_t)process->pid);
+	bool changed = learn(&process->ports, ports ?: "");
+
+	free(ports);
+	return changed;
+}
+
 struct process *scanner__describe(struct scanner *scanner, uint32_t id, pid_t pid,
 				  const struct runtime_mapping *runtime)
 {
@@ -136,6 +145,7 @@ struct process *scanner__describe(struct scanner *scanner, uint32_t id, pid_t pi
 	describe_runtime(process, runtime);
 	describe_user(process, &scanner->host, proc_fd);
 	describe_container(process, &scanner->host);
+	scanner__refresh_ports(scanner, process);
 out:
 	free(name);
 	free(cgroups);

@@ -46,6 +46,7 @@ void scanner__free(struct scanner *scanner)
 	while (scanner->verdicts)
 		forget_oldest(scanner);
 	host_files__close(&scanner->host);
+	socket_table__free(&scanner->listeners.table);
 	free(scanner);
 }
 

@@ -48,6 +48,8 @@ struct process *scanner__describe(struct scanner *scanner, uint32_t id, pid_t pi
  * pod. True if anything changed. Costs nothing once all is known.
  */
 bool scanner__refresh(struct scanner *scanner, struct process *process);
+/* True if they changed. Those that it last had stay when it closes them all, as before it exits. */
+bool scanner__refresh_ports(struct scanner *scanner, struct process *process);
 /* True while the names of its container and pod may yet turn up, and a selector match it. */
 bool scanner__awaits_names(const struct process *process);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/proc/host_files.h"
+#include "user/proc/ports.h"
 #include "user/proc/scan.h"
 
 struct verdict;
@@ -9,4 +10,5 @@ struct verdict;
 struct scanner {
 	struct verdict *verdicts; /* by file, oldest first */
 	struct host_files host;
+	struct listeners listeners;
 };

@@ -73,13 +73,17 @@ static void add_rows(struct socket_table *table, const char *name)
 		close_fd(&fd);
 		return;
 	}
-	while (table->rows.count < ROW_LIMIT && fgets(line, sizeof(line), file))
-		if (socket_row__parse(&row, line))
-			vec__push(&table->rows, row);
+	while (table->rows.count < ROW_LIMIT && fgets(line, sizeof(line), file)) {
+		if (!socket_row__parse(&row, line))
+			continue;
+		if (table->only_listeners && !row.is_listening)
+			break; /* the kernel lists those first */
+		vec__push(&table->rows, row);
+	}
 	fclose(file);
 }
 
-static void read_tables(struct socket_table *table)
+void socket_table__read(struct socket_table *table)
 {
 	uint8_t listened[(UINT16_MAX + 1) / NBBY] = { 0 };
 	int64_t cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID);
@@ -100,33 +104,40 @@ static void read_tables(struct socket_table *table)
 
 const struct socket_row *socket_table__find_listener(struct socket_table *table, uint16_t port)
 {
-	read_tables(table);
+	socket_table__read(table);
 	vec_for_each(row, &table->rows)
 		if (row->is_listening && row->local_port == port)
 			return row;
 	return NULL;
 }
 
-static const struct socket_row *find_inode(const struct socket_table *table, uint64_t inode)
+const struct socket_row *socket_table__find_inode(const struct socket_table *table, uint64_t inode)
 {
 	return table->rows.count ? bsearch(&inode, table->rows.items, table->rows.count,
 					   sizeof(struct socket_row), compare_u64)
 				 : NULL;
 }
 
-const struct socket_row *socket_table__find(struct socket_table *table, int fd)
+uint64_t socket_table__inode(pid_t pid, int fd)
 {
 	char path[64], link[64] = "";
-	uint64_t inode;
 
-	snprintf(path, sizeof(path), "/proc/%d/fd/%d", table->pid, fd);
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", pid, fd);
 	if (readlink(path, link, sizeof(link) - 1) < 0 || !text__starts_with(link, SOCKET_LINK))
+		return 0;
+	return strtoull(link + strlen(SOCKET_LINK), NULL, 10);
+}
+
+const struct socket_row *socket_table__find(struct socket_table *table, int fd)
+{
+	uint64_t inode = socket_table__inode(table->pid, fd);
+
+	if (!inode)
 		return NULL;
-	inode = strtoull(link + strlen(SOCKET_LINK), NULL, 10);
-	if (!find_inode(table, inode) && !table->is_current &&
+	if (!socket_table__find_inode(table, inode) && !table->is_current &&
 	    clock__monotonic() - table->read_at > table->read_ns * COST_FACTOR)
-		read_tables(table);
-	return find_inode(table, inode);
+		socket_table__read(table);
+	return socket_table__find_inode(table, inode);
 }
 
 void socket_table__free(struct socket_table *table)

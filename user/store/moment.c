@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #define SECONDS_PER_DAY 86400LL
@@ -38,27 +39,66 @@ static int parse_zone(struct moment *moment, const char *text)
 	return text && !*text ? 0 : -EINVAL;
 }
 
-static int parse_time(struct moment *moment, const char *text)
+/* Returns what follows AM or PM, or @text if it has neither. */
+static const char *parse_half_day(const char *text, int64_t *ns)
 {
-	struct tm date = { 0 };
-	const char *rest = strptime(text, "%Y-%m-%d", &date);
+	const int64_t hour_ns = 3600 * NS_PER_SEC;
+	const char *word = text + strspn(text, " ");
+	bool is_late = !strncasecmp(word, "pm", 2);
 
-	moment->kind = rest ? MOMENT_ABSOLUTE : MOMENT_TIME_OF_DAY;
-	if (rest && (date.tm_year < 70 || date.tm_year > LAST_YEAR - 1900))
+	if ((!is_late && strncasecmp(word, "am", 2) != 0) || *ns < hour_ns || *ns >= 13 * hour_ns)
+		return text;
+	*ns = *ns % (12 * hour_ns) + (is_late ? 12 * hour_ns : 0);
+	return word + 2;
+}
+
+static int parse_time_of_day(struct moment *moment, const char *text)
+{
+	const char *rest = parse_clock(text, &moment->ns);
+
+	moment->kind = MOMENT_TIME_OF_DAY;
+	moment->may_be_offset = rest && !*rest && strchr(text, ':') != strrchr(text, ':');
+	return rest ? parse_zone(moment, parse_half_day(rest, &moment->ns)) : -EINVAL;
+}
+
+/* @text follows the date. A date alone is its midnight. */
+static int parse_absolute(struct moment *moment, struct tm date, const char *text)
+{
+	int day = date.tm_mday, err;
+	time_t midnight;
+
+	if (date.tm_year < 70 || date.tm_year > LAST_YEAR - 1900 || isdigit((unsigned char)*text))
 		return -EINVAL;
-	rest = parse_clock(rest ? rest + strspn(rest, "Tt _") : text, &moment->ns);
-	if (moment->kind == MOMENT_ABSOLUTE)
-		moment->ns += timegm(&date) * NS_PER_SEC;
-	return rest ? parse_zone(moment, rest) : -EINVAL;
+	midnight = timegm(&date); /* which carries 30 February over into March */
+	if (date.tm_mday != day)
+		return -EDOM;
+	text += strspn(text, "Tt _");
+	err = *text ? parse_time_of_day(moment, text) : parse_zone(moment, text);
+	moment->kind = MOMENT_ABSOLUTE;
+	moment->ns += midnight * NS_PER_SEC;
+	return err;
 }
 
 int moment__parse(struct moment *moment, const char *text)
 {
+	struct tm date = { 0 };
+	const char *rest;
+	bool is_signed;
+
 	text += strspn(text, " ");
+	is_signed = *text == '-' || *text == '+';
+	*moment = (struct moment){ 0 };
+	rest = strptime(text, "%Y-%m-%d", &date) ?: strptime(text, "%Y/%m/%d", &date);
+	if (rest)
+		return parse_absolute(moment, date, rest);
+	if (!is_signed && parse_time_of_day(moment, text) == 0)
+		return 0;
 	*moment = (struct moment){ .kind = *text == '-' ? MOMENT_BEFORE_END : MOMENT_AFTER_START };
-	if (strchr(text, ':'))
-		return parse_time(moment, text);
-	if (units__parse_duration(text + (*text == '-' || *text == '+'), NS_PER_SEC, &moment->ns))
+	/* Unless it has a sign or starts with zeroes, 25:00:00 is more likely a slip than a
+	 * duration. */
+	if ((!is_signed && text[strspn(text, "0123456789")] == ':' &&
+	     !text__starts_with(text, "00:")) ||
+	    units__parse_duration(text + is_signed, NS_PER_SEC, &moment->ns))
 		return -EINVAL;
 	moment->ns = MIN(moment->ns, OFFSET_LIMIT_NS);
 	return 0;
@@ -95,6 +135,18 @@ static int64_t nearest_day(const struct moment *moment, int64_t start, int64_t e
 	return best;
 }
 
+bool moment__is_offset(const struct moment *moment, int64_t start, int64_t end)
+{
+	int64_t time;
+
+	if (moment->kind != MOMENT_TIME_OF_DAY || !moment->may_be_offset)
+		return false;
+	/* A time without a fraction may be that of the second in which it starts or ends. */
+	time = nearest_day(moment, start, end);
+	return (time <= start - NS_PER_SEC || time >= end + NS_PER_SEC) &&
+	       moment->ns < end - start + NS_PER_SEC;
+}
+
 int64_t moment__resolve(const struct moment *moment, int64_t start, int64_t end, int64_t otherwise)
 {
 	switch (moment->kind) {
@@ -103,7 +155,8 @@ int64_t moment__resolve(const struct moment *moment, int64_t start, int64_t end,
 	case MOMENT_BEFORE_END:
 		return end - moment->ns;
 	case MOMENT_TIME_OF_DAY:
-		return nearest_day(moment, start, end);
+		return moment__is_offset(moment, start, end) ? start + moment->ns
+							     : nearest_day(moment, start, end);
 	case MOMENT_ABSOLUTE:
 		return from_zone(moment, moment->ns);
 	default:

@@ -15,10 +15,13 @@ struct moment {
 	enum moment_kind kind;
 	int64_t ns;
 	bool local;	      /* no zone was given */
+	bool may_be_offset;   /* hh:mm:ss, which is also how .NET writes a duration */
 	int64_t zone_seconds; /* else this far east of UTC */
 };
 
-/* Returns 0 or -EINVAL. */
+/* Returns 0, -EDOM for a day that no month has, or -EINVAL. */
 int moment__parse(struct moment *moment, const char *text);
+/* Whether it is no time of day in a recording from @start to @end, but fits it as an offset. */
+bool moment__is_offset(const struct moment *moment, int64_t start, int64_t end);
 /* The time that @moment means in a recording from @start to @end, or @otherwise if it is none. */
 int64_t moment__resolve(const struct moment *moment, int64_t start, int64_t end, int64_t otherwise);

@@ -53,6 +53,13 @@ static bool check_header(const struct header *header, size_t length, const char 
 		log__error("'%s' is empty. 'clrbpf record -o FILE' makes a recording.", path);
 	else if (memcmp(header->magic, "\x1f\x8b", 2) == 0)
 		log__error("'%s' is compressed. Unpack it with gunzip first.", path);
+	else if (memcmp(header->magic, "Nettrace", 8) == 0 ||
+		 memmem(header, length, "!FastSerialization", 18) ||
+		 memcmp(header->magic, "MDMP", 4) == 0)
+		log__error("'%s' is not a clrbpf recording, but a file of Microsoft's tools, which "
+			   "only "
+			   "they read. 'clrbpf record -o FILE' makes one.",
+			   path);
 	else if (memcmp(header->magic, SQLITE_MAGIC, MIN(length, sizeof(header->magic))) != 0)
 		log__error("'%s' is not a clrbpf recording. 'clrbpf record -o FILE' makes one.",
 			   path);

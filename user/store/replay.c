@@ -84,6 +84,24 @@ static bool check_subjects(struct replay *replay)
 	return true;
 }
 
+/* Says so if a bound does not do what it may seem to. */
+static void remark_on_bound(const struct replay *replay, const char *name,
+			    const struct moment *moment, int64_t time)
+{
+	const struct recording_facts *facts = reader__facts(replay->reader);
+
+	if (moment__is_offset(moment, facts->start, facts->end))
+		log__info(
+			"%s is taken as %s after the start: the recording has no such time of day",
+			name, units__duration(moment->ns).text);
+	else if (moment->kind &&
+		 (time <= facts->start - NS_PER_SEC || time >= facts->end + NS_PER_SEC))
+		log__warn("%s cuts nothing off: it is %s, and '%s' runs for %s, from %s to %s.",
+			  name, time < facts->start ? "too early" : "too late",
+			  replay->options->path, units__duration(facts->end - facts->start).text,
+			  units__rfc3339(facts->start).text, units__rfc3339(facts->end).text);
+}
+
 static bool check_range(struct replay *replay)
 {
 	const struct replay_options *options = replay->options;
@@ -92,10 +110,6 @@ static bool check_range(struct replay *replay)
 
 	replay->from = moment__resolve(&options->from, start, end, INT64_MIN);
 	replay->to = moment__resolve(&options->to, start, end, INT64_MAX);
-	if (replay->from >= replay->to) {
-		log__error("--from must come before --to.");
-		return false;
-	}
 	if (replay->from > end || replay->to <= start) {
 		log__error("--from and --to leave nothing of '%s', which runs for %s, from %s to "
 			   "%s.",
@@ -103,6 +117,12 @@ static bool check_range(struct replay *replay)
 			   units__rfc3339(start).text, units__rfc3339(end).text);
 		return false;
 	}
+	if (replay->from >= replay->to) {
+		log__error("--from must come before --to.");
+		return false;
+	}
+	remark_on_bound(replay, "--from", &options->from, replay->from);
+	remark_on_bound(replay, "--to", &options->to, replay->to);
 	if (options->duration_ns && options->duration_ns < end - MAX(replay->from, start))
 		replay->to = MIN(replay->to, MAX(replay->from, start) + options->duration_ns);
 	/* What was under way at the start, or came in while tracing stopped, belongs to it too. */

@@ -8,6 +8,7 @@ enum {
 	PID,
 	FLAG,
 	APP,
+	PORTS,
 	USER,
 	CONTAINER,
 	POD,
@@ -49,6 +50,7 @@ static const struct column columns[PROCESS_COLUMNS] = {
 	[PID] = { "PID", UNIT_ID, 5, 0, "process id, as clrbpf sees it", COLUMN_RISING, "pid", 'N' },
 	[FLAG] = { "!", UNIT_COUNT, 1, 0, "trouble: * a warning, ! an alarm; x exited, ? not traced", 0, "severity", 'T' },
 	[APP] = { "APP", UNIT_TEXT, 15, 0, "name of the app", COLUMN_NAME, "process" },
+	[PORTS] = { "PORTS", UNIT_TEXT, 11, 2, "TCP ports on which it listens", COLUMN_OPTIONAL, "ports" },
 	[USER] = { "USER", UNIT_TEXT, 8, 9, "its user", 0, "user" },
 	[CONTAINER] = { "CONTAINER", UNIT_TEXT, 12, 4, "its container", COLUMN_OPTIONAL, "container" },
 	[POD] = { "POD", UNIT_TEXT, 14, 4, "its Kubernetes pod", COLUMN_OPTIONAL | COLUMN_NAME, "pod" },
@@ -81,7 +83,7 @@ static const struct column columns[PROCESS_COLUMNS] = {
 	[TIMERS] = { "TIMERS", UNIT_COUNT, 4, 9, "active timers", COLUMN_OPTIONAL, "timers" },
 	[FINALIZER_QUEUE] = { "FINAL", UNIT_COUNT, 4, 9, "dead objects that wait for their finalizer", COLUMN_OPTIONAL, "finalizer_queue" },
 	[OPEN_FILES] = { "FILES", UNIT_COUNT, 4, 9, "open files and sockets", COLUMN_OPTIONAL, "open_files" },
-	[STATE] = { "TROUBLE", UNIT_TEXT, 12, 6, "what triage finds in the last few seconds, or why there are no figures", 0, "trouble" },
+	[STATE] = { "TROUBLE", UNIT_TEXT, 12, 1, "what triage finds in the last few seconds, or why there are no figures", 0, "trouble" },
 };
 /* clang-format on */
 
@@ -252,6 +254,7 @@ void process_table__fill(struct table *table, const struct board *board)
 
 		row->cells[PID].number = (double)process->pid;
 		row->cells[APP].text = process->name;
+		row->cells[PORTS].text = process->ports;
 		row->cells[USER].text = process->user;
 		row->cells[CONTAINER].text = process->container;
 		row->cells[POD].text = process->pod;

@@ -85,6 +85,7 @@ static void draw_facts(struct pen pen, const struct board *board, const struct w
 
 	draw_fact(&pen, ".NET", process->runtime);
 	draw_fact(&pen, "GC", enum__name(gc_mode_names, process->gc_mode));
+	draw_fact(&pen, "ports", process->ports);
 	draw_fact(&pen, "pod", pod);
 	draw_fact(&pen, "container", process->container);
 	draw_amount(&pen, "memory limit", board__figure(board, watched, FIGURE_MEMORY_LIMIT),
