@@ -107,7 +107,8 @@ class Cluster:
         server.expect(lambda: not self.attempt("sh", "-c", "sleep 1; kubectl get --raw /readyz"
                                                ).returncode, "the API server")
         common = [f"--kubeconfig={self.config}", "--leader-elect=false", "--secure-port=0"]
-        self.start("kube-controller-manager", *common, f"--root-ca-file={self.folder}/apiserver.crt",
+        self.start("kube-controller-manager", *common,
+                   f"--root-ca-file={self.folder}/apiserver.crt",
                    "--controllers=daemonset,serviceaccount,nodelifecycle,root-ca-cert-publisher")
         self.start("kube-scheduler", *common)
 
