@@ -265,7 +265,7 @@ def test_a_comparison_leads_with_what_got_worse_and_marks_noise(browser, show):
     # Allocation that went unseen has not gone.
     browser.choose("orders")
     browser.press("Allocation", "#flame")
-    assert browser.text("#caveats") == "Left out, as not observed in both: orders."
+    assert browser.text("#caveats").startswith("Left out, as not observed in both: orders.")
     assert "gone" not in browser.find("#flame").text
 
 

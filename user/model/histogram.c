@@ -36,7 +36,7 @@ static int64_t bucket_middle(size_t bucket)
 
 int64_t histogram__round(int64_t ns)
 {
-	return bucket_middle(bucket_of(ns));
+	return bucket_middle(bucket_of(MAX(ns, 0)));
 }
 
 /* The value that stands for all in a bucket. */

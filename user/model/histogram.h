@@ -14,7 +14,7 @@ struct histogram {
 	uint32_t buckets[HISTOGRAM_BUCKETS];
 };
 
-/* The middle of the bucket that @ns, which must be known, falls in. */
+/* The middle of the bucket that @ns falls in. */
 int64_t histogram__round(int64_t ns);
 
 /* An unknown value is ignored. */
