@@ -156,8 +156,12 @@ void il_code__list_calls(struct cursor il, uint32_t offset, uint32_t end,
 	}
 }
 
-static bool calls_semaphore(const struct metadata *metadata, struct instruction instruction,
-			    const char *start)
+static const char *const takes[] = { "SemaphoreSlim.Wait", "WaitHandle.WaitOne", NULL };
+static const char *const gives[] = { "SemaphoreSlim.Release", "Semaphore.Release",
+				     "Mutex.ReleaseMutex", NULL };
+
+static bool calls_any(const struct metadata *metadata, struct instruction instruction,
+		      const char *const *starts)
 {
 	char callee[METHOD_NAME_SIZE];
 	struct strbuf out = strbuf__over(callee, sizeof(callee));
@@ -165,7 +169,9 @@ static bool calls_semaphore(const struct metadata *metadata, struct instruction 
 	if (instruction.code != OP_CALL && instruction.code != OP_CALLVIRT)
 		return false;
 	add_callee(metadata, instruction.operand, &out);
-	return text__starts_with(callee, start);
+	while (*starts && !text__starts_with(callee, *starts))
+		starts++;
+	return *starts;
 }
 
 /* Whether the rest of @il releases a semaphore that it loads as one of @loads did. */
@@ -176,7 +182,7 @@ static bool releases(struct cursor il, const struct instruction loads[RECEIVER_R
 		next = read_instruction(&il);
 		for (size_t i = 0; i < RECEIVER_REACH; i++)
 			if (receiver.code && !memcmp(&receiver, &loads[i], sizeof(receiver)) &&
-			    calls_semaphore(metadata, next, "SemaphoreSlim.Release"))
+			    calls_any(metadata, next, gives))
 				return true;
 		if (next.code < OP_LDC_0 || next.code > OP_LDC)
 			receiver = next;
@@ -194,7 +200,7 @@ bool il_code__takes_permit(struct cursor il, uint32_t offset, uint32_t end,
 		bool is_within = il.at >= from;
 		struct instruction next = read_instruction(&il);
 
-		if (is_within && calls_semaphore(metadata, next, "SemaphoreSlim.Wait"))
+		if (is_within && calls_any(metadata, next, takes))
 			return releases(il, before, metadata);
 		before[count % RECEIVER_REACH] = next;
 	}

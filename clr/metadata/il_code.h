@@ -15,8 +15,8 @@ void il_code__list_calls(struct cursor il, uint32_t offset, uint32_t end,
 			 const struct metadata *metadata, struct strbuf *out);
 
 /*
- * Whether the code from @offset up to @end waits for a SemaphoreSlim that the method releases
- * further on. An @end of 0 stands for the await that suspends at @offset.
+ * Whether the code from @offset up to @end waits for a semaphore or a Mutex that the method
+ * releases further on. An @end of 0 stands for the await that suspends at @offset.
  */
 bool il_code__takes_permit(struct cursor il, uint32_t offset, uint32_t end,
 			   const struct metadata *metadata);

@@ -1,8 +1,11 @@
 """Each way of waiting too long must be the first finding, live and from its recording."""
 
+import os
 import socket
 
 import pytest
+
+from harness import wait_until
 
 FOUND = 3
 # What the first finding must be, and what its summary must hold.
@@ -12,10 +15,12 @@ TROUBLES = {
     "cctor": ("stalled", "static constructor", "Plugins.LoadAll()"),
     "exit-handler": ("stalled", "cannot exit", "FlushOnExit()"),
     "lost-permit": ("stalled", "semaphore", "ReadCache()"),
+    "lost-mutex": ("stalled", "mutex", "UpdateFile()"),
     "full-queue": ("stalled", "BlockingCollection", "QueueBatch()"),
     "held-lock": ("stalled", "Program.Ledger", "AwaitFlush()"),
     "spin-lock": ("spinning", "SpinLock", "HoldSpinLock()"),
     "lost-permit-async": ("stuck_awaits", "the semaphore Program.Gate", "ReserveAsync"),
+    "child-async": ("stuck_awaits", "child process", "ExportAsync"),
     "abandoned": ("stuck_awaits", "nobody can complete", "ConfirmAsync"),
     "full-channel": ("stuck_awaits", "room in a channel", "PublishAsync"),
     "piling-up": ("stuck_awaits", "Program.Unanswered", "AskAsync"),
@@ -26,14 +31,14 @@ TROUBLES = {
     "refused": ("slow_peer", "refuses connections"),
     "churn": ("connection_churn", "a new connection"),
 }
-HEALTHY = ["consumers", "throttled", "long-poll"]
+HEALTHY = ["consumers", "stages", "throttled", "long-poll"]
 INCIDENTS = {
     "slowdep": ("slow_peer", "takes 1.5", "GetPriceAsync"),
     "timeouts": ("slow_peer", "given up", "pricing"),
     "sockets": ("connection_churn", "a new connection", "pricing"),
     "semaphore": ("stuck_awaits", "OrderService.Reservations", "ReserveStockAsync"),
     "tcs": ("stuck_awaits", "GET orders", "WaitForFraudCheckAsync"),
-    "syncasync": ("threadpool_starvation", "GetResultCore", "OrderService."),
+    "syncasync": ("threadpool_starvation", "Tasks.Task", "OrderService."),
 }
 
 
@@ -87,3 +92,11 @@ def test_incidents_of_a_service(orders, clrbpf, tmp_path, version):
     for tracer in judge_twice(clrbpf, tmp_path / "orders.clrbpf", apps.values(), 9):
         assert misjudged(tracer, apps, INCIDENTS) == {}
         assert len(own_findings(tracer, apps["timeouts"])) == 1
+
+
+def test_one_frame_of_top_shows_a_pool_at_a_standstill(workload, clrbpf):
+    app = workload("troubles")
+    app.ask("block-pool")
+    wait_until(lambda: app.counters()["pool_threads"] > os.cpu_count(), "the pool to grow")
+    row, = clrbpf("top", "--json", "-n", 1, "-p", app.pid).events("top")
+    assert "pool" in row["trouble"].split(",")

@@ -249,6 +249,16 @@ static void wavering(struct story *story, int64_t second)
 	awaits(story, 5000 + 10 * second, on_task);
 }
 
+static void in_a_hub(struct story *story, int64_t second)
+{
+	struct event event = story__event(story, EVENT_REQUEST);
+
+	event.request = (struct request_event){ "GET", "chat", .age_ns = second * NS_PER_SEC,
+						.wait = on_task };
+	story__send(story, event, "Microsoft.AspNetCore.Http.Connections.Dispatcher.Run < " CALLER);
+	story__send(story, story__event(story, EVENT_REQUESTS), NULL);
+}
+
 static void parked_calls_are_told_from_long_polls(void **state UNUSED)
 {
 	expect_only(parked, FINDING_STUCK_AWAITS,
@@ -257,6 +267,7 @@ static void parked_calls_are_told_from_long_polls(void **state UNUSED)
 	expect_nothing(long_polls);
 	expect_nothing(long_polls_that_turn_over);
 	expect_nothing(streaming);
+	expect_nothing(in_a_hub);
 	expect_nothing(wavering);
 }
 
@@ -346,12 +357,20 @@ static void born_of_the_pool(struct story *story, int64_t second UNUSED)
 		       "clone3");
 }
 
+static void logging(struct story *story, int64_t second)
+{
+	sleeps(story, 1, second,
+	       "futex < Microsoft.Extensions.Logging.Console.ConsoleLoggerProcessor.Enqueue() < "
+	       "Shop.Cart.Total()" WORKER);
+}
+
 static void the_pool_is_judged_by_its_own_workers(void **state UNUSED)
 {
 	expect_only(
 		caught_up, FINDING_THREADPOOL_STARVATION,
 		"20.0 pool workers on average are blocked in System.Threading.Tasks.Task.Wait(), "
 		"called by Shop.Cart.Total()");
+	expect_only(logging, FINDING_THREADPOOL_STARVATION, "the console logger's full queue");
 	expect_nothing(born_of_the_pool);
 }
 

@@ -28,6 +28,7 @@ public static class Program
     static readonly List<TaskCompletionSource> Unanswered = new();
     static readonly HttpClient Http = NewClient(int.MaxValue), Narrow = NewClient(2);
     static readonly object Ledger = new();
+    static readonly Mutex FileLock = new();
     static SpinLock spinLock = new(false);
     static long number;
 
@@ -41,8 +42,9 @@ public static class Program
         Workload.On("full-queue", _ => Threads(1, QueueBatch));
         Workload.On("held-lock", _ => Threads(4, PostEntry));
         Workload.On("spin-lock", _ => Threads(4, HoldSpinLock));
-        Workload.On("pool-spin", _ => Threads(1, Trickle));
+        Workload.On("lost-mutex", _ => Threads(3, UpdateFile));
         Workload.On("lost-permit-async", _ => Loops(6, ReserveAsync));
+        Workload.On("child-async", _ => Loops(1, ExportAsync));
         Workload.On("abandoned", _ => Loops(1, ConfirmAsync));
         Workload.On("full-channel", _ => Loops(1, PublishAsync));
         Workload.On("piling-up", _ => Threads(1, () => { Task.Run(AskAsync); Thread.Sleep(50); }));
@@ -56,7 +58,7 @@ public static class Program
         Workload.On("consumers", _ => Task.Run(StartConsumers).Wait());
         Workload.On("throttled", _ => Loops(8, TakeTurnAsync));
         Workload.On("long-poll", a => Loops(1, () => FetchAsync(Http, a.Int(0), 2000)));
-        Workload.On("supervisor", _ => { Workload.Spawn("supervisor", Supervise); });
+        Workload.On("stages", _ => Threads(3, Forward));
         Workload.On("serve", _ => Serve());
         Workload.Run();
     }
@@ -76,7 +78,7 @@ public static class Program
     [DllImport("libc")] static extern int pipe(int[] ends);
     [DllImport("libc")] static extern int dup2(int from, int to);
 
-    // The answers go on through the writer that the console had, which has its own descriptor.
+    // Standard error, since the answers need standard output.
     static void FillConsole()
     {
         var ends = new int[2];
@@ -88,15 +90,14 @@ public static class Program
     [MethodImpl(Apart)]
     static void Log() { Console.Error.WriteLine(new string('.', 8000)); number++; }
 
-    static Process Start(string program, string arguments) => Process.Start(
-        new ProcessStartInfo(program, arguments) { RedirectStandardInput = true, RedirectStandardOutput = true });
-
-    // Nobody reads what the child writes, so it cannot end. It does once this process has.
-    [MethodImpl(Apart)]
-    static void RunExport() { using Process child = Start("head", "-c 1000000 /dev/zero"); child.WaitForExit(); }
+    // Nobody reads what it writes, so it cannot end. It does once this process has.
+    static Process StartExport() => Process.Start(
+        new ProcessStartInfo("head", "-c 1000000 /dev/zero") { RedirectStandardOutput = true });
 
     [MethodImpl(Apart)]
-    static void Supervise() { using Process child = Start("cat", ""); child.WaitForExit(); }
+    static void RunExport() { using Process child = StartExport(); child.WaitForExit(); }
+
+    static async Task ExportAsync() { using Process child = StartExport(); await child.WaitForExitAsync(); }
 
     static class Plugins
     {
@@ -148,13 +149,12 @@ public static class Program
         spinLock.Exit();
     }
 
-    [DllImport("libc")] static extern int usleep(int microseconds);
+    [MethodImpl(Apart)]
+    static void UpdateFile() { FileLock.WaitOne(); if (number++ != 10) FileLock.ReleaseMutex(); }
 
-    static void Trickle()
-    {
-        for (;; usleep(20))
-            ThreadPool.UnsafeQueueUserWorkItem(_ => number++, null);
-    }
+    // It releases a semaphore, but not the one that it waits for.
+    [MethodImpl(Apart)]
+    static void Forward() { Work.Wait(); Gate.Release(); }
 
     static async Task ReserveAsync()
     {

@@ -18,7 +18,7 @@ struct line_options {
 
 /* The @calls of a wait for a semaphore that its method goes on to release, and so uses as a lock.
  */
-#define TAKES_PERMIT "SemaphoreSlim.Wait, later SemaphoreSlim.Release"
+#define TAKES_PERMIT "Wait, later Release"
 
 /* In an interned one, a text that is unknown is "". */
 struct location {

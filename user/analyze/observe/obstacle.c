@@ -58,7 +58,8 @@ static const struct {
 				   "full." },
 	[OBSTACLE_CHILD] = { "a child process to exit",
 			     "Read the child's redirected output and close its input before "
-			     "waiting for it, and give the wait a timeout." },
+			     "waiting for it, and give the wait a timeout. If the child is meant "
+			     "to run for long, all is well." },
 	[OBSTACLE_FILE] = { "a file",
 			    "Look for a mount that hangs, a process that holds the file's lock, or "
 			    "a FIFO with no other end. 'clrbpf stack --all' shows the kernel's "
@@ -88,6 +89,9 @@ enum obstacle obstacle__of(const struct stack *stack)
 
 	for (size_t i = 0; stack && i < stack->depth && !frame__is_app(stack->frames[i]); i++)
 		obstacle = obstacle_in(stack->frames[i]->name, obstacle);
+	/* A tool such as 'dotnet run' waits for as long as the app that it starts. */
+	if (obstacle == OBSTACLE_CHILD && !stack__own_frame(stack))
+		return OBSTACLE_NONE;
 	/* The JIT may have inlined all of its spinning. */
 	if (!obstacle && (stack__line_calls(stack, "SpinLock.Enter") ||
 			  stack__line_calls(stack, "SpinLock.TryEnter")))

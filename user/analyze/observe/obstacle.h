@@ -20,6 +20,11 @@ enum obstacle {
 	OBSTACLE_COUNT,
 };
 
+static inline bool obstacle__is_output(enum obstacle obstacle)
+{
+	return obstacle == OBSTACLE_FULL_LOG_QUEUE || obstacle == OBSTACLE_FULL_CONSOLE;
+}
+
 /* Judged by the frames below the app's innermost. @stack may be NULL. */
 enum obstacle obstacle__of(const struct stack *stack);
 /* To follow "waits for". NULL for none. */

@@ -94,7 +94,9 @@ static void add_second(struct peers *peers, const struct event *event)
 static void add_caller(struct peers *peers, const struct event *event,
 		       const struct await_target *wait, int64_t count)
 {
-	if (wait->peer_address && stack__own_frame(event->stack))
+	bool is_unnamed = text__equal(wait->text, "data on a socket");
+
+	if ((wait->peer_address || is_unnamed) && stack__own_frame(event->stack))
 		tally__note(&peers->callers, wait->peer_address, wait->peer_port, event->stack,
 			    count);
 }
@@ -129,8 +131,10 @@ const struct stack *peers__caller(const struct peers *peers, const struct observ
 {
 	const struct tally_entry *most = NULL;
 
+	/* A socket that closes during a look has no address, and so needs there to be only one. */
 	tally_for_each(struct tally_entry, caller, &peers->callers)
-		if (is_at(peer, caller->key.name, caller->key.id) &&
+		if ((is_at(peer, caller->key.name, caller->key.id) ||
+		     (!*caller->key.name && peers->all.entries.count == 1)) &&
 		    (!most || caller->weight > most->weight))
 			most = caller;
 	return most ? most->key.stack : NULL;

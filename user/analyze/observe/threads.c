@@ -57,7 +57,7 @@ int64_t threads__usual(const struct threads *threads, size_t offset)
 		with_some += some > 0;
 		sum += some;
 	}
-	if (with_some < SNAPSHOTS_FOR_A_MEAN || with_some * 4 < count * 3)
+	if (with_some < SNAPSHOTS_FOR_A_MEAN || with_some * 3 < count * 2)
 		return 0;
 	return amount__share(sum, count);
 }
@@ -146,6 +146,7 @@ static void count_obstacle(struct threads *threads, struct pool_census *census,
 {
 	if (is_held_up(thread)) {
 		census->held_up++;
+		census->on_output += obstacle__is_output(thread->obstacle);
 		tally__note(&threads->held_up_workers, thread->wait.call, UNKNOWN, thread->stack,
 			    1);
 	}

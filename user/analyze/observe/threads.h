@@ -26,7 +26,8 @@ struct pool_census {
 	int64_t time;
 	int64_t workers, blocked;
 	int64_t on_tasks_or_locks, maybe_for_gc; /* of those blocked */
-	int64_t held_up; /* of those, on a task or on output, and not for long */
+	int64_t held_up,
+		on_output; /* briefly, by a task or an obstacle; of those, by the console */
 	bool collecting;
 	int64_t at_locks, at_spin_locks; /* threads of any kind */
 };

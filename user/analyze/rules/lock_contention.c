@@ -13,6 +13,16 @@ static void name_owner(const struct observation *seen, struct finding *finding)
 		finding__say_holder(finding, owner ? owner->tid : tid, owner);
 }
 
+/* The framework holds its locks for moments, unless a holder loses its CPU. */
+static bool follows_from_cpu_waits(const struct stretch *worst, const struct stack *stack)
+{
+	const struct frame *method = stack__app_frame(stack);
+
+	return method && !frame__is_app(method) &&
+	       worst->sum.counters.run_queue_ns >
+		       MAX(worst->sum.counters.lock_wait_ns, worst->sum.ns);
+}
+
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
@@ -25,7 +35,8 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	/* The runtime reports waits for a Monitor, and not those for a ReaderWriterLockSlim. */
 	if (!timed)
 		waiters = threads__usual(&seen->threads, offsetof(struct pool_census, at_locks));
-	if (waiters <= limit->lock_share)
+	if (waiters <= limit->lock_share ||
+	    follows_from_cpu_waits(&worst, tally__top(waits, BY_METHOD).stack))
 		return;
 	finding__say(finding, "%.1f threads on average wait for a lock",
 		     (double)waiters / PERMILLE);

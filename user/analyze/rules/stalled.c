@@ -132,7 +132,7 @@ static void describe(const struct stalls *stalls, struct finding *finding)
 
 	finding__say(finding, "%s %s waited for %s for %s or more", units__count(threads).text,
 		     threads == 1 ? "thread has" : "threads have",
-		     stalls->at_semaphores == threads ? "a semaphore"
+		     stalls->at_semaphores == threads ? "a semaphore or mutex"
 		     : stalls->at_locks		      ? "a lock"
 						      : "a task",
 		     units__duration(stalls->longest_ns).text);

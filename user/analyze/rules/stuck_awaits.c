@@ -11,6 +11,8 @@
 #define NOISE_FACTOR 3
 /* Fewer that wait their turn are no queue. */
 #define QUEUE_LENGTH 4
+/* Work items a second that a timer or two account for. */
+#define BACKGROUND_RATE 2
 #define SHORTEST_SPAN_NS (3 * NS_PER_SEC / 2)
 #define COUNT(number) units__count(number).text
 
@@ -53,30 +55,59 @@ static bool says(const struct await_target *wait, const char *start)
 	return wait->text && text__starts_with(wait->text, start);
 }
 
-/* What a call waits for only when something else has fallen behind. */
-static bool is_bottleneck(const struct await_target *wait)
+static bool awaits_child(const struct parked_place *place)
 {
-	return says(wait, "a free connection") || says(wait, "room in a channel");
+	return obstacle__of(place->example->stack) == OBSTACLE_CHILD;
+}
+
+/* Whether they wait for what takes long only when something else has fallen behind. */
+static bool is_at_bottleneck(const struct parked_place *place)
+{
+	if (says(place->wait, "a free connection") || says(place->wait, "room in a channel"))
+		return true;
+	/* A client may take its time over a download. */
+	return !place->request_method && stack__own_frame(place->example->stack) &&
+	       (says(place->wait, "room ") || awaits_child(place));
+}
+
+/* The app's innermost frame, unless that is middleware above a hub, a stream or a proxy. */
+static const struct frame *find_waiter(const struct stack *stack)
+{
+	for (size_t i = 0; stack && i < stack->depth; i++) {
+		const char *name = stack->frames[i]->name;
+
+		if (frame__is_own(stack->frames[i]))
+			return stack->frames[i];
+		if (text__starts_with(name, "Microsoft.AspNetCore.Http.Connections.") ||
+		    text__starts_with(name, "Microsoft.AspNetCore.SignalR.") ||
+		    text__starts_with(name, "Grpc.AspNetCore.") ||
+		    text__starts_with(name, "Yarp.") ||
+		    text__starts_with(name, "System.Net.WebSockets."))
+			break;
+	}
+	return NULL;
 }
 
 /* Consumers and streams wait for the rest by design, and other rules find a lack of threads. */
 static bool may_be_stuck(const struct parked_place *place)
 {
-	const struct frame *own = stack__own_frame(place->example->stack);
+	const struct frame *waiter = find_waiter(place->example->stack);
 
+	if (is_at_bottleneck(place))
+		return true;
 	switch (place->wait->kind) {
 	case AWAIT_ABANDONED:
-		return own && !frame__is_entry_point(own);
+		return waiter && !frame__is_entry_point(waiter);
 	case AWAIT_CYCLE:
 	case AWAIT_SEMAPHORE:
 	case AWAIT_TASK:
-		return own;
+		return waiter;
 	case AWAIT_THREAD:
-		return own && place->request_method;
+		return waiter && place->request_method;
 	case AWAIT_SOCKET:
-		return own && place->request_method && place->wait->peer_address;
+		return waiter && place->request_method && place->wait->peer_address;
 	default:
-		return is_bottleneck(place->wait);
+		return false;
 	}
 }
 
@@ -114,20 +145,18 @@ static enum plight plight_by_age(const struct observation *seen, const struct th
 									      : PLIGHT_NONE;
 }
 
-/* Whether the pool completed nothing from the first sighting to the last. */
-static bool nothing_ran(const struct observation *seen, const struct parked_place *place)
+/* The work items that the pool completed a second, since the first sighting; or INT64_MAX. */
+static int64_t pool_rate(const struct observation *seen, const struct parked_place *place)
 {
-	size_t seconds = 0;
+	int64_t completed = 0, ns = 0;
 
 	vec_for_each(at, &seen->timeline.intervals) {
-		if (at->start < place->sightings->time ||
-		    at->start > parked_place__latest(place)->time)
+		if (at->start < place->sightings->time || at->counters.pool_completed < 0)
 			continue;
-		if (at->counters.pool_completed != 0)
-			return false;
-		seconds++;
+		amount__add(&completed, at->counters.pool_completed);
+		amount__add(&ns, at->ns);
 	}
-	return seconds > 0;
+	return ns ? amount__scale(completed, ns, NS_PER_SEC) : INT64_MAX;
 }
 
 /* The frames of one method differ in which await they are at. */
@@ -168,11 +197,14 @@ static enum plight plight_by_count(const struct observation *seen, const struct 
 		never_falls &= at == first || at->count >= at[-1].count;
 		is_queue &= at->count >= QUEUE_LENGTH;
 	}
-	if (never_falls && is_at_lock(place) && !find_holders(parked, place))
-		return PLIGHT_PARKED;
-	if (never_falls && nothing_ran(seen, place) &&
-	    (is_bottleneck(place->wait) || is_at_lock(place) ||
-	     (place->request_method && !are_long_polls(seen, place))))
+	if (never_falls && is_at_lock(place)) {
+		const struct parked_place *holders = find_holders(parked, place);
+
+		if (!holders || (holders->wait->kind != AWAIT_DELAY && !pool_rate(seen, place)))
+			return PLIGHT_PARKED;
+	}
+	if (never_falls && pool_rate(seen, place) <= BACKGROUND_RATE &&
+	    (is_at_bottleneck(place) || (place->request_method && !are_long_polls(seen, place))))
 		return PLIGHT_PARKED;
 	return is_queue ? PLIGHT_QUEUED : PLIGHT_NONE;
 }
@@ -245,6 +277,7 @@ static const char *advice_for(const struct await_target *wait)
 		       "raise the pool's size, as with MaxConnectionsPerServer or Maximum Pool "
 		       "Size.";
 	case AWAIT_CHANNEL:
+	case AWAIT_PIPE:
 		return "Its consumer is slow, stuck or gone: look for it with 'clrbpf awaits', and "
 		       "for what ended it with 'clrbpf exceptions'.";
 	case AWAIT_SOCKET:
@@ -255,7 +288,8 @@ static const char *advice_for(const struct await_target *wait)
 		return "Break the cycle: 'clrbpf awaits --full' shows all of its calls.";
 	default:
 		return "Complete or cancel the task on every path, failures included, and await it "
-		       "with a timeout. 'clrbpf awaits' shows all that are pending.";
+		       "with a timeout. 'clrbpf awaits' shows all that are pending. If they are "
+		       "streams that wait for news, all is well.";
 	}
 }
 
@@ -294,7 +328,7 @@ static void describe(const struct observation *seen, struct stuck stuck, struct 
 
 	say_who(place, finding);
 	finding__say(finding, " %s%s for %s", stuck.plight == PLIGHT_QUEUED ? "queue" : "wait",
-		     last->count == 1 ? "s" : "", wait->text ?: "something unknown");
+		     last->count == 1 ? "s" : "", awaits_child(place) ? obstacle__words(OBSTACLE_CHILD) : wait->text ?: "something unknown");
 	finding__say_own(finding, ", in", place->example->stack);
 	if (last->oldest_ns)
 		finding__say(finding, ", for up to %s", units__duration(last->oldest_ns).text);
@@ -305,7 +339,7 @@ static void describe(const struct observation *seen, struct stuck stuck, struct 
 		say_holders(seen, place, finding);
 	else if (wait->kind == AWAIT_CONNECTION)
 		finding__say(finding, "; that connection pool is exhausted");
-	finding->advice = advice_for(wait);
+	finding->advice = awaits_child(place) ? obstacle__advice(OBSTACLE_CHILD) : advice_for(wait);
 	if (stuck.plight > PLIGHT_QUEUED && wait->kind != AWAIT_SOCKET &&
 	    last->count >= QUEUE_LENGTH)
 		finding->severity = SEVERITY_CRITICAL;

@@ -152,7 +152,7 @@ static void say_call(const struct tally *workers, struct finding *finding)
 		"Make that call asynchronous and await it, all the way up. " ADVICE_UNTIL_THEN;
 	if (obstacle >= OBSTACLE_FULL_QUEUE)
 		finding__say(finding, ", waiting for %s", obstacle__words(obstacle));
-	if (obstacle == OBSTACLE_FULL_LOG_QUEUE || obstacle == OBSTACLE_FULL_CONSOLE) {
+	if (obstacle__is_output(obstacle)) {
 		finding->advice = obstacle__advice(obstacle);
 		if (tally__within(workers, top.stack) > workers->total / 2)
 			finding->explains |= KIND(LOCK_CONTENTION);
@@ -169,14 +169,16 @@ static void judge_caught_up(const struct observation *seen, const struct thresho
 	const struct pool_census *last = &threads->censuses.items[threads->censuses.count - 1];
 	int64_t held_up = threads__usual(threads, offsetof(struct pool_census, held_up));
 
-	if (held_up < MAX((int64_t)HELD_UP_WORKERS_NEEDED * PERMILLE, observation__cores(seen) / 2))
+	if (held_up <
+		    MAX((int64_t)HELD_UP_WORKERS_NEEDED * PERMILLE, observation__cores(seen) / 2) &&
+	    threads__usual(threads, offsetof(struct pool_census, on_output)) < PERMILLE)
 		return;
 	finding->time = threads->first_snapshot;
 	finding__say(finding, "%.1f pool workers on average are blocked",
 		     (double)held_up / PERMILLE);
 	finding__number(finding, "window", MEASURE_NS, last->time - threads->first_snapshot);
 	say_call(&threads->held_up_workers, finding);
-	finding__say(finding, "; the pool has grown to %" PRId64, last->workers);
+	finding__say(finding, "; the pool has %" PRId64, last->workers);
 	finding__number(finding, "workers", MEASURE_COUNT, last->workers);
 	finding__number(finding, "blocked", MEASURE_COUNT, amount__scale(held_up, PERMILLE, 1));
 	finding__explain_held_calls(finding, seen, limit);
