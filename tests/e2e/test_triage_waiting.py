@@ -1,5 +1,6 @@
 """Each way of waiting too long must be the first finding, live and from its recording."""
 
+import itertools
 import os
 import socket
 
@@ -8,6 +9,7 @@ import pytest
 from harness import wait_until
 
 FOUND = 3
+RUNTIMES = [6, 8, 10, 11]
 # What the first finding must be, and what its summary must hold.
 TROUBLES = {
     "console-pipe": ("stalled", "standard output or error", "Program.Log()"),
@@ -31,7 +33,7 @@ TROUBLES = {
     "refused": ("slow_peer", "refuses connections"),
     "churn": ("connection_churn", "a new connection"),
 }
-HEALTHY = ["consumers", "stages", "throttled", "long-poll"]
+HEALTHY = ["consumers", "throttled", "long-poll"]
 INCIDENTS = {
     "slowdep": ("slow_peer", "takes 1.5", "GetPriceAsync"),
     "timeouts": ("slow_peer", "given up", "pricing"),
@@ -70,28 +72,46 @@ def closed_port():
         yield unlistening.getsockname()[1]
 
 
-@pytest.mark.parametrize("version", [6, 8, 10, 11], ids="net{}".format)
-def test_waits_side_by_side(workload, clrbpf, closed_port, tmp_path, version):
-    """Each began before clrbpf did."""
-    apps = {case: workload("waiting", version, wait=False) for case in [*TROUBLES, *HEALTHY]}
-    port = workload("waiting", version).ask("serve")["result"]
-    for case, app in apps.items():
+def start_all(workload, versions):
+    """`versions` has the runtime for each case."""
+    apps = {case: workload("waiting", version, wait=False) for case, version in versions.items()}
+    for app in apps.values():
         app.wait_until_ready()
+    return apps
+
+
+def test_threads_that_wait_on_every_runtime(workload, clrbpf, tmp_path):
+    """Each runtime has other frames for these. Each began before clrbpf did."""
+    cases = [case for case in TROUBLES if TROUBLES[case][0] in ("stalled", "spinning")]
+    runs = [start_all(workload, dict.fromkeys([*cases, "stages"], version)) for version in RUNTIMES]
+    for apps in runs:
+        for case, app in apps.items():
+            app.ask(case)
+    everything = [app for apps in runs for app in apps.values()]
+    for tracer in judge_twice(clrbpf, tmp_path / "threads.clrbpf", everything, 5):
+        assert [misjudged(tracer, apps, TROUBLES) for apps in runs] == [{}] * len(RUNTIMES)
+
+
+def test_calls_that_wait(workload, clrbpf, closed_port, tmp_path):
+    """The runtimes take turns, since each case costs looks at a heap."""
+    cases = [case for case in TROUBLES if TROUBLES[case][0] not in ("stalled", "spinning")]
+    apps = start_all(workload, dict(zip(cases + HEALTHY, itertools.cycle(RUNTIMES))))
+    port = workload("waiting").ask("serve")["result"]
+    for case, app in apps.items():
         app.ask(case, closed_port if case == "refused" else port)
-    for tracer in judge_twice(clrbpf, tmp_path / "waits.clrbpf", apps.values(), 9):
+    for tracer in judge_twice(clrbpf, tmp_path / "calls.clrbpf", apps.values(), 10):
         assert misjudged(tracer, apps, TROUBLES) == {}
 
 
-@pytest.mark.parametrize("version", [8, 10], ids="net{}".format)
-def test_incidents_of_a_service(orders, clrbpf, tmp_path, version):
-    shops = {incident: orders(version) for incident in INCIDENTS}
+def test_incidents_of_a_service(orders, clrbpf, tmp_path):
+    shops = {case: orders(version) for case, version in zip(INCIDENTS, itertools.cycle([8, 10]))}
     for incident, shop in shops.items():
         shop.begin(incident)
         shop.load(connections={"sockets": 1, "syncasync": 16}.get(incident, 8))
     apps = {incident: shop.service for incident, shop in shops.items()}
     for tracer in judge_twice(clrbpf, tmp_path / "orders.clrbpf", apps.values(), 9):
         assert misjudged(tracer, apps, INCIDENTS) == {}
-        assert len(own_findings(tracer, apps["timeouts"])) == 1
+        assert not tracer.events("finding", kind="exception_storm")
 
 
 def test_one_frame_of_top_shows_a_pool_at_a_standstill(workload, clrbpf):

@@ -244,9 +244,15 @@ static void piling_up(struct story *story, int64_t second)
 	awaits(story, 5000 + 100 * second, on_task);
 }
 
+static void awaiting_bodies(struct story *story, int64_t second)
+{
+	story->second.counters.open_files = 500 + 2 * second;
+	awaits(story, 400 + 2 * second, on_peer);
+}
+
 static void wavering(struct story *story, int64_t second)
 {
-	awaits(story, 5000 + 10 * second, on_task);
+	awaits(story, 5000 + 10 * second + second % 2 * 40, on_task);
 }
 
 static void in_a_hub(struct story *story, int64_t second)
@@ -264,6 +270,7 @@ static void parked_calls_are_told_from_long_polls(void **state UNUSED)
 	expect_only(parked, FINDING_STUCK_AWAITS,
 		    "20 requests of GET prices wait for a TaskCompletionSource, in " CALLER);
 	expect_only(piling_up, FINDING_STUCK_AWAITS, "5,900 async calls");
+	expect_only(awaiting_bodies, FINDING_STUCK_AWAITS, "418 async calls wait for data");
 	expect_nothing(long_polls);
 	expect_nothing(long_polls_that_turn_over);
 	expect_nothing(streaming);
@@ -400,11 +407,21 @@ static void busy_waiting(struct story *story, int64_t second UNUSED)
 	burn(story, 900, "sched_yield < System.Threading.SpinWait.SpinOnce() < Shop.Feed.Poll()");
 }
 
+static void spinning_without_a_cpu(struct story *story, int64_t second)
+{
+	struct event thread = story__event(story, EVENT_THREAD);
+
+	thread.thread = (struct thread_event){ "feed", THREAD_RUNNING, .switches = second };
+	story__send(story, thread, "System.Threading.Thread.SpinWait(Int32) < Shop.Feed.Poll()");
+}
+
 static void spinning_is_no_hot_spot(void **state UNUSED)
 {
 	expect_only(spinning_for_work, FINDING_SPINNING,
 		    "90% of a core goes to spinning in the thread");
 	expect_only(busy_waiting, FINDING_SPINNING, "spinning in Shop.Feed.Poll()");
+	expect_only(spinning_without_a_cpu, FINDING_SPINNING,
+		    "without sleeping, in Shop.Feed.Poll()");
 	expect_nothing(spinning_beside_work);
 }
 

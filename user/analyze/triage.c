@@ -259,9 +259,10 @@ static void say_which_awaits(const struct triage *triage, struct verdict *verdic
 	if (unread)
 		vec__push(
 			&verdict->unobserved,
-			xasprintf("The pending awaits of %zu process%s were not read, for want of "
-				  "a sign of a hang: 'clrbpf awaits' shows them.",
-				  unread, unread == 1 ? "" : "es"));
+			xasprintf(
+				"Pending awaits are read on a sign of a hang, as time allows, and "
+				"those of %zu process%s were not: 'clrbpf awaits' shows them.",
+				unread, unread == 1 ? "" : "es"));
 }
 
 static void list_checks(const struct triage *triage, struct verdict *verdict)

@@ -38,6 +38,14 @@ static int64_t interval_of(const struct capture *capture, enum look_id id)
 	return id == LOOK_AWAITS || id == LOOK_REQUESTS ? capture->options->chains.interval_ns : 0;
 }
 
+/* 0 unless rules ask for it. Each kind has a burst of its own. */
+static int64_t burst_of(const struct capture *capture, enum look_id id)
+{
+	return id == LOOK_HEAP || id == LOOK_AWAITS || id == LOOK_REQUESTS
+		       ? capture->options->heap.burst_ns
+		       : 0;
+}
+
 static void report_failure(const struct target *target, enum look_id id, const char *cause)
 {
 	char *reason = xasprintf("cannot read it: %s", cause);
@@ -107,14 +115,13 @@ static int64_t cost_of(const struct look_job *job, int64_t now)
 }
 
 /* Time without looks is saved up, to at most one burst. */
-static void pay_from_burst(struct target *target, const struct look_job *job, int64_t now)
+static void pay_from_burst(struct capture *capture, const struct running_look *look, int64_t now)
 {
-	struct capture *capture = target->capture;
-	int64_t *until = &capture->rests_until[LOOK_HEAP];
+	int64_t *until = &capture->rests_until[look->id];
 
-	target->has_used_burst = true;
-	*until = MAX(*until ?: INT64_MIN, now - capture->options->heap.burst_ns * PACE_FACTOR) +
-		 cost_of(job, now) * PACE_FACTOR;
+	look->target->has_used_burst |= look->id == LOOK_HEAP;
+	*until = MAX(*until ?: INT64_MIN, now - burst_of(capture, look->id) * PACE_FACTOR) +
+		 cost_of(&look->job, now) * PACE_FACTOR;
 }
 
 static void conclude(const struct running_look *look)
@@ -130,8 +137,8 @@ static void conclude(const struct running_look *look)
 		target->next_look[look->id] = job->failure ? now + AFTER_FAILURE_NS : now;
 	else if (job->delivery.found_nothing)
 		target->next_look[look->id] = now + MAX(rest_ns, SECOND_TRY_NS);
-	else if (look->id == LOOK_HEAP && capture->options->heap.burst_ns)
-		pay_from_burst(target, job, now);
+	else if (burst_of(capture, look->id))
+		pay_from_burst(capture, look, now);
 	else if (look->id == LOOK_HEAP ? capture->options->heap.is_paced
 				       : interval_of(capture, look->id) > 0)
 		capture->rests_until[look->id] = now + rest_ns;
@@ -262,7 +269,7 @@ static struct target *find_due(struct capture *capture, enum look_id id, int64_t
 			continue;
 		}
 		/* Rules ask as a pane does, but they take turns. */
-		if (has_focus && id == LOOK_HEAP && capture->options->heap.burst_ns) {
+		if (has_focus && burst_of(capture, id)) {
 			has_focus = false;
 			*next = now;
 		}

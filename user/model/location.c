@@ -57,7 +57,7 @@ const struct location *location__intern(const struct location *facts)
 bool location__keeps_calls(const char *calls)
 {
 	return calls && (text__equal(calls, TAKES_PERMIT) || strstr(calls, "SpinLock.") ||
-			 strstr(calls, "SpinWait."));
+			 strstr(calls, "SpinWait"));
 }
 
 const struct location *location__ref(const struct location *location)

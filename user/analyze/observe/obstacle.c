@@ -108,3 +108,31 @@ const char *obstacle__advice(enum obstacle obstacle)
 {
 	return texts[obstacle].advice;
 }
+
+/* The outermost managed match below the app's code decides. Locks and tasks spin only briefly. */
+enum spin spin__of(const struct stack *stack)
+{
+	enum spin spin = SPIN_NONE;
+	bool sleeps = false;
+
+	if (obstacle__of(stack) == OBSTACLE_SPIN_LOCK)
+		return SPIN_LOCK;
+	if (stack__line_calls(stack, "SpinWait.Spin") ||
+	    stack__line_calls(stack, "Thread.SpinWait"))
+		return SPIN_LOOP;
+	for (size_t i = 0; stack && i < stack->depth && !frame__is_app(stack->frames[i]); i++) {
+		const char *name = stack->frames[i]->name;
+
+		sleeps |= strstr(name, "futex") || strstr(name, "pthread_cond_");
+		if (text__starts_with(name, "System.Threading.LowLevelLifoSemaphore.Wait"))
+			return sleeps ? SPIN_NONE : SPIN_POOL;
+		if (text__starts_with(name, "System.Threading.SpinWait.") ||
+		    text__starts_with(name, "System.Threading.Thread.SpinWait") ||
+		    text__starts_with(name, "System.Threading.Thread.Yield"))
+			spin = SPIN_LOOP;
+		else if (stack->frames[i]->kind == FRAME_MANAGED &&
+			 !text__starts_with(name, "System.Threading.Thread."))
+			spin = SPIN_NONE;
+	}
+	return spin;
+}

@@ -30,3 +30,14 @@ enum obstacle obstacle__of(const struct stack *stack);
 /* To follow "waits for". NULL for none. */
 const char *obstacle__words(enum obstacle obstacle);
 const char *obstacle__advice(enum obstacle obstacle);
+
+enum spin {
+	SPIN_NONE,
+	SPIN_LOCK,
+	SPIN_LOOP,
+	SPIN_POOL,
+	SPIN_COUNT,
+};
+
+/* What a thread that runs there is spinning for. @stack may be NULL. */
+enum spin spin__of(const struct stack *stack);

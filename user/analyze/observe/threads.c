@@ -31,6 +31,7 @@ void threads__free(struct threads *threads)
 	tally__free(&threads->held_up_workers);
 	tally__free(&threads->at_locks);
 	tally__free(&threads->at_spin_locks);
+	tally__free(&threads->in_spin_loops);
 	tally__free(&threads->socket_readers);
 }
 
@@ -181,6 +182,10 @@ void threads__add(struct threads *threads, const struct event *event)
 		threads->has_used_pool = has_root(event->stack, "GateThread.GateThreadStart");
 	threads->has_used_pool |= thread->pool_worker;
 	count_obstacle(threads, census, thread);
+	if (event->thread.state == THREAD_RUNNING && spin__of(thread->stack) == SPIN_LOOP) {
+		census->in_spin_loops++;
+		tally__note(&threads->in_spin_loops, NULL, UNKNOWN, thread->stack, 1);
+	}
 	if (thread->pool_worker && thread->wait.kind >= WAIT_FOR_WORK) {
 		census->blocked++;
 		census->on_tasks_or_locks +=

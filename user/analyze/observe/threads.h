@@ -29,7 +29,7 @@ struct pool_census {
 	int64_t held_up,
 		on_output; /* briefly, by a task or an obstacle; of those, by the console */
 	bool collecting;
-	int64_t at_locks, at_spin_locks; /* threads of any kind */
+	int64_t at_locks, at_spin_locks, in_spin_loops; /* threads of any kind */
 };
 
 struct threads {
@@ -37,11 +37,11 @@ struct threads {
 	int64_t first_snapshot;
 	int64_t snapshots;
 	int64_t last_not_stopped; /* the latest snapshot with a thread that was not stopped */
-	VEC(struct pool_census) censuses;	    /* the latest ones */
-	struct tally blocked_workers;		    /* sightings, by blocking call */
-	struct tally held_up_workers;		    /* likewise */
-	struct tally at_locks;			    /* likewise */
-	struct tally at_spin_locks, socket_readers; /* sightings */
+	VEC(struct pool_census) censuses;			   /* the latest ones */
+	struct tally blocked_workers;				   /* sightings, by blocking call */
+	struct tally held_up_workers;				   /* likewise */
+	struct tally at_locks;					   /* likewise */
+	struct tally at_spin_locks, in_spin_loops, socket_readers; /* sightings */
 	bool has_used_pool;
 };
 

@@ -56,10 +56,19 @@ static bool is_pool_full(const struct observation *seen, const struct peer_stret
 		seen->usage.requests_in_flight > stretch->sum.open + stretch->sum.open / 2);
 }
 
+static bool keeps_opening(const struct peer_stretch *stretch)
+{
+	const struct peer_second *last = &stretch->seconds[stretch->count - 1];
+
+	return stretch->count > SECONDS_KEPT && last->figures.open > last[-1].figures.open &&
+	       last[-1].figures.open > last[-2].figures.open &&
+	       last[-2].figures.open > last[-3].figures.open;
+}
+
 bool hang_signs__in_calls(const struct observation *seen)
 {
 	tally_for_each(struct observed_peer, peer, &seen->peers.all)
-		if (is_pool_full(seen, &peer->latest))
+		if (is_pool_full(seen, &peer->latest) || keeps_opening(&peer->latest))
 			return true;
 	for (size_t back = 0; seen->threads.has_used_pool && back < SECONDS_KEPT; back++)
 		if (is_quiet(observation__recent(seen, back)))

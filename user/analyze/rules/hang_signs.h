@@ -8,5 +8,6 @@
 
 /* Requests are in flight, and the pool does little for them, or they grow in number. */
 bool hang_signs__in_requests(const struct observation *seen);
-/* It has run async code and now does next to nothing, or all connections to a peer are in use. */
+/* It has run async code and now does next to nothing, or its connections are all in use, or grow.
+ */
 bool hang_signs__in_calls(const struct observation *seen);

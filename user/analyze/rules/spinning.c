@@ -1,41 +1,7 @@
 /* Threads wait by spinning: for a SpinLock, in a loop of the app's, or for the pool's next item. */
-#include "base/text.h"
 #include "user/analyze/rules/waiting.h"
 
-enum spin {
-	SPIN_NONE,
-	SPIN_LOCK,
-	SPIN_LOOP,
-	SPIN_POOL,
-	SPIN_COUNT,
-};
-
-/* The outermost managed match below the app's code decides. Locks and tasks spin only briefly. */
-static enum spin spin_of(const struct stack *stack)
-{
-	enum spin spin = SPIN_NONE;
-	bool sleeps = false;
-
-	if (obstacle__of(stack) == OBSTACLE_SPIN_LOCK)
-		return SPIN_LOCK;
-	if (stack__line_calls(stack, "SpinWait.Spin"))
-		return SPIN_LOOP;
-	for (size_t i = 0; stack && i < stack->depth && !frame__is_app(stack->frames[i]); i++) {
-		const char *name = stack->frames[i]->name;
-
-		sleeps |= strstr(name, "futex") || strstr(name, "pthread_cond_");
-		if (text__starts_with(name, "System.Threading.LowLevelLifoSemaphore.Wait"))
-			return sleeps ? SPIN_NONE : SPIN_POOL;
-		if (text__starts_with(name, "System.Threading.SpinWait.") ||
-		    text__starts_with(name, "System.Threading.Thread.SpinWait") ||
-		    text__starts_with(name, "System.Threading.Thread.Yield"))
-			spin = SPIN_LOOP;
-		else if (stack->frames[i]->kind == FRAME_MANAGED &&
-			 !text__starts_with(name, "System.Threading.Thread."))
-			spin = SPIN_NONE;
-	}
-	return spin;
-}
+#define STOP_POLLING "Wait on an event, a semaphore or a channel instead of polling."
 
 static void say_spin_lock(const struct observation *seen, const struct tally *waits,
 			  struct finding *finding)
@@ -58,7 +24,7 @@ static void say_cpu(const struct observation *seen, enum spin spin, const struct
 		say_spin_lock(seen, samples, finding);
 	} else if (spin == SPIN_LOOP) {
 		finding__say_where(finding, " in", tally__top(samples, BY_METHOD).stack);
-		finding->advice = "Wait on an event, a semaphore or a channel instead of polling.";
+		finding->advice = STOP_POLLING;
 	} else {
 		finding__say(finding, " in the thread pool, between short bursts of work");
 		finding->advice = "Hand the pool its work in larger batches. Or have idle workers "
@@ -82,7 +48,7 @@ static void judge_by_cpu(const struct observation *seen, const struct thresholds
 	if (load < limit->spin_share)
 		return;
 	tally_for_each(struct tally_entry, entry, &seen->cpu) {
-		enum spin spin = spin_of(entry->key.stack);
+		enum spin spin = spin__of(entry->key.stack);
 
 		tally__note(&samples[spin], NULL, UNKNOWN, entry->key.stack,
 			    spin ? entry->weight : 0);
@@ -126,12 +92,34 @@ static void judge_by_snapshots(const struct observation *seen, const struct thre
 		finding->explains |= KIND(THREADPOOL_STARVATION);
 }
 
+/* On a crowded host a loop gets little CPU, but it is always found wanting more. */
+static void judge_runnable(const struct observation *seen, const struct thresholds *limit,
+			   struct finding *finding)
+{
+	const struct threads *threads = &seen->threads;
+	int64_t spinners = threads__usual(threads, offsetof(struct pool_census, in_spin_loops));
+
+	if (!spinners || spinners < limit->spin_share)
+		return;
+	finding->time = threads->first_snapshot;
+	finding__say(finding, "%.1f threads on average spin without sleeping",
+		     (double)spinners / PERMILLE);
+	finding__say_where(finding, ", in", tally__top(&threads->in_spin_loops, BY_METHOD).stack);
+	finding->advice = STOP_POLLING;
+	finding__number(finding, "spinning", MEASURE_THREADS, spinners);
+	finding__rank(finding, "seen spinning", MEASURE_COUNT, &threads->in_spin_loops, BY_METHOD);
+	if (tally__within(&seen->cpu, finding->stack) > seen->cpu.total / 2)
+		finding->explains |= KIND(CPU_HOTSPOT);
+}
+
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
 	judge_by_snapshots(seen, limit, finding);
 	if (!finding->summary)
 		judge_by_cpu(seen, limit, finding);
+	if (!finding->summary)
+		judge_runnable(seen, limit, finding);
 }
 
 const struct rule spinning_rule = { SUBJECT_CPU | SUBJECT_THREADS, judge,

@@ -2,11 +2,12 @@
 #include "base/text.h"
 #include "user/analyze/rules/hang_signs.h"
 #include "user/analyze/rules/memory_growth.h"
+#include "user/analyze/rules/piles.h"
 #include "user/analyze/rules/waiting.h"
 
 #define LOOKS_FOR_GROWTH 3
 #define SECONDS_FOR_GROWTH 5
-#define LEAST_GROWTH 10
+#define LEAST_GROWTH 8
 /* Of a count that is really steady, in standard deviations. */
 #define NOISE_FACTOR 3
 /* Fewer that wait their turn are no queue. */
@@ -35,19 +36,34 @@ static int64_t span_of(const struct sighting *first, const struct sighting *last
 	return amount__known(last->time - first->time);
 }
 
-/* By more than chance would, and at much the same rate from each sighting to the next. */
-static bool grows(const struct sighting *all, size_t count)
+/* At much the same rate from each sighting to the next. */
+static bool rises_evenly(const struct sighting *all, size_t count)
 {
 	const struct sighting *last = &all[count - 1];
 	int64_t rise = last->count - all->count;
 
-	if (rise < LEAST_GROWTH || rise / NOISE_FACTOR < all->count * NOISE_FACTOR / rise)
-		return false;
 	for (const struct sighting *at = all; at < last; at++)
 		if (at[1].count - at->count <=
-		    amount__scale(span_of(at, at + 1), span_of(all, last), rise) / 3)
+		    amount__scale(span_of(at, at + 1), span_of(all, last), rise) / 2)
 			return false;
-	return true;
+	return rise >= LEAST_GROWTH;
+}
+
+/* And by more than a steady count would by chance. */
+static bool grows(const struct sighting *all, size_t count)
+{
+	int64_t rise = all[count - 1].count - all->count;
+
+	return rises_evenly(all, count) && rise / NOISE_FACTOR >= all->count * NOISE_FACTOR / rise;
+}
+
+/* A pile that is already large grows by too little for that, and takes one more look. */
+static bool piles_up(const struct parked_place *place)
+{
+	if (place->count > LOOKS_FOR_GROWTH)
+		return rises_evenly(place->sightings, place->count) ||
+		       grows(place->sightings + place->count - LOOKS_FOR_GROWTH, LOOKS_FOR_GROWTH);
+	return place->count == LOOKS_FOR_GROWTH && grows(place->sightings, place->count);
 }
 
 static bool says(const struct await_target *wait, const char *start)
@@ -105,7 +121,7 @@ static bool may_be_stuck(const struct parked_place *place)
 	case AWAIT_THREAD:
 		return waiter && place->request_method;
 	case AWAIT_SOCKET:
-		return waiter && place->request_method && place->wait->peer_address;
+		return waiter && place->wait->peer_address;
 	default:
 		return false;
 	}
@@ -224,8 +240,7 @@ static enum plight plight_of(const struct observation *seen, const struct thresh
 		plight = plight_by_count(seen, parked, place);
 	else
 		return PLIGHT_NONE;
-	if (plight < PLIGHT_PILING_UP && place->count >= LOOKS_FOR_GROWTH &&
-	    grows(place->sightings, place->count))
+	if (plight < PLIGHT_PILING_UP && piles_up(place))
 		return PLIGHT_PILING_UP;
 	return plight;
 }
@@ -281,7 +296,8 @@ static const char *advice_for(const struct await_target *wait)
 		return "Its consumer is slow, stuck or gone: look for it with 'clrbpf awaits', and "
 		       "for what ended it with 'clrbpf exceptions'.";
 	case AWAIT_SOCKET:
-		return "Look at that peer, and give calls to it a timeout.";
+		return "Look at that peer, and give calls to it a timeout that covers the whole "
+		       "answer.";
 	case AWAIT_THREAD:
 		return "Give that call a timeout. 'clrbpf stack --all' shows what it blocks in.";
 	case AWAIT_CYCLE:
@@ -320,7 +336,8 @@ static void say_holders(const struct observation *seen, const struct parked_plac
 		finding__say(finding, "; none was seen past it, so a permit may have been lost");
 }
 
-static void describe(const struct observation *seen, struct stuck stuck, struct finding *finding)
+static void describe(const struct observation *seen, const struct thresholds *limit,
+		     struct stuck stuck, struct finding *finding)
 {
 	const struct parked_place *place = stuck.place;
 	const struct sighting *first = place->sightings, *last = parked_place__latest(place);
@@ -332,7 +349,7 @@ static void describe(const struct observation *seen, struct stuck stuck, struct 
 	finding__say_own(finding, ", in", place->example->stack);
 	if (last->oldest_ns)
 		finding__say(finding, ", for up to %s", units__duration(last->oldest_ns).text);
-	if (first != last && grows(first, place->count))
+	if (piles_up(place))
 		finding__say(finding, "; they were %s only %s before", COUNT(first->count),
 			     units__duration(span_of(first, last)).text);
 	if (wait->kind == AWAIT_SEMAPHORE)
@@ -340,9 +357,15 @@ static void describe(const struct observation *seen, struct stuck stuck, struct 
 	else if (wait->kind == AWAIT_CONNECTION)
 		finding__say(finding, "; that connection pool is exhausted");
 	finding->advice = awaits_child(place) ? obstacle__advice(OBSTACLE_CHILD) : advice_for(wait);
-	if (stuck.plight > PLIGHT_QUEUED && wait->kind != AWAIT_SOCKET &&
-	    last->count >= QUEUE_LENGTH)
+	if (stuck.plight > PLIGHT_QUEUED && last->count >= QUEUE_LENGTH &&
+	    (wait->kind != AWAIT_SOCKET || piles_up(place)))
 		finding->severity = SEVERITY_CRITICAL;
+	/* Each holds a connection, to its peer or from its client. */
+	if ((wait->kind == AWAIT_SOCKET || place->request_method) && piles_up(place) &&
+	    piles__are_sockets(seen, limit,
+			       amount__scale(last->count - first->count, span_of(first, last),
+					     TRIAGE_STRETCH_NS)))
+		finding->explains |= KIND(RESOURCE_LEAK);
 
 	finding->time = first->time;
 	finding__number(finding, "window", MEASURE_NS, span_of(first, last) ?: UNKNOWN);
@@ -391,17 +414,31 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	struct stuck stuck = find_stuck(seen, limit);
 
 	if (stuck.place)
-		describe(seen, stuck, finding);
+		describe(seen, limit, stuck, finding);
 	else if (!seen->requests.looks)
 		judge_by_counters(seen, finding);
 	if (finding->summary && memory_growth__is_of_waiters(seen, limit))
 		finding->explains |= KIND(MEMORY_PRESSURE);
 }
 
+/* Calls that may only be waiting for work can prove otherwise by growing in number. */
+static bool needs_another_look(const struct parked_place *place)
+{
+	const struct sighting *first = place->sightings, *last = parked_place__latest(place);
+
+	if (!may_be_stuck(place))
+		return false;
+	if (place->request_method)
+		return true;
+	if (is_at_lock(place) || is_at_bottleneck(place))
+		return span_of(first, last) < SHORTEST_SPAN_NS;
+	return first == last ? last->count > 1 : last->count > last[-1].count;
+}
+
 static bool has_suspects(const struct parked *parked)
 {
 	tally_for_each(struct parked_place, place, &parked->places)
-		if (may_be_stuck(place))
+		if (needs_another_look(place))
 			return true;
 	return false;
 }
