@@ -6,9 +6,9 @@
 #define SAMPLES_PER_STEP 20
 /* So many samples in a second come with their span, and then ever fewer: 47 of 1,000. */
 #define SPANS_IN_FULL 8
-/* Half are kept for each process's first, so that none goes without. */
-#define HOST_SPANS_PER_SECOND 400
-#define FIRST_SPANS 3
+#define HOST_SPANS_PER_SECOND 200
+/* A process that has had none for so long gets one even while clrbpf is behind. */
+#define SPAN_OVERDUE_NS (5 * NS_PER_SEC)
 /* A tick counts whole allocation contexts, so its amount is not quite the length of its span. */
 #define SPAN_SLACK (24 << 10)
 
@@ -47,25 +47,31 @@ static __always_inline void span__find_start(struct span *span, const struct wir
 	*start = next;
 }
 
-/* No collection can move these objects meanwhile, since it would have to stop this thread. */
-static __always_inline void span__send(const struct span *span, const struct wire_target *target,
-				       __u64 now, bool is_among_first)
+static __always_inline bool is_span_picked(const struct wire_target *target, __u64 sent, __u64 now)
 {
 	struct wire_window *window = bpf_map_lookup_elem(&span_window, &(__u32){ 0 });
+	__u64 waiting = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA);
+
+	if (!target->alloc_span_at || now - target->alloc_span_at > SPAN_OVERDUE_NS)
+		return waiting < EVENT_RING_SIZE / 8 * 5;
+	return window && waiting < EVENT_RING_SIZE / 4 &&
+	       bpf_get_prandom_u32() % (sent + 1) < SPANS_IN_FULL &&
+	       window__rank(window, now) < HOST_SPANS_PER_SECOND;
+}
+
+/* No collection can move these objects meanwhile, since it would have to stop this thread. */
+static __always_inline void span__send(const struct span *span, struct wire_target *target,
+				       __u64 now)
+{
 	__u64 first_page = span->start & ~(STACK_PAGE - 1ULL), size = span->end - first_page;
 	struct wire_alloc_span *record;
 
-	if (!window || span->end < span->start || size > sizeof(record->pages) ||
-	    bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > EVENT_RING_SIZE / 4)
-		return;
-	if (!is_among_first && now - window->began < NS_PER_SEC &&
-	    window->count >= HOST_SPANS_PER_SECOND / 2)
-		return;
-	if (window__rank(window, now) >= HOST_SPANS_PER_SECOND)
+	if (span->end < span->start || size > sizeof(record->pages))
 		return;
 	record = bpf_ringbuf_reserve(&events, sizeof(*record), 0);
 	if (!record)
 		return;
+	target->alloc_span_at = now;
 	header__fill(&record->header, target, STREAM_ALLOC, RECORD_ALLOC_SPAN, now, 0);
 	record->header.stack_at = 0;
 	record->type_id = span->type_id;
@@ -126,8 +132,8 @@ int on_allocation(struct pt_regs *regs)
 	count(target->unsampled_bytes[heap], amount);
 	if (stride && bpf_get_prandom_u32() % (stride + TICK_BYTES) >= amount)
 		return 0;
-	if (span.start && bpf_get_prandom_u32() % (sent + 1) < SPANS_IN_FULL)
-		span__send(&span, target, now, sent < FIRST_SPANS);
+	if (span.start && is_span_picked(target, sent, now))
+		span__send(&span, target, now);
 
 	record = record__begin(
 		target, STREAM_ALLOC, RECORD_ALLOC, sizeof(*record), now,

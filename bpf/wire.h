@@ -172,6 +172,7 @@ struct wire_target {
 	struct wire_window windows[STREAM_COUNT], new_throw_paths;
 	struct wire_anatomy anatomy;
 	__u64 unsampled_bytes[3];
+	__u64 alloc_span_at;	  /* when the last was sent */
 	__u64 runtime_lock_count; /* as last read at lock_layout.wait_count */
 	struct wire_page_sampler pages;
 	struct wire_totals totals;
