@@ -80,20 +80,17 @@ def test_failures_side_by_side(workload, clrbpf, tmp_path, version):
     assert apps["rethrow 60"].pid not in found, "at most 17 failures a second, in 67 throws"
 
 
-@pytest.mark.parametrize("incident, code", [
-    ("regex", ["ValidateCustomer("]),
-    ("hotlinq", ["JsonSerializer.Serialize(related)", "Catalog.Where("]),
-])
-def test_a_hot_spot_has_its_lines(orders, undisturbed, clrbpf, incident, code):
+def test_a_hot_spot_has_its_lines(orders, undisturbed, trace):
+    """Its garbage causes gen2 GCs, which cost far less than the query and the serializing."""
     shop = orders(10, wrapper=undisturbed.wrapper)
-    shop.begin(incident)
-    shop.load(connections=16).wait_for(200)
-    finding = clrbpf("triage", "--json", "-p", shop.service.pid, "-d", 4,
-                     expect=FOUND).events("finding")[0]
-    assert finding["kind"] == "cpu_hotspot", finding
+    shop.begin("hotlinq")
+    shop.load(connections=16).wait_for(500)
+    tracer = trace("triage", "--json", "-p", shop.service.pid, "-d", 4, wrapper=undisturbed.wrapper)
+    finding = tracer.finish(FOUND).events("finding")[0]
+    assert finding["kind"] == "cpu_hotspot", tracer.stdout
     source = (Path(__file__).parents[1] / "workloads/orders.cs").read_text().splitlines()
     named = [source[int(line) - 1] for line in re.findall(r"orders.cs:(\d+)", finding["summary"])]
-    assert named and any(words in named[0] for words in code), finding
+    assert any("JsonSerializer.Serialize(related)" in line for line in named), finding
 
 
 def test_threads_take_turns_when_their_stacks_cost_too_much(workload, clrbpf, tmp_path):

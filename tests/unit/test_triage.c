@@ -149,6 +149,13 @@ static void slow_to_stop(struct story *story, int64_t second UNUSED)
 		(struct pause_event){ .suspend_ns = 90 * NS_PER_MS, .late_tid = 7 });
 }
 
+static void once_a_little_late(struct story *story, int64_t second)
+{
+	if (second == 5)
+		collect(story, GC_REASON_ALLOC_SMALL, 50 * MIB,
+			(struct pause_event){ .suspend_ns = 15 * NS_PER_MS, .late_tid = 7 });
+}
+
 static void under_a_quota(struct story *story, int64_t second UNUSED)
 {
 	collect(story, GC_REASON_ALLOC_SMALL, 50 * MIB,
@@ -182,6 +189,7 @@ static void pauses_are_blamed_on_their_cause(void **state UNUSED)
 	expect_only(inducing, FINDING_INDUCED_GC, "10 times in 10.0s, by " GUILTY);
 	expect_only(churning, FINDING_LOH_CHURN, "System.Byte[] by " GUILTY);
 	expect_only(slow_to_stop, FINDING_SLOW_SUSPENSION, "thread 7, in " GUILTY);
+	expect_nothing(once_a_little_late);
 	expect_only(under_a_quota, FINDING_CPU_THROTTLED, "quota of 0.5 cores");
 	expect_only(beside_a_hog, FINDING_CPU_STARVED, "ffmpeg (pid 9)");
 }

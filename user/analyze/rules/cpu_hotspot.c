@@ -29,19 +29,30 @@ static void say_lines(struct finding *finding, const struct hot_method *hot)
 	tally__free(&lines);
 }
 
-static bool is_hot(const struct hot_method *hot, const struct observation *seen,
-		   const struct stretch *period, const struct thresholds *limit)
+/* In optimized code a line can be one off, and then this tells which statement is meant. */
+static void say_callee(struct finding *finding, const struct hot_method *hot)
 {
-	int64_t all_ns = seen->cpu.total + seen->gc_cpu_ns;
+	const struct frame *method = stack__app_frame(hot->stack), *callee = NULL;
+
+	for (size_t i = 0; hot->stack->frames[i] != method; i++)
+		if (hot->stack->frames[i]->kind == FRAME_MANAGED)
+			callee = hot->stack->frames[i];
+	if (callee && tally__under(&hot->samples, callee) > hot->samples.total / 2)
+		finding__say(finding, "; most is in its call to %s", callee->name);
+}
+
+static bool is_hot(const struct hot_method *hot, const struct stretch *period,
+		   const struct thresholds *limit)
+{
 	int64_t waiting = MAX(stretch__share(period, FLOW(counters.run_queue_ns)), 0);
 
 	/* On a large host, a method with a small part of a busy service has a core too. */
-	if (!hot->stack || hot->samples.total < all_ns / 4)
+	if (!hot->stack || hot->share < PERMILLE / 4)
 		return false;
 	/* On a crowded host, one that has much of the process's CPU would take a core if it could.
 	 */
 	return hot->load >= limit->hotspot_share ||
-	       (hot->samples.total > all_ns / 5 * 2 &&
+	       (hot->share > PERMILLE / 5 * 2 &&
 		hot->load + MIN(hot->load, waiting / 2) >= limit->hotspot_share);
 }
 
@@ -80,7 +91,7 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 {
 	struct stretch period = finding__period(finding, seen, FLOW(events.sampled_ns));
 	struct hot_method hot = hot_method__find(seen);
-	bool hot_enough = is_hot(&hot, seen, &period, limit);
+	bool hot_enough = is_hot(&hot, &period, limit);
 
 	if (hot_enough && is_only_load(&hot, seen, &period)) {
 		finding->note =
@@ -91,6 +102,7 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		finding__say(finding, "%s of a core", PERCENT(hot.load));
 		finding__say_where(finding, " goes to", hot.stack);
 		say_lines(finding, &hot);
+		say_callee(finding, &hot);
 		finding->advice =
 			"Unless it is meant to compute, look there for a loop that spins or an "
 			"input that has grown. 'clrbpf profile' shows all that it calls.";

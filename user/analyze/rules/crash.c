@@ -27,7 +27,7 @@ static void say_where(struct finding *finding, const char *lead, const struct st
 {
 	const struct frame *method = stack__app_frame(stack);
 
-	for (size_t i = 0; method && stack->frames[i] != method; i++) {
+	for (size_t i = 0; stack && method && stack->frames[i] != method; i++) {
 		if (stack->frames[i]->kind == FRAME_UNKNOWN) {
 			finding__say(finding, "%s an unknown method under %s", lead, method->name);
 			return;
@@ -85,7 +85,9 @@ static void describe_fault(const struct event *event, struct finding *finding)
 		event->stack && event->stack->depth ? event->stack->frames[0] : NULL;
 
 	if (event->exit.aborted > 0)
-		finding__say(finding, "aborted after %s", event->exit.fault_address >= 0 ? "an AccessViolationException" : "a fault");
+		finding__say(finding, "aborted after %s",
+			     event->exit.fault_address >= 0 ? "an AccessViolationException"
+							    : "a fault");
 	else
 		finding__say(finding, "killed by %s", signal__name(event->exit.signal));
 	if (event->exit.fault_address >= 0)

@@ -47,16 +47,22 @@ static bool only_moves_data(const struct stack *stack)
 
 struct hot_method hot_method__find(const struct observation *seen)
 {
+	static const char *const compiling[] = { "[JIT]", "[runtime: tiered", NULL };
 	struct stretch all =
 		timeline__worst(&seen->timeline, FLOW(events.sampled_ns), AMOUNT_LIMIT);
 	struct tally families = { 0 };
 	struct hot_method hot = { 0 };
+	int64_t stackless_ns = 0, tiering_ns = 0, all_ns = seen->cpu.total + seen->gc_cpu_ns;
 	const char *heaviest;
 
 	tally_for_each(struct tally_entry, entry, &seen->cpu) {
 		char *family = family_of(entry->key.stack);
 
-		if (only_moves_data(entry->key.stack))
+		if (!entry->key.stack)
+			amount__add(&stackless_ns, entry->weight);
+		else if (!*family && calls_any(entry->key.stack, compiling))
+			amount__add(&tiering_ns, entry->weight);
+		else if (only_moves_data(entry->key.stack))
 			amount__add(&hot.transfer_ns, entry->weight);
 		else if (*family)
 			tally__note(&families, family, UNKNOWN, entry->key.stack, entry->weight);
@@ -68,7 +74,10 @@ struct hot_method hot_method__find(const struct observation *seen)
 			tally__note(&hot.samples, NULL, UNKNOWN, entry->key.stack, entry->weight);
 	tally__free(&families);
 	hot.stack = tally__top(&hot.samples, BY_METHOD).stack;
-	hot.load = amount__share(hot.samples.total, MAX(all.sum.ns, NS_PER_SEC));
+	hot.share = amount__share(hot.samples.total, all_ns - stackless_ns - tiering_ns);
+	/* Samples whose stacks were lost are taken to be like the rest. */
+	hot.load = amount__share(amount__scale(hot.samples.total, all_ns - stackless_ns, all_ns),
+				 MAX(all.sum.ns, NS_PER_SEC));
 	return hot;
 }
 

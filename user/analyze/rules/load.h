@@ -8,7 +8,8 @@ struct hot_method {
 	struct tally samples;	   /* without those that only move data through a socket */
 	const struct stack *stack; /* at its heaviest line; may be NULL */
 	int64_t load;		   /* in thousandths of a core */
-	int64_t transfer_ns;	   /* of those other samples, in any method */
+	int64_t share;	     /* of the samples that have a stack, but for the tiered compiler's */
+	int64_t transfer_ns; /* moving data through sockets, in any method */
 };
 
 struct hot_method hot_method__find(const struct observation *seen);

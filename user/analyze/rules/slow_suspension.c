@@ -3,6 +3,16 @@
 
 #include "user/analyze/rules/rule.h"
 
+/* On a busy host, now and then a thread is a little late in a page fault or a system call. */
+static bool is_more_than_chance(const struct gc_observation *gc, const struct thresholds *limit)
+{
+	int64_t slowest_ns = gc->slowest_suspension.ns;
+	int64_t late_ns = gc->parts.pause_ns ? gc->late_threads.total : gc->suspend_ns;
+
+	return severity__of(slowest_ns, limit->suspend_ns) == SEVERITY_CRITICAL ||
+	       (late_ns / 2 >= slowest_ns && late_ns > gc->pause_ns / 4);
+}
+
 static void judge(const struct observation *seen, const struct thresholds *limit,
 		  struct finding *finding)
 {
@@ -11,7 +21,7 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	const struct observed_thread *thread = threads__find(&seen->threads, late.id);
 	int64_t own_ns = seen->gc.suspend_ns - seen->gc.parts.suspend_cpu_wait_ns;
 
-	if (slowest->ns <= limit->suspend_ns)
+	if (slowest->ns <= limit->suspend_ns || !is_more_than_chance(&seen->gc, limit))
 		return;
 	finding__period(finding, seen, FLOW(counters.gc_pause_ns));
 	finding->time = slowest->time;
