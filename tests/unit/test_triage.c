@@ -341,12 +341,35 @@ static void serving_beside_an_endless_loop(struct story *story, int64_t second U
 	burn_on(story, 11, 1000, GUILTY WORKER);
 }
 
+static void work_in_a_crowd(struct story *story, enum thread_state state)
+{
+	struct event thread = story__event(story, EVENT_THREAD);
+
+	thread.tid = 1;
+	thread.thread = (struct thread_event){ "thread", state };
+	story__send(story, thread, GUILTY);
+	burn(story, 200, GUILTY);
+	story->second.counters.run_queue_ns = 800 * NS_PER_MS;
+}
+
+static void looping_in_a_crowd(struct story *story, int64_t second UNUSED)
+{
+	work_in_a_crowd(story, THREAD_RUNNING);
+}
+
+static void keeping_up_in_a_crowd(struct story *story, int64_t second)
+{
+	work_in_a_crowd(story, second % 3 ? THREAD_RUNNING : THREAD_SLEEPING);
+}
+
 static void what_costs_most_is_the_cause(void **state UNUSED)
 {
 	const struct finding *hot = expect_only(computing_with_large_results, FINDING_CPU_HOTSPOT,
 						"90% of a core goes to " GUILTY);
 
 	assert_int_equal(hot->symptoms.items->kind, FINDING_LOH_CHURN);
+	expect_only(looping_in_a_crowd, FINDING_CPU_HOTSPOT, "would take more");
+	expect_nothing(keeping_up_in_a_crowd);
 	expect_nothing(serving);
 	expect_nothing(serving_flat_out);
 	expect_only(serving_beside_an_endless_loop, FINDING_CPU_HOTSPOT, GUILTY);

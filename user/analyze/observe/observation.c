@@ -29,6 +29,7 @@ void observation__release(struct observation *seen)
 	vec__free(&seen->timeline.intervals);
 	tally__free(&seen->first_compiled);
 	tally__free(&seen->connected);
+	tally__free(&seen->runnable);
 	tally__free(&seen->thread_cpu);
 	failures__free(&seen->failures);
 	threads__free(&seen->threads);
@@ -289,6 +290,8 @@ void observation__add(struct observation *seen, const struct event *event)
 		add_sample(seen, event);
 		break;
 	case EVENT_THREAD:
+		tally__note(&seen->runnable, NULL, event->tid, NULL,
+			    event->thread.state == THREAD_RUNNING);
 		threads__add(&seen->threads, event);
 		break;
 	case EVENT_EXIT:

@@ -67,6 +67,7 @@ struct observation {
 	int64_t long_lock_wait_ended; /* the latest of those */
 	struct tally cpu;	      /* time, outside the GC */
 	struct tally thread_cpu;      /* the same, by the name of the method and by tid */
+	struct tally runnable; /* sightings of threads that had a CPU or wanted one, by tid */
 	int64_t gc_cpu_ns;
 	struct event *exit; /* or NULL */
 };

@@ -2,6 +2,7 @@
 #include "user/analyze/rules/load.h"
 
 #define LINES_NAMED 3
+#define FEWEST_SIGHTINGS 5
 /* With less of it for each work item, a method is busy because there is much to do. */
 #define BRIEF_WORK_NS (100 * NS_PER_US)
 /* One work item can serve many requests. Then the measure is the time that their answers take. */
@@ -64,8 +65,8 @@ static bool runs_in_the_pool(const struct stack *stack)
 	return false;
 }
 
-/* As a worker in an endless loop does, however briskly the others serve. */
-static bool fills_a_thread(const struct hot_method *hot, const struct observation *seen)
+/* A thread that does next to nothing else, such as a worker in an endless loop; or UNKNOWN. */
+static int64_t filled_thread(const struct hot_method *hot, const struct observation *seen)
 {
 	const char *method = stack__app_frame(hot->stack)->name;
 	struct tally_row most = { 0 };
@@ -74,7 +75,21 @@ static bool fills_a_thread(const struct hot_method *hot, const struct observatio
 	tally__rank(&seen->thread_cpu, BY_NAME, method, &most, 1);
 	tally_for_each(struct tally_entry, entry, &seen->thread_cpu)
 		amount__add(&all_ns, entry->key.id == most.id ? entry->weight : 0);
-	return most.weight > all_ns - all_ns / 10;
+	return most.weight > all_ns - all_ns / 10 ? most.id : UNKNOWN;
+}
+
+/* However little of a core a crowded host leaves to such a thread, it would take a whole one. */
+static bool never_sleeps(const struct hot_method *hot, const struct observation *seen,
+			 const struct stretch *period, const struct thresholds *limit)
+{
+	int64_t tid = hot->stack && hot->share >= PERMILLE / 4 ? filled_thread(hot, seen) : UNKNOWN;
+	const struct tally_entry *sightings =
+		tally__find(&seen->runnable, (struct tally_key){ .name = "", .id = tid });
+	int64_t waiting = MAX(stretch__share(period, FLOW(counters.run_queue_ns)), 0);
+
+	return tid >= 0 && sightings &&
+	       sightings->weight >= MAX((int64_t)period->count - 1, FEWEST_SIGHTINGS) &&
+	       MIN(hot->load + waiting, PERMILLE) >= limit->hotspot_share;
 }
 
 static bool is_only_load(const struct hot_method *hot, const struct observation *seen,
@@ -83,7 +98,7 @@ static bool is_only_load(const struct hot_method *hot, const struct observation 
 	bool is_brief = hot->samples.total / BRIEF_WORK_NS < period->sum.counters.pool_completed ||
 			hot->samples.total / BRIEF_WORK_SENDS < hot->transfer_ns;
 
-	return is_brief && runs_in_the_pool(hot->stack) && !fills_a_thread(hot, seen);
+	return is_brief && runs_in_the_pool(hot->stack) && filled_thread(hot, seen) == UNKNOWN;
 }
 
 static void judge(const struct observation *seen, const struct thresholds *limit,
@@ -91,7 +106,7 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 {
 	struct stretch period = finding__period(finding, seen, FLOW(events.sampled_ns));
 	struct hot_method hot = hot_method__find(seen);
-	bool hot_enough = is_hot(&hot, &period, limit);
+	bool hot_enough = is_hot(&hot, &period, limit) || never_sleeps(&hot, seen, &period, limit);
 
 	if (hot_enough && is_only_load(&hot, seen, &period)) {
 		finding->note =
@@ -103,6 +118,8 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		finding__say_where(finding, " goes to", hot.stack);
 		say_lines(finding, &hot);
 		say_callee(finding, &hot);
+		if (hot.load < limit->hotspot_share)
+			finding__say(finding, "; it waits for a CPU, and would take more");
 		finding->advice =
 			"Unless it is meant to compute, look there for a loop that spins or an "
 			"input that has grown. 'clrbpf profile' shows all that it calls.";

@@ -96,8 +96,12 @@ static void end_older(struct periods *periods, const struct process *process)
 	periods->past_first = true;
 }
 
-static bool bears_on_rates(enum event_kind kind)
+static bool bears_on_rates(const struct event *event)
 {
+	enum event_kind kind = event->kind;
+
+	if (kind == EVENT_THREAD)
+		return event->thread.state == THREAD_RUNNING;
 	return kind == EVENT_PROCESS || kind == EVENT_COUNTERS || kind == EVENT_GC ||
 	       kind == EVENT_PAUSE || kind == EVENT_JIT || kind == EVENT_EXCEPTION ||
 	       kind == EVENT_THROWS || kind == EVENT_ALLOC || kind == EVENT_SAMPLE;
@@ -105,7 +109,7 @@ static bool bears_on_rates(enum event_kind kind)
 
 void periods__add(struct periods *periods, const struct event *event)
 {
-	if (!bears_on_rates(event->kind))
+	if (!bears_on_rates(event))
 		return;
 	period__add(periods->older, event);
 	period__add(periods->newer, event);
