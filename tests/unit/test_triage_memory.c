@@ -333,6 +333,12 @@ static void gaining_clients(void)
 	make(RESOURCE_ACCEPTED_SOCKET, NULL, 40, 0, "accept < System.Net.Sockets.Socket.Accept()");
 }
 
+static void connecting_from_the_pool(void)
+{
+	world.now->open_files = 100 + world.second * 4;
+	make(RESOURCE_SOCKET, NULL, 4, 0, "socket < System.Net.Sockets.SocketPal.CreateSocket()");
+}
+
 static void out_of_threads(void)
 {
 	struct event one = story__event(&world.story, EVENT_EXCEPTION);
@@ -378,6 +384,7 @@ static void what_piles_up_comes_with_its_limit_and_its_maker(void **state UNUSED
 	       "leaves 14.0s; most of the new ones were made by " GUILTY);
 	watch(leaking_sockets, 10, false);
 	found(FINDING_RESOURCE_LEAK, "who makes them is not known");
+	assert_null(expect(connecting_from_the_pool, FINDING_RESOURCE_LEAK, "is not known")->stack);
 	expect(out_of_threads, FINDING_RESOURCE_LEAK, GUILTY "; it has 40 threads of at most 40");
 	expect(emitting, FINDING_RESOURCE_LEAK,
 	       "now 75; most of the new ones were made by " GUILTY);

@@ -184,7 +184,8 @@ static int watch(struct triage_run *run)
 		return STATUS_FAILED;
 	session->capture.interest = triage__interest();
 	session->capture.later_subjects = TRIAGE_FOLLOW_UPS;
-	session->capture.heap = (struct heap_options){ .burst_ns = 2 * NS_PER_SEC,
+	session->capture.heap = (struct heap_options){ .burst_ns = 3 * NS_PER_SEC,
+						       .timeout_ns = 20 * NS_PER_SEC,
 						       .grace_ns = NS_PER_SEC,
 						       .row_limit = 2000 };
 	session->capture.sample_hz = TRIAGE_SAMPLE_HZ;

@@ -22,7 +22,8 @@ static bool is_catching_up(const struct observation *seen, const struct growth *
 
 	fall.amount = -timeline__change(&seen->timeline, LEVEL_FINALIZER_QUEUE, period);
 	return fall.amount > 0 &&
-	       growth__time_left(&fall, 0, timeline__level(&seen->timeline, LEVEL_FINALIZER_QUEUE)) <
+	       growth__time_left(&fall, 0,
+				 timeline__level(&seen->timeline, LEVEL_FINALIZER_QUEUE)) <
 		       LONGEST_DRAIN_NS;
 }
 
@@ -30,7 +31,8 @@ static bool is_only_waiter(const struct observation *seen, int64_t since)
 {
 	for (const struct observed_thread *at = seen->threads.all; at; at = at->hh.next)
 		if (at->tid != seen->finalizer.tid && at->wait.kind >= WAIT_TASK &&
-		    threads__is_current(&seen->threads, at) && at->still_since <= since + NS_PER_SEC)
+		    threads__is_current(&seen->threads, at) &&
+		    at->still_since <= since + NS_PER_SEC)
 			return false;
 	return true;
 }

@@ -94,6 +94,7 @@ const struct stack *pile__maker(const struct pile *pile)
 	const char *name =
 		pile->kind == PILE_INOTIFY ? resource_kind_names[RESOURCE_INOTIFY] : NULL;
 	struct tally_row top = { 0 }, all = { .weight = pile->makers ? pile->makers->total : 0 };
+	const struct frame *method;
 
 	if (!all.weight)
 		return NULL;
@@ -104,7 +105,8 @@ const struct stack *pile__maker(const struct pile *pile)
 	if (top.weight <= all.weight / 2 ||
 	    top.weight < MIN(MAX(pile->growth.amount / 5, 2), CONVINCING_COUNT))
 		return NULL;
-	return top.stack;
+	method = stack__app_frame(top.stack);
+	return method && frame__is_app(method) ? top.stack : NULL;
 }
 
 static bool is_start_up(const struct observation *seen, const struct growth *growth)
@@ -224,4 +226,14 @@ bool pile__may_grow(const struct observation *seen, enum pile_kind kind)
 	/* These swing widely under any load. */
 	return (kind != PILE_TIMERS && kind != PILE_QUEUE) ||
 	       timeline__growth(&seen->timeline, level).amount;
+}
+
+bool piles__may_be_awaited(const struct observation *seen)
+{
+	const struct pile descriptors = { PILE_DESCRIPTORS,
+					  .makers = &seen->resources.descriptors };
+
+	return pile__may_grow(seen, PILE_DESCRIPTORS) &&
+	       main_descriptor_kind(seen) == RESOURCE_SOCKET && !pile__maker(&descriptors) &&
+	       timeline__growth(&seen->timeline, LEVEL_DESCRIPTORS).amount;
 }

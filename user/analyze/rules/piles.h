@@ -27,7 +27,7 @@ struct pile {
 /* Lists those that grow or have reached their limit, the most urgent first. Returns how many. */
 size_t piles__find(const struct observation *seen, const struct thresholds *limit,
 		   struct pile piles[PILE_KIND_COUNT]);
-/* The stack of the method that made most of its growth, or NULL. */
+/* The stack of the method that made most of its growth. NULL unless that is the app's. */
 const struct stack *pile__maker(const struct pile *pile);
 /* A cheap sign, which comes long before piles__find() is sure. */
 bool pile__may_grow(const struct observation *seen, enum pile_kind kind);
@@ -36,3 +36,6 @@ bool out_of_memory__is_for_threads(const struct observation *seen);
 /* True if @sockets that were left open account for all that piles up. */
 bool piles__are_sockets(const struct observation *seen, const struct thresholds *limit,
 			int64_t sockets);
+/* True if sockets rise that the class library opens for async calls, which may be waiting on them.
+ */
+bool piles__may_be_awaited(const struct observation *seen);

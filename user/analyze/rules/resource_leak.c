@@ -4,10 +4,12 @@
 #include "user/analyze/rules/heap_wants.h"
 #include "user/analyze/rules/memory_growth.h"
 #include "user/analyze/rules/piles.h"
+#include "user/analyze/rules/waiting.h"
 
 #define TIMER_TYPE "System.Threading.TimerQueueTimer"
 #define WORK_QUEUE_ROOT "static ThreadPool"
 #define HOLDERS_SEARCHED 50
+#define FEWEST_SAMPLED_BYTES (200 << 10)
 
 static const struct {
 	const char *advice, *without_cause;
@@ -42,6 +44,22 @@ static const struct {
 			 "queue, and 'clrbpf profile' where the workers' time goes." },
 };
 
+/* Threads and files are often made by a helper that everybody calls. */
+static void say_caller(struct finding *finding)
+{
+	const struct stack *stack = finding->stack;
+	const struct frame *method = stack__app_frame(stack);
+	bool is_past = false;
+
+	for (size_t i = 0; method && i < stack->depth; i++) {
+		if (is_past && stack->frames[i] != method && frame__is_own(stack->frames[i])) {
+			finding__say(finding, ", called by %s", stack->frames[i]->name);
+			return;
+		}
+		is_past |= stack->frames[i] == method;
+	}
+}
+
 static void say_failures(const struct pile *pile, struct finding *finding)
 {
 	struct tally_row top = tally__top(pile->failures, BY_NAME_AND_METHOD);
@@ -55,6 +73,7 @@ static void say_failures(const struct pile *pile, struct finding *finding)
 							: "descriptors",
 			     top.name);
 	finding__say_where(finding, " in", top.stack);
+	say_caller(finding);
 }
 
 static void say_level(const struct pile *pile, struct finding *finding)
@@ -120,19 +139,51 @@ static bool say_holder(const struct observation *seen, const char *step, const c
 }
 
 /* The class library's callbacks say only what kind of timer it is. */
-static const char *kind_of_timer(const char *callback)
+static const struct timer_kind {
+	const char *type, *name;
+} timer_kinds[] = {
+	{ "DelayPromise", "Task.Delay" },
+	{ "CancellationPromise", "Task.WaitAsync" },
+	{ "CancellationTokenSource", "a CancellationTokenSource" },
+};
+
+static const struct timer_kind *kind_of_timer(const char *callback)
 {
-	if (strstr(callback, "DelayPromise"))
-		return "Task.Delay";
-	if (strstr(callback, "CancellationPromise"))
-		return "Task.WaitAsync";
-	return strstr(callback, "CancellationTokenSource") ? "a CancellationTokenSource" : NULL;
+	for (size_t i = 0; callback && i < ARRAY_SIZE(timer_kinds); i++)
+		if (strstr(callback, timer_kinds[i].type))
+			return &timer_kinds[i];
+	return NULL;
+}
+
+/* Allocations are samples of all timers, those that end included, so a majority is too little. */
+static bool say_timer_maker(const struct observation *seen, const char *type,
+			    struct finding *finding)
+{
+	struct tally made = { 0 };
+	const struct frame *method;
+	struct tally_row top;
+	bool is_known;
+
+	tally_for_each(struct tally_entry, entry, &seen->allocations)
+		if (entry->key.stack &&
+		    (strstr(entry->key.name, type) || text__equal(entry->key.name, TIMER_TYPE)))
+			tally__note(&made, NULL, UNKNOWN, entry->key.stack, entry->weight);
+	top = tally__top(&made, BY_METHOD);
+	method = stack__app_frame(top.stack);
+	is_known = method && frame__is_app(method) && top.weight >= FEWEST_SAMPLED_BYTES &&
+		   top.weight >= made.total / 10 * 9;
+	if (is_known)
+		finding__say_where(finding, "; nearly all that were sampled were made by",
+				   top.stack);
+	tally__free(&made);
+	return is_known;
 }
 
 static bool say_callback(const struct observation *seen, struct finding *finding)
 {
 	const struct heap_look *oldest = heap_observation__oldest(&seen->heap);
 	const char *callback, *which = oldest ? "the new ones" : "them";
+	const struct timer_kind *kind;
 	struct tally timers = { 0 };
 	struct tally_row top;
 
@@ -142,9 +193,13 @@ static bool say_callback(const struct observation *seen, struct finding *finding
 		count_timers(&timers, oldest, false);
 	top = tally__top(&timers, BY_NAME);
 	callback = top.weight > timers.total / 2 ? strchr(top.name, '(') : NULL;
-	if (callback && kind_of_timer(callback)) {
-		finding__say(finding, "; most of %s are of %s", which, kind_of_timer(callback));
-		say_holder(seen, "TimerQueueTimer", ", in", finding);
+	kind = kind_of_timer(callback);
+	if (kind) {
+		finding__say(finding, "; most of %s are of %s", which, kind->name);
+		if (!say_timer_maker(seen, kind->type, finding)) {
+			say_holder(seen, "TimerQueueTimer", ", in", finding);
+			finding__say(finding, "; no call that makes them was seen");
+		}
 	} else if (callback) {
 		finding__say(finding, "; most of %s call %.*s", which,
 			     (int)strcspn(callback + 1, ")"), callback + 1);
@@ -176,8 +231,9 @@ static bool say_cause(const struct observation *seen, const struct pile *pile,
 		return say_callback(seen, finding);
 	if (pile->kind == PILE_QUEUE)
 		return say_holder(seen, WORK_QUEUE_ROOT, "; the queue is", finding);
-	if (stack__app_frame(maker)) {
+	if (maker) {
 		finding__say_where(finding, "; most of the new ones were made by", maker);
+		say_caller(finding);
 		finding__rank(finding, "made", MEASURE_COUNT, pile->makers, BY_NAME_AND_METHOD);
 		return true;
 	}
@@ -300,6 +356,8 @@ static struct interest wants(const struct observation *seen, const struct thresh
 	wanted.stacks = wanted.subjects;
 	if (pile__may_grow(seen, PILE_TIMERS) || pile__may_grow(seen, PILE_QUEUE))
 		wanted.subjects |= heap__want_series(seen, limit);
+	if (parked__is_due(&seen->awaits, seen, false) && piles__may_be_awaited(seen))
+		wanted.subjects |= SUBJECT_AWAITS;
 	return wanted;
 }
 

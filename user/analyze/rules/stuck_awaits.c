@@ -417,6 +417,9 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		describe(seen, limit, stuck, finding);
 	else if (!seen->requests.looks)
 		judge_by_counters(seen, finding);
+	if (stuck.place && best_known_wait(seen, stuck.place)->kind == AWAIT_SOCKET &&
+	    piles__are_sockets(seen, limit, parked_place__latest(stuck.place)->count))
+		finding->explains |= KIND(RESOURCE_LEAK);
 	if (finding->summary && memory_growth__is_of_waiters(seen, limit))
 		finding->explains |= KIND(MEMORY_PRESSURE);
 }
