@@ -70,7 +70,7 @@ def test_ports_tell_two_of_one_name_apart(workload, clrbpf, trace):
     lines = clrbpf("ps", "--json", "--name", name).events("process")
     assert {line["pid"]: line["ports"] for line in lines} == ports
     for command in ["ps"], ["top", "-n", 1]:
-        rows = {line.split()[0]: line.split() for line in clrbpf(*command, "-n", name).lines if line}
+        rows = {row[0]: row for row in map(str.split, clrbpf(*command, "-n", name).lines) if row}
         assert all(text in rows[str(pid)] for pid, text in ports.items())
 
     top = trace("top", "--json", "--name", name)

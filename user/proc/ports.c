@@ -18,6 +18,7 @@
 #define LONGEST_WAIT_NS (60 * NS_PER_SEC)
 #define IDLE_WAIT_NS (300 * NS_PER_SEC)
 #define BUSY_CPU_NS (20 * NS_PER_MS)
+#define BUSY_CPU_WHEN_YOUNG_NS (2 * NS_PER_MS)
 
 struct search {
 	struct listeners *listeners;
@@ -96,7 +97,7 @@ bool ports_schedule__is_due(struct ports_schedule *schedule, pid_t pid, int64_t 
 	int64_t waited = now - schedule->looked_at, cpu_ns;
 	struct timespec used;
 	clockid_t cpu_clock;
-	bool is_busy;
+	bool is_young = age_ns < LONGEST_WAIT_NS, is_busy;
 
 	if (waited < MIN(MAX(age_ns / 4, SHORTEST_WAIT_NS), LONGEST_WAIT_NS) ||
 	    clock_getcpuclockid(pid, &cpu_clock) || clock_gettime(cpu_clock, &used))
@@ -104,10 +105,10 @@ bool ports_schedule__is_due(struct ports_schedule *schedule, pid_t pid, int64_t 
 	cpu_ns = used.tv_sec * NS_PER_SEC + used.tv_nsec;
 	if (!schedule->looked_at) {
 		/* It had a look when it was found, but a young one may still be starting. */
-		*schedule = (struct ports_schedule){ now, cpu_ns, age_ns < LONGEST_WAIT_NS };
-		return schedule->was_busy;
+		*schedule = (struct ports_schedule){ now, cpu_ns, is_young };
+		return is_young;
 	}
-	is_busy = cpu_ns - schedule->cpu_ns >= BUSY_CPU_NS;
+	is_busy = cpu_ns - schedule->cpu_ns >= (is_young ? BUSY_CPU_WHEN_YOUNG_NS : BUSY_CPU_NS);
 	if (!is_busy &&
 	    (cpu_ns == schedule->cpu_ns || (!schedule->was_busy && waited < IDLE_WAIT_NS)))
 		return false;
