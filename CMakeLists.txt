@@ -37,10 +37,13 @@ elseif(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
 endif()
 
 include(cmake/Layers.cmake)
-include(cmake/Bpf.cmake)
 include(cmake/Embed.cmake)
 
 clrbpf_dependency(libbpf)
+if(libbpf_VERSION VERSION_LESS 1.1)
+	message(FATAL_ERROR "libbpf ${libbpf_VERSION} is too old: 1.1 is needed. Delete the build "
+		"folder and run tools/demo, which builds one.")
+endif()
 clrbpf_dependency(libelf)
 clrbpf_dependency(capstone)
 clrbpf_dependency(zlib)
@@ -48,6 +51,8 @@ clrbpf_dependency(jansson)
 clrbpf_dependency(sqlite3)
 clrbpf_dependency(ncursesw)
 clrbpf_dependency(libevent)
+
+include(cmake/Bpf.cmake)
 
 # Each layer, and all that it may use. docs/architecture.md gives the reasons.
 clrbpf_layer(base         USES dep::libelf m)

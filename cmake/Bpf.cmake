@@ -11,7 +11,7 @@ file(GLOB bpf_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bpf/*.h)
 set(bpf_flags -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
 	$<$<BOOL:${CLRBPF_WERROR}>:-Werror> -D__TARGET_ARCH_x86
 	-ffile-prefix-map=${PROJECT_SOURCE_DIR}/= -I${PROJECT_SOURCE_DIR}
-	-idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
+	${libbpf_CFLAGS} -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
 
 add_library(skeletons INTERFACE)
 if(NOT bpf_sources)

@@ -87,8 +87,28 @@ install_node_modules() {
 	quietly npm ci --ignore-scripts --no-audit --no-fund
 }
 
+# Ubuntu 22.04 has libbpf 0.5. There, this builds the version that Debian 12 has, into the cache.
+provide_libbpf() {
+	local tag=v1.1.2 commit=c504f227df9b47576a04314df161d76b2261eb4d
+	local folder=${XDG_CACHE_HOME:-$HOME/.cache}/clrbpf/libbpf-$tag
+
+	pkg-config --atleast-version 1.1 libbpf && return
+	if [[ ! -e $folder/lib/libbpf.a ]]; then
+		install_packages libbpf
+		say "Building libbpf $tag, since this system has none as new"
+		rm -rf "$folder"
+		quietly git clone --depth 1 --branch "$tag" https://github.com/libbpf/libbpf "$folder/source"
+		[[ $(git -C "$folder/source" rev-parse HEAD) == "$commit" ]] ||
+			die "libbpf's tag $tag is not the commit $commit"
+		quietly make -C "$folder/source/src" -j "$(nproc)" BUILD_STATIC_ONLY=1 EXTRA_CFLAGS=-fPIE \
+			PREFIX="$folder" LIBDIR="$folder/lib" install install_uapi_headers
+	fi
+	export PKG_CONFIG_PATH=$folder/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+}
+
 # configure FOLDER [CMAKE_OPTION...]. A folder that exists keeps its generator.
 configure() {
+	provide_libbpf
 	CMAKE_GENERATOR=Ninja quietly cmake -S . -B "$@"
 }
 
