@@ -53,7 +53,7 @@ def test_a_message_of_fail_fast_is_not_read_unless_wanted(workload, trace):
     assert "FailFast" in text and "the books" not in text
 
 
-@pytest.mark.parametrize("version", [8, 10], ids="net{}".format)
+@pytest.mark.parametrize("version", [6, 10], ids="net{}".format)
 def test_failures_side_by_side(workload, clrbpf, tmp_path, version):
     expected = {
         "rethrow 5": ("exception_storm", "FetchAsync"),

@@ -27,7 +27,9 @@ static void say_where(struct finding *finding, const char *lead, const struct st
 {
 	const struct frame *method = stack__app_frame(stack);
 
-	for (size_t i = 0; stack && method && stack->frames[i] != method; i++) {
+	for (size_t i = 0; stack && method && i < stack->depth; i++) {
+		if (stack->frames[i] == method)
+			break;
 		if (stack->frames[i]->kind == FRAME_UNKNOWN) {
 			finding__say(finding, "%s an unknown method under %s", lead, method->name);
 			return;
@@ -124,7 +126,7 @@ static void describe_signal(const struct event *event, struct finding *finding)
 		finding__say(finding, "aborted, with %s", signal__name(exit->signal));
 		say_where(finding, ", in", exit->aborted > 0 ? event->stack : NULL);
 		finding->advice = "Why is not known, and its stderr should say: native code "
-				  "that called abort, or an exception thrown before tracing began. "
+				  "that called abort, or a failure from before tracing began. "
 				  "'clrbpf triage -- COMMAND' sees all of a start.";
 		return;
 	}

@@ -116,11 +116,10 @@ bool hot_method__outweighs(const struct hot_method *hot, const struct observatio
 static bool is_allocated_for(const struct tally_key *key, const struct finding *finding,
 			     const char *const *marks)
 {
-	bool is_at_the_line = key->stack && key->stack->depth &&
-			      key->stack->frames[0] == stack__app_frame(finding->stack) &&
-			      stack__app_location(key->stack) &&
-			      location__same_line(stack__app_location(key->stack),
-						  stack__app_location(finding->stack));
+	const struct location *here = stack__app_location(key->stack);
+	const struct location *blamed = stack__app_location(finding->stack);
+	bool is_at_the_line = here && blamed && location__same_line(here, blamed) &&
+			      key->stack->frames[0] == stack__app_frame(finding->stack);
 
 	return is_at_the_line || strstr(key->name, marks[0]) || calls_any(key->stack, marks);
 }
