@@ -203,6 +203,7 @@ def test_what_was_not_observed_is_not_zero(browser, show):
     assert browser.text("#notes") == (
         f"Lost: alloc (for up to 20.0s) in {CRASHED} and search (103): none was reported.")
     assert "search (103) for 20.0 s" in browser.text("#flame .caveats")
+    assert "a fixed rhythm can skew" in browser.text("#flame .caveats")
     assert browser.text("#flame .flame-detail") == "all · Total 200 MiB (100.0%)"
     browser.choose("search (103)")
     shown = browser.find("#flame").text

@@ -2,6 +2,7 @@
 #include "user/export/report.h"
 
 #include "base/clock.h"
+#include "user/analyze/alloc_bias.h"
 #include "user/analyze/profile.h"
 #include "user/analyze/triage.h"
 #include "user/export/heap_data.h"
@@ -20,6 +21,7 @@ struct report {
 	struct report_tables tables;
 	struct triage *triage;
 	struct process_heaps heaps;
+	struct alloc_bias alloc_bias;
 };
 
 /* The numbers by which the page refers to things. */
@@ -58,6 +60,7 @@ void report__handle(struct report *report, const struct event *event)
 	report_tables__add(&report->tables, event);
 	triage__add(report->triage, event);
 	process_heaps__add(&report->heaps, event);
+	alloc_bias__add(&report->alloc_bias, event);
 }
 
 static void write_names(struct json *json, const char *key, const char *const *names)
@@ -177,10 +180,13 @@ static void write_data(struct json *json, const void *context)
 {
 	const struct page *page = context;
 	const struct report *report = page->report;
+	char *alloc_bias = alloc_bias__note(&report->alloc_bias);
 	struct verdict verdict = {};
 
 	overview__write(&report->overview, report->title, json, "overview");
 	json__int(json, "idle", report->tables.idle_ns);
+	json__string(json, "allocBias", alloc_bias);
+	free(alloc_bias);
 	write_names(json, "gcKinds", gc_kind_names);
 	write_names(json, "gcReasons", gc_reason_names);
 	json__begin_object(json, "tables");

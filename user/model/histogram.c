@@ -17,7 +17,7 @@ static size_t bucket_of(int64_t value)
 	int shift;
 
 	if (value < STEPS)
-		return value;
+		return MAX(value, 0);
 	shift = 63 - __builtin_clzll(value) - HISTOGRAM_STEP_BITS;
 	return MIN((int64_t)shift * STEPS + (value >> shift), HISTOGRAM_BUCKETS - 1);
 }
@@ -36,13 +36,15 @@ static int64_t bucket_middle(size_t bucket)
 
 int64_t histogram__round(int64_t ns)
 {
-	return bucket_middle(bucket_of(MAX(ns, 0)));
+	return bucket_middle(bucket_of(ns));
 }
 
 /* The value that stands for all in a bucket. */
 static int64_t bucket_value(const struct histogram *histogram, size_t bucket)
 {
-	return MAX(MIN(bucket_middle(bucket), histogram->max), histogram->min);
+	int64_t middle = bucket_middle(bucket);
+
+	return MAX(MIN(middle, histogram->max), histogram->min);
 }
 
 void histogram__add_many(struct histogram *histogram, int64_t ns, int64_t count)

@@ -59,6 +59,7 @@ export function flamePanel(recording) {
 				"in rare stacks has [merged] in place of some frames",
 			),
 			...(details ? counts.shortfall(details) : []),
+			name === "alloc" && samples.length ? (recording.data.allocBias ?? "") : "",
 			name === "off-cpu" && recording.data.idle
 				? `Hidden: ${formatDuration(recording.data.idle)} of threads that were waiting for work, in the whole report.`
 				: "",

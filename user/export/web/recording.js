@@ -19,6 +19,7 @@ import { formatDuration } from "./units.js";
  * @typedef {object} ReportData
  * @property {import("./overview.js").Overview} overview
  * @property {number} idle
+ * @property {string | null} allocBias how far samples of allocation can be trusted
  * @property {string[]} gcKinds
  * @property {string[]} gcReasons
  * @property {Record<string, TableData>} tables
