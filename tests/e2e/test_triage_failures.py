@@ -11,6 +11,7 @@ DEATHS = {
     "overflow": ("ResolveAlias", "died of a stack overflow, recursing in"),
     "native-fault": ("MeasureLabel", "SIGSEGV at address 0x10000000, in native code"),
     "wild-pointer": ("ReadHeader", "AccessViolationException"),
+    "async-void": ("FetchAsync", "unhandled System.TimeoutException: no reply"),
     "fail-fast": ("CheckInvariants", ": the books do not balance"),
 }
 

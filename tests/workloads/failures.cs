@@ -25,6 +25,7 @@ public static class Program
         Workload.On("native-fault", _ => Die(MeasureLabel));
         Workload.On("wild-pointer", _ => Die(ReadHeader));
         Workload.On("fail-fast", _ => Die(CheckInvariants));
+        Workload.On("async-void", _ => Die(FailAmidOthers));
         Workload.On("rethrow", a => Every(a.Int(0), () => HandleAsync().Wait()));
         Workload.On("corrupt", _ => Corrupt());
         Workload.On("bad-type", _ => Every(300, () => Survive(ReadSettings)));
@@ -72,6 +73,18 @@ public static class Program
         Environment.FailFast("the books do not balance");
         total++;
     }
+
+    // Other failures come between its throw and the rethrow that ends the process.
+    static void FailAmidOthers()
+    {
+        Task failed = FetchAsync();
+        Survive(failed.Wait);
+        for (int i = 0; i < 50; i++)
+            Survive(ProbeInnocently);
+        EscapeInnocently(failed);
+    }
+
+    static async void EscapeInnocently(Task failed) => await failed;
 
     // One failure, and four throws.
     static async Task FetchAsync() { await Task.Yield(); throw new TimeoutException("no reply"); }

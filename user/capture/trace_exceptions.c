@@ -10,7 +10,8 @@
 
 /* The runtime prints a stack, and may write a dump, before it aborts for a fault. */
 #define FAULT_TO_ABORT_NS (10 * NS_PER_SEC)
-#define THROWS_KEPT 16
+/* Under load, many requests fail alike between a first throw and the rethrow that is fatal. */
+#define THROWS_KEPT 256
 #define THROWS_AT_EXIT 5
 /* What the runtime gives for an exception that has no message of its own. */
 #define NO_MESSAGE "NULL"

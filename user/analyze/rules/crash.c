@@ -83,8 +83,8 @@ static void describe_overflow(const struct stack *stack, struct finding *finding
 
 static void describe_fault(const struct event *event, struct finding *finding)
 {
-	const struct frame *leaf =
-		event->stack && event->stack->depth ? event->stack->frames[0] : NULL;
+	bool is_native = event->stack && event->stack->depth &&
+			 event->stack->frames[0]->kind == FRAME_NATIVE;
 
 	if (event->exit.aborted > 0)
 		finding__say(finding, "aborted after %s",
@@ -94,13 +94,14 @@ static void describe_fault(const struct event *event, struct finding *finding)
 		finding__say(finding, "killed by %s", signal__name(event->exit.signal));
 	if (event->exit.fault_address >= 0)
 		finding__say(finding, " at address %#" PRIx64, event->exit.fault_address);
-	if (leaf && leaf->kind == FRAME_NATIVE) {
+	if (is_native) {
+		const struct frame *leaf = event->stack->frames[0];
+
 		finding__say(finding, ", in native code: %s", leaf->name);
 		if (*leaf->module && !text__starts_with(leaf->name, leaf->module))
 			finding__say(finding, " of %s", leaf->module);
 	}
-	say_where(finding, leaf && leaf->kind == FRAME_NATIVE ? ", called by" : ", in",
-		  event->stack);
+	say_where(finding, is_native ? ", called by" : ", in", event->stack);
 	finding->advice =
 		"Check the pointers, sizes and lifetimes that this code uses or passes on. "
 		"If they are right, memory was damaged earlier: DOTNET_DbgEnableMiniDump=1 "
@@ -143,6 +144,14 @@ static void describe_signal(const struct event *event, struct finding *finding)
 			  "health check, or when stopping takes too long.";
 }
 
+/* The pool throws what escaped an async void method again, with none of the app on its stack. */
+static bool is_only_a_rethrow(const struct stack *stack)
+{
+	const struct frame *method = stack__app_frame(stack);
+
+	return method && !frame__is_app(method) && strstr(method->name, "ExceptionDispatchInfo.");
+}
+
 static void describe(const struct event *event, const char *last, struct finding *finding)
 {
 	switch (ending__of(&event->exit)) {
@@ -152,7 +161,10 @@ static void describe(const struct event *event, const char *last, struct finding
 		break;
 	case ENDING_UNHANDLED:
 		finding__say(finding, "died of an unhandled %s", event->exit.unhandled);
-		say_where(finding, "; thrown in", event->stack);
+		if (is_only_a_rethrow(event->stack))
+			finding__say(finding, "; where it was first thrown is not known");
+		else
+			say_where(finding, "; thrown in", event->stack);
 		finding->advice =
 			"Fix the cause, or catch it. An exception that escapes a thread, a timer "
 			"or an async void method ends the process.";
