@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -157,6 +158,14 @@ void recording_file__close(struct recording_file *file)
 	sqlite3_close(file->db);
 	file->db = NULL;
 	close_fd(&file->fd);
+}
+
+bool recording_file__is_growing(const struct recording_file *file)
+{
+	if (flock(file->fd, LOCK_SH | LOCK_NB))
+		return errno == EWOULDBLOCK;
+	flock(file->fd, LOCK_UN);
+	return false;
 }
 
 /* The number of columns of @table, or -1 if one is computed or the first is not the key. */
