@@ -52,6 +52,13 @@ void heap_observation__add(struct heap_observation *heap, const struct event *ev
 		if (text__equal(event->lost.what, HEAP_LOST))
 			note_try(heap, event);
 		break;
+	case EVENT_HEAP_TYPE: /* they come largest first */
+		if (event->heap_type.type &&
+		    (!heap->largest_type || heap->largest_type->time != event->time)) {
+			event__free(heap->largest_type);
+			heap->largest_type = event__clone(event);
+		}
+		break;
 	case EVENT_HEAP_NODE:
 	case EVENT_HEAP_PIN:
 		heap_look__add(&heap->arriving, event);
@@ -72,4 +79,5 @@ void heap_observation__free(struct heap_observation *heap)
 	for (size_t i = 0; i < heap->look_count; i++)
 		heap_look__free(&heap->looks[i]);
 	heap_look__free(&heap->arriving);
+	event__free(heap->largest_type);
 }

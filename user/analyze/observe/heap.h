@@ -12,6 +12,8 @@ struct heap_observation {
 	struct heap_look looks[LOOKS_COMPARED]; /* whole ones with holders, oldest first */
 	size_t look_count;
 	struct heap_look arriving;
+	struct event
+		*largest_type; /* of the latest look, even if that was only a census; or NULL */
 	/* Of all looks, those that failed or fell short included. */
 	int64_t tries, first_began, last_began, last_ended;
 

@@ -1,5 +1,7 @@
 #include "user/analyze/rules/heap_wants.h"
 
+#include "user/analyze/rules/memory_growth.h"
+
 /* Time goes by the counters, so this comes to three seconds: three looks fit into ten. */
 #define SHORTEST_GAP_NS (5 * NS_PER_SEC / 2)
 #define GAP_AFTER_NO_GROWTH_NS (10 * NS_PER_SEC)
@@ -8,7 +10,6 @@
 /* A heap that would take most of the watch to walk is left alone until that has lasted longer. */
 #define WALKED_AT_ONCE_BYTES (1LL << 30)
 #define WALKED_PER_SECOND_BYTES (64LL << 20)
-#define SLOWEST_DIVISOR 16
 #define GCS_FOR_A_TREND 2
 #define RECENT_INTERVALS 30
 

@@ -10,10 +10,13 @@
 
 static bool is_enough(const struct growth *growth, const struct thresholds *limit, bool has_cause)
 {
-	int64_t needed =
-		growth__needed(amount__known(limit->growth_rate) * SHORTEST_SECONDS, growth->ns);
+	int64_t least = amount__known(limit->growth_rate) * SHORTEST_SECONDS /
+			(has_cause ? ONE_CAUSE_DIVISOR : 1);
 
-	return growth->amount > 0 && growth->amount >= needed / (has_cause ? ONE_CAUSE_DIVISOR : 1);
+	if (growth->amount <= 0 || growth->amount < least)
+		return false;
+	return growth->amount >= growth__needed(least, growth->ns) ||
+	       (has_cause && growth__rate(growth) >= limit->growth_rate / SLOWEST_DIVISOR);
 }
 
 /* Neither a step, nor a cache that has filled, nor a batch that has since been let go. */

@@ -5,6 +5,9 @@
 
 /* Every process grows as it starts, and a wait for a trigger can last for days. */
 #define CALM_NS (30 * NS_PER_SEC)
+/* The slowest growth that is worth a look is this part of the threshold. */
+#define SLOWEST_DIVISOR 16
+
 /* A limit that will be reached within this time is critical. */
 #define SOON_NS (600 * NS_PER_SEC)
 

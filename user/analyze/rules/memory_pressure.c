@@ -166,6 +166,19 @@ static void blame_holder(const struct heap_holder *holder, struct finding *findi
 			holder->event->heap_holder.retained_bytes);
 }
 
+/* Full collections that come back to back leave time only for a census. */
+static void say_largest_type(const struct observation *seen, struct finding *finding)
+{
+	const struct event *largest = seen->heap.largest_type;
+
+	if (largest && largest->heap_type.all_bytes > seen->gc.latest.heap_after_bytes / 4)
+		finding__say(finding, "; %s objects of %s take %s",
+			     units__count(largest->heap_type.all_count).text,
+			     largest->heap_type.type,
+			     units__bytes(largest->heap_type.all_bytes).text);
+	finding__say(finding, "; what holds it is not known");
+}
+
 static void say_largest_holder(const struct observation *seen, struct finding *finding)
 {
 	const struct heap_look *look = heap_observation__latest(&seen->heap);
@@ -174,7 +187,7 @@ static void say_largest_holder(const struct observation *seen, struct finding *f
 	const struct heap_holder *top;
 
 	if (!look) {
-		finding__say(finding, "; what holds it is not known");
+		say_largest_type(seen, finding);
 		return;
 	}
 	holders = heap_holders__find(look, NULL, HOLDERS_LISTED);

@@ -44,7 +44,7 @@ static const struct {
 			 "queue, and 'clrbpf profile' where the workers' time goes." },
 };
 
-/* Threads and files are often made by a helper that everybody calls. */
+/* Threads are often started by a helper that everybody calls. */
 static void say_caller(struct finding *finding)
 {
 	const struct stack *stack = finding->stack;
@@ -73,7 +73,8 @@ static void say_failures(const struct pile *pile, struct finding *finding)
 							: "descriptors",
 			     top.name);
 	finding__say_where(finding, " in", top.stack);
-	say_caller(finding);
+	if (pile->kind == PILE_THREADS)
+		say_caller(finding);
 }
 
 static void say_level(const struct pile *pile, struct finding *finding)
@@ -233,7 +234,8 @@ static bool say_cause(const struct observation *seen, const struct pile *pile,
 		return say_holder(seen, WORK_QUEUE_ROOT, "; the queue is", finding);
 	if (maker) {
 		finding__say_where(finding, "; most of the new ones were made by", maker);
-		say_caller(finding);
+		if (pile->kind == PILE_THREADS)
+			say_caller(finding);
 		finding__rank(finding, "made", MEASURE_COUNT, pile->makers, BY_NAME_AND_METHOD);
 		return true;
 	}
