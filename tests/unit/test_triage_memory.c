@@ -31,7 +31,7 @@ static struct verdict verdict;
 static void focus(struct source *source UNUSED, const struct process *process UNUSED,
 		  struct interest extra)
 {
-	world.is_look_due = extra.subjects & ~world.asked & SUBJECT_HEAP;
+	world.is_look_due = extra.subjects & SUBJECT_HEAP;
 	world.asked = extra.subjects;
 	world.ever_asked |= extra.subjects;
 }
@@ -134,7 +134,7 @@ static void leaking(void)
 
 static void leaking_slowly(void)
 {
-	allocate(world.second * MIB / 3, 0);
+	allocate(world.second * MIB / 5, 0);
 	if (world.second % 4 == 0)
 		collect(0);
 }

@@ -6,7 +6,6 @@
 static void note_try(struct heap_observation *heap, const struct event *event)
 {
 	heap->last_began = MAX(event->time, 0);
-	heap->last_ended = MAX(event__end(event), 0);
 	if (!heap->tries++)
 		heap->first_began = heap->last_began;
 }
@@ -21,11 +20,24 @@ static bool is_comparable(const struct heap_observation *heap, const struct heap
 	       !whole->only_type && look->time > (latest ? latest->time : 0);
 }
 
+/* While growth is even, the longer span shows more of it. Otherwise the oldest look is outdated. */
+static size_t least_needed(const struct heap_observation *heap)
+{
+	struct growth early = heap_look__growth(&heap->looks[1], &heap->looks[0]);
+	struct growth late = heap_look__growth(&heap->arriving, &heap->looks[1]);
+	int64_t before = growth__rate(&early), since = growth__rate(&late);
+
+	return before > since / 2 && since > before / 2;
+}
+
 static void keep_arrived(struct heap_observation *heap)
 {
 	if (heap->look_count == LOOKS_COMPARED) {
-		heap_look__free(&heap->looks[0]);
-		memmove(heap->looks, heap->looks + 1, --heap->look_count * sizeof(*heap->looks));
+		size_t at = least_needed(heap);
+
+		heap_look__free(&heap->looks[at]);
+		memmove(&heap->looks[at], &heap->looks[at + 1],
+			(--heap->look_count - at) * sizeof(*heap->looks));
 	}
 	heap->looks[heap->look_count++] = heap->arriving;
 	heap->arriving = (struct heap_look){ 0 };

@@ -15,7 +15,7 @@ struct heap_observation {
 	struct event
 		*largest_type; /* of the latest look, even if that was only a census; or NULL */
 	/* Of all looks, those that failed or fell short included. */
-	int64_t tries, first_began, last_began, last_ended;
+	int64_t tries, first_began, last_began;
 
 	int64_t young_promoted_bytes;
 	int64_t full_gcs, first_full_bytes, last_full_bytes; /* the heap after them */

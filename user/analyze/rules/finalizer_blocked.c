@@ -32,7 +32,7 @@ static bool is_only_waiter(const struct observation *seen, int64_t since)
 	for (const struct observed_thread *at = seen->threads.all; at; at = at->hh.next)
 		if (at->tid != seen->finalizer.tid && at->wait.kind >= WAIT_TASK &&
 		    threads__is_current(&seen->threads, at) &&
-		    at->still_since <= since + NS_PER_SEC)
+		    at->still_since - since <= NS_PER_SEC)
 			return false;
 	return true;
 }

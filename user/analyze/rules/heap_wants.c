@@ -69,7 +69,7 @@ static uint32_t want_after(const struct observation *seen, int64_t gap_ns)
 	    bytes - WALKED_AT_ONCE_BYTES > amount__scale(now - timeline->intervals.items->start,
 							 NS_PER_SEC, WALKED_PER_SECOND_BYTES))
 		return 0;
-	if (heap->tries && (now - heap->last_began < gap_ns || now - heap->last_ended < SLACK_NS))
+	if (heap->tries && now - heap->last_began < gap_ns)
 		return 0;
 	return SUBJECT_HEAP;
 }

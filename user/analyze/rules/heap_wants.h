@@ -1,4 +1,4 @@
-/* When a rule may have a look at a heap. One is taken each time that it starts to want one. */
+/* When a rule may have a look at a heap. */
 #pragma once
 
 #include "user/analyze/rules/rule.h"

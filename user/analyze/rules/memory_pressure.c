@@ -172,7 +172,7 @@ static void say_largest_type(const struct observation *seen, struct finding *fin
 	const struct event *largest = seen->heap.largest_type;
 
 	if (largest && largest->heap_type.all_bytes > seen->gc.latest.heap_after_bytes / 4)
-		finding__say(finding, "; %s objects of %s take %s",
+		finding__say(finding, "; at least %s objects of %s take %s",
 			     units__count(largest->heap_type.all_count).text,
 			     largest->heap_type.type,
 			     units__bytes(largest->heap_type.all_bytes).text);
