@@ -402,6 +402,13 @@ static void spinning_beside_work(struct story *story, int64_t second UNUSED)
 	burn(story, 600, "Shop.Cart.Tax()" WORKER);
 }
 
+static void serving_tiny_requests(struct story *story, int64_t second UNUSED)
+{
+	story->second.counters.requests_in_flight = 1;
+	burn(story, 320, "System.Threading.LowLevelLifoSemaphore.Wait()" WORKER);
+	burn(story, 180, "Shop.Cart.Total()" WORKER);
+}
+
 static void busy_waiting(struct story *story, int64_t second UNUSED)
 {
 	burn(story, 900, "sched_yield < System.Threading.SpinWait.SpinOnce() < Shop.Feed.Poll()");
@@ -423,6 +430,7 @@ static void spinning_is_no_hot_spot(void **state UNUSED)
 	expect_only(spinning_without_a_cpu, FINDING_SPINNING,
 		    "without sleeping, in Shop.Feed.Poll()");
 	expect_nothing(spinning_beside_work);
+	expect_nothing(serving_tiny_requests);
 }
 
 int main(void)

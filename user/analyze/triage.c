@@ -153,6 +153,16 @@ static uint32_t live_subjects(const struct counters_event *counters)
 	       (counters->lock_wait_ns >= 0 ? SUBJECT_LOCKS : 0);
 }
 
+/* Its follow-ups leave no event in a process that did not need them, and were still there to be
+ * had. */
+static bool is_from_triage(const struct host_event *host)
+{
+	struct interest own = triage__interest();
+
+	return host->subjects == own.subjects && host->stacks == own.stacks &&
+	       host->sample_hz == TRIAGE_SAMPLE_HZ;
+}
+
 void triage__add(struct triage *triage, const struct event *event)
 {
 	struct tracked *tracked = event->process ? tracked_for(triage, event) : NULL;
@@ -161,6 +171,7 @@ void triage__add(struct triage *triage, const struct event *event)
 	triage->on_demand |= event_kind__subjects(event->kind) & (SUBJECT_PEERS | SUBJECT_AWAITS);
 	if (event->kind == EVENT_HOST) {
 		triage->start = triage->start ?: MAX(event->time, 0);
+		triage->on_demand |= is_from_triage(&event->host) ? TRIAGE_FOLLOW_UPS : 0;
 		triage->host = (struct host_event){ .cpus = event->host.cpus,
 						    .memory_bytes = event->host.memory_bytes,
 						    .subjects = MAX(event->host.subjects, 0) };
@@ -194,7 +205,6 @@ struct event_sink triage__sink(struct triage *triage)
 
 void triage__follow_up(struct triage *triage, struct source *source)
 {
-	triage->on_demand = TRIAGE_FOLLOW_UPS;
 	for (struct tracked *tracked = triage->processes; tracked; tracked = tracked->hh.next) {
 		struct interest wanted;
 

@@ -35,6 +35,14 @@ static void say_cpu(const struct observation *seen, enum spin spin, const struct
 		finding__rank(finding, "spinning", MEASURE_NS, samples, BY_METHOD);
 }
 
+/* Of the process's CPU time. A healthy server with tiny requests spins for up to two thirds. */
+static int64_t usual_share(const struct observation *seen, enum spin spin)
+{
+	if (spin != SPIN_POOL)
+		return PERMILLE / 4;
+	return seen->usage.requests_in_flight >= 0 ? PERMILLE * 4 / 5 : PERMILLE / 2;
+}
+
 static void judge_by_cpu(const struct observation *seen, const struct thresholds *limit,
 			 struct finding *finding)
 {
@@ -55,9 +63,9 @@ static void judge_by_cpu(const struct observation *seen, const struct thresholds
 		most = samples[spin].total > samples[most].total ? spin : most;
 	}
 	spin_load = amount__scale(samples[most].total, all_ns, load);
-	/* The pool of any service that is not flat out spins a good deal. */
+
 	if (spin_load >= limit->spin_share &&
-	    samples[most].total > (most == SPIN_POOL ? all_ns / 2 : all_ns / 4)) {
+	    samples[most].total > amount__scale(all_ns, PERMILLE, usual_share(seen, most))) {
 		finding__worst(finding, seen, FLOW(events.sampled_ns));
 		finding__say(finding, "%s of a core goes to spinning", PERCENT(spin_load));
 		say_cpu(seen, most, &samples[most], finding);
