@@ -43,14 +43,19 @@ int file__open_regular(const char *path)
 	return reopen_if_regular(open(path, O_PATH | O_CLOEXEC));
 }
 
-int file__open_in_root(int root_fd, const char *path)
+int file__locate_in_root(int root_fd, const char *path)
 {
 	struct open_how how = {
 		.flags = O_PATH | O_CLOEXEC,
 		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
 	};
 
-	return reopen_if_regular((int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how)));
+	return (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+}
+
+int file__open_in_root(int root_fd, const char *path)
+{
+	return reopen_if_regular(file__locate_in_root(root_fd, path));
 }
 
 ssize_t file__read_all(int fd, size_t limit, char **data)

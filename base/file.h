@@ -13,6 +13,8 @@ int file__open_regular(const char *path);
 
 /* The same, with @path and every link on the way resolved inside the folder @root_fd. */
 int file__open_in_root(int root_fd, const char *path);
+/* An O_PATH descriptor of a file of any kind, found in that way; or -1. */
+int file__locate_in_root(int root_fd, const char *path);
 
 /* Reads to the end and adds a NUL. Returns the length, or -EFBIG past @limit. Free *data. */
 ssize_t file__read_all(int fd, size_t limit, char **data);

@@ -168,3 +168,14 @@ const char *text__file_name(const char *path)
 			name = path + 1;
 	return name;
 }
+
+char *text__guid(char out[GUID_TEXT_SIZE], struct cursor *guid)
+{
+	uint32_t first = cursor__u32(guid);
+	uint16_t second = cursor__u16(guid), third = cursor__u16(guid);
+	unsigned long long rest = __builtin_bswap64(cursor__u64(guid));
+
+	snprintf(out, GUID_TEXT_SIZE, "%08x-%04x-%04x-%04x-%012llx", first, second, third,
+		 (uint16_t)(rest >> 48), rest << 16 >> 16);
+	return out;
+}

@@ -40,3 +40,10 @@ const char *text__file_name(const char *path);
 
 /* Either may be NULL. */
 bool text__equal(const char *a, const char *b);
+
+#define GUID_TEXT_SIZE 37
+
+struct cursor;
+
+/* Reads a GUID as .NET lays it out. Returns @out. */
+char *text__guid(char out[GUID_TEXT_SIZE], struct cursor *guid);

@@ -52,6 +52,9 @@ const char *payloads__why_not(const char *name)
 	static const struct {
 		const char *pattern, *reason;
 	} groups[] = {
+		{ "ThreadPool@(WorkerThread@(Start|Stop|Wait|AdjustmentSample|AdjustmentAdjustment)"
+		  "|MinMaxThreads)",
+		  "raised from managed code: add --eventpipe to --clrevents threading" },
 		{ "@(ThreadPool*|WorkerThread*|IOThread*|Threadpool*|EventSource)", MANAGED },
 		{ "@(GCBulk*|GCGenerationRange|GenAware*)", "needs a walk of the whole heap" },
 		{ "@(GCSampled*|AllocationSampled)", "changes how the runtime allocates" },

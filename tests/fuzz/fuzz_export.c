@@ -125,6 +125,21 @@ static void check_output(const events *all, void (*write)(const events *, FILE *
 	free(text);
 }
 
+static void write_nettrace(const events *all)
+{
+	FILE *out = fopen("/dev/null", "we");
+	void *writer = nettrace_format.begin(out, UINT64_MAX);
+	const struct process *chosen = NULL;
+
+	vec_for_each(event, all) {
+		chosen = chosen ?: (*event)->process;
+		if (!(*event)->process || (*event)->process == chosen)
+			nettrace_format.handle(writer, *event);
+	}
+	fuzz__check(!nettrace_format.end(writer) == !!chosen);
+	fclose(out);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char page_data[] = "type=\"application/json\">";
@@ -146,6 +161,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_output(&all, write_report, page_data);
 	check_output(&all, write_comparison, page_data);
 	check_output(&all, write_others, "");
+	write_nettrace(&all);
 
 	vec_for_each(event, &all)
 		event__free(*event);

@@ -1,6 +1,7 @@
 /* Live capture: the source that finds .NET processes and traces them. */
 #pragma once
 
+#include "eventpipe/ipc.h"
 #include "user/heap/options.h"
 #include "user/model/selector.h"
 #include "user/model/source.h"
@@ -24,6 +25,9 @@ struct capture_options {
 
 	const char *exception_type; /* a glob: throws of other types are neither sent nor counted */
 	const bool *runtime_events; /* for SUBJECT_RUNTIME: which of usdt/payloads.h to send */
+	/* With any of these, it also opens a session on each target's diagnostics socket. */
+	const struct ipc_provider *providers;
+	size_t provider_count;
 
 	double budget_percent; /* of a core, past which detail is given up; 0 for the default */
 	int stacks_per_second; /* of each subject in each process; 0 for as many as are sent */

@@ -15,7 +15,7 @@
 
 /* Not "clrbpf-...", which 'pkill -9 clrbpf' would match. */
 #define GUARDIAN_NAME "clr-guardian"
-#define DESCRIPTOR_LIMIT (UPROBE_LIMIT + 2)
+#define DESCRIPTOR_LIMIT (UPROBE_LIMIT + 4)
 
 /* clrbpf and the guardian process each have one, with a copy of every hold. */
 struct guardian {
@@ -33,12 +33,13 @@ union control_buffer {
 
 static size_t list_descriptors(struct hold *hold, int *places[DESCRIPTOR_LIMIT])
 {
+	int *others[] = { &hold->switches.memory_fd, &hold->switches.claims.fd,
+			  &hold->session.socket_fd, &hold->session.stream_fd };
 	size_t count = 0;
 
-	if (hold->switches.memory_fd >= 0)
-		places[count++] = &hold->switches.memory_fd;
-	if (hold->switches.claims.fd >= 0)
-		places[count++] = &hold->switches.claims.fd;
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		if (*others[i] >= 0)
+			places[count++] = others[i];
 	for (size_t i = 0; i < hold->link_count; i++)
 		places[count++] = &hold->links[i];
 	return count;
@@ -211,7 +212,7 @@ void guardian__stop(struct guardian *guardian)
 		return;
 	if (is_alive(guardian)) {
 		vec_for_each(hold, &guardian->holds)
-			if (hold->link_count)
+			if (hold->link_count || hold->session.stream_fd >= 0)
 				hold__close(hold);
 	}
 	close(guardian->socket);

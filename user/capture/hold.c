@@ -13,7 +13,8 @@ static size_t closers;
 
 struct hold hold__empty(void)
 {
-	return (struct hold){ .switches = { .memory_fd = -1, .claims.fd = -1 } };
+	return (struct hold){ .switches = { .memory_fd = -1, .claims.fd = -1 },
+			      .session = { -1, -1 } };
 }
 
 static void close_links(struct hold *hold)
@@ -26,6 +27,7 @@ void hold__close(struct hold *hold)
 {
 	close_links(hold);
 	switches__close(&hold->switches);
+	ipc_session__close(&hold->session);
 }
 
 static void wait_for_at_most(size_t limit)
@@ -82,6 +84,8 @@ void hold__undo(struct hold *hold)
 	if (!hold->link_count) {
 		if (hold->switches.claims.fd >= 0)
 			switches__set(&hold->switches, (struct switch_needs){ 0 });
+		if (hold->session.stream_fd >= 0)
+			ipc_session__stop(&hold->session);
 		hold__close(hold);
 		return;
 	}

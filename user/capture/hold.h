@@ -1,6 +1,7 @@
-/* A hold is a change to a target that has to be undone: breakpoints, or switches that were set. */
+/* A hold is a change to a target that has to be undone: breakpoints, switches or a session. */
 #pragma once
 
+#include "eventpipe/ipc.h"
 #include "usdt/switches.h"
 #include "user/capture/uprobes.h"
 
@@ -14,6 +15,7 @@ struct hold {
 	 * Restored in a hold without links. Beside links, only memory_fd is used, for semaphores.
 	 */
 	struct switches switches;
+	struct ipc_session session; /* ended in a hold without links */
 
 	size_t semaphore_count;
 	struct semaphore semaphores[HOLD_SEMAPHORE_LIMIT];

@@ -79,6 +79,7 @@ struct target {
 	struct lock_looks *lock_looks;
 	struct lock_totals locks;
 	struct call_watch *calls;
+	struct source_session *source_session;
 	struct native_growth *native;
 	struct resource_watch *resources;
 	struct known_thread *threads;

@@ -4,12 +4,13 @@
 #include <inttypes.h>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "usdt/payloads.h"
+#include "user/capture/event_sources.h"
 #include "user/capture/programs.h"
 #include "user/capture/tracer.h"
 
 #define STARTED_EVENT USDT_PRIVATE "EEStartupStart_V1"
-#define GUID_TEXT_SIZE 37
 
 _Static_assert(PAYLOAD_FIELD_LIMIT <= SHAPE_ARGUMENTS, "a record holds every field");
 
@@ -69,7 +70,7 @@ static void plan_events(struct probe_plan *plan)
 {
 	/* Where EnableEventLog stands in for the states, that has been asked for already. */
 	bool has_states = !plan->target->runtime.image->sites.event_log;
-	bool has_any = false;
+	bool has_any = plan->target->capture->options->provider_count;
 
 	plan_switches(plan);
 	for (size_t i = 0; i < payload_count; i++)
@@ -92,6 +93,10 @@ static void events_turned(struct target *target, bool on)
 {
 	bool wants_waits = false;
 
+	if (on)
+		event_sources__begin(target);
+	else
+		event_sources__end(target);
 	for (size_t i = 0; i < payload_count; i++)
 		wants_waits |= target->capture->options->runtime_events[i] &&
 			       (payloads[i].gates & GATE_NATIVE_WAITS);
@@ -99,19 +104,6 @@ static void events_turned(struct target *target, bool on)
 		target__lost(target, "contention and wait handle events", UNKNOWN, 0,
 			     "this runtime raises them only for an EventPipe session; "
 			     "'clrbpf locks' sees its lock waits");
-}
-
-static void write_guid(struct json *json, const char *key, const void *bytes)
-{
-	struct cursor guid = cursor__over(bytes, 16);
-	uint32_t first = cursor__u32(&guid);
-	uint16_t second = cursor__u16(&guid), third = cursor__u16(&guid);
-	uint64_t rest = __builtin_bswap64(cursor__u64(&guid));
-	char text[GUID_TEXT_SIZE];
-
-	snprintf(text, sizeof(text), "%08x-%04x-%04x-%04x-%012" PRIx64, first, second, third,
-		 (uint16_t)(rest >> 48), rest << 16 >> 16);
-	json__string(json, key, text);
 }
 
 static void write_number(struct json *json, const struct payload_field *field, uint64_t value)
@@ -144,7 +136,10 @@ static void write_fields(const struct capture *capture, const struct wire_runtim
 		else if (!is_pointer(capture, field->type) || !*argument)
 			json__null(&json, field->name);
 		else if (field->type == PAYLOAD_GUID)
-			write_guid(&json, field->name, *pointed);
+			json__string(&json, field->name,
+				     text__guid((char[GUID_TEXT_SIZE]){ 0 },
+						&(struct cursor){ .data = (const void *)*pointed,
+								  .size = 16 }));
 		else
 			json__string(&json, field->name, RECORD_TEXT(*pointed));
 		argument += field->type != PAYLOAD_F64;
@@ -165,7 +160,8 @@ static void on_runtime_record(struct target *target, const struct wire_header *h
 		write_fields(target->capture, record, out);
 		fclose(out);
 	}
-	event.runtime = (struct runtime_event){ payloads[record->shape].name, fields };
+	event.runtime =
+		(struct runtime_event){ payloads[record->shape].name, fields, RUNTIME_PROVIDER };
 	target__send(target, &event);
 	free(fields);
 }
@@ -179,4 +175,7 @@ const struct tracer runtime_event_tracer = {
 	.open = describe_shapes,
 	.turned = events_turned,
 	.record = on_runtime_record,
+	.poll = event_sources__poll,
+	.finish = event_sources__finish,
+	.forget = event_sources__end,
 };

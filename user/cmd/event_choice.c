@@ -1,12 +1,9 @@
 #include "user/cmd/event_choice.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define PROVIDER "Microsoft-Windows-DotNETRuntime"
 
 int event_choice__level(const char *text)
 {
@@ -20,7 +17,7 @@ int event_choice__level(const char *text)
 	return strcasecmp(text, "info") == 0 ? LEVEL_INFORMATION : 0;
 }
 
-static uint64_t allowed_keywords(void)
+uint64_t event_choice__allowed_keywords(void)
 {
 	uint64_t allowed = 0;
 
@@ -32,7 +29,7 @@ static uint64_t allowed_keywords(void)
 static char *refuse(uint64_t bits)
 {
 	const struct keyword *keyword = keywords;
-	uint64_t refused = bits & ~allowed_keywords(), first = refused & -refused;
+	uint64_t refused = bits & ~event_choice__allowed_keywords(), first = refused & -refused;
 
 	while (keyword->name && keyword->bits != first)
 		keyword++;
@@ -41,14 +38,14 @@ static char *refuse(uint64_t bits)
 		"%#" PRIx64,
 		first, keyword->name ?: "unknown",
 		keyword->refusal ?: "its side effects on the process have not been checked",
-		allowed_keywords());
+		event_choice__allowed_keywords());
 }
 
-static char *choose(bool *chosen, uint64_t bits, int level)
+char *event_choice__mask(bool *chosen, uint64_t bits, int level)
 {
 	bool any = false;
 
-	if (bits & ~allowed_keywords())
+	if (bits & ~event_choice__allowed_keywords())
 		return refuse(bits);
 	for (size_t i = 0; i < payload_count; i++) {
 		if ((int)payloads[i].level > level ||
@@ -59,46 +56,6 @@ static char *choose(bool *chosen, uint64_t bits, int level)
 	}
 	return any ? NULL
 		   : xstrdup("no event has those keywords at that level; 5 is the most verbose");
-}
-
-static char *choose_provider(bool *chosen, char *text)
-{
-	const char *name = strsep(&text, ":"), *mask = strsep(&text, ":") ?: "";
-	const char *level_text = strsep(&text, ":") ?: "";
-	int level = *level_text ? event_choice__level(level_text) : LEVEL_INFORMATION;
-	uint64_t bits = allowed_keywords();
-	char *end = "";
-
-	if (strcasecmp(name, PROVIDER) != 0)
-		return xstrdup("only " PROVIDER " can be traced: other providers live in managed "
-			       "code, which takes dotnet-trace");
-	if (!level)
-		return xstrdup("the level is 0 to 5, or a name such as informational or verbose");
-	if (text && *text)
-		return xstrdup("this provider takes no arguments after its level");
-
-	errno = 0;
-	if (*mask && strcmp(mask, "*") != 0)
-		bits = strtoull(mask, &end, 16);
-	if (errno || *end)
-		return xstrdup("the keywords are a hexadecimal mask, such as 0x8008");
-	return choose(chosen, bits, level);
-}
-
-static char *each_word(bool *chosen, const char *text, char *(*act)(bool *chosen, char *word))
-{
-	char *copy = xstrdup(text), *rest = copy, *word, *problem = NULL;
-
-	while (!problem && (word = strsep(&rest, ", ")))
-		if (*word)
-			problem = act(chosen, word);
-	free(copy);
-	return problem;
-}
-
-char *event_choice__providers(bool *chosen, const char *text)
-{
-	return each_word(chosen, text, choose_provider);
 }
 
 char *event_choice__keywords(bool *chosen, const char *text, int level)
@@ -118,7 +75,7 @@ char *event_choice__keywords(bool *chosen, const char *text, int level)
 		bits |= keyword->bits;
 		text += length;
 	}
-	return choose(chosen, bits, level);
+	return event_choice__mask(chosen, bits, level);
 }
 
 static char *choose_name(bool *chosen, char *name)
@@ -143,5 +100,11 @@ static char *choose_name(bool *chosen, char *name)
 
 char *event_choice__names(bool *chosen, const char *text)
 {
-	return each_word(chosen, text, choose_name);
+	char *copy = xstrdup(text), *rest = copy, *word, *problem = NULL;
+
+	while (!problem && (word = strsep(&rest, ", ")))
+		if (*word)
+			problem = choose_name(chosen, word);
+	free(copy);
+	return problem;
 }

@@ -8,8 +8,8 @@
  * is wrong with @text, to be freed.
  */
 
-/* "Microsoft-Windows-DotNETRuntime:0x8:4", or several with commas. */
-char *event_choice__providers(bool *chosen, const char *text);
+/* By the bits of their keywords. */
+char *event_choice__mask(bool *chosen, uint64_t bits, int level);
 /* "gc+loader". */
 char *event_choice__keywords(bool *chosen, const char *text, int level);
 /* "GCStart", "GC/Start", "GCStart_V2" or "Tiered*", or several with commas. */
@@ -17,3 +17,4 @@ char *event_choice__names(bool *chosen, const char *text);
 
 /* "4" or "informational". Returns 1 to 5, or 0 if it is neither. */
 int event_choice__level(const char *text);
+uint64_t event_choice__allowed_keywords(void);

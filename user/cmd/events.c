@@ -4,6 +4,7 @@
 #include "user/cmd/event_choice.h"
 #include "user/cmd/event_list.h"
 #include "user/cmd/listing.h"
+#include "user/cmd/provider_choice.h"
 
 /* Larger numbers are addresses and ids, which are read in hexadecimal. */
 #define LARGEST_DECIMAL (1LL << 40)
@@ -15,6 +16,17 @@ struct events_options {
 	VEC(const char *) keyword_lists; /* applied at the end, when the level is known */
 	int level;
 	bool list;
+	bool eventpipe;
+	provider_list providers; /* the managed ones */
+};
+
+/* How many came of each name. Names past the last place count only in the total. */
+struct event_counts {
+	int64_t total;
+	struct named_count {
+		char name[96];
+		int64_t count;
+	} named[256];
 };
 
 enum {
@@ -22,7 +34,8 @@ enum {
 	KEY_CLREVENTS,
 	KEY_LEVEL,
 	KEY_EVENT,
-	KEY_LIST
+	KEY_LIST,
+	KEY_EVENTPIPE,
 };
 
 static const struct argp_option events_flags[] = {
@@ -30,6 +43,8 @@ static const struct argp_option events_flags[] = {
 	{ "clrevents", KEY_CLREVENTS, "KEYWORD[+KEYWORD]", 0, "As in dotnet-trace: gc+loader" },
 	{ "clreventlevel", KEY_LEVEL, "LEVEL", 0, "For --clrevents (default informational)" },
 	{ "event", KEY_EVENT, "GLOB[,GLOB]", 0, "By name: AssemblyLoad, 'Tiered*'" },
+	{ "eventpipe", KEY_EVENTPIPE, NULL, 0,
+	  "Open a session on the diagnostics socket, for EventSources and the thread pool" },
 	{ "list", KEY_LIST, NULL, 0, "Show which events can be had, and why the others cannot" },
 	{ 0 },
 };
@@ -43,11 +58,32 @@ static void accept_choice(struct argp_state *state, const char *flag, const char
 	free(problem);
 }
 
+static void finish_providers(struct argp_state *state, struct events_options *options)
+{
+	const struct session_options *session = &options->listing.session;
+
+	if (options->eventpipe || session->replay.path)
+		provider_choice__add_thread_pool(&options->providers, options->chosen);
+	if (session->replay.path)
+		return;
+	if (options->providers.count && !options->eventpipe)
+		argp_error(state,
+			   "%s lives in managed code, and raises events only for a session on the "
+			   "diagnostics socket: add --eventpipe to open one",
+			   options->providers.items[0].name);
+	if (options->eventpipe && !options->providers.count)
+		argp_error(state, "--eventpipe is for an EventSource in --providers, or for "
+				  "--clrevents threading");
+	if (options->eventpipe && session->capture.no_write)
+		argp_error(state, "--eventpipe changes the process, which --no-write forbids");
+}
+
 static void finish_choice(struct argp_state *state, struct events_options *options)
 {
 	vec_for_each(text, &options->keyword_lists)
 		accept_choice(state, "--clrevents", *text,
 			      event_choice__keywords(options->chosen, *text, options->level));
+	finish_providers(state, options);
 	if (options->has_choice || options->list)
 		return;
 	if (!options->listing.session.replay.path)
@@ -66,7 +102,7 @@ static error_t parse_events(int key, char *text, struct argp_state *state)
 		return 0;
 	case KEY_PROVIDERS:
 		accept_choice(state, "--providers", text,
-			      event_choice__providers(options->chosen, text));
+			      provider_choice__parse(options->chosen, &options->providers, text));
 		return 0;
 	case KEY_EVENT:
 		accept_choice(state, "--event", text, event_choice__names(options->chosen, text));
@@ -84,6 +120,9 @@ static error_t parse_events(int key, char *text, struct argp_state *state)
 	case KEY_LIST:
 		options->list = true;
 		return 0;
+	case KEY_EVENTPIPE:
+		options->eventpipe = true;
+		return 0;
 	case ARGP_KEY_END:
 		finish_choice(state, options);
 		return 0;
@@ -92,12 +131,12 @@ static error_t parse_events(int key, char *text, struct argp_state *state)
 	}
 }
 
-/* payload_count for a name that only a later release knows. */
-static size_t index_of(const char *name)
+/* payload_count for an event that comes from a session, or that only a later release knows. */
+static size_t index_of(const struct runtime_event *event)
 {
-	size_t index = 0;
+	size_t index = runtime_event__is_native(event) ? 0 : payload_count;
 
-	while (index < payload_count && !text__equal(payloads[index].name, name))
+	while (index < payload_count && !text__equal(payloads[index].name, event->name))
 		index++;
 	return index;
 }
@@ -106,9 +145,12 @@ static bool shows_event(const struct listing_options *listing, const struct even
 {
 	const struct events_options *options =
 		container_of(listing, struct events_options, listing);
-	size_t index = index_of(event->runtime.name);
+	size_t index = index_of(&event->runtime);
 
-	return index < payload_count ? options->chosen[index] : !options->has_choice;
+	return index < payload_count
+		       ? options->chosen[index]
+		       : !options->has_choice ||
+				 provider_list__has(&options->providers, event->runtime.provider);
 }
 
 static void print_value(json_t *value)
@@ -121,18 +163,37 @@ static void print_value(json_t *value)
 		json_int_t number = json_integer_value(value);
 
 		printf(number > LARGEST_DECIMAL ? "%#llx" : "%lld", number);
-	} else {
+	} else if (json_is_null(value)) {
 		putchar('-');
+	} else {
+		char *encoded =
+			json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(9));
+
+		text__print(stdout, encoded);
+		free(encoded);
 	}
+}
+
+/* An EventSource's is PROVIDER/NAME. Returns @out. */
+static char *full_name(char *out, size_t size, const struct runtime_event *event)
+{
+	bool is_plain = runtime_event__is_native(event);
+
+	snprintf(out, size, "%s%s%s", is_plain ? "" : event->provider, is_plain ? "" : "/",
+		 event->name ?: "");
+	return out;
 }
 
 static void print_event(const struct listing_options *listing UNUSED, const struct event *event)
 {
 	json_t *fields = json_loads(event->runtime.fields ?: "{}", 0, NULL), *value;
 	const char *key;
+	char name[512];
 
 	printf("%7s ", listing__number(event->tid).text);
-	text__print(stdout, event->runtime.name);
+	text__print(stdout, full_name(name, sizeof(name), &event->runtime));
+	if (!event->runtime.fields)
+		printf(" (its fields do not fit their description)");
 	json_object_foreach(fields, key, value) {
 		if (text__equal(key, "ClrInstanceID")) /* one value for a whole process */
 			continue;
@@ -149,42 +210,53 @@ static void print_event(const struct listing_options *listing UNUSED, const stru
 	json_decref(fields);
 }
 
+#define counts_for_each(entry, counts)                                                             \
+	for (typeof(*(counts)->named) *entry = (counts)->named;                                    \
+	     entry < (counts)->named + ARRAY_SIZE((counts)->named); entry++)
+
 static void tally_event(struct listed_process *listed, const struct event *event)
 {
-	if (event->kind == EVENT_RUNTIME)
-		((int64_t *)listed->tally)[index_of(event->runtime.name)]++;
-}
+	struct event_counts *counts = listed->tally;
+	char name[sizeof(counts->named->name)];
 
-static int64_t count_all(const int64_t *counts)
-{
-	int64_t total = 0;
-
-	for (size_t i = 0; i <= payload_count; i++)
-		total += counts[i];
-	return total;
+	if (event->kind != EVENT_RUNTIME)
+		return;
+	counts->total++;
+	full_name(name, sizeof(name), &event->runtime);
+	counts_for_each(entry, counts)
+	{
+		if (entry->count && !text__equal(entry->name, name))
+			continue;
+		memcpy(entry->name, name, strlen(name) + 1);
+		entry->count++;
+		return;
+	}
 }
 
 static void summarize_events(const struct listing_options *listing UNUSED,
 			     const struct listed_process *listed)
 {
-	const int64_t *counts = listed->tally;
+	const struct event_counts *counts = listed->tally;
 
-	printf("%s events received in %s\n", units__count(count_all(counts)).text,
+	printf("%s events received in %s\n", units__count(counts->total).text,
 	       units__duration(listed->totals.counters.interval_ns).text);
-	for (size_t i = 0; i < payload_count; i++)
-		if (counts[i])
-			printf("  %10s %s\n", units__count(counts[i]).text, payloads[i].name);
+	counts_for_each(entry, counts)
+	{
+		if (!entry->count)
+			break;
+		printf("  %10s ", units__count(entry->count).text);
+		text__print(stdout, entry->name);
+		putchar('\n');
+	}
 }
 
 static void summarize_events_json(const struct listed_process *listed, struct json *json)
 {
-	const int64_t *counts = listed->tally;
+	const struct event_counts *counts = listed->tally;
 
-	json__int(json, "events_received", count_all(counts));
+	json__int(json, "events_received", counts->total);
 	json__begin_object(json, "events_by_name");
-	for (size_t i = 0; i < payload_count; i++)
-		if (counts[i])
-			json__int(json, payloads[i].name, counts[i]);
+	counts_for_each(entry, counts) if (entry->count) json__int(json, entry->name, entry->count);
 	json__end_object(json);
 }
 
@@ -198,6 +270,7 @@ static const struct argp events_argp = {
 	"  sudo clrbpf events --list -p 1234\n"
 	"  sudo clrbpf events -p 1234 --clrevents gc+loader\n"
 	"  sudo clrbpf events --providers Microsoft-Windows-DotNETRuntime:0x8:4\n"
+	"  sudo clrbpf events -p 1234 --eventpipe --providers System.Net.Http\n"
 	"  sudo clrbpf events --event AssemblyLoad --stacks -- dotnet Shop.dll",
 	listing_children,
 };
@@ -210,7 +283,7 @@ static int run_events(int argc, char **argv)
 		.heading = "    TID EVENT",
 		.shows = shows_event,
 		.print = print_event,
-		.tally_size = (payload_count + 1) * sizeof(int64_t),
+		.tally_size = sizeof(struct event_counts),
 		.tally = tally_event,
 		.summarize = summarize_events,
 		.summarize_json = summarize_events_json,
@@ -223,6 +296,8 @@ static int run_events(int argc, char **argv)
 
 	command__parse(&events_argp, argc, argv, &options);
 	options.listing.session.capture.runtime_events = options.chosen;
+	options.listing.session.capture.providers = options.providers.items;
+	options.listing.session.capture.provider_count = options.providers.count;
 	if (options.list) {
 		status = event_list__print(&options.listing.session);
 		session_options__free(&options.listing.session);
@@ -230,6 +305,7 @@ static int run_events(int argc, char **argv)
 		status = listing__run(&listing, &options.listing);
 	}
 	vec__free(&options.keyword_lists);
+	provider_list__free(&options.providers);
 	free(options.chosen);
 	return status;
 }

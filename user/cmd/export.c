@@ -1,5 +1,6 @@
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "user/analyze/losses.h"
@@ -8,7 +9,7 @@
 #include "user/cmd/frame_options.h"
 #include "user/cmd/recording_input.h"
 
-#define FORMATS "perfetto, csv, pprof, speedscope, folded, html or text"
+#define FORMATS "perfetto, csv, nettrace, pprof, speedscope, folded, html or text"
 #define PROFILES "cpu, off-cpu, wall, alloc, unmanaged, requests, locks or exceptions"
 
 enum {
@@ -79,12 +80,17 @@ static void choose_format(struct argp_state *state, struct export_options *optio
 		argp_error(state,
 			   "add --format " FORMATS ", or -o with an extension that names one%s%s",
 			   advice ? "; " : "", advice ?: "");
+	if (options->event_format && options->event_format->binary &&
+	    destination__is_stdout(&options->destination) && isatty(STDOUT_FILENO))
+		argp_error(state, "%s is not for a terminal: add -o FILE",
+			   options->event_format->name);
 	if (options->event_format && options->chose_profile)
 		argp_error(state, "%s holds events, not a profile: choose them with --event",
 			   options->event_format->name);
 	if (!options->event_format && options->kinds)
-		argp_error(state,
-			   "--event is for perfetto and csv: choose a profile with --profile");
+		argp_error(
+			state,
+			"--event is for formats that hold events: choose a profile with --profile");
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -124,7 +130,8 @@ static const struct argp_option option_table[] = {
 	{ "profile", OPTION_PROFILE, "KIND", 0,
 	  "What a profile weighs: " PROFILES " (default: cpu)" },
 	{ "idle", OPTION_IDLE, NULL, 0, "Keep the threads that wait for work in a profile" },
-	{ "event", OPTION_EVENT, "NAME[,NAME]", 0, "Only these events, for perfetto and csv" },
+	{ "event", OPTION_EVENT, "NAME[,NAME]", 0,
+	  "Only these events, for a format that holds events" },
 	{},
 };
 
@@ -132,7 +139,8 @@ static const struct argp export_argp = {
 	.options = option_table,
 	.parser = parse_option,
 	.args_doc = "FILE",
-	.doc = "Hands a recording to another tool. perfetto and csv hold its events; the other "
+	.doc = "Hands a recording to another tool. perfetto, csv and nettrace hold its events; the "
+	       "other "
 	       "formats "
 	       "hold one profile."
 	       "\vExamples:\n"
@@ -166,6 +174,7 @@ static int export_events(struct export_options *options)
 	struct source *source =
 		replay__open(&options->input.replay, (struct event_sink){ feed_writer, &export });
 	FILE *out = source ? destination__open(&options->destination) : NULL;
+	const char *problem = NULL;
 	int state = SOURCE_MORE;
 
 	if (out) {
@@ -173,7 +182,7 @@ static int export_events(struct export_options *options)
 		while (state == SOURCE_MORE && !ferror(out))
 			state = source->ops->poll(source, 0);
 		source->ops->finish(source);
-		export.format->end(export.writer);
+		problem = export.format->end(export.writer);
 		options->destination.is_partial = source->exit_status;
 	}
 	if (source)
@@ -185,6 +194,11 @@ static int export_events(struct export_options *options)
 		free(text);
 	}
 	losses__free(&export.losses);
+	if (problem) {
+		log__error("Cannot export %s: %s.", options->input.replay.path, problem);
+		output__discard(&options->destination.output);
+		return STATUS_FAILED;
+	}
 	return out && destination__close(&options->destination) && !options->destination.is_partial
 		       ? STATUS_DONE
 		       : STATUS_FAILED;
@@ -233,7 +247,7 @@ static int run(int argc, char **argv)
 
 const struct command export_command = {
 	"export",
-	"Convert a recording for Perfetto, pprof, speedscope or a spreadsheet",
+	"Convert a recording for Perfetto, PerfView, pprof, speedscope or a spreadsheet",
 	&export_argp,
 	run,
 };

@@ -123,7 +123,7 @@ static void handle(void *writer, const struct event *event)
 	fputs_unlocked("\r\n", csv->out);
 }
 
-static void end(void *writer)
+static const char *end(void *writer)
 {
 	struct csv *csv = writer;
 
@@ -131,6 +131,7 @@ static void end(void *writer)
 		free(csv->fields[kind]);
 	numbering__free(&csv->columns);
 	free(csv);
+	return NULL;
 }
 
 const struct event_format csv_format = { "csv", { ".csv" }, begin, handle, end };

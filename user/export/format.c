@@ -50,7 +50,8 @@ const struct profile_format *profile_format__for_path(const char *path)
 
 const struct event_format *event_format__find(const char *name, const char *path)
 {
-	static const struct event_format *const formats[] = { &perfetto_format, &csv_format };
+	static const struct event_format *const formats[] = { &perfetto_format, &csv_format,
+							      &nettrace_format };
 	/* A name that ends in .json is Perfetto's, unless it ends in .speedscope.json. */
 	const struct profile_format *rival = profile_format__for_path(path);
 	size_t needed = rival ? match_extension(rival->extensions, path) : 1;

@@ -37,11 +37,12 @@ struct event_format {
 	/* @kinds has a bit for each enum event_kind to be written. @handle takes all events. */
 	void *(*begin)(FILE *out, uint64_t kinds);
 	void (*handle)(void *writer, const struct event *event);
-	/* Frees @writer. */
-	void (*end)(void *writer);
+	/* Frees @writer. Returns NULL, or why nothing was written. */
+	const char *(*end)(void *writer);
+	bool binary; /* not for a terminal */
 };
 
-extern const struct event_format perfetto_format, csv_format;
+extern const struct event_format perfetto_format, csv_format, nettrace_format;
 
 /* By @name, or if that is NULL by the extension of @path. NULL if it is none of these. */
 const struct event_format *event_format__find(const char *name, const char *path);

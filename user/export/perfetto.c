@@ -223,7 +223,7 @@ static void *begin(FILE *out, uint64_t kinds)
 	return trace;
 }
 
-static void end(void *writer)
+static const char *end(void *writer)
 {
 	struct perfetto *trace = writer;
 
@@ -236,6 +236,7 @@ static void end(void *writer)
 	numbering__free(&trace->pids);
 	vec__free(&trace->shown_pids);
 	free(trace);
+	return NULL;
 }
 
 const struct event_format perfetto_format = {

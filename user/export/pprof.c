@@ -4,6 +4,7 @@
  */
 #include <zlib.h>
 
+#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "user/export/format.h"
@@ -63,30 +64,23 @@ enum {
 #define ONLY_MAPPING 1
 #define GZIP_WINDOW (MAX_WBITS + 16)
 
-typedef VEC(uint8_t) message;
+typedef byte_vec message;
 
 struct pprof {
 	message top;
 	struct numbering strings, functions, locations;
 };
 
-static void put_varint(message *out, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		vec__push(out, (uint8_t)(value | 0x80));
-	vec__push(out, (uint8_t)value);
-}
-
 static void put_number(message *out, int field, uint64_t value)
 {
-	put_varint(out, field << 3 | WIRE_VARINT);
-	put_varint(out, value);
+	byte_vec__uleb128(out, field << 3 | WIRE_VARINT);
+	byte_vec__uleb128(out, value);
 }
 
 static void put_bytes(message *out, int field, const void *bytes, size_t size)
 {
-	put_varint(out, field << 3 | WIRE_BYTES);
-	put_varint(out, size);
+	byte_vec__uleb128(out, field << 3 | WIRE_BYTES);
+	byte_vec__uleb128(out, size);
 	for (size_t i = 0; i < size; i++)
 		vec__push(out, ((const uint8_t *)bytes)[i]);
 }
@@ -177,8 +171,8 @@ static void put_sample(struct pprof *pprof, const struct profile_row *row)
 	char pid[24];
 
 	for (size_t i = 0; i < row->stack->depth; i++)
-		put_varint(&locations, location_id(pprof, row->stack->frames[i],
-						   stack__location(row->stack, i)));
+		byte_vec__uleb128(&locations, location_id(pprof, row->stack->frames[i],
+							  stack__location(row->stack, i)));
 	put_message(&sample, SAMPLE_LOCATIONS, &locations);
 	put_number(&sample, SAMPLE_VALUE, row->count);
 	put_number(&sample, SAMPLE_VALUE, row->weight);

@@ -316,7 +316,14 @@ struct thread_event {
 struct runtime_event {
 	const char *name;
 	const char *fields;
+	const char *provider;
 };
+
+/* Whether its provider is the runtime's own. Recordings of the first release name none. */
+static inline bool runtime_event__is_native(const struct runtime_event *event)
+{
+	return !event->provider || !strcmp(event->provider, "Microsoft-Windows-DotNETRuntime");
+}
 
 /* A call began, with its callers as the stack, or one ended, with a duration and a count of 0. */
 struct calls_event {

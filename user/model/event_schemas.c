@@ -283,9 +283,10 @@ static const struct field thread_fields[] = {
 
 static const struct field runtime_fields[] = {
 	F("tid", INT, tid, "the thread that raised it"),
-	F("name", TEXT, runtime.name, "its name in the runtime's manifest"),
-	F("fields", JSON, runtime.fields, "its payload, by field name"),
+	F("name", TEXT, runtime.name, "its name in its provider's manifest"),
+	F("fields", JSON, runtime.fields, "its payload, by field name; null if that does not fit its description"),
 	F("stack", STACK, stack, "where it was raised"),
+	F("provider", TEXT, runtime.provider, "the runtime's own, or an `EventSource`'s name"),
 };
 
 static const struct field calls_fields[] = {

@@ -66,18 +66,43 @@ char *redact__exit(struct exit_event *exit, const struct replay_options *options
 	return texts;
 }
 
-/* The payload is valid JSON, so a string that starts also ends. */
+/* The payload is valid JSON, so a string that starts also ends. Returns its last quote. */
+static const char *end_of_string(const char *quote)
+{
+	for (quote++; *quote != '"';)
+		quote += *quote == '\\' ? 2 : 1;
+	return quote;
+}
+
+/* Any string of an EventSource may be a message. */
+static char *without_strings(const char *fields)
+{
+	char *redacted = xcalloc(2 * strlen(fields) + 1, 1), *out = redacted;
+
+	for (const char *end; *fields; fields = end + 1) {
+		end = *fields == '"' ? end_of_string(fields) : fields;
+		if (end > fields && end[1 + strspn(end + 1, " \t\r\n")] != ':')
+			out = stpcpy(out, "null");
+		else
+			out = mempcpy(out, fields, end + 1 - fields);
+	}
+	return redacted;
+}
+
 char *redact__runtime(struct runtime_event *runtime)
 {
 	static const char key[] = "\"ExceptionMessage\":";
 	const char *value = runtime->fields ? strstr(runtime->fields, key) : NULL, *end;
 	char *fields;
 
+	if (runtime->fields && !runtime_event__is_native(runtime)) {
+		runtime->fields = fields = without_strings(runtime->fields);
+		return fields;
+	}
 	if (!value || value[strlen(key)] != '"')
 		return NULL;
 	value += strlen(key);
-	for (end = value + 1; *end != '"';)
-		end += *end == '\\' ? 2 : 1;
+	end = end_of_string(value);
 	fields = xasprintf("%.*snull%s", (int)(value - runtime->fields), runtime->fields, end + 1);
 	runtime->fields = fields;
 	return fields;
