@@ -45,7 +45,7 @@ def test_all_views_give_the_same_totals(workload, serve, clrbpf, browser, tmp_pa
     clrbpf("record", "-i", path, "--without", "pauses", "-o", tmp_path / "plain.clrbpf")
     triage = clrbpf("triage", "--json", "-i", tmp_path / "plain.clrbpf", "--threshold",
                     "paused=0,pause=1ns,exceptions=1,induced-gcs=99,suspend=1h,starved=1000000",
-                    expect=3)
+                    "--threshold", "start-up=0s", expect=3)
     assert triage.events("finding", kind="gc_pressure")[0]["evidence"]["gcs"] == collections
     assert triage.events("finding", kind="exception_storm")[0]["evidence"]["exceptions"] == 250
 

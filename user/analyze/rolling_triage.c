@@ -17,8 +17,8 @@ struct rolling_triage *rolling_triage__new(const struct process *process,
 	triage->host = (struct host_event){ .cpus = host->cpus,
 					    .memory_bytes = host->memory_bytes,
 					    .subjects = MAX(host->subjects, 0) };
-	observation__init(&triage->older, process, host);
-	observation__init(&triage->newer, process, host);
+	observation__init(&triage->older, process, host, &thresholds_default);
+	observation__init(&triage->newer, process, host, &thresholds_default);
 	return triage;
 }
 
@@ -46,7 +46,7 @@ void rolling_triage__add(struct rolling_triage *triage, const struct event *even
 		return;
 	observation__release(&triage->older);
 	triage->older = triage->newer;
-	observation__init(&triage->newer, event->process, &triage->host);
+	observation__init(&triage->newer, event->process, &triage->host, &thresholds_default);
 	triage->newer_ns = 0;
 }
 

@@ -34,7 +34,8 @@ struct threshold {
 	T("peer", peer_ns, NS, NS_PER_SEC, OWN, "slow_peer, stuck_awaits: an answer, or a wait in a queue") \
 	T("connects", connect_rate, COUNT, 5, OWN, "connection_churn: connections a second, sustained") \
 	T("spin", spin_share, PERMILLE, 250, OWN, "spinning: share of a core") \
-	T("pool-growth", pool_growth, COUNT, 2, "tutorial", "threadpool_starvation: workers added while the rest block")
+	T("pool-growth", pool_growth, COUNT, 2, "tutorial", "threadpool_starvation: workers added while the rest block") \
+	T("start-up", startup_ns, NS, 20 * NS_PER_SEC, OWN, "any rate: the age up to which a process can be starting")
 
 #define DEFAULT(name, member, measure, value, source, meaning) .member = (value),
 #define ROW(name, member, measure, value, source, meaning) \

@@ -14,6 +14,7 @@ struct thresholds {
 	int64_t exception_rate, dynamic_method_rate;
 	int64_t lock_share, stall_ns;
 	int64_t pool_growth;
+	int64_t startup_ns;
 	int64_t peer_ns, connect_rate, spin_share;
 };
 

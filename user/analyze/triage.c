@@ -103,7 +103,7 @@ static struct tracked *tracked_for(struct triage *triage, const struct event *ev
 	}
 	tracked = xcalloc(1, sizeof(*tracked));
 	tracked->id = process->id;
-	observation__init(&tracked->seen, process, &triage->host);
+	observation__init(&tracked->seen, process, &triage->host, &triage->thresholds);
 	tracked->periods = periods__new(process, &triage->host, &triage->thresholds);
 	HASH_ADD(hh, triage->processes, id, sizeof(tracked->id), tracked);
 	return tracked;

@@ -3,12 +3,13 @@
 #include "user/analyze/pause_parts.h"
 
 void observation__init(struct observation *seen, const struct process *process,
-		       const struct host_event *host)
+		       const struct host_event *host, const struct thresholds *limit)
 {
 	*seen = (struct observation){
 		.process = process__ref(process),
 		.host_cpus = host->cpus,
 		.host_memory_bytes = host->memory_bytes,
+		.startup.longest_ns = limit->startup_ns,
 		.gc.latest = event__make(EVENT_GC, 0, NULL).gc,
 		.usage = counters__unknown(),
 	};

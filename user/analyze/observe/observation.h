@@ -12,6 +12,7 @@
 #include "user/analyze/observe/startup.h"
 #include "user/analyze/observe/threads.h"
 #include "user/analyze/observe/trend.h"
+#include "user/analyze/thresholds.h"
 
 struct worst_pause {
 	int64_t time, ns;
@@ -73,6 +74,6 @@ struct observation {
 };
 
 void observation__init(struct observation *seen, const struct process *process,
-		       const struct host_event *host);
+		       const struct host_event *host, const struct thresholds *limit);
 void observation__release(struct observation *seen);
 void observation__add(struct observation *seen, const struct event *event);

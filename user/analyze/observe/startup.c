@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 
-#define YOUNG_NS (20 * NS_PER_SEC)
 /* In a second. A service compiles hundreds for its first request, and then next to none. */
 #define MANY_FIRST_CALLS 40
 
@@ -12,7 +11,7 @@ void startup__end_interval(struct startup *startup, const struct event *event)
 	int64_t seconds = MAX(event->counters.interval_ns / NS_PER_SEC, 1);
 
 	if (startup->first_calls / seconds >= MANY_FIRST_CALLS && started > 0 && event->time >= 0 &&
-	    event->time - started < YOUNG_NS)
+	    event->time - started < startup->longest_ns)
 		startup->until = event__end(event);
 	startup->first_calls = 0;
 }

@@ -3,8 +3,8 @@
 
 #include "user/model/event.h"
 
-/* All zeroes is a process that was not seen to start. */
 struct startup {
+	int64_t longest_ns;  /* the age from which a process is no longer young */
 	int64_t until;	     /* the end of the latest interval of start-up, or 0 */
 	int64_t first_calls; /* methods compiled for theirs, in the open interval */
 };

@@ -19,11 +19,11 @@ struct periods {
 	struct finding worst[FINDING_KIND_COUNT];
 };
 
-static struct period *period__new(const struct process *process, const struct host_event *host)
+static struct period *period__new(const struct process *process, const struct periods *periods)
 {
 	struct period *period = xcalloc(1, sizeof(*period));
 
-	observation__init(&period->seen, process, host);
+	observation__init(&period->seen, process, periods->host, periods->limit);
 	return period;
 }
 
@@ -50,7 +50,7 @@ struct periods *periods__new(const struct process *process, const struct host_ev
 
 	periods->host = host;
 	periods->limit = limit;
-	periods->older = period__new(process, host);
+	periods->older = period__new(process, periods);
 	return periods;
 }
 
@@ -91,7 +91,7 @@ static void end_older(struct periods *periods, const struct process *process)
 		}
 	}
 	period__free(periods->older);
-	periods->older = periods->newer ?: period__new(process, periods->host);
+	periods->older = periods->newer ?: period__new(process, periods);
 	periods->newer = NULL;
 	periods->past_first = true;
 }
@@ -118,13 +118,13 @@ void periods__add(struct periods *periods, const struct event *event)
 	if (periods->older->seen.startup.until) {
 		period__free(periods->older);
 		period__free(periods->newer);
-		periods->older = period__new(event->process, periods->host);
+		periods->older = period__new(event->process, periods);
 		periods->newer = NULL;
 	}
 	if (periods->older->ns >= (periods->past_first ? PERIOD_NS : FIRST_PERIOD_NS))
 		end_older(periods, event->process);
 	if (!periods->newer && periods->older->ns >= PERIOD_NS / 2)
-		periods->newer = period__new(event->process, periods->host);
+		periods->newer = period__new(event->process, periods);
 }
 
 void periods__worst(const struct periods *periods, struct finding *blank)
