@@ -57,6 +57,8 @@ def test_malformed_runtime_binaries(app_command, own, scratch, workload, trace, 
     for app in broken:
         app.ask("throw")
     check_throws(tracer, honest)
+    # With only its tracepoints damaged, a runtime is traced as one that has none.
+    assert tracer.summary(broken.pop().pid)["exceptions_by_type"] == {EXCEPTION: 1}
     for app in broken:
         (line,) = listed.events("process", pid=app.pid)
         assert line["traceable"] is False and line["reason"]

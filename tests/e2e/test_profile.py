@@ -74,9 +74,10 @@ def test_a_known_split_is_found_and_sleepers_use_no_cpu(workload, profile):
     app = workload("stacks", 8)
     app.ask("sleepers", 100)
     found = profile(app, "split 4000")
-    # The JIT, and reading the CPU clock of a hundred threads, truly take about 3% beside it.
+    found.assert_nearly_all(lambda stack: is_whole(stack) and is_named(stack))
+    # The JIT, and reading the CPU clock of a hundred threads, truly take some time beside it.
     split = found.under(".Split(")
-    assert split.total > 0.9 * found.total
+    assert found.under(".Burn(").total == split.under(".Burn(").total
     for method, share in ("Seventy", 0.7), ("Twenty", 0.2), ("Ten", 0.1):
         assert found.under(f".{method}(").total / split.total == pytest.approx(share, abs=0.03)
     assert found.under("SleepForever").total == 0
