@@ -61,8 +61,9 @@ void code_map__clear(struct code_map *map)
 
 void code_map__end(struct code_map *map, struct code_range *range, int64_t until_ns)
 {
-	while (map->past &&
-	       (map->past_count == PAST_LIMIT || map->past->until_ns < until_ns - PAST_KEPT_NS))
+	int64_t kept_since = MAX(until_ns, 0) - PAST_KEPT_NS; /* it can be INT64_MIN, for "never" */
+
+	while (map->past && (map->past_count == PAST_LIMIT || map->past->until_ns < kept_since))
 		drop_oldest_past(map);
 	detach(map, range);
 	range->until_ns = until_ns;

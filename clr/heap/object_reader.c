@@ -95,8 +95,9 @@ static const struct clr_field *walk(struct object_reader *reader, struct clr_obj
 		const struct clr_field *field = find_step(reader, object->type, path);
 
 		path = strchr(path, '.');
-		if (!path++)
+		if (!path)
 			return field;
+		path++;
 		*object = referent(reader, *object, field);
 	}
 	return NULL;
