@@ -52,7 +52,15 @@ static uint8_t *mark_awaits(const struct inquiry *inquiry)
 	return marks;
 }
 
-/* A call can reach the task that it awaits, but cannot complete it, so that step is never taken. */
+static enum root_tier tier_of(const struct heap_walk *walk, uint32_t root)
+{
+	return walk->roots.all.items[walk->graph.objects.items[root].kind].tier;
+}
+
+/*
+ * A call can reach the task that it awaits, but cannot complete it, so that step is never taken.
+ * Roots are followed tier by tier, so that a stale word on a stack cannot hide a task's holder.
+ */
 static void find_referrers(struct inquiry *inquiry)
 {
 	const struct heap_graph *graph = &inquiry->walk.graph;
@@ -62,9 +70,13 @@ static void find_referrers(struct inquiry *inquiry)
 	uint8_t *marks = mark_awaits(inquiry);
 
 	memset(referrers, 0xff, count * sizeof(*referrers));
-	for (uint32_t root = graph->first_root; root < count; root++)
-		queue[queued++] = root;
-	for (uint32_t i = 0; i < queued; i++) {
+	for (uint32_t i = 0, root = graph->first_root; i < queued || root < count; i++) {
+		if (i == queued) {
+			enum root_tier tier = tier_of(&inquiry->walk, root);
+
+			while (root < count && tier_of(&inquiry->walk, root) == tier)
+				queue[queued++] = root++;
+		}
 		heap_graph_for_each_edge(edge, graph, queue[i]) {
 			uint32_t target = graph->edges.items[edge];
 
