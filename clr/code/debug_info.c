@@ -128,23 +128,31 @@ bool debug_info__look_up(struct cursor map, enum debug_encoding encoding, uint64
 			 struct il_range *range)
 {
 	struct map_reader reader = map_reader__over(map, encoding);
-	int64_t found = IL_NONE, last = 0;
+	int64_t found = IL_NONE, before = IL_NONE, after = IL_NONE, last = 0;
 
 	while (map_reader__next(&reader)) {
 		last = MAX(last, reader.il);
-		if (!reader.is_call && reader.native <= native_offset)
+		if (reader.is_call)
+			continue;
+		if (reader.native <= native_offset) {
 			found = reader.il;
+			before = reader.il == IL_NONE ? before : reader.il;
+		} else if (after == IL_NONE) {
+			after = reader.il;
+		}
 	}
-	if (reader.bits.bytes.failed || found == IL_NONE)
+	if (reader.bits.bytes.failed || (found == IL_NONE && before < 0))
 		return false;
 	/* Neither has IL of its own. */
 	if (found == IL_PROLOGUE || found == IL_EPILOGUE) {
 		range->offset = range->end = found == IL_EPILOGUE ? last : 0;
 		return true;
 	}
-	*range = (struct il_range){ found, UINT32_MAX };
+	*range = (struct il_range){ before, UINT32_MAX };
 	for (reader = map_reader__over(map, encoding); map_reader__next(&reader);)
-		if (!reader.is_call && reader.il > found)
+		if (!reader.is_call && reader.il > before)
 			range->end = MIN(range->end, reader.il);
-	return true;
+	/* The JIT maps no IL to much that it inlines. Code that is in order tells where that
+	 * belongs. */
+	return found != IL_NONE || after >= before;
 }

@@ -35,11 +35,13 @@ static void lines_go_backwards_and_into_other_files(UNUSED void **state)
 	metadata__unref(pdb);
 }
 
-static void code_that_came_from_no_il_has_no_offset(UNUSED void **state)
+static void unmapped_code_has_an_offset_only_between_statements_in_order(UNUSED void **state)
 {
 	/* In nibbles: at 0 the prologue, at 2 IL 1, at 4 nothing, at 6 IL 4, at 7 the epilogue. */
 	struct cursor map = BYTES(0x05, 0x21, 0x42, 0x22, 0x22, 0x72, 0x12, 0x20);
-	static const int offsets[] = { 0, 0, 1, 1, -1, -1, 4, 4 };
+	static const int offsets[] = { 0, 0, 1, 1, 1, 1, 4, 4 };
+	/* A byte of code each for IL 1, nothing, IL 2, nothing and IL 0. */
+	struct cursor moved = BYTES(0x05, 0x04, 0x21, 0x10, 0x05, 0x21, 0x10, 0x03);
 	struct il_range range;
 
 	for (size_t at = 0; at < ARRAY_SIZE(offsets); at++)
@@ -49,6 +51,8 @@ static void code_that_came_from_no_il_has_no_offset(UNUSED void **state)
 				 offsets[at]);
 	assert_true(debug_info__look_up(map, DEBUG_NIBBLES, 3, &range));
 	assert_int_equal(range.end, 4);
+	assert_true(debug_info__look_up(moved, DEBUG_NIBBLES, 1, &range));
+	assert_false(debug_info__look_up(moved, DEBUG_NIBBLES, 3, &range));
 	map.size--;
 	assert_false(debug_info__look_up(map, DEBUG_NIBBLES, 3, &range));
 }
@@ -118,7 +122,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(lines_go_backwards_and_into_other_files),
-		cmocka_unit_test(code_that_came_from_no_il_has_no_offset),
+		cmocka_unit_test(unmapped_code_has_an_offset_only_between_statements_in_order),
 		cmocka_unit_test(the_map_to_the_original_il_is_preferred),
 		cmocka_unit_test(an_await_is_found_only_if_it_is_certain),
 		cmocka_unit_test(a_finding_gives_the_heaviest_line_not_the_heaviest_stack),
