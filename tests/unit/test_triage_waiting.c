@@ -409,6 +409,13 @@ static void serving_tiny_requests(struct story *story, int64_t second UNUSED)
 	burn(story, 180, "Shop.Cart.Total()" WORKER);
 }
 
+static void serving_another_protocol(struct story *story, int64_t second UNUSED)
+{
+	process__set_text(&story->process->ports, "6379");
+	burn(story, 640, "System.Threading.LowLevelLifoSemaphore.Wait()" WORKER);
+	burn(story, 360, "Shop.Cart.Total()" WORKER);
+}
+
 static void busy_waiting(struct story *story, int64_t second UNUSED)
 {
 	burn(story, 900, "sched_yield < System.Threading.SpinWait.SpinOnce() < Shop.Feed.Poll()");
@@ -431,6 +438,7 @@ static void spinning_is_no_hot_spot(void **state UNUSED)
 		    "without sleeping, in Shop.Feed.Poll()");
 	expect_nothing(spinning_beside_work);
 	expect_nothing(serving_tiny_requests);
+	expect_nothing(serving_another_protocol);
 }
 
 int main(void)

@@ -38,9 +38,12 @@ static void say_cpu(const struct observation *seen, enum spin spin, const struct
 /* Of the process's CPU time. A healthy server with tiny requests spins for up to two thirds. */
 static int64_t usual_share(const struct observation *seen, enum spin spin)
 {
+	const char *ports = seen->process->ports;
+	bool is_server = seen->usage.requests_in_flight >= 0 || (ports && *ports);
+
 	if (spin != SPIN_POOL)
 		return PERMILLE / 4;
-	return seen->usage.requests_in_flight >= 0 ? PERMILLE * 4 / 5 : PERMILLE / 2;
+	return is_server ? PERMILLE * 4 / 5 : PERMILLE / 2;
 }
 
 static void judge_by_cpu(const struct observation *seen, const struct thresholds *limit,
