@@ -178,12 +178,8 @@ char *literal__time_span(struct cursor bytes)
 
 char *literal__guid(struct cursor bytes)
 {
-	uint32_t first = cursor__u32(&bytes);
-	uint16_t second = cursor__u16(&bytes), third = cursor__u16(&bytes);
-	uint64_t rest = __builtin_bswap64(cursor__u64(&bytes));
+	char text[GUID_TEXT_SIZE];
 
-	if (bytes.failed)
-		return NULL;
-	return xasprintf("%08x-%04x-%04x-%04x-%012" PRIx64, first, second, third,
-			 (unsigned int)(rest >> 48), rest & UINT64_MAX >> 16);
+	text__guid(text, &bytes);
+	return bytes.failed ? NULL : xstrdup(text);
 }
