@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import resource
 import time
 from pathlib import Path
 from typing import Dict, Iterator
@@ -16,6 +17,12 @@ TRAPPING_PROGRAM_TYPES = ("2", "7")  # kprobe, which uprobes are, and perf_event
 def cpu_seconds(pid: int) -> float:
     clock = ~pid << 3 | 2  # what clock_getcpuclockid(3) gives
     return time.clock_gettime(clock)
+
+
+def children_cpu_seconds() -> float:
+    """Of those that have ended and been waited for."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 @contextlib.contextmanager

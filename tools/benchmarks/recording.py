@@ -4,21 +4,16 @@ throws with a message of their own.
 """
 
 import json
-import resource
 import statistics
 import subprocess
 
 from harness import BUILD, CLRBPF
 
+from ._costs import children_cpu_seconds
 from .framework import Bench
 
 GOAL = 100_000
 SECONDS = 3
-
-
-def children_cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def run(bench: Bench) -> None:

@@ -3,7 +3,6 @@ What `triage` costs an ASP.NET Core service that wrk saturates, added up as in `
 long it takes from start to exit over 100 healthy processes.
 """
 
-import resource
 import statistics
 import time
 from typing import Tuple
@@ -11,7 +10,7 @@ from typing import Tuple
 from harness import VERSIONS
 
 from . import _triage
-from ._costs import bpf_statistics, cpu_seconds, probe_seconds
+from ._costs import bpf_statistics, children_cpu_seconds, cpu_seconds, probe_seconds
 from .framework import Bench, spread
 from .service import Service
 
@@ -19,11 +18,6 @@ WINDOW_SECONDS = 10
 GOAL_PERCENT = 5
 PROCESSES = 100
 GOAL_SECONDS = 12
-
-
-def cpu_of_ended_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def shares(bench: Bench, service: Service) -> Tuple[float, float]:
@@ -36,9 +30,9 @@ def shares(bench: Bench, service: Service) -> Tuple[float, float]:
         probes = probe_seconds(tracer.pid) - probes
     assert probes > 0, "triage ended before its probes were read"
     service.load(2)
-    others = cpu_of_ended_children()
+    others = children_cpu_seconds()
     _triage.finish(tracer)
-    own = cpu_of_ended_children() - others - starting
+    own = children_cpu_seconds() - others - starting
     return own / (cpu / seconds * WINDOW_SECONDS) * 100, probes / cpu * 100
 
 
