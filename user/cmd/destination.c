@@ -128,10 +128,11 @@ const struct profile_format *destination__profile_format(const struct destinatio
 	const char *path = path_of(destination), *name = destination->format_name;
 	const struct profile_format *format =
 		name ? profile_format__named(name) : profile_format__for_path(path);
+	const char *advice = advice__for_format(name, path);
 
-	if (!format && advice__for_format(name, path))
+	if (!format && advice)
 		log__error("%s '%s': %s. --format takes " PROFILE_FORMATS ".",
-			   name ? "--format" : "-o", name ?: path, advice__for_format(name, path));
+			   name ? "--format" : "-o", name ?: path, advice);
 	else if (!format && name)
 		log__error("--format '%s': expected " PROFILE_FORMATS ".", name);
 	else if (!format && output__is_stream(path))

@@ -99,8 +99,10 @@ static const struct argp_option session_options[] = {
 
 static const char *advice_for_argument(const char *text)
 {
-	if (advice__for_verb(text))
-		return advice__for_verb(text);
+	const char *for_verb = advice__for_verb(text);
+
+	if (for_verb)
+		return for_verb;
 	if (text__ends_with(text, ".clrbpf"))
 		return access(text, F_OK) == 0 ? "put -i before a recording to read"
 					       : "put -i before a recording to read, or -o before "
