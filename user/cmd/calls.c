@@ -208,8 +208,7 @@ static void print_text(const struct call_tally *tally)
 		histogram__print(durations, stdout);
 		if (tally->guessed)
 			printf("\n  Guessed: for %s of them the end was paired with the start by "
-			       "the "
-			       "arguments alone.\n",
+			       "the arguments alone.\n",
 			       units__count(tally->guessed).text);
 	}
 	if (tally->count)

@@ -140,9 +140,7 @@ static const struct argp export_argp = {
 	.parser = parse_option,
 	.args_doc = "FILE",
 	.doc = "Hands a recording to another tool. perfetto, csv and nettrace hold its events; the "
-	       "other "
-	       "formats "
-	       "hold one profile."
+	       "other formats hold one profile."
 	       "\vExamples:\n"
 	       "  clrbpf export incident.clrbpf --format perfetto -o trace.json\n"
 	       "  clrbpf export incident.clrbpf -o cpu.pprof --name checkout\n"

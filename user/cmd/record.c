@@ -116,9 +116,8 @@ static error_t parse(int key, char *text, struct argp_state *state)
 				       "a recording is binary: redirect stdout, and give kubectl "
 				       "or ssh no -t");
 		if (advice__for_format(NULL, text) || profile_format__for_path(text))
-			log__warn(
-				"a recording is in clrbpf's own format, whatever its name. 'clrbpf "
-				"export' converts it.");
+			log__warn("a recording is in clrbpf's own format, whatever its name. "
+				  "'clrbpf export' converts it.");
 		output->path = text;
 		return 0;
 	case KEY_FORCE:

@@ -74,8 +74,7 @@ static const char *remedy(int err, const union address *address)
 {
 	if (err == -EADDRINUSE && address__port(address) == DEFAULT_PORT)
 		return "It is also the default port of OpenTelemetry's Prometheus exporter; "
-		       "'clrbpf "
-		       "doctor' says who has it. Choose another port with --listen.";
+		       "'clrbpf doctor' says who has it. Choose another port with --listen.";
 	if (err == -EADDRINUSE)
 		return "Is another 'clrbpf serve' running? Choose another port with --listen.";
 	if (err == -EADDRNOTAVAIL)

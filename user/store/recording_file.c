@@ -58,8 +58,7 @@ static bool check_header(const struct header *header, size_t length, const char 
 		 memmem(header, length, "!FastSerialization", 18) ||
 		 memcmp(header->magic, "MDMP", 4) == 0)
 		log__error("'%s' is not a clrbpf recording, but a file of Microsoft's tools, which "
-			   "only "
-			   "they read. 'clrbpf record -o FILE' makes one.",
+			   "only they read. 'clrbpf record -o FILE' makes one.",
 			   path);
 	else if (memcmp(header->magic, SQLITE_MAGIC, MIN(length, sizeof(header->magic))) != 0)
 		log__error("'%s' is not a clrbpf recording. 'clrbpf record -o FILE' makes one.",
