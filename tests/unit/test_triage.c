@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "tests/unit/expect.h"
 #include "tests/unit/story.h"
 #include "tests/unit/unit.h"
 #include "user/analyze/ending.h"
@@ -43,19 +44,13 @@ static void judge(scene_fn scene)
 static const struct finding *expect_only(scene_fn scene, enum finding_kind kind, const char *words)
 {
 	judge(scene);
-	assert_int_equal(verdict.findings.count, 1);
-	assert_string_equal(finding_kind_names[verdict.findings.items->kind],
-			    finding_kind_names[kind]);
-	if (!strstr(verdict.findings.items->summary, words))
-		fail_msg("no '%s' in '%s'", words, verdict.findings.items->summary);
-	return verdict.findings.items;
+	return expect__only_finding(&verdict, kind, words);
 }
 
 static void expect_nothing(scene_fn scene)
 {
 	judge(scene);
-	if (verdict.findings.count)
-		fail_msg("found: %s", verdict.findings.items->summary);
+	expect__no_finding(&verdict);
 }
 
 static void burn_on(struct story *story, int64_t tid, int64_t ms, const char *stack)

@@ -1,6 +1,7 @@
 /* Memory that grows and things that pile up, from made-up events and a made-up heap. */
 #include "user/analyze/triage.h"
 
+#include "tests/unit/expect.h"
 #include "tests/unit/story.h"
 #include "tests/unit/unit.h"
 #include "user/analyze/ending.h"
@@ -79,13 +80,11 @@ static void watch(void (*scene)(void), int seconds, bool follows_up)
 
 static const struct finding *found(enum finding_kind kind, const char *words)
 {
-	const struct finding *first = verdict.findings.items;
+	const struct finding *only = expect__only_finding(&verdict, kind, words);
 
-	assert_int_equal(verdict.findings.count, 1);
-	assert_string_equal(finding_kind_names[first->kind], finding_kind_names[kind]);
-	if (!strstr(first->summary, words) || strstr(first->summary, INNOCENT))
-		fail_msg("expected '%s' in '%s'", words, first->summary);
-	return first;
+	if (strstr(only->summary, INNOCENT))
+		fail_msg("the innocent is blamed: %s", only->summary);
+	return only;
 }
 
 static const struct finding *expect(void (*scene)(void), enum finding_kind kind, const char *words)
@@ -97,8 +96,7 @@ static const struct finding *expect(void (*scene)(void), enum finding_kind kind,
 static void expect_health(void (*scene)(void), int seconds)
 {
 	watch(scene, seconds, true);
-	if (verdict.findings.count)
-		fail_msg("found: %s", verdict.findings.items->summary);
+	expect__no_finding(&verdict);
 }
 
 static void allocate(int64_t held_bytes, int64_t garbage_bytes)

@@ -1,3 +1,4 @@
+#include "tests/unit/expect.h"
 #include "tests/unit/story.h"
 #include "tests/unit/unit.h"
 #include "user/analyze/rules/judge.h"
@@ -47,27 +48,16 @@ static void judge_with(scene_fn scene, int seconds, uint32_t subjects)
 	story__end(&story);
 }
 
-static const struct finding *found_only(enum finding_kind kind, const char *words)
-{
-	assert_int_equal(verdict.findings.count, 1);
-	assert_string_equal(finding_kind_names[verdict.findings.items->kind],
-			    finding_kind_names[kind]);
-	if (!strstr(verdict.findings.items->summary, words))
-		fail_msg("no '%s' in '%s'", words, verdict.findings.items->summary);
-	return verdict.findings.items;
-}
-
 static const struct finding *expect_only(scene_fn scene, enum finding_kind kind, const char *words)
 {
 	judge_with(scene, 10, ALL);
-	return found_only(kind, words);
+	return expect__only_finding(&verdict, kind, words);
 }
 
 static void expect_nothing(scene_fn scene)
 {
 	judge_with(scene, 10, ALL);
-	if (verdict.findings.count)
-		fail_msg("found: %s", verdict.findings.items->summary);
+	expect__no_finding(&verdict);
 }
 
 static void calls(struct story *story, struct peer_event figures)
@@ -293,9 +283,12 @@ static void at_a_standstill(struct story *story, int64_t second UNUSED)
 static void counters_alone_give_the_symptom_and_no_blame(void **state UNUSED)
 {
 	judge_with(more_in_flight, 10, SUBJECT_USAGE);
-	assert_null(found_only(FINDING_STUCK_AWAITS, "what they wait for is not known")->stack);
+	assert_null(expect__only_finding(&verdict, FINDING_STUCK_AWAITS,
+					 "what they wait for is not known")
+			    ->stack);
 	judge_with(at_a_standstill, 1, SUBJECT_USAGE);
-	assert_null(found_only(FINDING_THREADPOOL_STARVATION, "45 work items")->stack);
+	assert_null(expect__only_finding(&verdict, FINDING_THREADPOOL_STARVATION, "45 work items")
+			    ->stack);
 }
 
 static void sleeps(struct story *story, int64_t tid, int64_t switches, const char *stack)
