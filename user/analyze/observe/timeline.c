@@ -53,29 +53,48 @@ void timeline__close(struct timeline *timeline, const struct event *event)
 	timeline->open = (struct interval){ 0 };
 }
 
-struct stretch timeline__worst(const struct timeline *timeline, struct flow flow, int64_t ns)
+int64_t timeline__ns(const struct timeline *timeline)
+{
+	int64_t ns = 0;
+
+	vec_for_each(interval, &timeline->intervals)
+		amount__add(&ns, interval->ns);
+	return ns;
+}
+
+/* The intervals from @first on, until they come to @ns. */
+static struct stretch stretch_from(const struct timeline *timeline, size_t first, int64_t ns)
 {
 	const struct interval *items = timeline->intervals.items;
-	size_t count = timeline->intervals.count;
-	struct stretch worst = { .sum.counters = counters__unknown() };
-	int64_t all_ns = 0;
+	struct stretch stretch = { items[first], &items[first], 1 };
+
+	while (first + stretch.count < timeline->intervals.count && stretch.sum.ns < ns)
+		merge(&stretch.sum, &items[first + stretch.count++]);
+	return stretch;
+}
+
+struct stretch timeline__whole(const struct timeline *timeline)
+{
+	if (!timeline->intervals.count)
+		return (struct stretch){ .sum.counters = counters__unknown() };
+	return stretch_from(timeline, 0, INT64_MAX);
+}
+
+struct stretch timeline__worst(const struct timeline *timeline, struct flow flow, int64_t ns)
+{
+	struct stretch worst;
 
 	/* A run that is only a little longer is taken whole, so that its figures agree. */
-	vec_for_each(interval, &timeline->intervals)
-		amount__add(&all_ns, interval->ns);
-	if (all_ns < ns + ns / 5)
-		ns = INT64_MAX;
-	for (size_t first = 0; first < count; first++) {
-		struct stretch stretch = { items[first], &items[first], 1 };
+	if (timeline__ns(timeline) < ns + ns / 5)
+		return timeline__whole(timeline);
+	for (size_t first = 0;; first++) {
+		struct stretch stretch = stretch_from(timeline, first, ns - WHOLE_INTERVAL_NS);
 
-		while (first + stretch.count < count && stretch.sum.ns < ns - WHOLE_INTERVAL_NS)
-			merge(&stretch.sum, &items[first + stretch.count++]);
 		if (!first || amount_of(&stretch.sum, flow) > amount_of(&worst.sum, flow))
 			worst = stretch;
-		if (first + stretch.count == count)
-			break;
+		if (first + stretch.count == timeline->intervals.count)
+			return worst;
 	}
-	return worst;
 }
 
 int64_t stretch__rate(const struct stretch *stretch, struct flow flow)

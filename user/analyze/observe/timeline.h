@@ -69,7 +69,10 @@ struct stretch {
 /* Ends the open interval with an EVENT_COUNTERS. The caller has set its levels and event sums. */
 void timeline__close(struct timeline *timeline, const struct event *event);
 
-/* The stretch of about @ns, or all there is, with the most of @flow. */
+/* How long its intervals last, together. */
+int64_t timeline__ns(const struct timeline *timeline);
+struct stretch timeline__whole(const struct timeline *timeline);
+/* The stretch of about @ns, which is not 0, or all there is, with the most of @flow. */
 struct stretch timeline__worst(const struct timeline *timeline, struct flow flow, int64_t ns);
 
 /* Both count a stretch of under a second as a second, so that a moment makes no trend. */

@@ -48,8 +48,6 @@ static bool only_moves_data(const struct stack *stack)
 struct hot_method hot_method__find(const struct observation *seen)
 {
 	static const char *const compiling[] = { "[JIT]", "[runtime: tiered", NULL };
-	struct stretch all =
-		timeline__worst(&seen->timeline, FLOW(events.sampled_ns), AMOUNT_LIMIT);
 	struct tally families = { 0 };
 	struct hot_method hot = { 0 };
 	int64_t stackless_ns = 0, tiering_ns = 0, all_ns = seen->cpu.total + seen->gc_cpu_ns;
@@ -77,7 +75,7 @@ struct hot_method hot_method__find(const struct observation *seen)
 	hot.share = amount__share(hot.samples.total, all_ns - stackless_ns - tiering_ns);
 	/* Samples whose stacks were lost are taken to be like the rest. */
 	hot.load = amount__share(amount__scale(hot.samples.total, all_ns - stackless_ns, all_ns),
-				 MAX(all.sum.ns, NS_PER_SEC));
+				 MAX(timeline__ns(&seen->timeline), NS_PER_SEC));
 	return hot;
 }
 

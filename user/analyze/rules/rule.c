@@ -23,7 +23,7 @@ struct stretch finding__worst(struct finding *finding, const struct observation 
 struct stretch finding__period(struct finding *finding, const struct observation *seen,
 			       struct flow flow)
 {
-	struct stretch all = timeline__worst(&seen->timeline, flow, AMOUNT_LIMIT);
+	struct stretch all = timeline__whole(&seen->timeline);
 
 	if (all.count) {
 		finding->time = all.sum.start;

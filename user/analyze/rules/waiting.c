@@ -14,7 +14,7 @@
 const struct interval *observation__recent(const struct observation *seen, size_t back)
 {
 	for (size_t i = seen->timeline.intervals.count; i--;)
-		if (seen->timeline.intervals.items[i].ns >= NS_PER_SEC / 2 && !back--)
+		if (seen->timeline.intervals.items[i].ns >= WHOLE_INTERVAL_NS && !back--)
 			return &seen->timeline.intervals.items[i];
 	return NULL;
 }
