@@ -132,14 +132,14 @@ struct tally_row tally__top(const struct tally *tally, enum tally_grouping group
 	return top;
 }
 
-int64_t tally__within(const struct tally *tally, const struct stack *stack)
+bool tally__is_mostly_within(const struct tally *tally, const struct stack *stack)
 {
 	int64_t weight = 0;
 
 	tally_for_each(struct tally_entry, entry, tally)
 		if (stack__holds(stack, stack__app_frame(entry->key.stack)))
 			amount__add(&weight, entry->weight);
-	return weight;
+	return weight > tally->total / 2;
 }
 
 int64_t tally__under(const struct tally *tally, const struct frame *frame)
@@ -150,4 +150,9 @@ int64_t tally__under(const struct tally *tally, const struct frame *frame)
 		if (stack__holds(entry->key.stack, frame))
 			amount__add(&weight, entry->weight);
 	return weight;
+}
+
+bool tally__is_mostly_under(const struct tally *tally, const struct frame *frame)
+{
+	return frame && tally__under(tally, frame) > tally->total / 2;
 }

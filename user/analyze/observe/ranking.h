@@ -28,7 +28,9 @@ size_t tally__rank(const struct tally *tally, enum tally_grouping grouping, cons
 /* The first of those, or a row without weight. */
 struct tally_row tally__top(const struct tally *tally, enum tally_grouping grouping);
 
-/* The weight of the rows whose method is one of the frames of @stack. */
-int64_t tally__within(const struct tally *tally, const struct stack *stack);
+/* True if over half of the weight is of rows whose method is one of the frames of @stack. */
+bool tally__is_mostly_within(const struct tally *tally, const struct stack *stack);
 /* The weight of the rows whose stack holds @frame. */
 int64_t tally__under(const struct tally *tally, const struct frame *frame);
+/* True if that is over half. @frame may be NULL. */
+bool tally__is_mostly_under(const struct tally *tally, const struct frame *frame);

@@ -38,7 +38,7 @@ static void say_callee(struct finding *finding, const struct hot_method *hot)
 	for (size_t i = 0; hot->stack->frames[i] != method; i++)
 		if (hot->stack->frames[i]->kind == FRAME_MANAGED)
 			callee = hot->stack->frames[i];
-	if (callee && tally__under(&hot->samples, callee) > hot->samples.total / 2)
+	if (callee && tally__is_mostly_under(&hot->samples, callee))
 		finding__say(finding, "; most is in its call to %s", callee->name);
 }
 

@@ -62,7 +62,7 @@ static bool say_thread(const struct observation *seen, const struct thresholds *
 	finding__number(finding, "finalizer_tid", MEASURE_ID, finalizer->tid);
 	if (is_only_waiter(seen, since))
 		finding->explains |= KIND(STALLED);
-	if (tally__within(&seen->cpu, stack) > seen->cpu.total / 2)
+	if (tally__is_mostly_within(&seen->cpu, stack))
 		finding->explains |= KIND(CPU_HOTSPOT);
 	return true;
 }

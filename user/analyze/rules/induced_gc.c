@@ -16,7 +16,7 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 			  "not need, and promotes young objects early.";
 	if (seen->gc.induced_pause_ns > seen->gc.pause_ns / 2)
 		finding->explains |= KIND(GC_PRESSURE);
-	if (tally__within(&seen->cpu, finding->stack) > seen->cpu.total / 2)
+	if (tally__is_mostly_within(&seen->cpu, finding->stack))
 		finding->explains |= KIND(CPU_HOTSPOT);
 
 	finding__number(finding, "induced_gcs", MEASURE_COUNT, count);

@@ -46,10 +46,9 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	finding->advice =
 		"Hold the lock for less: move I/O and slow work out of it, split it, or use a "
 		"concurrent collection.";
-	if (tally__under(blocked_workers, stack__app_frame(finding->stack)) >
-	    blocked_workers->total / 2)
+	if (tally__is_mostly_under(blocked_workers, stack__app_frame(finding->stack)))
 		finding->explains |= KIND(THREADPOOL_STARVATION);
-	if (tally__within(&seen->cpu, finding->stack) > seen->cpu.total / 2)
+	if (tally__is_mostly_within(&seen->cpu, finding->stack))
 		finding->explains |= KIND(CPU_HOTSPOT);
 	finding__explain_held_calls(finding, seen, limit);
 

@@ -248,9 +248,7 @@ static bool say_cause(const struct observation *seen, const struct pile *pile,
 
 static bool is_made_there(const struct tally *tally, const struct stack *maker)
 {
-	const struct frame *method = stack__app_frame(maker);
-
-	return method && tally__under(tally, method) > tally->total / 2;
+	return tally__is_mostly_under(tally, stack__app_frame(maker));
 }
 
 /* Whether the memory that grows is that of the things which pile up. */
@@ -284,7 +282,7 @@ static void explain_failures(const struct observation *seen, const struct pile *
 {
 	const struct frame *method = stack__app_frame(tally__top(pile->failures, BY_METHOD).stack);
 
-	if (method && tally__under(&seen->throw_stacks, method) > seen->throw_stacks.total / 2)
+	if (tally__is_mostly_under(&seen->throw_stacks, method))
 		finding->explains |= KIND(EXCEPTION_STORM);
 	if (seen->exit && seen->exit->exit.unhandled && method &&
 	    stack__app_frame(seen->exit->stack) == method)

@@ -40,7 +40,7 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 		"clears a huge array, and split it.";
 	if (own_ns > seen->gc.pause_ns / 2)
 		finding->explains |= KIND(GC_PRESSURE);
-	if (tally__within(&seen->cpu, late.stack) > seen->cpu.total / 2)
+	if (tally__is_mostly_within(&seen->cpu, late.stack))
 		finding->explains |= KIND(CPU_HOTSPOT);
 
 	finding__number(finding, "longest_suspension", MEASURE_NS, slowest->ns);

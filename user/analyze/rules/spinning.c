@@ -96,10 +96,9 @@ static void judge_by_snapshots(const struct observation *seen, const struct thre
 	finding->severity = severity__of(waiters, limit->lock_share);
 	finding__number(finding, "waiting", MEASURE_THREADS, waiters);
 	finding__rank(finding, "seen waiting", MEASURE_COUNT, &threads->at_spin_locks, BY_METHOD);
-	if (tally__within(&seen->cpu, finding->stack) > seen->cpu.total / 2)
+	if (tally__is_mostly_within(&seen->cpu, finding->stack))
 		finding->explains |= KIND(CPU_HOTSPOT);
-	if (tally__under(&threads->blocked_workers, stack__app_frame(finding->stack)) >
-	    threads->blocked_workers.total / 2)
+	if (tally__is_mostly_under(&threads->blocked_workers, stack__app_frame(finding->stack)))
 		finding->explains |= KIND(THREADPOOL_STARVATION);
 }
 
@@ -119,7 +118,7 @@ static void judge_runnable(const struct observation *seen, const struct threshol
 	finding->advice = STOP_POLLING;
 	finding__number(finding, "spinning", MEASURE_THREADS, spinners);
 	finding__rank(finding, "seen spinning", MEASURE_COUNT, &threads->in_spin_loops, BY_METHOD);
-	if (tally__within(&seen->cpu, finding->stack) > seen->cpu.total / 2)
+	if (tally__is_mostly_within(&seen->cpu, finding->stack))
 		finding->explains |= KIND(CPU_HOTSPOT);
 }
 

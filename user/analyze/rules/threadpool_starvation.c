@@ -154,7 +154,7 @@ static void say_call(const struct tally *workers, struct finding *finding)
 		finding__say(finding, ", waiting for %s", obstacle__words(obstacle));
 	if (obstacle__is_output(obstacle)) {
 		finding->advice = obstacle__advice(obstacle);
-		if (tally__within(workers, top.stack) > workers->total / 2)
+		if (tally__is_mostly_within(workers, top.stack))
 			finding->explains |= KIND(LOCK_CONTENTION);
 	}
 	finding__text(finding, "blocking_call", *top.name ? top.name : NULL);
