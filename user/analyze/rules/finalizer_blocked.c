@@ -1,8 +1,7 @@
 /* One thread runs all finalizers, so while it is held up nothing that has one can be freed. */
 #include "user/analyze/rules/memory_growth.h"
+#include "user/analyze/rules/stall_cause.h"
 
-/* Two snapshots a second apart show too little, even if they are all there is. */
-#define SHORTEST_NS (3 * NS_PER_SEC / 2)
 /* A backlog that will be gone sooner is a burst. */
 #define LONGEST_DRAIN_NS (60 * NS_PER_SEC)
 #define LONG_QUEUE 1000
@@ -13,7 +12,7 @@ static bool has_lasted(const struct finalizer_observation *finalizer,
 	int64_t ns = finalizer->last_seen - since;
 
 	return finalizer->busy_since &&
-	       (ns >= limit->stall_ns || (since == finalizer->first_seen && ns >= SHORTEST_NS));
+	       stall__is_long_enough(ns, since == finalizer->first_seen, limit);
 }
 
 static bool is_catching_up(const struct observation *seen, const struct growth *period)

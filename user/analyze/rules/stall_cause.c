@@ -6,6 +6,11 @@
 
 #define OWNER_HOPS 16
 
+bool stall__is_long_enough(int64_t ns, bool from_the_start, const struct thresholds *limit)
+{
+	return ns >= limit->stall_ns || (from_the_start && ns >= SHORTEST_STALL_NS);
+}
+
 bool thread__stands_still(const struct observed_thread *thread, const struct threads *threads,
 			  const struct thresholds *limit)
 {
@@ -13,7 +18,7 @@ bool thread__stands_still(const struct observed_thread *thread, const struct thr
 	bool from_the_start = thread->still_since == threads->first_snapshot;
 
 	return thread->wait.kind > WAIT_RUNTIME && threads__is_current(threads, thread) &&
-	       (still_ns >= limit->stall_ns || (from_the_start && still_ns >= SHORTEST_STALL_NS));
+	       stall__is_long_enough(still_ns, from_the_start, limit);
 }
 
 static const struct frame *find_frame(const struct stack *stack, const char *part)
