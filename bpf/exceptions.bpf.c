@@ -279,8 +279,8 @@ int on_abort(__u64 *arguments)
 
 	if ((signal != SIGABRT && !is_fault) || receiver->tgid != current->tgid)
 		return 0;
-	target = target__by_pid(current_pid());
-	if (!target || !target__wants(target, STREAM_EXCEPTIONS))
+	target = current_target(STREAM_EXCEPTIONS);
+	if (!target)
 		return 0;
 	thread = current_thread();
 	if (is_fault &&

@@ -32,13 +32,6 @@ static __always_inline void send_made(struct wire_target *target, const struct p
 	record__send(record, false);
 }
 
-static __always_inline struct wire_target *current_target(void)
-{
-	struct wire_target *target = target__by_pid(current_pid());
-
-	return target && target__wants(target, STREAM_RESOURCES) ? target : NULL;
-}
-
 static __always_inline enum wire_resource_kind made_by(enum system_call call, struct pt_regs *regs)
 {
 	switch (call) {
@@ -87,7 +80,7 @@ int on_new_descriptor(__u64 *arguments)
 	int fds[2] = { (int)arguments[1], -1 };
 	struct wire_target *target;
 
-	if (kind == WIRE_NO_RESOURCE || fds[0] < 0 || !(target = current_target()))
+	if (kind == WIRE_NO_RESOURCE || fds[0] < 0 || !(target = current_target(STREAM_RESOURCES)))
 		return 0;
 	if ((kind == WIRE_PIPE || call == SYS_SOCKETPAIR) &&
 	    bpf_probe_read_user(fds, sizeof(fds), (void *)pair_address(regs)))
@@ -100,7 +93,8 @@ int on_new_descriptor(__u64 *arguments)
 SEC("tp_btf/task_newtask")
 int on_new_thread(__u64 *arguments)
 {
-	struct wire_target *target = arguments[1] & CLONE_THREAD ? current_target() : NULL;
+	struct wire_target *target =
+		arguments[1] & CLONE_THREAD ? current_target(STREAM_RESOURCES) : NULL;
 	struct pt_regs regs;
 
 	if (!target)

@@ -16,13 +16,6 @@
 #define NS_PER_US 1000ULL
 #define NS_PER_MS 1000000ULL
 
-static __always_inline struct wire_target *current_target(enum stream stream)
-{
-	struct wire_target *target = target__by_pid(current_pid());
-
-	return target && target__wants(target, stream) ? target : NULL;
-}
-
 /* The process that state on a socket was made for, if it is still there. */
 static __always_inline struct wire_target *target__by_slot(__u64 slot, __u32 serial)
 {

@@ -113,6 +113,13 @@ static __always_inline bool target__wants(const struct wire_target *target, enum
 	return (target->streams & 1 << stream) && !(target->flags & TARGET_MUTED);
 }
 
+static __always_inline struct wire_target *current_target(enum stream stream)
+{
+	struct wire_target *target = target__by_pid(current_pid());
+
+	return target && target__wants(target, stream) ? target : NULL;
+}
+
 /*
  * The process that a uprobe was attached for, if that is who hit it. A vfork child shares its
  * parent's breakpoints, and a link outlives an exec.

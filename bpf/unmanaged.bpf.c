@@ -36,13 +36,6 @@ struct {
 	__type(value, __u8);
 } sampled_pages SEC(".maps");
 
-static __always_inline struct wire_target *current_target(void)
-{
-	struct wire_target *target = target__by_pid(current_pid());
-
-	return target && target__wants(target, STREAM_UNMANAGED) ? target : NULL;
-}
-
 static __always_inline bool is_in_gc_heap(const struct wire_target *target, __u64 address)
 {
 	for (int i = 0; i < GC_RANGE_LIMIT; i++)
@@ -66,7 +59,7 @@ static __always_inline bool is_on_own_stack(struct task_struct *task, __u64 addr
 static __always_inline void note_fault(__u64 address, bool is_write)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct wire_target *target = current_target();
+	struct wire_target *target = current_target(STREAM_UNMANAGED);
 	struct fault *fault;
 	bool counts;
 
@@ -184,7 +177,7 @@ int on_page_alloc(__u64 *arguments)
 	size = (__u64)STACK_PAGE << order;
 	address = fault->address & ~(size - 1);
 	fault->address = 0;
-	target = current_target();
+	target = current_target(STREAM_UNMANAGED);
 	if (!target)
 		return 0;
 

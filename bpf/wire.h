@@ -53,8 +53,8 @@ struct wire_sweep {
 	__u32 number;
 	__u32 is_open;
 	__u32 missed_some;
-	__u32 stride,
-		unused; /* above 1, only one in so many threads that have run sends its stack */
+	__u32 stride; /* above 1, only one in so many threads that have run sends its stack */
+	__u32 unused;
 };
 
 /* What user space changes as it goes, and what the kernel counts for the host as a whole. */
