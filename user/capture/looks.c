@@ -11,6 +11,7 @@
 #include "user/capture/trace_peers.h"
 #include "user/capture/trace_routes.h"
 #include "user/heap/job.h"
+#include "user/proc/cpu_time.h"
 #include "user/proc/gc_extent.h"
 #include "user/proc/request_count.h"
 
@@ -105,13 +106,9 @@ static void forward(void *context, const struct event *event)
 /* On a busy host that is far less than the time that it took. */
 static int64_t cost_of(const struct look_job *job, int64_t now)
 {
-	struct timespec used;
-	clockid_t clock;
+	int64_t cpu_ns = job->worker.pid > 0 ? cpu_time__of(job->worker.pid) : UNKNOWN;
 
-	if (job->worker.pid <= 0 || clock_getcpuclockid(job->worker.pid, &clock) ||
-	    clock_gettime(clock, &used))
-		return now - job->began;
-	return used.tv_sec * NS_PER_SEC + used.tv_nsec;
+	return cpu_ns == UNKNOWN ? now - job->began : cpu_ns;
 }
 
 /* Time without looks is saved up, to at most one burst. */

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "user/proc/app_name.h"
 #include "user/proc/connected.h"
+#include "user/proc/cpu_time.h"
 #include "user/proc/procfs.h"
 #include "user/proc/scan.h"
 
@@ -29,13 +30,11 @@ static void look_at(void *context, pid_t pid)
 {
 	struct look *look = context;
 	const struct neighbour *known = look->before->all.items;
-	struct neighbour neighbour = { pid };
-	struct timespec used;
-	clockid_t clock;
+	struct neighbour neighbour = { pid, cpu_time__of(pid) };
 
-	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &used))
+	if (neighbour.total_ns == UNKNOWN)
 		return;
-	neighbour.total_ns = neighbour.recent_ns = used.tv_sec * NS_PER_SEC + used.tv_nsec;
+	neighbour.recent_ns = neighbour.total_ns;
 	while (look->next < look->before->all.count && known[look->next].pid < pid)
 		look->next++;
 	if (look->next < look->before->all.count && known[look->next].pid == pid)

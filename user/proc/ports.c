@@ -7,6 +7,7 @@
 #include <sys/xattr.h>
 
 #include "base/clock.h"
+#include "user/proc/cpu_time.h"
 #include "user/proc/procfs.h"
 
 /* A server opens its ports before its connections, so they have low numbers. */
@@ -95,14 +96,13 @@ char *ports__find(struct listeners *listeners, pid_t pid)
 bool ports_schedule__is_due(struct ports_schedule *schedule, pid_t pid, int64_t age_ns, int64_t now)
 {
 	int64_t waited = now - schedule->looked_at, cpu_ns;
-	struct timespec used;
-	clockid_t cpu_clock;
 	bool is_young = age_ns < LONGEST_WAIT_NS, is_busy;
 
-	if (waited < MIN(MAX(age_ns / 4, SHORTEST_WAIT_NS), LONGEST_WAIT_NS) ||
-	    clock_getcpuclockid(pid, &cpu_clock) || clock_gettime(cpu_clock, &used))
+	if (waited < MIN(MAX(age_ns / 4, SHORTEST_WAIT_NS), LONGEST_WAIT_NS))
 		return false;
-	cpu_ns = used.tv_sec * NS_PER_SEC + used.tv_nsec;
+	cpu_ns = cpu_time__of(pid);
+	if (cpu_ns == UNKNOWN)
+		return false;
 	if (!schedule->looked_at) {
 		/* It had a look when it was found, but a young one may still be starting. */
 		*schedule = (struct ports_schedule){ now, cpu_ns, is_young };
