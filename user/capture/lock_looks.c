@@ -100,7 +100,7 @@ static void look(struct target *target, int64_t time, bool has_stacks)
 
 static bool has_sweeps(const struct target *target)
 {
-	return target->wire->streams & 1U << STREAM_THREADS;
+	return target__has_stream(target, STREAM_THREADS);
 }
 
 void lock_looks__after_sweep(struct target *target, int64_t time)

@@ -183,6 +183,8 @@ bool target__is_gone(const struct target *target);
 
 /* All that is asked of @target. */
 struct interest target__interest(const struct target *target);
+/* Whether @stream is on for it now. */
+bool target__has_stream(const struct target *target, enum stream stream);
 
 /* Whether addresses in it may have to be named, now or after a change of focus. */
 bool target__needs_names(const struct target *target);

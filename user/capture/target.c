@@ -52,6 +52,11 @@ void target__lost(const struct target *target, const char *what, int64_t count, 
 	target__send(target, &event);
 }
 
+bool target__has_stream(const struct target *target, enum stream stream)
+{
+	return target->wire->streams & 1u << stream;
+}
+
 void target__announce(const struct target *target)
 {
 	struct event event = target__event(target, EVENT_PROCESS, clock__monotonic());

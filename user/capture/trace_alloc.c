@@ -62,7 +62,7 @@ static void review_shares(struct target *target, const struct wire_totals *chang
 {
 	if (!target->alloc_shares)
 		return;
-	if (!(target->wire->streams & 1u << STREAM_ALLOC) ||
+	if (!target__has_stream(target, STREAM_ALLOC) ||
 	    alloc_shares__is_worn(target->alloc_shares))
 		end_shares(target);
 	else

@@ -193,14 +193,10 @@ static void on_call_record(struct target *target, const struct wire_header *head
 	keep_to_budget(watch);
 }
 
-static bool is_on(const struct target *target, enum stream stream)
-{
-	return target->wire->streams & 1u << stream;
-}
-
 static void say_if_blind(struct call_watch *watch)
 {
-	if (is_on(watch->target, STREAM_JIT) || watch->target->awaits_switches || watch->said_blind)
+	if (target__has_stream(watch->target, STREAM_JIT) || watch->target->awaits_switches ||
+	    watch->said_blind)
 		return;
 	watch->said_blind = true;
 	target__lost(watch->target, CALLS_WHAT, UNKNOWN, 0,
@@ -278,7 +274,7 @@ static void review_watch(struct target *target, const struct wire_totals *change
 	if (!watch)
 		return;
 	keep_to_budget(watch);
-	if (is_on(target, STREAM_CALLS) && !target->capture->has_failed)
+	if (target__has_stream(target, STREAM_CALLS) && !target->capture->has_failed)
 		refresh_watch(watch);
 	report_gaps(watch, change);
 	call_tasks__review(watch, false);

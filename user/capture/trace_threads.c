@@ -86,11 +86,6 @@ static void take_in_records(struct capture *capture)
 	capture->sweep_records = control->sweep_records;
 }
 
-static bool has_stream(const struct target *target, enum stream stream)
-{
-	return target->wire->streams & 1U << stream;
-}
-
 /* Sweeps may take a third of the budget. Past that, the threads of large processes take turns. */
 static void pace(struct target *target, int64_t sweep_cpu_ns)
 {
@@ -120,7 +115,7 @@ static void sweep(struct capture *capture)
 			continue;
 		target->wire->sweep.number++;
 		target->wire->sweep.missed_some = false;
-		if (has_stream(target, STREAM_WAITS))
+		if (target__has_stream(target, STREAM_WAITS))
 			target->wire->sweep.stride = 1;
 		target->wire->sweep.is_open = any = true;
 	}
@@ -148,7 +143,7 @@ static void sweep(struct capture *capture)
 static void make_due(struct capture *capture, enum stream stream)
 {
 	for (struct target *target = capture->targets; target; target = target->hh.next)
-		target->is_sweep_due |= has_stream(target, stream);
+		target->is_sweep_due |= target__has_stream(target, stream);
 }
 
 static void poll_sweeps(struct capture *capture)
