@@ -5,6 +5,7 @@ import fcntl
 import functools
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -41,6 +42,8 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_sessionstart():
+    # A shell starts a background job with SIGINT ignored, and .NET tools would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if os.geteuid() != 0:
         pytest.exit("The end-to-end tests load BPF programs, which needs root. Use tools/test.", 1)
     if not CLRBPF.exists():
