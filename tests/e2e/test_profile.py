@@ -76,7 +76,8 @@ def test_a_known_split_is_found_and_sleepers_use_no_cpu(workload, profile):
     found = profile(app, "split 4000")
     found.assert_nearly_all(lambda stack: is_whole(stack) and is_named(stack))
     # The JIT, and reading the CPU clock of a hundred threads, truly take some time beside it.
-    split = found.under(".Split(")
+    # Once optimised, Split ends by a tail call to Ten, and has left the stack by then.
+    split = found.where(lambda stack: {"Split", "Ten"} & set(own_methods(stack)))
     assert found.under(".Burn(").total == split.under(".Burn(").total
     for method, share in ("Seventy", 0.7), ("Twenty", 0.2), ("Ten", 0.1):
         assert found.under(f".{method}(").total / split.total == pytest.approx(share, abs=0.03)
