@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/json.h"
+#include "base/providers.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -151,7 +152,7 @@ bool event_type__read(struct event_type *type, struct cursor metadata)
 		read_fields(type, &tag, true, 0);
 		metadata.failed |= tag.failed;
 	}
-	if (text__equal(type->provider, RUNTIME_EVENT_PROVIDER))
+	if (text__equal(type->provider, RUNTIME_PROVIDER))
 		describe_pool_event(type, id);
 	return !metadata.failed;
 }

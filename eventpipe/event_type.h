@@ -4,8 +4,6 @@
 #include "base/cursor.h"
 #include "base/vec.h"
 
-#define RUNTIME_EVENT_PROVIDER "Microsoft-Windows-DotNETRuntime"
-
 struct event_type {
 	char *provider;
 	char *name; /* NULL for an event of the runtime that is not the thread pool's */

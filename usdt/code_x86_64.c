@@ -188,3 +188,25 @@ uint64_t code__find_event_log(const struct elf_section *text, const struct usdt_
 	decoder__close(&decoder);
 	return initialised == value + INITIALISED_AFTER_VALUE ? value : 0;
 }
+
+bool code__next_branch(struct cursor *code, uint64_t address, enum branch_kind kind,
+		       uint64_t *target)
+{
+	static const uint8_t opcodes[] = {
+		[BRANCH_CALL] = 0xe8, [BRANCH_JUMP] = 0xe9, [BRANCH_SHORT_JUMP] = 0xeb
+	};
+	size_t width = kind == BRANCH_SHORT_JUMP ? sizeof(int8_t) : sizeof(int32_t);
+	const uint8_t *found = NULL;
+	struct cursor operand;
+
+	if (cursor__left(code) > width)
+		found = memchr(code->data + code->at, opcodes[kind], cursor__left(code) - width);
+	if (!found)
+		return false;
+	code->at = found + 1 - code->data;
+	operand = *code;
+	*target = address + code->at + width +
+		  (kind == BRANCH_SHORT_JUMP ? (int8_t)cursor__u8(&operand)
+					     : (int32_t)cursor__u32(&operand));
+	return true;
+}

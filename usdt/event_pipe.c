@@ -5,7 +5,6 @@
 /* EventPipeProvider. */
 #define PROVIDER_KEYWORDS 0
 #define PROVIDER_SESSIONS 8
-#define PROVIDER_NAME 16
 #define PROVIDER_LEVEL 64
 
 /* An EventPipeEvent's pointer to its provider is one of these words. Its id and version follow. */

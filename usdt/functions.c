@@ -5,15 +5,23 @@
 #define USUAL_ENCODINGS 0x3b031b01
 #define ENTRY_SIZE 8
 
-bool function_table__open(struct function_table *table, const struct elf_section *eh_frame_hdr)
+bool function_table__open(struct function_table *table, struct elf_file *file)
 {
-	struct cursor header = eh_frame_hdr->bytes;
-	uint32_t encodings = cursor__u32(&header);
+	struct elf_section index;
+	struct cursor header;
+	uint32_t encodings;
 	uint64_t count;
+	GElf_Shdr text;
 
+	if (!elf_file__section_header(file, ".text", &text) ||
+	    !elf_file__section(file, ".eh_frame_hdr", &index))
+		return false;
+	header = index.bytes;
+	encodings = cursor__u32(&header);
 	cursor__u32(&header); /* where .eh_frame is */
 	count = cursor__u32(&header);
-	table->base = eh_frame_hdr->address;
+	table->base = index.address;
+	table->text_end = text.sh_addr + text.sh_size;
 	table->entries = cursor__slice(&header, header.at, count * ENTRY_SIZE);
 	return encodings == USUAL_ENCODINGS && !table->entries.failed;
 }
@@ -25,10 +33,11 @@ static uint64_t start_of(const struct function_table *table, size_t index)
 	return table->base + (int32_t)cursor__u32(&entry);
 }
 
-bool function_table__find(const struct function_table *table, uint64_t address, uint64_t text_end,
-			  uint64_t *start, uint64_t *size)
+bool function_table__find(const struct function_table *table, uint64_t address, uint64_t *start,
+			  uint64_t *size)
 {
 	size_t count = table->entries.size / ENTRY_SIZE, low = 0, high = count;
+	uint64_t text_end = table->text_end;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;

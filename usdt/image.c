@@ -14,13 +14,11 @@
 /* EventPipeConfiguration, and the SList of providers that it points to. */
 #define LIST_TO_FIRST 0
 #define NODE_TO_PROVIDER 8
-#define PROVIDER_TO_NAME 16
 #define PROVIDER_LIMIT 256
 
 static const char16_t runtime_provider[] = u"" RUNTIME_PROVIDER;
 static const char config_provider[] = "Microsoft-DotNETCore-EventPipeConfiguration";
-/* The providers that native code creates. Any other belongs to an EventSource. */
-static const char *const native_providers[] = { RUNTIME_PROVIDER, "Microsoft-DotNETCore-" };
+static const char *const native_providers[] = { RUNTIME_PROVIDER, EVENT_PIPE_PROVIDER_PREFIX };
 
 /* A process, seen through its runtime's addresses. */
 struct live {
@@ -83,7 +81,7 @@ static bool is_event_pipe_config(const struct live *live, const uint64_t words[4
 	for (int i = 0; i < 3; i++)
 		if (words[i] < LOWEST_ADDRESS || words[i] % WORD)
 			return false;
-	return memory__points_to(live->memory, words[1] + PROVIDER_TO_NAME, config_provider,
+	return memory__points_to(live->memory, words[1] + PROVIDER_NAME, config_provider,
 				 sizeof(config_provider));
 }
 
@@ -132,7 +130,7 @@ uint64_t runtime_image__find_context(struct runtime_image *image, const struct m
 
 static bool is_managed_provider(struct peek *peek, uint64_t provider)
 {
-	uint64_t address = peek__u64(peek, provider + PROVIDER_TO_NAME);
+	uint64_t address = peek__u64(peek, provider + PROVIDER_NAME);
 	char name[sizeof(RUNTIME_PROVIDER)] = "";
 
 	if (peek->failed || !peek->memory->read(peek->memory, address, name, sizeof(name) - 1))

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/providers.h"
 #include "usdt/sites.h"
 
-#define RUNTIME_PROVIDER "Microsoft-Windows-DotNETRuntime"
+#define PROVIDER_NAME 16 /* in an EventPipeProvider */
 
 struct address_range {
 	uint64_t start, size;

@@ -22,12 +22,12 @@ void usdt_notes__each(struct cursor notes,
 struct function_table {
 	uint64_t base;
 	struct cursor entries;
+	uint64_t text_end; /* where the last function is taken to end */
 };
 
-bool function_table__open(struct function_table *table, const struct elf_section *eh_frame_hdr);
-/* The last function of all is taken to end at @text_end. */
-bool function_table__find(const struct function_table *table, uint64_t address, uint64_t text_end,
-			  uint64_t *start, uint64_t *size);
+bool function_table__open(struct function_table *table, struct elf_file *file);
+bool function_table__find(const struct function_table *table, uint64_t address, uint64_t *start,
+			  uint64_t *size);
 
 /* Adds a site for each of EventPipe's writers, and finds its globals. */
 void writers__collect(struct usdt_sites *sites, const struct elf_section *text,
@@ -72,11 +72,21 @@ enum load_kind {
 	LOAD_FIRST_ARGUMENT
 };
 
-/* Each calls @visit for what looks like a read of a global, or a direct call. */
+/* Calls @visit for what looks like a read of a global. */
 void code__each_load(const struct elf_section *text,
 		     void (*visit)(void *context, uint64_t instruction, uint64_t global,
 				   enum load_kind kind),
 		     void *context);
-void code__each_call(const struct elf_section *text,
-		     void (*visit)(void *context, uint64_t instruction, uint64_t callee),
-		     void *context);
+
+enum branch_kind {
+	BRANCH_CALL,
+	BRANCH_JUMP,
+	BRANCH_SHORT_JUMP,
+};
+
+/*
+ * Moves @code, which starts at @address, past the next bytes that read as a direct branch. Other
+ * bytes can look alike, so trust only a target that is known to start a function.
+ */
+bool code__next_branch(struct cursor *code, uint64_t address, enum branch_kind kind,
+		       uint64_t *target);

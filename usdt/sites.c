@@ -40,13 +40,6 @@ static int compare_states(const void *a, const void *b)
 	return (x->state > y->state) - (x->state < y->state);
 }
 
-static bool find_function(const struct search *search, uint64_t address, uint64_t *start,
-			  uint64_t *size)
-{
-	return function_table__find(&search->functions, address,
-				    search->text.address + search->text.bytes.size, start, size);
-}
-
 static void add_candidate(void *context, uint64_t instruction, uint64_t global)
 {
 	struct search *search = context;
@@ -57,7 +50,8 @@ static void add_candidate(void *context, uint64_t instruction, uint64_t global)
 	};
 
 	if (candidate.site && search->candidates.count < (size_t)USDT_SITE_LIMIT * 16 &&
-	    find_function(search, instruction, &candidate.function, &candidate.size))
+	    function_table__find(&search->functions, instruction, &candidate.function,
+				 &candidate.size))
 		vec__push(&search->candidates, candidate);
 }
 
@@ -99,7 +93,8 @@ static void locate_by_note(void *context, const char *name, uint64_t address)
 	struct search *search = context;
 	struct usdt_site noted = { 0 };
 
-	if (!find_function(search, address, &noted.function, &noted.function_size))
+	if (!function_table__find(&search->functions, address, &noted.function,
+				  &noted.function_size))
 		return;
 	vec_for_each(site, &search->sites->all) {
 		if (strcmp(site->name, name) == 0) {
@@ -123,7 +118,8 @@ static void locate_by_call(void *context, const struct runtime_call *call)
 	bool is_qcall = !call->is_fcall && (is_wait || !strcmp(call->name, USDT_FAIL_FAST));
 
 	if (!(is_overload || is_qcall) || search->sites->all.count >= USDT_SITE_LIMIT ||
-	    !find_function(search, call->function, &site.function, &site.function_size) ||
+	    !function_table__find(&search->functions, call->function, &site.function,
+				  &site.function_size) ||
 	    site.function != call->function)
 		return;
 	if (is_overload)
@@ -147,15 +143,14 @@ static bool has_managed_waits(struct elf_file *file)
 const char *usdt_sites__read(struct usdt_sites *sites, struct elf_file *file)
 {
 	struct search search = { .sites = sites };
-	struct elf_section index, notes;
+	struct elf_section notes;
 	const struct usdt_site *gc_start;
 
 	*sites = (struct usdt_sites){ 0 };
 	if (elf_file__machine(file) != code_machine)
 		return "its runtime is built for another architecture";
 	if (!elf_file__section(file, ".text", &search.text) ||
-	    !elf_file__section(file, ".eh_frame_hdr", &index) ||
-	    !function_table__open(&search.functions, &index))
+	    !function_table__open(&search.functions, file))
 		return "its runtime has an unknown layout: no table of functions";
 
 	tracepoints__collect(sites, file);

@@ -99,13 +99,6 @@ struct search {
 	VEC(uint64_t) mask_askers[GC_MASK_COUNT];
 };
 
-static bool find_function(const struct search *search, uint64_t address, uint64_t *start,
-			  uint64_t *size)
-{
-	return function_table__find(search->functions, address,
-				    search->text->address + search->text->bytes.size, start, size);
-}
-
 /* Other providers' events may be registered by the same function. Returns the provider's slot. */
 static uint64_t keep_runtime_provider(registrations *events)
 {
@@ -131,7 +124,8 @@ static uint64_t find_events(struct search *search)
 
 	while (!provider && from < size &&
 	       (at = memmem(code + from, size - from, &keywords, sizeof(keywords))) &&
-	       find_function(search, search->text->address + (at - code), &function, &length)) {
+	       function_table__find(search->functions, search->text->address + (at - code),
+				    &function, &length)) {
 		search->events.count = 0;
 		code__read_registrations(search->text, function, length, &search->events);
 		provider = keep_runtime_provider(&search->events);
@@ -169,7 +163,7 @@ static void note_load(void *context, uint64_t instruction, uint64_t global, enum
 	reader.event = bsearch(&(struct registration){ .slot = global }, search->events.items,
 			       search->events.count, sizeof(*reader.event), by_slot);
 	if (reader.event && search->readers.count < USDT_SITE_LIMIT &&
-	    find_function(search, instruction, &reader.function, &reader.size))
+	    function_table__find(search->functions, instruction, &reader.function, &reader.size))
 		vec__push(&search->readers, reader);
 }
 
@@ -208,23 +202,23 @@ static void add_site(struct usdt_sites *sites, const struct search *search,
 }
 
 /* Once with @callee for each call, and once for each reader, since its test may be inlined. */
-static void note_mask_asker(void *context, uint64_t instruction, uint64_t callee)
+static void note_mask_asker(struct search *search, uint64_t instruction, uint64_t callee)
 {
-	struct search *search = context;
 	uint64_t function, size;
 
 	vec_for_each(reader, &search->readers)
 		for (size_t mask = 0; reader->function == callee && mask < GC_MASK_COUNT; mask++)
 			if (is_event(reader->event, gc_mask_events[mask]) &&
 			    search->mask_askers[mask].count < USDT_SITE_LIMIT &&
-			    find_function(search, instruction, &function, &size))
+			    function_table__find(search->functions, instruction, &function, &size))
 				vec__push(&search->mask_askers[mask], function);
 }
 
 /* The GC follows the two masks only if one function asks about both: UpdateGCEventStatus. */
 static void find_gc_masks(struct event_pipe_globals *globals, struct search *search)
 {
-	uint64_t slots[GC_MASK_COUNT] = { 0 };
+	uint64_t slots[GC_MASK_COUNT] = { 0 }, start = search->text->address, callee;
+	struct cursor code = search->text->bytes;
 	size_t kept = 0;
 
 	vec_for_each(reader, &search->readers) {
@@ -239,7 +233,8 @@ static void find_gc_masks(struct event_pipe_globals *globals, struct search *sea
 	search->readers.count = kept;
 	vec_for_each(reader, &search->readers)
 		note_mask_asker(search, reader->function, reader->function);
-	code__each_call(search->text, note_mask_asker, search);
+	while (code__next_branch(&code, start, BRANCH_CALL, &callee))
+		note_mask_asker(search, start + code.at - 1, callee);
 
 	vec_for_each(one, &search->mask_askers[GC_MASK_INFORMATION])
 		vec_for_each(other, &search->mask_askers[GC_MASK_VERBOSE])

@@ -164,12 +164,3 @@ void code__each_load(const struct elf_section *text,
 			visit(context, address, follow(text, i + 3, 1), LOAD_BYTE);
 	}
 }
-
-void code__each_call(const struct elf_section *text,
-		     void (*visit)(void *context, uint64_t instruction, uint64_t callee),
-		     void *context)
-{
-	for (size_t i = 0; i + 5 <= text->bytes.size; i++)
-		if (text->bytes.data[i] == 0xe8)
-			visit(context, text->address + i, follow(text, i + 1, 0));
-}

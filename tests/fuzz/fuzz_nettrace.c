@@ -1,6 +1,7 @@
 /* The stream of an EventPipe session, whole and in two parts. */
 #include <jansson.h>
 
+#include "base/providers.h"
 #include "eventpipe/stream.h"
 #include "tests/fuzz/fuzz.h"
 #include "user/export/nettrace_file.h"
@@ -9,7 +10,7 @@ void fuzz__seeds(void)
 {
 	static const struct nettrace_type types[] = {
 		{ "Shop", 1, 0, 0, 4, "Noted", "Note" },
-		{ RUNTIME_EVENT_PROVIDER, 50 },
+		{ RUNTIME_PROVIDER, 50 },
 	};
 	struct nettrace_file file = { types, ARRAY_SIZE(types) };
 	char *bytes;

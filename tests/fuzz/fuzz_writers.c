@@ -44,7 +44,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct elf_section text = { .address = TEXT, .bytes = cursor__over(data, size) };
 	int32_t entries[SHORT_FUNCTIONS + 1][2] = { 0 };
-	struct function_table functions = { TEXT, cursor__over(entries, sizeof(entries)) };
+	struct function_table functions = { TEXT, cursor__over(entries, sizeof(entries)),
+					    TEXT + size };
 	struct usdt_sites sites = { 0 };
 
 	for (int i = 0; i < SHORT_FUNCTIONS; i++)

@@ -190,7 +190,7 @@ static bool is_switched_on(const struct target *target, const struct attachment 
 /* Returns whether it is on now. */
 static bool turn(struct target *target, int stream, bool on)
 {
-	if (on == !!(target->wire->streams & 1u << stream))
+	if (on == target__has_stream(target, stream))
 		return on;
 	if (on && !programs__retain(target->capture, stream)) {
 		explain(target, tracers[stream], "the kernel refused its tracepoints");

@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
+#include "base/providers.h"
 #include "base/text.h"
 #include "eventpipe/stream.h"
 
@@ -54,7 +55,7 @@ static void send_event(void *context, const struct stream_event *raw)
 	session->unreadable += !raw->type;
 	/* Every session begins with the process's command line, which nobody asked for. */
 	if (!raw->type || !raw->type->name ||
-	    text__starts_with(raw->type->provider, "Microsoft-DotNETCore-"))
+	    text__starts_with(raw->type->provider, EVENT_PIPE_PROVIDER_PREFIX))
 		return;
 	fields = event_type__decode(raw->type, raw->payload, target->capture->options->no_messages);
 	event.tid = thread_ids__outside(&target->thread_ids, target->process, raw->tid,

@@ -223,8 +223,7 @@ static void tally_event(struct listed_process *listed, const struct event *event
 		return;
 	counts->total++;
 	full_name(name, sizeof(name), &event->runtime);
-	counts_for_each(entry, counts)
-	{
+	counts_for_each(entry, counts) {
 		if (entry->count && !text__equal(entry->name, name))
 			continue;
 		memcpy(entry->name, name, strlen(name) + 1);
@@ -240,8 +239,7 @@ static void summarize_events(const struct listing_options *listing UNUSED,
 
 	printf("%s events received in %s\n", units__count(counts->total).text,
 	       units__duration(listed->totals.counters.interval_ns).text);
-	counts_for_each(entry, counts)
-	{
+	counts_for_each(entry, counts) {
 		if (!entry->count)
 			break;
 		printf("  %10s ", units__count(entry->count).text);
@@ -256,7 +254,9 @@ static void summarize_events_json(const struct listed_process *listed, struct js
 
 	json__int(json, "events_received", counts->total);
 	json__begin_object(json, "events_by_name");
-	counts_for_each(entry, counts) if (entry->count) json__int(json, entry->name, entry->count);
+	counts_for_each(entry, counts)
+		if (entry->count)
+			json__int(json, entry->name, entry->count);
 	json__end_object(json);
 }
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "eventpipe/event_type.h"
+#include "base/providers.h"
 #include "user/cmd/event_choice.h"
 
 #define NAME_LIMIT 256
@@ -11,8 +11,7 @@
 /* These sample by stopping the runtime, or make it walk its methods and its heap. */
 static bool is_native(const char *name)
 {
-	static const char *const prefixes[] = { RUNTIME_EVENT_PROVIDER, "Microsoft-DotNETCore-",
-						"*" };
+	static const char *const prefixes[] = { RUNTIME_PROVIDER, EVENT_PIPE_PROVIDER_PREFIX, "*" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (strncasecmp(name, prefixes[i], strlen(prefixes[i])) == 0)
@@ -53,7 +52,7 @@ static char *parse_provider(bool *chosen, provider_list *managed, char *text)
 	if (errno || *end)
 		return xstrdup("the keywords are a hexadecimal mask, such as 0x8008");
 
-	if (strcasecmp(provider.name, RUNTIME_EVENT_PROVIDER) != 0)
+	if (strcasecmp(provider.name, RUNTIME_PROVIDER) != 0)
 		return add_managed(managed, provider);
 	if (provider.arguments)
 		return xstrdup("this provider takes no arguments after its level");
@@ -88,7 +87,7 @@ void provider_choice__add_thread_pool(provider_list *managed, const bool *chosen
 	for (size_t i = 0; i < payload_count; i++)
 		wanted |= chosen[i] && payloads[i].keyword == KEYWORD_THREADING;
 	if (wanted)
-		vec__push(managed, (struct ipc_provider){ xstrdup(RUNTIME_EVENT_PROVIDER),
+		vec__push(managed, (struct ipc_provider){ xstrdup(RUNTIME_PROVIDER),
 							  KEYWORD_THREADING, LEVEL_INFORMATION });
 }
 

@@ -3,11 +3,11 @@
  * Studio and dotnet-trace. Each frame gets a made-up address, which a rundown at the end names.
  */
 #include "base/clock.h"
+#include "base/providers.h"
 #include "user/export/format.h"
 #include "user/export/nettrace_file.h"
 #include "user/export/numbering.h"
 
-#define RUNTIME "Microsoft-Windows-DotNETRuntime"
 #define FIRST_FRAME 0x7f0000000000ULL
 #define FRAME_SIZE 16
 #define FIRST_COMPILED 0x7e0000000000ULL
@@ -51,18 +51,18 @@ static const struct nettrace_type types[] = {
 			   "CommandLine" },
 	[SAMPLE] = { "Microsoft-DotNETCore-SampleProfiler", 0, 0, 0, 4 },
 	[SAMPLE_END] = { "Microsoft-DotNETCore-SampleProfiler", 0, 0, 0, 4 },
-	[SUSPEND_BEGIN] = { RUNTIME, 9, 1, 0x1, 4 },
-	[SUSPEND_END] = { RUNTIME, 8, 1, 0x1, 4 },
-	[RESTART_BEGIN] = { RUNTIME, 7, 1, 0x1, 4 },
-	[RESTART_END] = { RUNTIME, 3, 1, 0x1, 4 },
-	[GC_START] = { RUNTIME, 1, 2, 0x1, 4 },
-	[GC_END] = { RUNTIME, 2, 1, 0x1, 4 },
-	[GC_HEAP_STATS] = { RUNTIME, 4, 2, 0x1, 4 },
-	[JIT_STARTED] = { RUNTIME, 145, 1, 0x10, 5 },
-	[METHOD_LOAD] = { RUNTIME, 143, 1, 0x30, 4 },
-	[EXCEPTION_THROWN] = { RUNTIME, 80, 1, 0x200008000, 2 },
-	[RUNDOWN_METHOD] = { RUNTIME "Rundown", 144, 1, 0x30, 4 },
-	[RUNDOWN_MODULE] = { RUNTIME "Rundown", 154, 1, 0x8, 4 },
+	[SUSPEND_BEGIN] = { RUNTIME_PROVIDER, 9, 1, 0x1, 4 },
+	[SUSPEND_END] = { RUNTIME_PROVIDER, 8, 1, 0x1, 4 },
+	[RESTART_BEGIN] = { RUNTIME_PROVIDER, 7, 1, 0x1, 4 },
+	[RESTART_END] = { RUNTIME_PROVIDER, 3, 1, 0x1, 4 },
+	[GC_START] = { RUNTIME_PROVIDER, 1, 2, 0x1, 4 },
+	[GC_END] = { RUNTIME_PROVIDER, 2, 1, 0x1, 4 },
+	[GC_HEAP_STATS] = { RUNTIME_PROVIDER, 4, 2, 0x1, 4 },
+	[JIT_STARTED] = { RUNTIME_PROVIDER, 145, 1, 0x10, 5 },
+	[METHOD_LOAD] = { RUNTIME_PROVIDER, 143, 1, 0x30, 4 },
+	[EXCEPTION_THROWN] = { RUNTIME_PROVIDER, 80, 1, 0x200008000, 2 },
+	[RUNDOWN_METHOD] = { RUNTIME_PROVIDER "Rundown", 144, 1, 0x30, 4 },
+	[RUNDOWN_MODULE] = { RUNTIME_PROVIDER "Rundown", 154, 1, 0x8, 4 },
 };
 
 struct nettrace {

@@ -81,8 +81,7 @@ static void put_bytes(message *out, int field, const void *bytes, size_t size)
 {
 	byte_vec__uleb128(out, field << 3 | WIRE_BYTES);
 	byte_vec__uleb128(out, size);
-	for (size_t i = 0; i < size; i++)
-		vec__push(out, ((const uint8_t *)bytes)[i]);
+	byte_vec__add(out, bytes, size);
 }
 
 /* Frees @inner. */

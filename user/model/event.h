@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/providers.h"
 #include "user/model/process.h"
 #include "user/model/stack.h"
 
@@ -322,7 +323,7 @@ struct runtime_event {
 /* Whether its provider is the runtime's own. Recordings of the first release name none. */
 static inline bool runtime_event__is_native(const struct runtime_event *event)
 {
-	return !event->provider || !strcmp(event->provider, "Microsoft-Windows-DotNETRuntime");
+	return !event->provider || !strcmp(event->provider, RUNTIME_PROVIDER);
 }
 
 /* A call began, with its callers as the stack, or one ended, with a duration and a count of 0. */

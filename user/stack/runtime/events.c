@@ -53,7 +53,7 @@ static int by_function(const void *left, const void *right)
 static void add_callers(raisers *all, const struct elf_section *text,
 			const struct function_table *functions)
 {
-	uint64_t text_end = text->address + text->bytes.size, start, size;
+	uint64_t start, size;
 	raisers callers = {};
 
 	vec__sort(all, by_function);
@@ -61,12 +61,12 @@ static void add_callers(raisers *all, const struct elf_section *text,
 		struct cursor code = text->bytes;
 		struct raiser key;
 
-		while (runtime_code__next_branch(&code, text->address, kind, &key.function)) {
+		while (code__next_branch(&code, text->address, kind, &key.function)) {
 			const struct raiser *called =
 				bsearch(&key, all->items, all->count, sizeof(key), by_function);
 
 			if (called && function_table__find(functions, text->address + code.at - 1,
-							   text_end, &start, &size))
+							   &start, &size))
 				add_raiser(&callers, start, called->events);
 		}
 	}
@@ -109,14 +109,13 @@ static bool is_event(const struct usdt_site *site, const char *name)
 
 void runtime_findings__add_events(runtime_findings *findings, struct elf_file *file)
 {
-	struct elf_section text, eh_frame_hdr;
+	struct elf_section text;
 	struct function_table functions;
 	struct usdt_sites sites = {};
 	raisers all = {};
 
 	if (!usdt_sites__read(&sites, file) && elf_file__section(file, ".text", &text) &&
-	    elf_file__section(file, ".eh_frame_hdr", &eh_frame_hdr) &&
-	    function_table__open(&functions, &eh_frame_hdr)) {
+	    function_table__open(&functions, file)) {
 		vec_for_each(site, &sites.all) {
 			for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
 				if (is_event(site, pairs[i].begins))

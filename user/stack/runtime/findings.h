@@ -66,16 +66,3 @@ void runtime_findings__add_events(runtime_findings *findings, struct elf_file *f
 
 /* The work of the hand-written stub that is @code, or NULL. */
 const char *runtime_code__stub_work(struct cursor code);
-
-enum branch_kind {
-	BRANCH_CALL,
-	BRANCH_JUMP,
-	BRANCH_SHORT_JUMP,
-};
-
-/*
- * Moves @code, which starts at @address, past the next bytes that read as a direct branch. Other
- * bytes can look alike, so trust only a target that is known to start a function.
- */
-bool runtime_code__next_branch(struct cursor *code, uint64_t address, enum branch_kind kind,
-			       uint64_t *target);

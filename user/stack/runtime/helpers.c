@@ -105,19 +105,16 @@ static void add_slow_paths(runtime_findings *findings, struct elf_file *file, ui
 {
 	uint8_t bytes[SMALL_FUNCTION_SIZE];
 	struct function_table functions;
-	struct elf_section eh_frame_hdr;
 	uint64_t target, start, size;
 	struct cursor code;
 
-	if (!elf_file__section(file, ".eh_frame_hdr", &eh_frame_hdr) ||
-	    !function_table__open(&functions, &eh_frame_hdr) ||
-	    !function_table__find(&functions, helper, UINT64_MAX, &start, &size) ||
-	    start != helper || size > sizeof(bytes))
+	if (!function_table__open(&functions, file) ||
+	    !function_table__find(&functions, helper, &start, &size) || start != helper ||
+	    size > sizeof(bytes))
 		return;
 	code = cursor__over(bytes, elf_file__read(file, helper, bytes, size));
-	while (runtime_code__next_branch(&code, helper, BRANCH_JUMP, &target))
-		if (function_table__find(&functions, target, UINT64_MAX, &start, &size) &&
-		    start == target)
+	while (code__next_branch(&code, helper, BRANCH_JUMP, &target))
+		if (function_table__find(&functions, target, &start, &size) && start == target)
 			runtime_findings__add(findings, target, NAME_SLOW_PATH, work);
 }
 

@@ -1,6 +1,7 @@
 #include "user/stack/runtime/names.h"
 
 #include "base/text.h"
+#include "usdt/locate.h"
 
 /* The linker keeps one copy of equal functions, and only the shortest are equal by chance. */
 #define OWN_SIZE_LEAST 16
@@ -77,7 +78,7 @@ static struct runtime_name look_up_slow_path(const runtime_findings *all, struct
 	uint64_t target;
 
 	for (enum branch_kind kind = BRANCH_JUMP; kind <= BRANCH_SHORT_JUMP; kind++) {
-		for (code.at = 0; runtime_code__next_branch(&code, start, kind, &target);) {
+		for (code.at = 0; code__next_branch(&code, start, kind, &target);) {
 			struct runtime_name name = look_up(all, target);
 
 			if (name.text && name.source >= NAME_HELPER &&
