@@ -23,10 +23,15 @@ SAMPLE = REPOSITORY / "tests/recordings/version-1.clrbpf"
     ("profile -o a.svg", "FILE.html"), ("export a -o a.svg", "FILE.html"),
     ("heap -o a.gcdump", "--with heap"), ("profile --format NetTrace", "clrbpf record"),
     ("gc -d 1:30", "hh:mm:ss"), ("gc -i a --from 2026-02-30T00:00:00Z", "no such day"),
-    ("heap --type A --type B", "A,B"),
+    ("heap --type A --type B", "A,B"), ("profile -o a.nettrace", "--format nettrace"),
 ])
 def test_it_says_what_to_type(clrbpf, tmp_path, typed, advice):
     assert advice in clrbpf(*typed.split(), expect=2, cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize("option", ["-V", "-N", "-O"])
+def test_a_capital_is_another_option(clrbpf, option):
+    assert "has no option" not in clrbpf("gc", option, expect=2).stderr
 
 
 def test_advice_names_only_commands_and_options_that_exist(clrbpf):

@@ -1,5 +1,6 @@
 #include "user/cmd/advice.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,7 +54,7 @@ static const struct advice for_formats[] = {
 	{ "svg,png", "for a flame graph use -o FILE.html; flamegraph.pl makes an SVG of -o FILE.folded" },
 	{ "nettrace,netperf,etl",
 	  "clrbpf keeps traces in its own format: 'clrbpf record -o FILE.clrbpf'. "
-	  "'clrbpf export' turns one into speedscope or perfetto" },
+	  "'clrbpf export FILE --format nettrace' converts one" },
 	{ "gcdump,dmp", "clrbpf keeps looks at a heap in its own format: "
 	  "'clrbpf record --with heap -o FILE.clrbpf'" },
 	{ "chromium", "'clrbpf export FILE --format perfetto' writes that format from a recording" },
@@ -138,7 +139,9 @@ bool advice__on_options(const struct argp *argp, int argc, char **argv)
 	for (int i = 1; !text && i < argc && !text__equal(argv[i], "--"); i++) {
 		char *word = xstrndup(argv[i], strcspn(argv[i], "=:"));
 
-		text = find(for_options, word);
+		/* Globs ignore case, but -V is not -v. */
+		text = word[0] == '-' && isupper((unsigned char)word[1]) ? NULL
+									 : find(for_options, word);
 		if (text && has_option(argp, word))
 			text = NULL;
 		if (text)
