@@ -4,7 +4,7 @@
  * Records twenty made-up seconds of twelve apps, each with its own part of a report to fill. As on
  * a real host, their seconds begin at different times. With "after", "billing" throws three times
  * as much, "search" has a few samples in a new method and one collection, "orders" reports no
- * allocation, and "legacy" has become "modern".
+ * allocation, "gateway" cannot be sampled, and "legacy" has become "modern".
  */
 #include <signal.h>
 #include <stdlib.h>
@@ -78,7 +78,8 @@ static void send_from(struct app *app, struct event *event, const char *method)
 static void run_in(struct app *app, const char *method)
 {
 	app->counters.cpu_ns += TICK_NS;
-	SEND(app, EVENT_SAMPLE, app->now, method, sample, true, TICK_NS);
+	if (app->role != GATEWAY || !app->is_after)
+		SEND(app, EVENT_SAMPLE, app->now, method, sample, true, TICK_NS);
 }
 
 /* In bursts, so that no share of a second has its share of the throws. */
@@ -203,6 +204,9 @@ static void end_life(struct app *app)
 	if (app->role == SEARCH || app->role == CRASHING || (app->role == ORDERS && app->is_after))
 		SEND(app, EVENT_LOST, START, NULL, lost, "alloc", UNKNOWN, app->now - START,
 		     "none was reported");
+	if (app->role == GATEWAY && app->is_after)
+		SEND(app, EVENT_LOST, START, NULL, lost, "sample", UNKNOWN, UNKNOWN,
+		     "the kernel refused");
 	if (app->role == CRASHING)
 		SEND(app, EVENT_EXIT, app->now, LONG_METHOD, exit, UNKNOWN, SIGABRT, UNKNOWN,
 		     .lifetime_ns = 60 * NS_PER_SEC,

@@ -263,7 +263,9 @@ def test_a_comparison_leads_with_what_got_worse_and_marks_noise(browser, show):
     show("changes", browser.view())
     assert everything_shown(browser) == shown
 
-    # Allocation that went unseen has not gone.
+    # Neither CPU time nor allocation that went unseen has gone.
+    browser.choose("gateway")
+    assert browser.text("#caveats").startswith("Left out, as not observed in both: gateway.")
     browser.choose("orders")
     browser.press("Allocation", "#flame")
     assert browser.text("#caveats").startswith("Left out, as not observed in both: orders.")

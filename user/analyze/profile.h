@@ -38,6 +38,7 @@ struct profile_measure {
 	const char *counted; /* samples */
 	enum profile_unit unit;
 	uint32_t subjects; /* what must be traced for it */
+	const char *lost;  /* what losses call its events, if not by its name */
 };
 
 extern const struct profile_measure profile_measures[PROFILE_KIND_COUNT];

@@ -4,9 +4,10 @@
 #include "user/model/plumbing.h"
 
 const struct profile_measure profile_measures[PROFILE_KIND_COUNT] = {
-	[PROFILE_CPU] = { "cpu", "CPU time", "samples", PROFILE_NANOSECONDS, SUBJECT_CPU },
+	[PROFILE_CPU] = { "cpu", "CPU time", "samples", PROFILE_NANOSECONDS, SUBJECT_CPU,
+			  "sample" },
 	[PROFILE_OFF_CPU] = { "off-cpu", "Off-CPU time", "samples", PROFILE_NANOSECONDS,
-			      SUBJECT_OFF_CPU },
+			      SUBJECT_OFF_CPU, "wait" },
 	[PROFILE_WALL] = { "wall", "Wall time", "samples", PROFILE_NANOSECONDS,
 			   SUBJECT_CPU | SUBJECT_OFF_CPU },
 	[PROFILE_ALLOC] = { "alloc", "Allocation", "samples", PROFILE_BYTES, SUBJECT_ALLOC },

@@ -29,9 +29,16 @@ struct run {
 	struct process_heaps heaps;
 };
 
+/* How much a graph has seen of an app. */
+struct coverage {
+	int64_t unseen_ns;
+	bool has_events;
+	bool has_open_gap; /* one without a length, which may have lasted the whole run */
+};
+
 struct app {
 	struct app_totals sides[SIDE_COUNT];
-	int64_t unseen_ns[SIDE_COUNT][ARRAY_SIZE(graphs)]; /* gaps in what each graph is made of */
+	struct coverage coverage[SIDE_COUNT][ARRAY_SIZE(graphs)];
 };
 
 struct comparison {
@@ -76,12 +83,17 @@ static bool is_new(struct run *run, const struct process *process)
 	return numbering__of(&run->processes, &process->id, sizeof(process->id)) == known;
 }
 
-static void add_gap(struct app *app, enum side side, const struct lost_event *lost)
+static void coverage__add(struct coverage *coverage, enum profile_kind kind,
+			  const struct event *event)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(graphs); i++)
-		if (lost->count == UNKNOWN &&
-		    text__equal(lost->what, profile_measures[graphs[i]].name))
-			total__add(&app->unseen_ns[side][i], lost->duration_ns);
+	const struct profile_measure *measure = &profile_measures[kind];
+
+	coverage->has_events |= profile_measure__weigh(kind, event) >= 0;
+	if (event->kind != EVENT_LOST || event->lost.count != UNKNOWN ||
+	    !text__equal(event->lost.what, measure->lost ?: measure->name))
+		return;
+	total__add(&coverage->unseen_ns, event->lost.duration_ns);
+	coverage->has_open_gap |= event->lost.duration_ns == UNKNOWN;
 }
 
 void comparison__handle(struct comparison *comparison, enum side side, const struct event *event)
@@ -103,8 +115,8 @@ void comparison__handle(struct comparison *comparison, enum side side, const str
 	/* A process is announced again when more is learnt about it. */
 	if (event->kind != EVENT_PROCESS || is_new(run, event->process))
 		app_totals__add(&comparison->apps.items[app].sides[side], event);
-	if (event->kind == EVENT_LOST)
-		add_gap(&comparison->apps.items[app], side, &event->lost);
+	for (size_t i = 0; i < ARRAY_SIZE(graphs); i++)
+		coverage__add(&comparison->apps.items[app].coverage[side][i], graphs[i], event);
 }
 
 /* One line of the table. */
@@ -273,9 +285,12 @@ static void write_apps(struct json *json, const struct comparison *comparison)
 /* For how long a graph saw the app: 0 if it did not run, and NAN if it ran all but unseen. */
 static double seconds_seen(const struct app *app, enum side side, size_t graph)
 {
+	const struct coverage *coverage = &app->coverage[side][graph];
 	int64_t ran_ns = MAX(app->sides[side].counters.interval_ns, 0);
-	int64_t seen_ns = ran_ns - app->unseen_ns[side][graph];
+	int64_t seen_ns = ran_ns - coverage->unseen_ns;
 
+	if (coverage->has_open_gap && !coverage->has_events)
+		return NAN;
 	return seen_ns < ran_ns / LEAST_SEEN_PART ? NAN : (double)seen_ns / NS_PER_SEC;
 }
 
