@@ -360,6 +360,9 @@ static bool start(struct capture *capture)
 	if (!capture->guardian || !programs__load(capture) || !open_rings(capture))
 		return false;
 
+	/* It takes a tenth of a second, in which a process that starts would go unseen. */
+	if (capture->options->interest.subjects & (SUBJECT_CPU | SUBJECT_OFF_CPU | SUBJECT_THREADS))
+		symbols__read_kernel_names(capture->symbols);
 	budget__enforce(capture);
 	describe_host(capture);
 	counters__prepare(capture);

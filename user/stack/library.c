@@ -17,6 +17,7 @@
 
 #define KALLSYMS_SIZE_LIMIT (64 << 20)
 #define KERNEL_FRAME_SLOTS 4093
+#define IDLE_RUNTIME_LIMIT 4
 
 struct library {
 	struct file_identity identity; /* zeroes for the vDSO */
@@ -38,6 +39,14 @@ struct library {
 struct symbols {
 	struct library *libraries;
 	const char *folder;
+	/*
+	 * The names of runtimes that nothing maps now. Finding them again takes longer than an app
+	 * in a crash loop lives. The library itself cannot wait: its open file keeps a mount busy.
+	 */
+	struct idle_runtime {
+		struct file_identity identity;
+		struct runtime_names *names;
+	} idle_runtimes[IDLE_RUNTIME_LIMIT]; /* the latest first */
 	struct symbol_table kernel_names;
 	bool has_read_kernel_names;
 	struct {
@@ -62,6 +71,8 @@ void symbols__free(struct symbols *symbols)
 		return;
 	for (size_t i = 0; i < KERNEL_FRAME_SLOTS; i++)
 		frame__unref(symbols->kernel_frames[i].frame);
+	for (size_t i = 0; i < IDLE_RUNTIME_LIMIT; i++)
+		runtime_names__free(symbols->idle_runtimes[i].names);
 	symbol_table__free(&symbols->kernel_names);
 	free(symbols);
 }
@@ -115,6 +126,32 @@ static size_t read_code(const struct memory *code, uint64_t address, void *buffe
 			      size);
 }
 
+static void keep_runtime_names(const struct library *library)
+{
+	struct idle_runtime *idle = library->owner->idle_runtimes;
+	size_t place = 0;
+
+	while (place < IDLE_RUNTIME_LIMIT - 1 && idle[place].names)
+		place++;
+	runtime_names__free(idle[place].names);
+	memmove(idle + 1, idle, place * sizeof(*idle));
+	*idle = (struct idle_runtime){ library->identity, library->runtime_names };
+}
+
+static struct runtime_names *take_runtime_names(const struct library *library)
+{
+	for (size_t i = 0; i < IDLE_RUNTIME_LIMIT; i++) {
+		struct idle_runtime *idle = &library->owner->idle_runtimes[i];
+		struct runtime_names *names = idle->names;
+
+		if (names && !memcmp(&idle->identity, &library->identity, sizeof(idle->identity))) {
+			idle->names = NULL;
+			return names;
+		}
+	}
+	return NULL;
+}
+
 /* Owns @fd. */
 static struct library *add_library(struct symbols *symbols, struct file_identity identity, int fd,
 				   pid_t pid, const char *path)
@@ -132,7 +169,8 @@ static struct library *add_library(struct symbols *symbols, struct file_identity
 	library->code.read = read_code;
 	library->debug_file = debug_file__open(file, pid, path, symbols->folder);
 	library->is_runtime = runtime_names__apply_to(file);
-	if (library->is_runtime)
+	library->runtime_names = take_runtime_names(library);
+	if (library->is_runtime && !library->runtime_names)
 		library->runtime_file = elf_file__open(fcntl(fd, F_DUPFD_CLOEXEC, 0));
 	HASH_ADD(hh, symbols->libraries, identity, sizeof(identity), library);
 	return library;
@@ -174,7 +212,8 @@ void library__unref(struct library *library)
 	HASH_DEL(library->owner->libraries, library);
 	symbol_table__free(&library->names);
 	unwind_table__free(library->unwind_table);
-	runtime_names__free(library->runtime_names);
+	if (library->runtime_names)
+		keep_runtime_names(library);
 	elf_file__close(library->runtime_file);
 	elf_file__close(library->debug_file);
 	elf_file__close(library->file);
