@@ -591,6 +591,31 @@ static void an_end_is_explained(void **state UNUSED)
 	assert_non_null(strstr(verdict.notes.items[0], "by systemd"));
 }
 
+static void crash_loop(struct story *story, int64_t second)
+{
+	static const char *const stacks[] = { NULL, GUILTY, NULL, GUILTY, "Shop.Cart.Empty()" };
+	struct event event = story__event(story, EVENT_EXIT);
+
+	if (second >= (int64_t)ARRAY_SIZE(stacks))
+		return;
+	event.exit = (struct exit_event){ UNKNOWN, SIGABRT, UNKNOWN, .unhandled = "Oops" };
+	story__send(story, event, stacks[second]);
+	process__unref(story->process);
+	story->process = process__new(2 + second, 4243 + second, "shop");
+	story->second.process = story->process;
+	story__send(story, story__event(story, EVENT_PROCESS), NULL);
+}
+
+static void a_crash_whose_place_is_unknown_joins_its_loop(void **state UNUSED)
+{
+	judge(crash_loop);
+	assert_int_equal(verdict.findings.count, 2);
+	assert_string_equal(verdict.findings.items[0].summary,
+			    "died of an unhandled Oops; thrown in " GUILTY " (4 times)");
+	assert_string_equal(verdict.findings.items[1].summary,
+			    "died of an unhandled Oops; thrown in Shop.Cart.Empty()");
+}
+
 static void idling(struct story *story, int64_t second UNUSED)
 {
 	for (int64_t tid = 10; tid < 10 + STORY_CPUS; tid++)
@@ -750,6 +775,7 @@ int main(void)
 		cmocka_unit_test(blocked_threads_are_told_apart),
 		cmocka_unit_test(memory_is_blamed_on_the_part_that_holds_it),
 		cmocka_unit_test(an_end_is_explained),
+		cmocka_unit_test(a_crash_whose_place_is_unknown_joins_its_loop),
 		cmocka_unit_test(health_is_no_finding),
 		cmocka_unit_test(a_bad_moment_is_not_averaged_away),
 		cmocka_unit_test(thresholds_can_be_changed),

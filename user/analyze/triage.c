@@ -4,6 +4,7 @@
 #include <uthash.h>
 
 #include "base/text.h"
+#include "user/analyze/crash_loops.h"
 #include "user/analyze/ending.h"
 #include "user/analyze/losses.h"
 #include "user/analyze/rules/judge.h"
@@ -229,37 +230,6 @@ static int worst_first(const void *left, const void *right)
 	return (a->process->id > b->process->id) - (a->process->id < b->process->id);
 }
 
-static bool is_same_crash(const struct finding *a, const struct finding *b)
-{
-	return a->kind == FINDING_CRASH && b->kind == FINDING_CRASH &&
-	       text__equal(a->summary, b->summary) &&
-	       text__equal(a->process->name, b->process->name);
-}
-
-/* An app that is restarted into the same crash again and again has one problem. */
-static void merge_crash_loops(struct verdict *verdict)
-{
-	struct finding *findings = verdict->findings.items;
-
-	for (size_t i = 0; i < verdict->findings.count; i++) {
-		size_t kept = i + 1;
-
-		for (size_t later = kept; later < verdict->findings.count; later++) {
-			if (is_same_crash(&findings[i], &findings[later]))
-				finding__release(&findings[later]);
-			else
-				findings[kept++] = findings[later];
-		}
-		if (kept < verdict->findings.count) {
-			int64_t times = (int64_t)(verdict->findings.count - kept) + 1;
-
-			finding__say(&findings[i], " (%" PRId64 " times)", times);
-			finding__number(&findings[i], "crashes", MEASURE_COUNT, times);
-		}
-		verdict->findings.count = kept;
-	}
-}
-
 static void say_which_awaits(const struct triage *triage, struct verdict *verdict)
 {
 	size_t unread = 0;
@@ -347,7 +317,7 @@ void triage__conclude(const struct triage *triage, struct verdict *verdict)
 		verdict->processes += is_observed(&tracked->seen);
 	}
 	vec__sort(&verdict->findings, worst_first);
-	merge_crash_loops(verdict);
+	verdict__merge_crash_loops(verdict);
 	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
 		count_repeats(verdict, &verdict->near_misses[kind]);
 	count_repeats(verdict, &verdict->start_ups);
