@@ -23,6 +23,7 @@
 #define SECOND_TRY_NS NS_PER_SEC
 #define AFTER_FAILURE_NS (30 * NS_PER_SEC)
 #define ENDLESS_LOOK_LIMIT 32
+#define REQUEST_LOOKS_AT_ONCE 8
 
 struct running_look {
 	struct target *target;
@@ -276,10 +277,21 @@ static struct target *find_due(struct capture *capture, enum look_id id, int64_t
 			*next = now;
 		}
 		if (*next <= now && (has_rested(target, id, now) || has_focus) &&
-		    (!due || *next < due->next_look[id]))
+		    (!due || *next < due->next_look[id]) && !looks__is_running(target, id))
 			due = target;
 	}
 	return due;
+}
+
+/*
+ * A look at requests is small, but on a saturated host it lasts seconds. If those that rules ask
+ * for took turns, the last services of an outage would not have had theirs when the run ends.
+ */
+static bool may_start_another(const struct capture *capture, enum look_id id)
+{
+	size_t limit = id == LOOK_REQUESTS && burst_of(capture, id) ? REQUEST_LOOKS_AT_ONCE : 1;
+
+	return look_kinds[id].is_endless || count_running(capture, id) < limit;
 }
 
 static void poll_running(struct capture *capture)
@@ -307,7 +319,7 @@ void looks__poll(struct capture *capture)
 	poll_running(capture);
 	for (enum look_id id = 0; id < LOOK_KIND_COUNT; id++)
 		while (subjects & look_kinds[id].subject && (due = find_due(capture, id, now)) &&
-		       (look_kinds[id].is_endless || !count_running(capture, id)))
+		       may_start_another(capture, id))
 			start_look(due, id, now);
 }
 
