@@ -38,6 +38,9 @@ static void exceptions_match_by_type_and_rate(void **state UNUSED)
 	assert_true(fires("exception:System.*", &thrown));
 	assert_true(fires("exception:timeoutexception", &thrown));
 	assert_false(fires("exception:Timeout|oom", &thrown));
+	thrown.throws.type = "Shop.FaultException`1[Shop.Detail]";
+	assert_true(fires("exception:FaultException*", &thrown));
+	assert_false(fires("exception:Detail*", &thrown));
 	thrown.throws.type = "System.OutOfMemoryException";
 	assert_true(fires("oom", &thrown));
 

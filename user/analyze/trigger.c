@@ -1,12 +1,12 @@
 #include "user/analyze/trigger.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "user/analyze/ending.h"
+#include "user/model/selector.h"
 
 enum operand {
 	OPERAND_NONE,
@@ -78,10 +78,8 @@ static const char *thrown_type(const struct event *event)
 static bool exception_of_type(const struct condition *condition, const struct event *event)
 {
 	const char *type = thrown_type(event);
-	const char *dot = type ? strrchr(type, '.') : NULL;
 
-	return (type && !fnmatch(condition->pattern, type, FNM_CASEFOLD)) ||
-	       (dot && !fnmatch(condition->pattern, dot + 1, FNM_CASEFOLD));
+	return type && exception_type__matches(condition->pattern, type);
 }
 
 static bool exited(const struct condition *condition UNUSED, const struct event *event)
