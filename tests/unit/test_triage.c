@@ -401,6 +401,16 @@ static void racing(struct story *story, int64_t second)
 				: "Shop.Search.Rank()");
 }
 
+static void failing_gravely_twice(struct story *story, int64_t second)
+{
+	struct event thrown = story__event(story, EVENT_EXCEPTION);
+
+	thrown.exception.type = "System.InvalidProgramException";
+	if (second == 1)
+		story__send(story, thrown, GUILTY);
+	racing(story, second);
+}
+
 static void failures_count_and_rethrows_do_not(void **state UNUSED)
 {
 	expect_nothing(failing_now_and_then);
@@ -408,6 +418,10 @@ static void failures_count_and_rethrows_do_not(void **state UNUSED)
 				 ->suspects.count,
 			 1);
 	expect_only(racing, FINDING_GRAVE_EXCEPTION, "IndexOutOfRangeException in " GUILTY);
+	assert_int_equal(
+		expect_only(failing_gravely_twice, FINDING_GRAVE_EXCEPTION, "IndexOutOfRange")
+			->time,
+		STORY_START + 4 * NS_PER_SEC);
 }
 
 static void unrelated_troubles_stay_apart(void **state UNUSED)

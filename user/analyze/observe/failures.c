@@ -83,7 +83,7 @@ void failures__add(struct failures *failures, const struct event *event)
 	gravity = gravity_of(event);
 	if (gravity == GRAVITY_COUNT || event->exception.rethrow > 0)
 		return;
-	failures->first_grave = failures->first_grave ?: event->time;
+	failures->first_grave[gravity] = failures->first_grave[gravity] ?: event->time;
 	tally__note(&failures->grave[gravity], event->exception.type, UNKNOWN, event->stack, 1);
 }
 

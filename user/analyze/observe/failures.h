@@ -15,9 +15,9 @@ enum gravity {
 };
 
 struct failures {
-	struct tally by_type;		   /* exact */
-	struct tally grave[GRAVITY_COUNT]; /* perhaps sampled; by type and stack */
-	int64_t first_grave;		   /* a time */
+	struct tally by_type;		    /* exact */
+	struct tally grave[GRAVITY_COUNT];  /* perhaps sampled; by type and stack */
+	int64_t first_grave[GRAVITY_COUNT]; /* times */
 };
 
 void failures__add(struct failures *failures, const struct event *event);

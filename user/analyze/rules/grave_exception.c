@@ -49,7 +49,7 @@ static void judge(const struct observation *seen, const struct thresholds *limit
 	    text__starts_with(seen->exit->exit.unhandled, type.name))
 		return;
 	tally__rank(thrown, BY_METHOD, type.name, &thrower, 1);
-	finding->time = failures->first_grave;
+	finding->time = failures->first_grave[gravity];
 	finding__say(finding, "%s: %s", gravities[gravity].meaning, type.name);
 	finding__say_where(finding, " in", thrower.stack);
 	finding->severity = gravities[gravity].severity;
