@@ -341,6 +341,21 @@ static void only_a_sign_calls_for_a_look(void **state UNUSED)
 	assert_true(run.wanted & SUBJECT_AWAITS);
 }
 
+static void leaving_a_slow_peer(struct story *story, int64_t second)
+{
+	flat_out(story, second);
+	if (second < 5)
+		calls(story, answering(6, 1500, 8));
+}
+
+static void a_peer_that_is_gone_calls_for_nothing(void **state UNUSED)
+{
+	judge_with(leaving_a_slow_peer, 10, ALL);
+	assert_true(run.wanted & SUBJECT_PEERS);
+	judge_with(leaving_a_slow_peer, 20, ALL);
+	assert_int_equal(run.wanted & (SUBJECT_PEERS | SUBJECTS_OF_LOOKS), 0);
+}
+
 static void caught_up(struct story *story, int64_t second)
 {
 	for (int64_t tid = 1; tid <= 40; tid++)
@@ -442,6 +457,7 @@ int main(void)
 		cmocka_unit_test(parked_calls_are_told_from_long_polls),
 		cmocka_unit_test(counters_alone_give_the_symptom_and_no_blame),
 		cmocka_unit_test(only_a_sign_calls_for_a_look),
+		cmocka_unit_test(a_peer_that_is_gone_calls_for_nothing),
 		cmocka_unit_test(the_pool_is_judged_by_its_own_workers),
 		cmocka_unit_test(spinning_is_no_hot_spot),
 	};

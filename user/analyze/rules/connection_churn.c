@@ -66,7 +66,8 @@ static struct interest wants(const struct observation *seen, const struct thresh
 	struct interest wanted = { 0 };
 
 	tally_for_each(struct observed_peer, peer, &seen->peers.all)
-		if (churns(&peer->latest.sum, peer->latest.ns, limit))
+		if (peer__is_current(peer, seen) &&
+		    churns(&peer->latest.sum, peer->latest.ns, limit))
 			wanted.subjects |=
 				SUBJECT_PEERS |
 				(peer->latest.count > 1 ? peer__wants_caller(peer, seen).subjects

@@ -68,7 +68,8 @@ static bool keeps_opening(const struct peer_stretch *stretch)
 bool hang_signs__in_calls(const struct observation *seen)
 {
 	tally_for_each(struct observed_peer, peer, &seen->peers.all)
-		if (is_pool_full(seen, &peer->latest) || keeps_opening(&peer->latest))
+		if (peer__is_current(peer, seen) &&
+		    (is_pool_full(seen, &peer->latest) || keeps_opening(&peer->latest)))
 			return true;
 	for (size_t back = 0; seen->threads.has_used_pool && back < SECONDS_KEPT; back++)
 		if (is_quiet(observation__recent(seen, back)))

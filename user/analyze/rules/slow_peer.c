@@ -306,6 +306,8 @@ static struct interest wants(const struct observation *seen, const struct thresh
 	tally_for_each(struct observed_peer, peer, &seen->peers.all) {
 		const struct peer_stretch *latest = &peer->latest;
 
+		if (!peer__is_current(peer, seen))
+			continue;
 		if (complaint_of(&latest->seconds[latest->count - 1].figures, limit->peer_ns) ||
 		    complaint_of(&latest->sum, limit->peer_ns))
 			wanted.subjects |=

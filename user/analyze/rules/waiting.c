@@ -50,6 +50,14 @@ void finding__explain_held_calls(struct finding *finding, const struct observati
 		finding->explains |= KIND(STUCK_AWAITS);
 }
 
+bool peer__is_current(const struct observed_peer *peer, const struct observation *seen)
+{
+	const struct interval *now = observation__recent(seen, 0);
+	int64_t last = peer->latest.seconds[peer->latest.count - 1].start;
+
+	return !now || MAX(now->start, 0) - last <= PEER_SECONDS * NS_PER_SEC;
+}
+
 /* A thread's stack does not say which socket it reads, so no other peer may owe an answer. */
 static const struct stack *find_reader(const struct observed_peer *peer,
 				       const struct observation *seen)
@@ -59,7 +67,7 @@ static const struct stack *find_reader(const struct observed_peer *peer,
 	if (!peer->latest.sum.waiting || most.weight * 4 <= seen->threads.socket_readers.total * 3)
 		return NULL;
 	tally_for_each(struct observed_peer, other, &seen->peers.all)
-		if (other != peer && other->latest.sum.waiting)
+		if (other != peer && other->latest.sum.waiting && peer__is_current(other, seen))
 			return NULL;
 	return most.stack;
 }

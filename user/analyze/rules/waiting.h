@@ -14,6 +14,8 @@ const struct parked_place *stuck_awaits__place(const struct observation *seen,
 void finding__explain_held_calls(struct finding *finding, const struct observation *seen,
 				 const struct thresholds *limit);
 
+/* False once it has had no socket and no traffic for as long as a stretch lasts. */
+bool peer__is_current(const struct observed_peer *peer, const struct observation *seen);
 /* The look that would show which code calls @peer, for as long as that is worth a try. */
 struct interest peer__wants_caller(const struct observed_peer *peer,
 				   const struct observation *seen);
