@@ -9,6 +9,8 @@
 /* For the whole host, in each tenth of a second. Half are kept for places not seen before. */
 #define STACK_BUDGET 400
 #define BUDGET_WINDOW_NS (NS_PER_SEC / 10)
+/* So is half of the ring's room for stacks, or a reader that lags would never learn of them. */
+#define RING_FOR_PICKS (EVENT_RING_SIZE / 4)
 /* An interrupt can preempt a thread at any depth, so all such waits are one place. */
 #define PLACE_OF_INTERRUPTS 1
 
@@ -35,6 +37,7 @@ static __always_inline bool is_picked(struct watched_thread *thread, __u64 now)
 	rank = ++window->count;
 	thread->waits.stands_for = rank > STACKS_IN_FULL ? rank - STACKS_IN_FULL : 0;
 	return bpf_get_prandom_u32() % rank < STACKS_IN_FULL &&
+	       bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) <= RING_FOR_PICKS &&
 	       take_from_budget(STACK_BUDGET / 2, now);
 }
 

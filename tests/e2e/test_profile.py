@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import time
 from collections import Counter
 
@@ -243,6 +244,20 @@ def test_wall_time_adds_up_however_often_a_thread_switches(workload, trace, vers
     napped = app.ask("nap", 1, 200)["result"]
     found = Profile.of(tracer.stop()).under("Program.Main()")
     assert milliseconds(found.under(".PingPong(")) == pytest.approx(passed, rel=0.1)
+    assert milliseconds(found.under(".Nap(")) == pytest.approx(napped, rel=0.1)
+
+
+def test_frequent_waits_leave_room_for_a_new_one_while_the_reader_lags(workload, trace):
+    app = workload("stacks", 8)
+    tracer = trace("profile", "--off-cpu", "-p", app.pid, "--format", "folded")
+    app.ask("ping-pong", 1000)
+    tracer.signal(signal.SIGSTOP)
+    passed = 0
+    while passed < 3000:
+        passed += app.ask("ping-pong", 20_000)["result"]
+    napped = app.ask("nap", 1, 200)["result"]
+    tracer.signal(signal.SIGCONT)
+    found = Profile.of(tracer.stop())
     assert milliseconds(found.under(".Nap(")) == pytest.approx(napped, rel=0.1)
 
 
