@@ -1,4 +1,4 @@
-/* Where a runtime binary raises its events. docs/runtime.md describes the route. */
+/* Where a runtime binary raises its events. docs/internals/runtime.md describes the route. */
 #pragma once
 
 #include "base/elf_file.h"

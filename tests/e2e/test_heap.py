@@ -30,7 +30,7 @@ KNOWN = {"Leaf": 10_000, "Link": 200_000, "Ring": 5, "Left": 1000, "Right": 1000
 
 
 def counts(run, field="count"):
-    """Leaves out the dead objects that a stale word on a stack holds: docs/heap.md."""
+    """Leaves out the dead objects that a stale word on a stack holds: docs/memory.md."""
     found = Counter({line["type"]: line[field] for line in run.events("heap_type")})
     for node in nodes_under(run, "stack of thread") if field == "count" else ():
         if node["type"] != "Heaps.OnStack":

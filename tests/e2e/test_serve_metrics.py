@@ -210,7 +210,7 @@ def test_the_manual_lists_the_metrics_that_there_are(serve, pyroscope):
     families = set(re.findall(r"# TYPE (\w+)", server.page()))
     families.add("clrbpf_bpf_run_time_seconds_total")  # only while the kernel measures it
     manual = (REPOSITORY / "docs/serve.md").read_text()
-    assert set(re.findall(r"^\| `((?:dotnet|clrbpf)_\w+)`", manual, re.M)) == families
+    assert set(re.findall(r"`((?:dotnet|clrbpf)_\w+)`", manual)) == families
     for user in (ALERTS.read_text(), json.dumps(DASHBOARD)):
         assert {re.sub("_(bucket|count)$", "", name)
                 for name in re.findall(r"\b(?:dotnet|clrbpf)_\w+", user)} <= families

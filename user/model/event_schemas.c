@@ -529,14 +529,14 @@ static const struct schema schemas[EVENT_KIND_COUNT] = {
 	[EVENT_CALLS] = SCHEMA(calls, "A call began or ended, as recordings hold it.\n"
 		"One with no count and no duration marks the start or the end of the watch.\n"
 		"`clrbpf calls --json` prints their sum instead, with `p50_us` and `p99_us`: see\n"
-		"[calls](calls.md)."),
+		"[calls](cpu.md#calls-of-one-method)."),
 	[EVENT_UNMANAGED] = SCHEMA(unmanaged, "What became, in about a second, of the native memory that one stack touched first.\n"
 		"Estimated from samples. Its growth is the sum of `kept_bytes` less that of `released_bytes`."),
 	[EVENT_MEMORY] = SCHEMA(memory, "What a process's resident memory is made of."),
 	[EVENT_RESOURCE] = SCHEMA(resource, "What became of the descriptors, threads or assemblies that one stack made. `triage` traces\n"
 		"them while they pile up. Past 32 a second they are estimated from samples."),
 	[EVENT_PEER] = SCHEMA(peer, "The calls to one address. Recordings hold one a second, and `clrbpf peers --json`\n"
-		"prints one for the whole run: see [peers](peers.md)."),
+		"prints one for the whole run: see [peers](slow-requests.md)."),
 	[EVENT_ROUTE] = SCHEMA(route, "The requests of one route or listening port. Recordings hold one a second, and\n"
 		"`clrbpf requests -d --json` prints one for the whole run."),
 	[EVENT_HEAP_GENERATION] = SCHEMA(heap_generation, "One generation, in a look at the heap."),

@@ -1,4 +1,4 @@
-/* The tables and views of a recording, all derived from the event schemas: docs/recordings.md. */
+/* A recording's tables and views, from the event schemas: docs/internals/recording-format.md. */
 #pragma once
 
 #include <sqlite3.h>

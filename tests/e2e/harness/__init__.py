@@ -1,4 +1,4 @@
-"""Support for the end-to-end tests and the benchmarks. docs/development.md is its manual."""
+"""Support for the end-to-end tests and the benchmarks: see docs/internals/development.md."""
 
 from devkit import REPOSITORY, csharp, dotnet
 

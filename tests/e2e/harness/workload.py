@@ -34,7 +34,12 @@ def install(folder: Path, source: Union[str, Path], version: dotnet.Version, nam
             private_runtime: bool = False, trimmed: bool = False,
             ready_to_run: Union[bool, str] = False, without_lttng: bool = False,
             musl: bool = False) -> List[Path]:
-    """Lays an app out in `folder`, and returns the command that starts it."""
+    """
+    Lays an app out in `folder`, and returns the command that starts it.
+
+    `private_runtime` copies the runtime there, to delete it or to run as another user. `trimmed`
+    removes EventSource. `ready_to_run` works for any version but 7, and `musl` for 8 and 10.
+    """
     if single_file:
         assert dotnet.major(version) == dotnet.SDK_RUNTIME, "a bundle has the SDK's runtime"
         folder.mkdir(parents=True, exist_ok=True)

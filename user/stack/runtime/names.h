@@ -1,6 +1,6 @@
 /*
  * What the functions of a stripped runtime are for. Each answer rests on a table or on code in the
- * file itself, and a function on which they disagree gets none. docs/profiling.md lists them.
+ * file itself, and a function on which they disagree gets none.
  */
 #pragma once
 
