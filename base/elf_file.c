@@ -17,6 +17,7 @@ struct section {
 };
 
 struct elf_file {
+	struct memory memory;
 	int fd;
 	uint64_t size;
 	bool is_narrow; /* of 32 bits */
@@ -143,11 +144,22 @@ static bool read_headers(struct elf_file *file)
 	return true;
 }
 
+static size_t read_memory(const struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+	return elf_file__read(container_of(memory, struct elf_file, memory), address, buffer, size);
+}
+
+const struct memory *elf_file__memory(const struct elf_file *file)
+{
+	return &file->memory;
+}
+
 struct elf_file *elf_file__open(int fd)
 {
 	struct elf_file *file = xcalloc(1, sizeof(*file));
 	struct stat info;
 
+	file->memory.read = read_memory;
 	file->fd = fd;
 	if (fstat(fd, &info) == 0)
 		file->size = info.st_size;

@@ -10,6 +10,7 @@
 #include <gelf.h>
 
 #include "base/cursor.h"
+#include "base/memory.h"
 
 #define ELF_SECTION_SIZE_LIMIT (256u << 20)
 #define ELF_BUILD_ID_SIZE 65 /* in hex, with its NUL */
@@ -42,6 +43,8 @@ bool elf_file__build_id(const struct elf_file *file, char hex[ELF_BUILD_ID_SIZE]
 bool elf_file__offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
 /* Returns how many bytes were read, up to the end of the segment. */
 size_t elf_file__read(const struct elf_file *file, uint64_t address, void *buffer, size_t size);
+/* Reads as that does. */
+const struct memory *elf_file__memory(const struct elf_file *file);
 /* True if all @size bytes lie in one writable segment. */
 bool elf_file__is_writable(const struct elf_file *file, uint64_t address, uint64_t size);
 /* What to add to the file's addresses, given an executable mapping of it. */

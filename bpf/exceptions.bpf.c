@@ -6,6 +6,9 @@
 #define NEW_PATHS_PER_SECOND 200
 #define STRING_CHARACTERS_AT 12
 #define SI_KERNEL 0x80 /* the code of a fault that has no address */
+/* NativeAOT's debug header points to pairs of a name and an address. The first is of its report. */
+#define DEBUG_HEADER_GLOBALS_AT 24
+#define CRASH_REPORT_PIECE 2048
 #define FRAME_LIMIT 40
 #define FNV_BASIS 0xcbf29ce484222325ULL
 #define FNV_PRIME 0x100000001b3ULL
@@ -264,6 +267,32 @@ static __always_inline bool note_fault(struct wire_fault *fault, struct task_str
 	return fault->is_overflow || !has_handler(task, signal);
 }
 
+/* Of a buffer that is filled from its start: a page that was never written cannot be read. */
+static __always_inline void read_touched(char *text, __u64 address)
+{
+	for (int at = 0; at < CRASH_REPORT_SIZE; at += CRASH_REPORT_PIECE)
+		read_unsized(text + at, CRASH_REPORT_PIECE, address + at);
+}
+
+/* The process will be gone before user space could read it. */
+static __always_inline void send_crash_report(struct wire_target *target)
+{
+	struct wire_crash_report *record;
+	__u64 globals, first[2];
+
+	if (!target->debug_header || config.no_messages ||
+	    bpf_probe_read_user(&globals, sizeof(globals),
+				(void *)target->debug_header + DEBUG_HEADER_GLOBALS_AT) ||
+	    bpf_probe_read_user(first, sizeof(first), (void *)globals))
+		return;
+	record = record__begin(target, STREAM_EXCEPTIONS, RECORD_CRASH_REPORT, sizeof(*record),
+			       bpf_ktime_get_ns(), NULL);
+	if (!record)
+		return;
+	read_touched(record->text, first[1]);
+	record__send(record, false);
+}
+
 /* The runtime aborts on an unhandled exception with the frame that threw still on the stack. */
 SEC("tp_btf/signal_generate")
 int on_abort(__u64 *arguments)
@@ -286,6 +315,8 @@ int on_abort(__u64 *arguments)
 	if (is_fault &&
 	    (!thread || !note_fault(&thread->last_fault, current, signal, (void *)arguments[1])))
 		return 0;
+	if (!is_fault)
+		send_crash_report(target);
 	record = record__begin(target, STREAM_EXCEPTIONS, is_fault ? RECORD_FAULT : RECORD_ABORT,
 			       sizeof(*record), bpf_ktime_get_ns(), user_registers(current));
 	if (!record)

@@ -153,6 +153,7 @@ struct wire_target {
 	__u32 flags;
 	struct wire_sweep sweep;
 	__u64 runtime_start, runtime_end; /* its code */
+	__u64 debug_header;		  /* NativeAOT's, which leads to its crash report; else 0 */
 	struct wire_lock_layout lock_layout;
 	__u32 peers_epoch,
 		routes_epoch; /* what the kernel keeps on a socket is void once they change */
@@ -250,6 +251,7 @@ enum record_type {
 	RECORD_ABORT,
 	RECORD_FAULT,
 	RECORD_FAIL_FAST,
+	RECORD_CRASH_REPORT,
 	RECORD_LOCK,
 	RECORD_ALLOC,
 	RECORD_ALLOC_SPAN,
@@ -431,6 +433,14 @@ struct wire_abort {
 struct wire_fail_fast {
 	struct wire_header header;
 	__u16 message[1024];
+};
+
+#define CRASH_REPORT_SIZE 8192
+
+/* NativeAOT's own account of why it aborts. It comes before the RECORD_ABORT. */
+struct wire_crash_report {
+	struct wire_header header;
+	char text[CRASH_REPORT_SIZE];
 };
 
 struct wire_lock {

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "clr/aot/image.h"
+
 #define VERSION_STAMP "@(#)Version "
 #define PRERELEASE_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789.-"
 /* Before .NET 5 the stamp has the version of the .NET Framework; a private build's says 42. */
@@ -92,7 +94,7 @@ static bool find_flavor(const struct elf_file *elf, enum runtime_flavor *flavor)
 	/* Mono first: the build of it that ships with .NET offers CoreCLR's hosting API too. */
 	if (exports(elf, "mono_jit_init_version") || exports(elf, "mono_jit_init"))
 		*flavor = RUNTIME_MONO;
-	else if (elf_file__section_header(elf, "__managedcode", &header) ||
+	else if (elf_file__section_header(elf, AOT_CODE_SECTION, &header) ||
 		 exports(elf, "DotNetRuntimeDebugHeader"))
 		*flavor = RUNTIME_NATIVE_AOT;
 	/* A single-file host keeps the hosting API to itself, and exports the second. */
@@ -138,6 +140,17 @@ static void find_symbols(struct elf_file *elf, struct runtime_symbols *symbols)
 	symbols->lock_count_name = find_name(&constants, lock_count);
 }
 
+/* Only the major version is known, by the form of its tables. */
+static void describe_native_aot(struct runtime_file *runtime, struct elf_file *elf)
+{
+	struct aot_image image = aot_image__of(elf);
+	int version = aot_image__version(&image);
+
+	elf_file__export(elf, "DotNetRuntimeDebugHeader", &runtime->symbols.debug_header);
+	if (version)
+		snprintf(runtime->version, sizeof(runtime->version), "%d", version);
+}
+
 bool runtime_file__identify(struct runtime_file *runtime, struct elf_file *elf)
 {
 	*runtime = (struct runtime_file){ .machine = elf_file__machine(elf) };
@@ -146,6 +159,8 @@ bool runtime_file__identify(struct runtime_file *runtime, struct elf_file *elf)
 	elf_file__build_id(elf, runtime->build_id);
 	if (runtime->flavor == RUNTIME_CORECLR)
 		find_symbols(elf, &runtime->symbols);
+	if (runtime->flavor == RUNTIME_NATIVE_AOT)
+		describe_native_aot(runtime, elf);
 	if (runtime->flavor == RUNTIME_CORECLR || runtime->flavor == RUNTIME_FOREIGN)
 		runtime_file__find_version(section_bytes(elf, ".data"),
 					   section_bytes(elf, ".rodata"), runtime->version);

@@ -12,12 +12,13 @@ enum runtime_flavor {
 	RUNTIME_FOREIGN, /* CoreCLR for another architecture, or under an emulator */
 };
 
-/* Where a CoreCLR keeps the ways into its structures: addresses in the file, 0 for none. */
+/* Where a runtime keeps the ways into its structures: addresses in the file, 0 for none. */
 struct runtime_symbols {
 	uint64_t dac_table, contract_descriptor;
 	/* The tables of functions that managed code calls by name, and two of those names. */
 	uint64_t call_tables, call_tables_size;
 	uint64_t exception_count_name, lock_count_name;
+	uint64_t debug_header; /* NativeAOT has this one alone */
 };
 
 struct runtime_file {

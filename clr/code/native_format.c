@@ -49,3 +49,24 @@ bool native_format__seek_element(struct cursor *array, uint32_t index)
 	}
 	return !array->failed;
 }
+
+/* The buckets follow each other, so their index is needed only for the first and the last. */
+void native_format__each_entry(struct cursor table, void (*visit)(void *, struct cursor entry),
+			       void *context)
+{
+	uint8_t header = cursor__u8(&table);
+	uint64_t index_at = table.at, width = 1 << (header & 3), start, end;
+
+	start = index_at + cursor__uint(&table, width);
+	cursor__seek(&table, index_at + (width << (header >> 2)));
+	end = index_at + cursor__uint(&table, width);
+	for (cursor__seek(&table, start); !table.failed && table.at < end;) {
+		struct cursor entry;
+
+		cursor__u8(&table); /* part of its hash */
+		entry = table;
+		cursor__seek(&entry, entry.at + native_format__signed(&table));
+		if (!table.failed)
+			visit(context, entry);
+	}
+}

@@ -79,7 +79,7 @@ def _host(name: str) -> Path:
     return next(dotnet.sdk().glob(f"packs/Microsoft.NETCore.App.Host.*/8.*/**/{name}"))
 
 
-def _digest(*inputs: Union[str, Path]) -> str:
+def digest(*inputs: Union[str, Path]) -> str:
     parts = [part.read_bytes() if isinstance(part, Path) else part.encode() for part in inputs]
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
 
@@ -132,7 +132,7 @@ def build(workload: Union[str, Path], references: Sequence[Path] = ()) -> Assemb
                   *(f"-r:{library}" for library in sorted(libraries)),
                   env={**dotnet.ENVIRONMENT, "DOTNET_TieredPGO": "0", "DOTNET_gcServer": "0"})
 
-    key = _digest(source, SHARED_SOURCE, *options, dotnet.SDK, dotnet.RUNTIMES[oldest])
+    key = digest(source, SHARED_SOURCE, *options, dotnet.SDK, dotnet.RUNTIMES[oldest])
     folder = cache.entry(f"workloads/{source.stem}-{key}", compile_into)
     return Assembly(folder / f"{source.stem}.dll", oldest, aspnetcore, packaged)
 
@@ -159,7 +159,7 @@ def trimmed(workload: Union[str, Path], version: dotnet.Version) -> Path:
         settings["runtimeOptions"]["configProperties"] = dict.fromkeys(TRIMMED_FEATURES, False)
         (folder / f"{name}.runtimeconfig.json").write_text(json.dumps(settings))
 
-    key = _digest(assembly.path, dotnet.full_version(version), *TRIMMER, *TRIMMED_FEATURES)
+    key = digest(assembly.path, dotnet.full_version(version), *TRIMMER, *TRIMMED_FEATURES)
     return cache.entry(f"trimmed/{name}-{key}", trim_into) / name
 
 
@@ -177,7 +177,7 @@ def ready_to_run(workload: Union[str, Path], version: dotnet.Version,
         cache.run(crossgen, assembly.path, "-O", "-o", folder / image, *["--composite"] * composite,
                   "-r", dotnet.framework(version) / "*.dll", env=dotnet.ENVIRONMENT)
 
-    key = _digest(assembly.path, full, image)
+    key = digest(assembly.path, full, image)
     folder = cache.entry(f"ready-to-run/{assembly.path.stem}-{key}", compile_into)
     libraries = [*assembly.libraries, *[folder / image] * composite]
     return replace(assembly, path=folder / assembly.path.name, libraries=libraries)
@@ -199,4 +199,4 @@ def single_file(workload: Union[str, Path]) -> Path:
         cache.run(dotnet.sdk() / "dotnet", bundler, host, assembly.path, folder, *frameworks,
                   env=dotnet.ENVIRONMENT)
 
-    return cache.entry(f"single-file/{name}-{_digest(assembly.path, source)}", bundle_into) / name
+    return cache.entry(f"single-file/{name}-{digest(assembly.path, source)}", bundle_into) / name

@@ -258,7 +258,10 @@ void target__arm(struct target *target)
 			set_flag(target, TARGET_GC_BLIND, is_ready && !is_on);
 			is_on = is_ready;
 		}
-		if (turn(target, stream, is_on))
+		if (stream == STREAM_EXCEPTIONS &&
+		    target__is_native_aot(target)) /* for its crash alone */
+			turn(target, stream, wants(target, tracer));
+		else if (turn(target, stream, is_on))
 			target->live |= tracer->subject & target__interest(target).subjects;
 	}
 	target->counted_subjects |= target->live;

@@ -322,7 +322,7 @@ static bool can_see_anything(const struct capture *capture)
 	if (first)
 		log__error(
 			"%s (%d) cannot be traced: %s. 'clrbpf profile' and 'clrbpf stack' still "
-			"show its native code.",
+			"work.",
 			first->process->name, first->pid, first->process->reason);
 	else
 		log__error("No process of -p matches the other selectors and can be opened. "

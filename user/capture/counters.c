@@ -110,6 +110,10 @@ static void read_usage(struct target *target, int64_t now, struct counters_event
 	const char *problem = NULL;
 
 	usage__read(target->usage, counters);
+	/* Workers are known by their names, which other runtimes and older NativeAOT do not give.
+	 */
+	if (target->runtime.flavor != RUNTIME_CORECLR && target->process->gc_mode == UNKNOWN)
+		counters->pool_workers = UNKNOWN;
 	if (capture->host_busy_cores >= 0)
 		counters->host_busy_ns =
 			(int64_t)(capture->host_busy_cores * (double)(now - target->counted_at));

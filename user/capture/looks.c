@@ -234,7 +234,7 @@ static void start_look(struct target *target, enum look_id id, int64_t now)
 	if (err)
 		report_failure(target, id,
 			       target->clr ? clr_runtime__explain(target->clr, CLR_HEAP, err)
-					   : "its runtime is not CoreCLR for this processor");
+					   : target->process->reason);
 	else if (count_running(target->capture, id) == ENDLESS_LOOK_LIMIT)
 		report_failure(target, id, "clrbpf samples the requests of at most 32 processes");
 	else

@@ -126,6 +126,8 @@ static void add_target(struct capture *capture, struct process *process,
 
 	target->wire->runtime_start = mapping->start;
 	target->wire->runtime_end = mapping->end;
+	if (mapping->symbols.debug_header)
+		target->wire->debug_header = mapping->bias + mapping->symbols.debug_header;
 	HASH_ADD_INT(capture->targets, pid, target);
 	target__announce(target);
 	if (!discovery.time && process->traceable == true && !capture->options->no_write &&

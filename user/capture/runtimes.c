@@ -122,12 +122,16 @@ void runtimes__check_traceable(struct runtimes *runtimes, struct process *proces
 			       const struct runtime_mapping *mapping, struct runtime *runtime)
 {
 	char *failure = NULL;
-	int err;
+	int err = 0;
 
 	*runtime = (struct runtime){ .fd = -1 };
+	if (mapping->flavor == RUNTIME_CORECLR)
+		err = runtimes__open(runtimes, (pid_t)process->pid, mapping, runtime);
+	runtime->flavor = mapping->flavor;
+	runtime->machine = mapping->machine;
+	runtime->major = (int)strtol(mapping->version, NULL, 10);
 	if (mapping->flavor != RUNTIME_CORECLR)
 		return;
-	err = runtimes__open(runtimes, (pid_t)process->pid, mapping, runtime);
 	if (err)
 		failure = xasprintf("its runtime cannot be read: %s", strerror(-err));
 	process__set_text(&process->reason, err ? failure : runtime->image->problem);

@@ -11,6 +11,9 @@ struct runtime {
 	int fd; /* the mapped file itself */
 	struct runtime_image *image;
 	uint64_t bias;
+	/* These are known without an image too, after runtimes__check_traceable(). */
+	enum runtime_flavor flavor;
+	int machine, major; /* the latter is 0 if unknown */
 };
 
 struct runtimes *runtimes__new(void);

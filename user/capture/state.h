@@ -75,6 +75,7 @@ struct target {
 	struct pause_log *pauses;
 	struct throw_log *throws;
 	struct throw_site *throw_sites;
+	struct aot_crash *aot_crash;
 	struct thread_ids thread_ids;
 	struct lock_looks *lock_looks;
 	struct lock_totals locks;
@@ -184,6 +185,7 @@ bool target__is_gone(const struct target *target);
 /* All that is asked of @target. */
 struct interest target__interest(const struct target *target);
 /* Whether @stream is on for it now. */
+bool target__is_native_aot(const struct target *target);
 bool target__has_stream(const struct target *target, enum stream stream);
 
 /* Whether addresses in it may have to be named, now or after a change of focus. */
@@ -204,3 +206,6 @@ char *record__text(char *out, size_t size, const __u16 *utf16, size_t units);
 #define RECORD_TEXT(array)                                                                         \
 	record__text((char[3 *ARRAY_SIZE(array) + 4]){ 0 }, 3 * ARRAY_SIZE(array) + 4, array,      \
 		     ARRAY_SIZE(array))
+
+/* A fault without a time is none. */
+void exit_event__set_fault(struct exit_event *exit, const struct wire_fault *fault);

@@ -1,5 +1,6 @@
 /* Making events about a target. */
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "user/capture/state.h"
 #include "user/proc/request_count.h"
@@ -50,6 +51,11 @@ void target__lost(const struct target *target, const char *what, int64_t count, 
 
 	event.lost = (struct lost_event){ what, count, began ? now - began : UNKNOWN, reason };
 	target__send(target, &event);
+}
+
+bool target__is_native_aot(const struct target *target)
+{
+	return target->runtime.flavor == RUNTIME_NATIVE_AOT;
 }
 
 bool target__has_stream(const struct target *target, enum stream stream)
@@ -124,6 +130,9 @@ struct unwinder *target__unwinder(struct target *target)
 {
 	const struct capture_options *options = target->capture->options;
 
+	if (!target->unwinder && target__is_native_aot(target) &&
+	    options->lines.scope == LINES_EVERYWHERE)
+		log__warn("pid %d: its frames have no lines: it is a NativeAOT app", target->pid);
 	if (!target->unwinder)
 		target->unwinder = unwinder__new(target->capture->symbols, pid_for_names(target),
 						 &target->memory.memory, target__names(target),
@@ -167,4 +176,13 @@ char *record__text(char *out, size_t size, const __u16 *utf16, size_t units)
 	if (whole == units)
 		memcpy(out + length, "...", sizeof("..."));
 	return out;
+}
+
+void exit_event__set_fault(struct exit_event *exit, const struct wire_fault *fault)
+{
+	exit->faulted = fault->time != 0;
+	exit->fault_address = fault->has_address && fault->address <= INT64_MAX
+				      ? (int64_t)fault->address
+				      : UNKNOWN;
+	exit->stack_overflow = fault->is_overflow;
 }

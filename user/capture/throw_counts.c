@@ -24,6 +24,11 @@ static size_t find_blamed(const struct stack *stack)
 	return 0;
 }
 
+bool frame__rethrows(const struct frame *frame)
+{
+	return text__starts_with(frame->name, DISPATCH_INFO_THROW);
+}
+
 struct throw_site throw_site__read(const struct stack *stack)
 {
 	const struct frame *leaf = stack->frames[0], *blamed = stack->frames[find_blamed(stack)];
@@ -31,7 +36,7 @@ struct throw_site throw_site__read(const struct stack *stack)
 	return (struct throw_site){
 		.leaf = frame__ref(leaf),
 		.blamed = frame__ref(blamed),
-		.is_rethrow = text__starts_with(leaf->name, DISPATCH_INFO_THROW),
+		.is_rethrow = frame__rethrows(leaf),
 	};
 }
 

@@ -50,3 +50,6 @@ void throw_counts__read(struct capture *capture);
 /* Sends an EVENT_THROWS for each count that has moved, and returns their sum. */
 int64_t throw_counts__send(struct target *target, int64_t unsorted);
 void throw_counts__forget(struct target *target);
+
+/* Whether it throws again an exception that was kept for later, as an await does. */
+bool frame__rethrows(const struct frame *frame);

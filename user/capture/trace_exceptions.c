@@ -2,6 +2,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "user/capture/aot_crash.h"
+#include "user/capture/sample.h"
 #include "user/capture/throw_counts.h"
 #include "user/capture/trace_calls.h"
 #include "user/capture/tracer.h"
@@ -172,7 +174,9 @@ static void on_fail_fast(struct target *target, const struct wire_fail_fast *rec
 
 static void on_exception_record(struct target *target, const struct wire_header *record)
 {
-	if (record->type == RECORD_THROW) {
+	if (target__is_native_aot(target)) {
+		aot_crash__note(target, record);
+	} else if (record->type == RECORD_THROW) {
 		calls__thrown(target, record);
 		on_throw(target, (const void *)record);
 	} else if (record->type == RECORD_FAULT) {
@@ -231,6 +235,7 @@ char *exceptions__explain_exit(const struct target *target, struct event *exit)
 	char *text = NULL;
 	FILE *out;
 
+	aot_crash__explain(target, exit);
 	if (!(target->ever_live & SUBJECT_EXCEPTIONS))
 		return NULL;
 	out = open_memstream(&text, &size);
@@ -248,11 +253,7 @@ char *exceptions__explain_exit(const struct target *target, struct event *exit)
 	exit->exit.last_exceptions = text;
 	exit->exit.unhandled = unhandled ? text + unhandled_at : NULL;
 	exit->exit.aborted = log && log->has_aborted;
-	exit->exit.faulted = log && log->fault.time;
-	exit->exit.fault_address = log && log->fault.has_address && log->fault.address <= INT64_MAX
-					   ? (int64_t)log->fault.address
-					   : UNKNOWN;
-	exit->exit.stack_overflow = log && log->fault.is_overflow;
+	exit_event__set_fault(&exit->exit, log ? &log->fault : &(struct wire_fault){ 0 });
 	exit->exit.failed_fast = log && log->has_failed_fast;
 	exit->exit.fail_fast_message = log ? log->fail_fast_message : NULL;
 	if (unhandled)
@@ -262,6 +263,13 @@ char *exceptions__explain_exit(const struct target *target, struct event *exit)
 						 ?: last ? first_stack_of(log, last->event)
 							 : NULL);
 	return text;
+}
+
+/* Its libraries cannot be opened once it has crashed, and no throw opens them before. */
+static void on_turned(struct target *target, bool on)
+{
+	if (on && target__is_native_aot(target))
+		target__prepare_to_unwind(target);
 }
 
 static void read_counts(struct capture *capture)
@@ -282,6 +290,7 @@ static void forget_exceptions(struct target *target)
 	struct throw_log *log = target->throws;
 
 	throw_counts__forget(target);
+	aot_crash__forget(target);
 	if (!log)
 		return;
 	for (size_t i = 0; i < THROWS_KEPT; i++) {
@@ -301,6 +310,7 @@ const struct tracer exception_tracer = {
 	.uprobe = "on_throw",
 	.plan = plan_exceptions,
 	.programs = (const char *const[]){ "on_abort", NULL },
+	.turned = on_turned,
 	.record = on_exception_record,
 	.second = read_counts,
 	.count = count_exceptions,

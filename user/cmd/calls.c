@@ -222,6 +222,14 @@ static void free_tally(struct call_tally *tally)
 	free(tally->method);
 }
 
+static bool is_all_unseen(const struct calls *calls)
+{
+	vec_for_each(tally, &calls->tallies)
+		if (!tally->gaps)
+			return false;
+	return calls->tallies.count > 0;
+}
+
 /* False if no process had the method. */
 static bool report(struct calls *calls)
 {
@@ -259,12 +267,18 @@ static int run_calls(int argc, char **argv)
 		.session.capture = { .interest.subjects = SUBJECT_CALLS,
 				     .max_cost = DEFAULT_MAX_COST },
 	};
+	bool is_unseen;
 	int status;
 
 	command__parse(&calls_argp, argc, argv, &calls.session);
 	status = session__run(&calls.session, &(struct view){ handle, NULL, &calls });
+	is_unseen = is_all_unseen(&calls);
 	if (report(&calls)) {
 		log__info("calls that the JIT has inlined into their callers are not seen");
+	} else if (status == STATUS_DONE && is_unseen) {
+		log__error("Whether '%s' was called could not be seen.",
+			   calls.session.capture.method);
+		status = STATUS_FAILED;
 	} else if (status == STATUS_DONE) {
 		log__error(
 			"No compiled method matched '%s'. It was never called, is always inlined, "

@@ -92,7 +92,8 @@ static void describe_runtime(struct process *process, const struct runtime_mappi
 		break;
 	case RUNTIME_NATIVE_AOT:
 		name = "NativeAOT";
-		reason = "a NativeAOT app has none of CoreCLR's tracepoints";
+		reason = "in a NativeAOT app only stacks and crashes are seen, not GCs, "
+			 "exceptions, locks or the heap";
 		break;
 	case RUNTIME_MONO:
 		name = "Mono";

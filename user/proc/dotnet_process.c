@@ -15,7 +15,9 @@ static void explain(pid_t pid, int err)
 		log__error("process %d is not running .NET. 'clrbpf ps' lists those that are.",
 			   pid);
 	else if (err == -ENOTSUP)
-		log__error("the runtime of process %d is not CoreCLR for this processor.", pid);
+		log__error("the runtime of process %d is not CoreCLR for this processor, and "
+			   "cannot be read. 'clrbpf ps' says what it is.",
+			   pid);
 	else
 		log__error("cannot read process %d: %s.%s", pid, strerror(-err),
 			   geteuid() ? " Run it with sudo." : "");

@@ -17,6 +17,7 @@ static const char *const idle_loops[] = {
 	"HostingAbstractionsHostExtensions.Run(",
 	"WebHostExtensions.Run(",
 	"WebApplication.Run(",
+	"__Finalizer.ProcessFinalizers(", /* NativeAOT's */
 	NULL,
 };
 

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "user/stack/aot_code.h"
 #include "user/stack/debug_file.h"
 #include "user/stack/runtime/names.h"
 #include "user/stack/symbol_table.h"
@@ -25,7 +26,7 @@ struct library {
 	size_t references;
 	char *name;
 	struct elf_file *file, *debug_file;
-	struct memory code;
+	struct aot_code *aot; /* NULL unless NativeAOT made it */
 	/* Both are read when first needed: most libraries never appear in a stack. */
 	struct unwind_table *unwind_table;
 	struct symbol_table names;
@@ -120,12 +121,6 @@ static int open_vdso(void)
 	return fd;
 }
 
-static size_t read_code(const struct memory *code, uint64_t address, void *buffer, size_t size)
-{
-	return elf_file__read(container_of(code, struct library, code)->file, address, buffer,
-			      size);
-}
-
 static void keep_runtime_names(const struct library *library)
 {
 	struct idle_runtime *idle = library->owner->idle_runtimes;
@@ -166,7 +161,7 @@ static struct library *add_library(struct symbols *symbols, struct file_identity
 	library->owner = symbols;
 	library->name = xstrdup(basename(path));
 	library->file = file;
-	library->code.read = read_code;
+	library->aot = aot_code__new(file);
 	library->debug_file = debug_file__open(file, pid, path, symbols->folder);
 	library->is_runtime = runtime_names__apply_to(file);
 	library->runtime_names = take_runtime_names(library);
@@ -212,6 +207,7 @@ void library__unref(struct library *library)
 	HASH_DEL(library->owner->libraries, library);
 	symbol_table__free(&library->names);
 	unwind_table__free(library->unwind_table);
+	aot_code__free(library->aot);
 	if (library->runtime_names)
 		keep_runtime_names(library);
 	elf_file__close(library->runtime_file);
@@ -263,6 +259,30 @@ const struct frame *library__frame(struct library *library, uint64_t address, bo
 	return frame;
 }
 
+const struct frame *library__managed_frame(struct library *library, uint64_t address,
+					   bool *is_funclet)
+{
+	struct aot_function function;
+	const struct frame *frame;
+	const char *symbol;
+	char *name;
+
+	if (!aot_code__holds(library->aot, address))
+		return NULL;
+	function = aot_code__function(library->aot, unwind_table_of(library), address);
+	*is_funclet = function.is_funclet;
+	frame = aot_code__frame(library->aot, function.method);
+	if (frame)
+		return frame;
+	symbol = find_name(library, function.method);
+	if (symbol)
+		return aot_code__symbol_frame(library->aot, symbol);
+	name = xasprintf("[unknown managed %s+0x%" PRIx64 "]", library->name, function.method);
+	frame = frame__intern(FRAME_UNKNOWN, name, library->name);
+	free(name);
+	return frame;
+}
+
 bool library__is_runtime(const struct library *library)
 {
 	return library->is_runtime;
@@ -299,5 +319,5 @@ const struct frame *library__purpose(struct library *library, uint64_t address)
 
 const struct memory *library__code(const struct library *library)
 {
-	return &library->code;
+	return elf_file__memory(library->file);
 }

@@ -21,6 +21,9 @@ void library__unref(struct library *library);
 struct unwind_rule library__rule(struct library *library, uint64_t address);
 /* Returns a reference. Without a symbol, *@is_named is false and the name is "FILE+0xFUNCTION". */
 const struct frame *library__frame(struct library *library, uint64_t address, bool *is_named);
+/* A reference for a method that NativeAOT compiled, or NULL for any other code. */
+const struct frame *library__managed_frame(struct library *library, uint64_t address,
+					   bool *is_funclet);
 /* Whether it holds CoreCLR, as a single-file app does too. */
 bool library__is_runtime(const struct library *library);
 /* What the runtime's function there is for, though it has no symbol: a reference, or NULL. */

@@ -125,8 +125,14 @@ static struct site describe_native(const struct sites *sites, const struct site_
 	uint64_t address = instruction_of(key) - region->bias;
 	struct site site = { .is_code = true, .is_library = true };
 	uint8_t code[EPILOGUE_BYTES];
+	bool is_funclet;
 
 	site.rule = library__rule(region->library, address);
+	site.frame = library__managed_frame(region->library, address, &is_funclet);
+	if (site.frame)
+		return (struct site){ site.frame, is_funclet ? rule_by_frame_pointer : site.rule,
+				      .is_code = true,
+				      .is_named = site.frame->kind != FRAME_UNKNOWN };
 	/* musl has no table for its signal trampoline. */
 	if (site.rule.kind == RULE_UNKNOWN &&
 	    machine_code__returns_from_signal(read_code(sites, key->pc, code, sizeof(code))))

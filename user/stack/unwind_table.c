@@ -23,7 +23,8 @@ struct unwind_table {
 struct function_record {
 	struct frame_program program;
 	uint64_t size;
-	uint8_t pointer_encoding;
+	uint8_t pointer_encoding, data_encoding;
+	uint64_t language_data; /* its address, or 0 */
 	bool has_augmentation, is_signal;
 };
 
@@ -70,8 +71,8 @@ static bool read_augmentation(struct cursor *cie, const char *letters,
 			function->pointer_encoding = cursor__u8(&data);
 		else if (*letters == 'P') /* the personality routine */
 			take_number(&data, cursor__u8(&data));
-		else if (*letters == 'L') /* how its data is encoded */
-			cursor__u8(&data);
+		else if (*letters == 'L')
+			function->data_encoding = cursor__u8(&data);
 		else if (*letters == 'S')
 			function->is_signal = true;
 		else
@@ -117,8 +118,14 @@ static bool read_fde(const struct unwind_table *table, uint64_t at,
 		return false;
 	function->program.start += take_number(&fde, function->pointer_encoding);
 	function->size = take_number(&fde, function->pointer_encoding);
-	if (function->has_augmentation)
-		cursor__take(&fde, cursor__uleb128(&fde));
+	if (function->has_augmentation) {
+		uint64_t size = cursor__uleb128(&fde), place = table->frames.address + fde.at;
+		struct cursor data = cursor__over(cursor__take(&fde, size), size);
+		uint64_t distance = take_number(&data, function->data_encoding);
+
+		if (distance && (function->data_encoding & ~POINTER_FORMAT) == DW_EH_PE_pcrel)
+			function->language_data = place + distance;
+	}
 	function->program.own = fde;
 	return !fde.failed && cursor__left(&fde) <= RECORD_SIZE_LIMIT;
 }
@@ -193,6 +200,13 @@ uint64_t unwind_table__function_size(const struct unwind_table *table, uint64_t 
 	struct function_record function;
 
 	return find_function(table, address, &function) ? function.size : 0;
+}
+
+uint64_t unwind_table__language_data(const struct unwind_table *table, uint64_t address)
+{
+	struct function_record function;
+
+	return find_function(table, address, &function) ? function.language_data : 0;
 }
 
 struct unwind_rule unwind_table__rule(const struct unwind_table *table, uint64_t address)

@@ -17,3 +17,5 @@ struct unwind_rule unwind_table__rule(const struct unwind_table *table, uint64_t
 uint64_t unwind_table__function(const struct unwind_table *table, uint64_t address);
 /* The size of that function, or 0 if it ends before @address. */
 uint64_t unwind_table__function_size(const struct unwind_table *table, uint64_t address);
+/* The address of what its compiler keeps for it to handle exceptions by, or 0. */
+uint64_t unwind_table__language_data(const struct unwind_table *table, uint64_t address);

@@ -252,3 +252,8 @@ const struct frame *unwinder__freeable_frame(const struct unwinder *unwinder)
 {
 	return unwinder->freeable;
 }
+
+const struct frame *unwinder__caller(struct unwinder *unwinder, uint64_t return_address)
+{
+	return sites__find(unwinder->sites, return_address, SITE_RETURN)->frame;
+}

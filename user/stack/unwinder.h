@@ -68,3 +68,5 @@ const struct stack *unwinder__walk(struct unwinder *unwinder,
 				   const struct stack_snapshot *snapshot);
 /* The innermost frame of the latest stack whose code the runtime can free, or NULL. */
 const struct frame *unwinder__freeable_frame(const struct unwinder *unwinder);
+/* Borrowed, and good until the next walk. */
+const struct frame *unwinder__caller(struct unwinder *unwinder, uint64_t return_address);

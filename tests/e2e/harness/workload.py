@@ -9,6 +9,7 @@ from typing import Any, Dict, List, Mapping, Optional, Sequence, Union
 
 from devkit import cache, csharp, dotnet
 from devkit.musl import LIBRARY_FOLDER
+from devkit.native_aot import publish
 
 from .process import TIMEOUT, Process, descendants, status
 
@@ -33,17 +34,22 @@ def install(folder: Path, source: Union[str, Path], version: dotnet.Version, nam
             single_file: bool = False, self_contained: bool = False,
             private_runtime: bool = False, trimmed: bool = False,
             ready_to_run: Union[bool, str] = False, without_lttng: bool = False,
-            musl: bool = False) -> List[Path]:
+            musl: bool = False, native_aot: Union[bool, str] = False) -> List[Path]:
     """
     Lays an app out in `folder`, and returns the command that starts it.
 
     `private_runtime` copies the runtime there, to delete it or to run as another user. `trimmed`
     removes EventSource. `ready_to_run` works for any version but 7, and `musl` for 8 and 10.
+    `native_aot` works for 8 to 10, and can also be "without stack-trace data".
     """
     if single_file:
         assert dotnet.major(version) == dotnet.SDK_RUNTIME, "a bundle has the SDK's runtime"
         folder.mkdir(parents=True, exist_ok=True)
         return [Path(shutil.copy(csharp.single_file(source), folder / name))]
+    if native_aot:
+        app = publish(source, dotnet.major(version), native_aot != "without stack-trace data")
+        folder.mkdir(parents=True, exist_ok=True)
+        return [Path(shutil.copy(app, folder / name))]
     if trimmed:
         host = csharp.trimmed(source, version)
         shutil.copytree(host.parent, folder, dirs_exist_ok=True)
