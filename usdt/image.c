@@ -39,6 +39,7 @@ void runtime_image__read(struct runtime_image *image, struct elf_file *file)
 
 	*image = (struct runtime_image){ 0 };
 	image->problem = usdt_sites__read(&image->sites, file);
+	image->has_lttng_2_13 = elf_file__section_header(file, "lttng_ust_tracepoints", &header);
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
 		if (elf_file__section_header(file, sections[i], &header) &&
 		    (header.sh_flags & SHF_WRITE) && header.sh_size <= WRITABLE_SIZE_LIMIT &&

@@ -15,6 +15,7 @@ struct address_range {
 struct runtime_image {
 	const char *problem; /* NULL, or why it cannot be traced */
 	struct usdt_sites sites;
+	bool has_lttng_2_13;
 	VEC(struct address_range)
 	writable; /* its data, without what is read-only after relocation */
 

@@ -8,6 +8,7 @@
 #include "usdt/switches.h"
 #include "user/capture/leftovers.h"
 #include "user/capture/preflight.h"
+#include "user/capture/runtime_kind.h"
 #include "user/capture/survey.h"
 #include "user/capture/uprobes.h"
 #include "user/cmd/session.h"
@@ -137,9 +138,6 @@ static const char *find_trouble(const struct process *process, struct runtime *r
 		trouble = "its runtime's switches were not found, so most events cannot be traced.";
 	else if (leftovers__has_switches(process, runtime, memory.fd))
 		trouble = "a killed clrbpf left its switches on. Run 'clrbpf restore'.";
-	else if (runtime->image->sites.event_pipe.provider)
-		trouble = "it is built without LTTng. Its events come by a route that has been "
-			  "tested only on a stand-in.";
 	process_memory__close(&memory);
 	return trouble;
 }
@@ -148,11 +146,16 @@ static void check_process(void *context, const struct process *process, struct r
 {
 	const char *trouble =
 		process->traceable == true ? find_trouble(process, runtime) : process->reason;
+	struct runtime_kind kind = runtime_kind__of((pid_t)process->pid, runtime);
+	char *text = runtime_kind__describe(&kind);
 
 	++*(size_t *)context;
 	report(trouble ? VERDICT_NOTE : VERDICT_OK, "process", "%s (%" PRId64 "), %s%s%s",
 	       process->name, process->pid, process->runtime ?: "unknown runtime",
 	       trouble ? ": " : "", trouble ?: "");
+	report(runtime_kind__trial(&kind) == TRIAL_REAL ? VERDICT_OK : VERDICT_NOTE, "  its kind",
+	       "%s.", text);
+	free(text);
 }
 
 static const struct argp doctor_argp = {
