@@ -14,7 +14,7 @@ import pytest
 from harness import BUILD, CLRBPF, VERSIONS, Process, Tracer, Workload, unique_name
 from harness.browser import Browser
 from harness.cgroup import Cgroup
-from harness.container import Image
+from harness.container import ChiseledImage, Image
 from harness.databases import Postgres, Redis
 from harness.incident import Incident
 from harness.load import Load
@@ -169,7 +169,9 @@ def watched(workload, event_log_addresses):
 @pytest.fixture
 def image(scratch):
     """Makes a container image of a workload."""
-    def make(source="basic", version=8, *, name=None, single_file=False):
+    def make(source="basic", version=8, *, name=None, single_file=False, chiseled=False):
+        if chiseled:
+            return ChiseledImage(scratch(), source, version, name or unique_name())
         return Image(scratch(), source, version, name or unique_name(), single_file)
     return make
 

@@ -72,3 +72,12 @@ def nodes_under(run, *roots):
         if node["parent"] in found or start.startswith(roots):
             found[node["node"]] = node
     return list(found.values())
+
+
+def check_heap(clrbpf, app):
+    """Has heaps.cs build its objects, and counts some."""
+    app.ask("build")
+    types = clrbpf("heap", "--json", "-p", app.pid).events("heap_type")
+    counts = {line["type"]: line["count"] for line in types}
+    assert [counts[f"Heaps.{name}"] for name in ("Leaf", "Link", "PerThread", "OnStack")] == [
+        10_000, 200_000, 11, 13]

@@ -1,5 +1,6 @@
 """Other builds and layouts than Microsoft's glibc runtime under `dotnet`."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 from devkit import csharp, dotnet, musl
 from harness import Workload
 from harness.runtime_state import Runtime
-from oracles import check_gc, check_throws
+from oracles import check_gc, check_heap, check_throws
 
 each_musl_build = pytest.mark.parametrize("version", musl.RUNTIMES)
 
@@ -43,15 +44,35 @@ def test_stacks_on_musl_are_whole_and_named(workload, clrbpf, version):
 @each_musl_build
 def test_the_heap_and_awaits_on_musl(workload, clrbpf, version):
     heaps, parked = (workload(source, version, musl=True) for source in ("heaps", "parked"))
-    heaps.ask("build")
-    types = clrbpf("heap", "--json", "-p", heaps.pid).events("heap_type")
-    counts = {line["type"]: line["count"] for line in types}
-    assert [counts[f"Heaps.{name}"] for name in ("Leaf", "Link", "PerThread", "OnStack")] == [
-        10_000, 200_000, 11, 13]
+    check_heap(clrbpf, heaps)
 
     parked.ask("park", "Semaphore", 7)
     (chain,) = clrbpf("awaits", "--json", "-p", parked.pid).events("await")
     assert (chain["count"], chain["waits_for"]) == (7, "the semaphore Shapes.Gate")
+
+
+@pytest.mark.parametrize("version", [8, 10])
+def test_a_chiseled_image(image, container, trace, clrbpf, version):
+    app, heaps = (container(image(source, version, chiseled=True)) for source in ("basic", "heaps"))
+    root = Path(f"/proc/{app.pid}/root")
+    assert not any((root / name).exists() for name in ("bin", "usr/bin", "tmp"))
+    assert os.statvfs(root).f_flag & os.ST_RDONLY
+    (line,) = clrbpf("ps", "--json", "-p", app.pid).events("process")
+    assert (line["process"], line["uid"], line["runtime"], line["traceable"]) == (
+        app.name, 1654, app.ready["runtime"], True)
+
+    runtime = Runtime(app.pid)
+    original = runtime.state()
+    collections = trace("gc", "--json", "-p", app.pid)
+    throws = trace("exceptions", "--json", "--stacks", "-p", app.pid)
+    assert runtime.state() != original
+    check_gc(collections, app)
+    check_throws(throws, app)
+    for event in throws.events("exception"):
+        assert event["stack"][0] == "Basic.Program.ThrowAndCatch(Int32)"
+        assert not any(frame.startswith(("[unknown", "[truncated")) for frame in event["stack"])
+    assert runtime.state() == original
+    check_heap(clrbpf, heaps)
 
 
 @pytest.mark.parametrize("version", [6, 7, 10])

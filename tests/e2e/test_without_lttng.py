@@ -8,7 +8,8 @@ import pytest
 from harness import dotnet, wait_until
 from harness.process import descendants
 from harness.runtime_state import Runtime
-from oracles import EXCEPTION, assert_collections, check_gc, check_throws, wait_until_seen
+from oracles import (EXCEPTION, assert_collections, check_gc, check_heap, check_throws,
+                     wait_until_seen)
 
 GAP = "an EventPipe session that began or ended turned the events off"
 each_version = pytest.mark.parametrize("version", [8, 9, 10, 11])
@@ -73,8 +74,12 @@ def test_what_a_kill_leaves_is_restored(start, trace, clrbpf):
     assert not runtime.event_pipe()
 
 
-def test_doctor_says_how_far_it_is_tested(start, clrbpf):
-    assert "tested only on a stand-in" in clrbpf("doctor", "-p", start()[0].pid).stdout
+@each_version
+def test_the_heap_is_exact(start, clrbpf, version):
+    app, runtime = start(version, "heaps")
+    original = runtime.state()
+    check_heap(clrbpf, app)
+    assert runtime.state() == original and not runtime.event_pipe()
 
 
 def test_no_write_says_what_it_cannot_see(start, clrbpf):
