@@ -264,7 +264,8 @@ static bool is_class_library(const char *symbol)
 	const char *bar = strchr(symbol, '_');
 
 	return !bar || bar[1] == '_' || *symbol == '<' || text__starts_with(symbol, "S_P_") ||
-	       text__starts_with(symbol, "Internal_");
+	       text__starts_with(symbol, "Internal_") ||
+	       text__starts_with(symbol, "RhExceptionHandling_");
 }
 
 /* A symbol is ASSEMBLY_NAMESPACE_TYPE__METHOD, and a generic type's name ends in its arity. */
