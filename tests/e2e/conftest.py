@@ -41,7 +41,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker("alone")
 
 
-def pytest_sessionstart():
+def pytest_configure():
+    """Unlike pytest_sessionstart, this runs also when no argument leads pytest to this file."""
     # A shell starts a background job with SIGINT ignored, and .NET tools would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if os.geteuid() != 0:
