@@ -85,6 +85,8 @@ static __always_inline void suspend_end(struct wire_target *target, __u64 now)
 	target->suspension = thread->suspension;
 	target->suspension.stopped = now;
 	target->anatomy.suspended = target->anatomy.began == target->suspension.began;
+	if (target->anatomy.suspended)
+		pause__note_edge(target, EDGE_SUSPENDED);
 	thread->suspension = (struct wire_suspension){ 0 };
 }
 
@@ -92,8 +94,8 @@ static __always_inline void restart_begin(struct wire_target *target, __u64 now)
 {
 	struct wire_suspension suspension = target->suspension;
 	bool blind = (target->flags & TARGET_GC_BLIND) && !suspension.gcs_ended;
-	struct wire_anatomy anatomy;
 	struct wire_gc_pause *record;
+	__u64 opened;
 
 	target->suspension = (struct wire_suspension){ 0 };
 	if (suspension.is_aside) {
@@ -107,12 +109,14 @@ static __always_inline void restart_begin(struct wire_target *target, __u64 now)
 		if (blind && suspension.reason == SUSPEND_FOR_GC)
 			count(target->totals.gc_unclassified, 1);
 	}
-	anatomy = pause__close(target);
+	pause__note_edge(target, EDGE_END);
+	opened = pause__close(target);
 	record = BEGIN(record, RECORD_GC_PAUSE, NULL);
 	if (!record)
 		return;
 	record->suspension = suspension;
-	record->anatomy = anatomy;
+	record->anatomy = target->anatomy;
+	record->anatomy.began = opened;
 	record->blind = blind;
 	record__send(record, false);
 }

@@ -87,6 +87,10 @@ struct sched_entity {
 	__u64 sum_exec_runtime;
 };
 
+struct sched_info {
+	__u64 run_delay;
+};
+
 struct task_struct {
 	int pid;
 	int tgid;
@@ -101,6 +105,8 @@ struct task_struct {
 	unsigned int __state; // NOLINT(bugprone-reserved-identifier)
 	int on_cpu;
 	unsigned long nvcsw, nivcsw;
+	unsigned long min_flt, maj_flt;
+	struct sched_info sched_info; /* with CONFIG_SCHED_INFO */
 	unsigned long sas_ss_sp, sas_ss_size;
 	struct sched_entity se;
 	char comm[16];

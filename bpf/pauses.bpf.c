@@ -24,7 +24,7 @@ static __always_inline struct wire_target *paused(__u32 pid)
 {
 	struct wire_target *target = target__by_pid(pid);
 
-	return target && target->anatomy.began ? target : NULL;
+	return target && target->anatomy.began && target->anatomy.is_followed ? target : NULL;
 }
 
 static __always_inline bool does_gc_work(const struct wire_target *target, struct task_struct *task)
@@ -47,16 +47,6 @@ static __always_inline struct wire_target *followed(struct task_struct *task)
 	struct wire_target *target = paused(task__pid(task));
 
 	return target && (!target->anatomy.suspended || does_gc_work(target, task)) ? target : NULL;
-}
-
-/* A clock that runs while this queue's cgroup, or any parent of it, is throttled. */
-static __always_inline __u64 throttle_clock(struct cfs_rq *queue)
-{
-	if (bpf_core_field_exists(queue->throttled_clock_self_time))
-		return BPF_CORE_READ(queue, throttled_clock_self_time);
-	if (bpf_core_field_exists(queue->throttled_clock_pelt_time))
-		return BPF_CORE_READ(queue, throttled_clock_pelt_time);
-	return 0;
 }
 
 /* @holder has @cpu from now on. */

@@ -63,6 +63,7 @@ struct wire_control {
 	__u32 stacks_per_second;  /* for each process, in each stream */
 	__u32 child_pid;	  /* clrbpf's own child, which is held until it is traced */
 	__u32 throws_nearly_full; /* so no more call paths are told apart */
+	__u32 follows_pauses;	  /* the scheduler's probes are attached */
 	__u32 lifecycle_dropped;
 	__u64 breakpoint_hits;
 	__u32 budget_state; /* an enum budget_state, from the process that watches those hits */
@@ -105,9 +106,25 @@ struct wire_suspension {
 	__u16 is_aside; /* the GC made it, but not to collect */
 };
 
-/* A pause whose threads are being followed. */
+/* The kernel's own totals for one thread. */
+struct wire_thread_totals {
+	__u64 cpu_ns; /* as of its last switch or tick */
+	__u64 run_queue_ns, sleeps, faults;
+	__u64 queue, throttle_clock; /* that of its cgroup on one CPU, and its time throttled */
+};
+
+enum pause_edge {
+	EDGE_BEGIN,
+	EDGE_SUSPENDED,
+	EDGE_END,
+	EDGE_COUNT,
+};
+
+/* A pause that is being taken apart. */
 struct wire_anatomy {
-	__u64 began; /* 0 while there is none */
+	__u64 began;				     /* 0 while there is none */
+	struct wire_thread_totals edges[EDGE_COUNT]; /* the suspender's, unless it is followed */
+	__u64 is_followed;			     /* through the scheduler, from its start */
 	__u64 fault_cpu_ns;
 	__u64 stack_taken_after_ns;
 	__u32 suspender; /* a tid of the host's namespace */

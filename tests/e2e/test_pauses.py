@@ -1,8 +1,12 @@
 """The parts of a pause, against the kernel's own accounts of the collecting thread."""
 
+import contextlib
 import os
+from pathlib import Path
 
 import pytest
+
+from harness import wait_until
 
 pytestmark = pytest.mark.alone
 
@@ -89,3 +93,39 @@ def test_the_text_names_the_late_thread(undisturbed, workload, trace):
     words = f"last to stop: thread {tid} in Troubles.Program.Checksum()"
     tracer.expect(lambda: words in tracer.stdout, "the late thread")
     assert "suspending threads" in tracer.stop().stdout
+
+
+@both_versions
+@pytest.mark.parametrize("obstacle", [None, "cpu_wait", "throttled"])
+def test_a_recording_estimates_pauses_until_one_is_long(undisturbed, workload, trace, clrbpf, hog,
+                                                        tmp_path, version, obstacle):
+    wrapper = [*undisturbed.wrapper, *LAST_CPU]
+    app = workload("troubles", version, wrapper=wrapper)
+    app.ask("collect", 1, 8000)
+    if obstacle == "cpu_wait":
+        hog(*wrapper)
+    elif obstacle == "throttled":
+        undisturbed.limit(cpus=0.25)
+    recorder = trace("record", "--without", "cpu", "-p", app.pid, "-o", tmp_path / "run")
+    unhooked = hooks_of(recorder)
+    own = app.ask("collect", 1, 0)["result"]
+    wait_until(lambda: hooks_of(recorder) > unhooked, "the scheduler's probes")
+    app.ask("collect", 2, 0)
+    recorder.stop()
+
+    first, *_, last = clrbpf("gc", "--explain", "--json", "-i", tmp_path / "run").events("pause")
+    assert first["estimated"] and last["estimated"] is False
+    parts = {part: first[f"{part}_ms"] or 0 for part in (*PARTS, "pause")}
+    assert sum(parts[part] for part in PARTS) == pytest.approx(parts["pause"], rel=0.001)
+    agrees_with_the_kernel(parts, own)
+    assert parts[obstacle or "work"] > parts["pause"] / 3
+    assert "estimated" in clrbpf("gc", "--explain", "-i", tmp_path / "run").stdout
+
+
+def hooks_of(tracer):
+    """How many tracepoints it has attached."""
+    count = 0
+    for file in Path(f"/proc/{tracer.pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            count += "raw_tracepoint" in file.read_text()
+    return count

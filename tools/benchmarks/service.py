@@ -16,7 +16,7 @@ from harness.serving import Serve
 from ._costs import bpf_statistics, cpu_seconds, event_pipe, probe_seconds, runtime_provider
 from .framework import Bench, spread
 
-COMMANDS = ("record", "record --without pauses", "serve", "serve --without pauses", "profile")
+COMMANDS = ("record", "record --with pauses", "serve", "serve --with pauses", "profile")
 SECONDS = 3
 WARM_UP_SECONDS = 2
 # GC, JIT, contention and exceptions, and the sampler.

@@ -272,6 +272,7 @@ void anatomy__analyze(struct pause_event *pause, const struct wire_gc_pause *rec
 	}
 	pass_until(&it, ended);
 	pause->pause_ns = ended - began;
+	pause->estimated = false;
 	sum_up(&it, (int64_t)record->anatomy.fault_cpu_ns, pause);
 	vec__free(&it.threads);
 	vec__free(&it.neighbours);

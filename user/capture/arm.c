@@ -190,16 +190,18 @@ static bool is_switched_on(const struct target *target, const struct attachment 
 /* Returns whether it is on now. */
 static bool turn(struct target *target, int stream, bool on)
 {
+	bool retains = !tracer__attaches_itself(tracers[stream], target->capture);
+
 	if (on == target__has_stream(target, stream))
 		return on;
-	if (on && !programs__retain(target->capture, stream)) {
+	if (on && retains && !programs__retain(target->capture, stream)) {
 		explain(target, tracers[stream], "the kernel refused its tracepoints");
 		return false;
 	}
 	target->wire->streams ^= 1u << stream;
 	if (tracers[stream]->turned)
 		tracers[stream]->turned(target, on);
-	if (!on)
+	if (!on && retains)
 		programs__release(target->capture, stream);
 	return on;
 }

@@ -69,6 +69,11 @@ int programs__run_iterator(const struct bpf_link *link)
 	return programs__iterate(link, &(char){ 0 }, 1, NULL, NULL);
 }
 
+const struct wire_config *programs__config(const struct capture *capture)
+{
+	return (const struct wire_config *)&capture->bpf->rodata->config;
+}
+
 struct wire_control *programs__control(const struct capture *capture)
 {
 	return &capture->bpf->bss->control;
@@ -95,9 +100,10 @@ static bool is_needed(const struct capture *capture, const struct tracer *tracer
 	       tracer__purposes(tracer, capture);
 }
 
-static bool is_only_for_later(const struct capture *capture, const struct tracer *tracer)
+static bool is_attached_later(const struct capture *capture, const struct tracer *tracer)
 {
-	return !(capture->options->interest.subjects & tracer__purposes(tracer, capture));
+	return tracer__attaches_itself(tracer, capture) ||
+	       !(capture->options->interest.subjects & tracer__purposes(tracer, capture));
 }
 
 static bool is_tracepoint(const struct bpf_program *program)
@@ -146,7 +152,7 @@ static void choose_programs(struct capture *capture)
 		if (!is_needed(capture, tracer) || capture->problems[stream])
 			continue;
 		choose(capture, (const char *const[]){ tracer->uprobe, NULL }, false);
-		choose(capture, programs_of(tracer), !is_only_for_later(capture, tracer));
+		choose(capture, programs_of(tracer), !is_attached_later(capture, tracer));
 	}
 }
 
@@ -230,7 +236,7 @@ bool programs__retain(struct capture *capture, int stream)
 {
 	struct late_hooks *hooks = &capture->late_hooks[stream];
 
-	if (hooks->users++ || !is_only_for_later(capture, tracers[stream]))
+	if (hooks->users++ || !is_attached_later(capture, tracers[stream]))
 		return true;
 	for (const char *const *names = programs_of(tracers[stream]); names && *names; names++) {
 		struct bpf_program *program = programs__find(capture, *names);

@@ -28,6 +28,7 @@ int programs__iterate(const struct bpf_link *link, void *item, size_t size,
 /* The same for one that writes nothing. */
 int programs__run_iterator(const struct bpf_link *link);
 
+const struct wire_config *programs__config(const struct capture *capture);
 struct wire_control *programs__control(const struct capture *capture);
 struct wire_shape *programs__shapes(const struct capture *capture);
 void programs__send_thread_exits(const struct capture *capture, uint32_t shape);

@@ -149,6 +149,7 @@ struct capture {
 	bool has_failed; /* a tracer has logged why the run cannot go on */
 
 	/* Each tracer's own. */
+	int64_t follows_pauses_until; /* with estimates_pauses; 0 while it does not */
 	size_t throw_keys;
 	struct call_budget *call_budget;
 	struct cpu_timers sample_timers, catch_timers;

@@ -1,13 +1,22 @@
 #include "user/capture/trace_pauses.h"
 
+#include <unistd.h>
+
+#include "base/clock.h"
 #include "base/text.h"
 #include "user/capture/anatomy.h"
+#include "user/capture/pause_estimate.h"
+#include "user/capture/programs.h"
 #include "user/capture/tracer.h"
 #include "user/stack/unwinder.h"
 
 /* A background collection's two, and those of collections whose records were lost. */
 #define WAITING_LIMIT 8
 #define STEPS_KEPT 256
+/* No more than what triage complains of, so that the pauses which it judges are followed. */
+#define LONG_SUSPENSION_NS (10 * NS_PER_MS)
+#define LONG_PAUSES_A_SECOND_NS (50 * NS_PER_MS)
+#define FOLLOW_FOR_NS (300 * NS_PER_SEC)
 
 /* Where a thread was when the request to stop reached it. */
 struct signalled_thread {
@@ -16,6 +25,8 @@ struct signalled_thread {
 };
 
 struct pause_log {
+	int64_t paused_ns; /* in this second */
+
 	/* Of the pause that is under way. */
 	VEC(struct wire_step) steps;
 	VEC(struct signalled_thread) signalled;
@@ -55,6 +66,50 @@ static void pauses_turned(struct target *target, bool on)
 	forget_pauses(target);
 	if (on)
 		target->pauses = xcalloc(1, sizeof(*target->pauses));
+}
+
+/* An estimate needs the kernel to keep each thread's wait for a CPU. */
+static bool estimates_pauses(const struct capture *capture)
+{
+	return capture->options->estimates_pauses && !access("/proc/self/schedstat", F_OK);
+}
+
+static int open_pauses(struct capture *capture)
+{
+	programs__control(capture)->follows_pauses = !estimates_pauses(capture);
+	return 0;
+}
+
+/* The scheduler's probes cost a busy host half a percent, which only long pauses are worth. */
+static void follow_for_a_while(struct capture *capture)
+{
+	struct wire_control *control = programs__control(capture);
+
+	if (control->follows_pauses ? !capture->follows_pauses_until
+				    : !programs__retain(capture, STREAM_PAUSES))
+		return;
+	control->follows_pauses = true;
+	capture->follows_pauses_until = clock__monotonic() + FOLLOW_FOR_NS;
+}
+
+static void note_length(struct target *target, const struct wire_gc_pause *record)
+{
+	target->pauses->paused_ns += (int64_t)(record->header.time - record->suspension.began);
+	if (target->pauses->paused_ns >= LONG_PAUSES_A_SECOND_NS ||
+	    (int64_t)(record->suspension.stopped - record->suspension.began) >= LONG_SUSPENSION_NS)
+		follow_for_a_while(target->capture);
+}
+
+static void review_following(struct capture *capture)
+{
+	for (struct target *target = capture->targets; target; target = target->hh.next)
+		if (target->pauses)
+			target->pauses->paused_ns = 0;
+	if (!capture->follows_pauses_until || clock__monotonic() < capture->follows_pauses_until)
+		return;
+	capture->follows_pauses_until = 0;
+	programs__control(capture)->follows_pauses = false;
+	programs__release(capture, STREAM_PAUSES);
 }
 
 static void on_step(struct target *target, const struct wire_header *record)
@@ -105,6 +160,8 @@ void pauses__end(struct target *target, const struct wire_gc_pause *record)
 
 	if (!log)
 		return;
+	if (record->suspension.began)
+		note_length(target, record);
 	if (record->anatomy.incomplete || record->anatomy.began != record->suspension.began) {
 		target__lost(target, "pauses", 1, 0,
 			     record->anatomy.began
@@ -113,8 +170,12 @@ void pauses__end(struct target *target, const struct wire_gc_pause *record)
 	} else if (record->anatomy.began) {
 		struct waiting_pause *place = log->waiting;
 
-		anatomy__analyze(&event.pause, record, target->pid, log->steps.items,
-				 log->steps.count);
+		if (record->anatomy.is_followed)
+			anatomy__analyze(&event.pause, record, target->pid, log->steps.items,
+					 log->steps.count);
+		else
+			pause__estimate(&event.pause, record,
+					programs__config(target->capture)->jiffy_ns);
 		if (text__equal(event.pause.neighbour, "dotnet") &&
 		    neighbour__name((pid_t)event.pause.neighbour_pid, name))
 			event.pause.neighbour = name;
@@ -154,7 +215,10 @@ const struct tracer pause_tracer = {
 	.what = "pauses",
 	.programs = (const char *const[]){ "on_pause_switch", "on_pause_wakeup", "on_pause_signal",
 					   "on_pause_fault", "on_pause_page", NULL },
+	.attaches_itself = estimates_pauses,
+	.open = open_pauses,
 	.turned = pauses_turned,
 	.record = on_step,
+	.second = review_following,
 	.forget = forget_pauses,
 };

@@ -47,6 +47,9 @@ struct tracer {
 	/* In place of that, where they depend on the kernel. */
 	const char *const *(*choose_programs)(void);
 
+	/* Whether it retains its tracepoints itself, when it needs them. */
+	bool (*attaches_itself)(const struct capture *capture);
+
 	/* Why it cannot work on this host, or NULL. If so, its programs are not loaded. */
 	const char *(*problem)(const struct capture *capture);
 	/* After the programs have loaded, and before they are unloaded. 0 or a negative errno. */
@@ -72,6 +75,12 @@ static inline uint32_t tracer__purposes(const struct tracer *tracer, const struc
 {
 	return tracer->subject | tracer->also_serves |
 	       (capture->options->command ? tracer->serves_command : 0);
+}
+
+static inline bool tracer__attaches_itself(const struct tracer *tracer,
+					   const struct capture *capture)
+{
+	return tracer->attaches_itself && tracer->attaches_itself(capture);
 }
 
 /* By enum stream. Some may be NULL. */

@@ -41,7 +41,7 @@ static void print_pause(const struct event *event, bool stacks)
 
 	printf("%*s%s: ", INDENT, "", units__duration(pause->pause_ns).text);
 	pause__print_parts(pause, stdout);
-	putchar('\n');
+	puts(pause->estimated == true ? "; estimated from one thread's totals" : "");
 	if (pause->neighbour && pause->neighbour_ns > pause->pause_ns / 20) {
 		printf("%*sthe CPU went to ", INDENT, "");
 		text__print(stdout, pause->neighbour);

@@ -63,7 +63,7 @@ static const struct bin_column gc_columns[] = {
 };
 static const struct bin_column pause_columns[] = {
 	{ "pause" }, { "suspend" }, { "work" }, { "cpuWait" }, { "throttled" }, { "faults" },
-	{ "other" }, { "neighbour" }, {},
+	{ "other" }, { "neighbour" }, { "estimated" }, {},
 };
 static const struct bin_column jit_columns[] = {
 	{ "weight" }, { "count" }, { "longest", BIN_MAX }, PEAK("il"), PEAK("native"), {},
@@ -211,7 +211,8 @@ static void add_pause(struct report_tables *tables, const struct event *event)
 	recent->pause.neighbour = NULL;
 	add_row(&tables->all[TABLE_PAUSES], event, (struct row){ NULL, p->neighbour, p->pause_ns },
 		(int64_t[]){ p->pause_ns, p->suspend_ns, p->work_ns, p->cpu_wait_ns,
-			     p->throttled_ns, p->fault_ns, p->other_ns, p->neighbour_ns });
+			     p->throttled_ns, p->fault_ns, p->other_ns, p->neighbour_ns,
+			     p->estimated == true ? p->pause_ns : 0 });
 }
 
 /* Over all the pauses of the collection. Only @work_ns tells whether any was seen. */

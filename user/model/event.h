@@ -182,6 +182,7 @@ struct pause_event {
 	const char *neighbour;
 	int64_t suspend_cpu_wait_ns;
 	int64_t late_tid; /* the event's stack is this thread's */
+	int64_t estimated;
 };
 
 enum jit_tier {

@@ -193,6 +193,7 @@ static const struct field pause_fields[] = {
 	F("neighbour", TEXT, pause.neighbour, "its name"),
 	F("neighbour_ms", MS, pause.neighbour_ns, "for how long"),
 	F("suspend_cpu_wait_ms", MS, pause.suspend_cpu_wait_ns, "CPU wait and throttling while suspending"),
+	F("estimated", BOOL, pause.estimated, "from one thread's totals, so work includes any faults"),
 	F("late_tid", INT, pause.late_tid, "the last thread to stop"),
 	F("stack", STACK, stack, "that thread's stack"),
 };

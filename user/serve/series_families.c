@@ -151,7 +151,7 @@ static const struct column columns[] = {
 	  numbers, AT(counters.finalizer_queue) },
 	{ { "dotnet_gc_pause_duration_seconds", METRIC_HISTOGRAM, "Length of each GC pause." },
 	  pauses },
-	{ { "dotnet_gc_pause_cause_seconds_total", METRIC_COUNTER, "Where the time of pauses went." },
+	{ { "dotnet_gc_pause_cause_seconds_total", METRIC_COUNTER, "Where the time of pauses went; estimated while they are short." },
 	  numbers, AT(cause_ns),
 	  LABELS("cause=\"suspend\"", "cause=\"work\"", "cause=\"cpu_wait\"",
 		 "cause=\"throttled\"", "cause=\"fault\"", "cause=\"other\"") },

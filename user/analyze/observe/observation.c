@@ -143,6 +143,8 @@ static void add_pause(struct gc_observation *seen, const struct event *event)
 	if (!seen->parts.pause_ns)
 		seen->slowest_suspension.ns = 0;
 	pause__add(&seen->parts, pause);
+	if (pause->estimated == true)
+		amount__add(&seen->estimated_ns, pause->pause_ns);
 	tally__note(&seen->neighbours, pause->neighbour, pause->neighbour_pid, NULL,
 		    pause->neighbour_ns);
 	/* With no late thread the time went elsewhere, as to a hypervisor. */

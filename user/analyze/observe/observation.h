@@ -30,6 +30,7 @@ struct gc_observation {
 	struct tally induced; /* callers */
 
 	struct pause_event parts; /* summed; zeroes without SUBJECT_PAUSES */
+	int64_t estimated_ns;	  /* of those pauses */
 	struct tally neighbours;  /* the time for which each kept a pause waiting */
 	/* The suspension that was slowest for another reason than want of a CPU. */
 	struct worst_pause slowest_suspension;

@@ -73,6 +73,7 @@ void finding__pause_parts(struct finding *finding, const struct observation *see
 	finding__number(finding, "pause_throttled", MEASURE_NS, parts->throttled_ns);
 	finding__number(finding, "pause_faults", MEASURE_NS, parts->fault_ns);
 	finding__number(finding, "pause_other", MEASURE_NS, parts->other_ns);
+	finding__number(finding, "pause_estimated", MEASURE_NS, seen->gc.estimated_ns ?: UNKNOWN);
 }
 
 bool pauses__owed_to(const struct observation *seen, int64_t part_ns)

@@ -73,6 +73,8 @@ function anatomySummary({ tables: { pauses, counters } }, scope) {
 				`Most in the way: ${neighbour.label}, ${formatDuration(neighbour.total.neighbour)}`,
 			),
 		);
+	if (total.estimated > 0)
+		legend.push(el("span", {}, `Estimated for ${formatDuration(total.estimated)} of it.`));
 	const paused = counters.total(scope).pause;
 	if (!isPartial(scope) && total.pause > 0 && total.pause < paused * 0.99)
 		legend.push(
