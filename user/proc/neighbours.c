@@ -14,7 +14,9 @@
 
 #define LOOK_INTERVAL_NS (NS_PER_SEC / 2)
 #define STALE_AFTER_NS (3 * NS_PER_SEC)
-#define LINK_KEPT_NS (4 * NS_PER_SEC)
+/* A look walks the kernel's table of all connections, which takes milliseconds even if empty. */
+#define FIRST_LINK_WAIT_NS (2 * NS_PER_SEC)
+#define LONGEST_LINK_WAIT_NS (60 * NS_PER_SEC)
 #define THREADS_LOOKED_AT 256
 #define COMMAND_LINE_LIMIT (64 << 10)
 /* In "stat", counted from the state, which follows the name. */
@@ -117,21 +119,36 @@ bool neighbour__name(pid_t pid, char name[NEIGHBOUR_NAME_SIZE])
 	return true;
 }
 
-static bool is_connected(struct neighbours *neighbours, pid_t pid, pid_t neighbour)
+static struct neighbour_link *find_link(struct neighbours *neighbours, pid_t pid, pid_t neighbour,
+					int64_t now)
 {
-	struct neighbour_link link = { pid, neighbour, clock__monotonic() };
 	size_t kept = 0;
 
 	vec_for_each(known, &neighbours->links)
-		if (link.checked_at - known->checked_at < LINK_KEPT_NS)
+		if (now - known->checked_at < 2 * LONGEST_LINK_WAIT_NS)
 			neighbours->links.items[kept++] = *known;
 	neighbours->links.count = kept;
 	vec_for_each(known, &neighbours->links)
 		if (known->pid == pid && known->neighbour == neighbour)
-			return known->connected;
-	link.connected = processes__are_connected(pid, neighbour);
-	vec__push(&neighbours->links, link);
-	return link.connected;
+			return known;
+	vec__push(&neighbours->links, (struct neighbour_link){ pid, neighbour });
+	return &neighbours->links.items[kept];
+}
+
+/* A client's connections come and go, so a link that was seen once counts for a long while. */
+static bool is_connected(struct neighbours *neighbours, pid_t pid, pid_t neighbour)
+{
+	int64_t now = clock__monotonic();
+	struct neighbour_link *link = find_link(neighbours, pid, neighbour, now);
+
+	if (now - link->checked_at < link->wait_ns)
+		return link->connected;
+	link->connected = processes__are_connected(pid, neighbour);
+	link->checked_at = now;
+	link->wait_ns = link->connected ? LONGEST_LINK_WAIT_NS
+					: MIN(2 * link->wait_ns ?: FIRST_LINK_WAIT_NS,
+					      LONGEST_LINK_WAIT_NS);
+	return link->connected;
 }
 
 /* The workers of a build or a batch job are one neighbour, for which the first stands. */

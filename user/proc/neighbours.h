@@ -19,7 +19,7 @@ struct neighbour {
 /* Whether two processes were found to be connected, and when. */
 struct neighbour_link {
 	pid_t pid, neighbour;
-	int64_t checked_at;
+	int64_t checked_at, wait_ns;
 	bool connected;
 };
 
