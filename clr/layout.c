@@ -9,6 +9,9 @@
 #define VERSION_COUNT (CLR_NEWEST_VERSION - CLR_OLDEST_VERSION + 1)
 #define FIRST_VERSION_WITH_POINTER_SLOTS 7
 #define OFFSET_LIMIT 4096
+/* A patch of .NET 8, later than 8.0.15, put one more variable into g_dacTable. */
+#define PATCHED_8_TABLE_SIZE 1256
+#define PATCHED_8_NEW_SLOT 68
 
 enum {
 	D = -1,
@@ -59,6 +62,8 @@ static int read_slot(const struct sources *from, int slot, uint64_t *address)
 
 	if (!image->symbols.dac_table)
 		return clr_problem__set(from->problem, "its runtime does not export g_dacTable");
+	if (from->version == 8 && image->symbols.dac_table_size == PATCHED_8_TABLE_SIZE)
+		slot += slot >= PATCHED_8_NEW_SLOT;
 	*address = peek__uint(&peek, image->bias + image->symbols.dac_table + slot * size, size);
 	if (!*address)
 		return -EAGAIN;

@@ -129,7 +129,7 @@ static void find_symbols(struct elf_file *elf, struct runtime_symbols *symbols)
 	struct elf_section constants;
 	GElf_Shdr tables;
 
-	elf_file__export(elf, "g_dacTable", &symbols->dac_table);
+	elf_file__export_extent(elf, "g_dacTable", &symbols->dac_table, &symbols->dac_table_size);
 	elf_file__export(elf, "DotNetRuntimeContractDescriptor", &symbols->contract_descriptor);
 	if (!elf_file__section(elf, ".rodata", &constants) ||
 	    !elf_file__section_header(elf, ".data.rel.ro", &tables))

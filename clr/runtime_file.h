@@ -14,7 +14,7 @@ enum runtime_flavor {
 
 /* Where a runtime keeps the ways into its structures: addresses in the file, 0 for none. */
 struct runtime_symbols {
-	uint64_t dac_table, contract_descriptor;
+	uint64_t dac_table, dac_table_size, contract_descriptor;
 	/* The tables of functions that managed code calls by name, and two of those names. */
 	uint64_t call_tables, call_tables_size;
 	uint64_t exception_count_name, lock_count_name;

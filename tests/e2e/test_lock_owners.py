@@ -55,6 +55,15 @@ def check_cycle(look, tids, locks):
         assert (look[tid]["deadlock"], look[tid]["abandoned"]) == (min(tids), False)
 
 
+def test_owners_on_a_later_patch_of_net8(workload, trace):
+    """Its table of globals has one more entry. The build for musl is such a patch."""
+    app = workload("holders", 8, musl=True)
+    locks = ["m0", "a0"]
+    tids = app.ask("cycle", -1, *locks)["result"]
+    settle(app, len(tids))
+    check_cycle(look_with(trace("locks", "--json", "-p", app.pid), len(tids)), tids, locks)
+
+
 @pytest.mark.sanitize
 def test_owners_and_cycles_from_before_the_run(workload, trace, version):
     app = workload("holders", version)
