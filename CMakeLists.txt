@@ -13,11 +13,13 @@ set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+include(cmake/Architecture.cmake)
+
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers
 	-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 # tools/check-binary verifies these.
-add_compile_options(-fPIE -fstack-protector-strong -fstack-clash-protection -fcf-protection
+add_compile_options(-fPIE -fstack-protector-strong -fstack-clash-protection ${branch_protection}
 	-frecord-gcc-switches)
 add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack)
 include_directories(${PROJECT_SOURCE_DIR})

@@ -16,7 +16,11 @@
 #include "base/worker.h"
 
 #define NOBODY 65534
+#ifdef ARCH_ARM64
+#define OWN_AUDIT_ARCH AUDIT_ARCH_AARCH64
+#else
 #define OWN_AUDIT_ARCH AUDIT_ARCH_X86_64
+#endif
 
 /* A sanitizer's shadow memory would count against the limit. */
 #if defined(__has_feature)

@@ -11,7 +11,6 @@ struct pt_regs {
 };
 
 #define REGISTER_ARGUMENTS 6
-#define STACK_POINTER_REGISTER 7
 
 /* Keeps clang from computing an address within a program's context, which is not allowed. */
 #define REGISTER(regs, name) (*(const volatile unsigned long *)&(regs)->name)
@@ -60,6 +59,11 @@ static __always_inline __u64 return_value(struct pt_regs *regs)
 struct frame_record {
 	__u64 caller, return_address;
 };
+
+static __always_inline __u64 frame_record__return_address(const struct frame_record *record)
+{
+	return record->return_address;
+}
 
 static __always_inline __u64 frame_pointer(struct pt_regs *regs)
 {

@@ -92,15 +92,16 @@ __attribute__((noinline)) int read_frame(struct stack_window *window, __u64 addr
 static __always_inline __u64 walk(struct stack_window *window, const struct wire_target *target,
 				  __u64 hash, __u64 frame)
 {
-	__u64 first = target->runtime_start, last = target->runtime_end - 1, outside = 0;
+	__u64 first = target->runtime_start, last = target->runtime_end - 1, outside = 0, code;
 	struct frame_record record = { 0 };
 
 	for (int i = 0; i < FRAME_LIMIT && outside < THROW_PATH_FRAMES; i++) {
 		if (!frame || !read_frame(window, frame, &record))
 			break;
-		hash = (hash ^ record.return_address) * FNV_PRIME;
+		code = frame_record__return_address(&record);
+		hash = (hash ^ code) * FNV_PRIME;
 		/* The sign of either difference, for a comparison would be such a branch. */
-		outside += ((record.return_address - first) | (last - record.return_address)) >> 63;
+		outside += ((code - first) | (last - code)) >> 63;
 		frame = record.caller;
 	}
 	return hash | 1;
@@ -261,9 +262,9 @@ static __always_inline bool note_fault(struct wire_fault *fault, struct task_str
 	fault->time = bpf_ktime_get_ns();
 	fault->address = (__u64)BPF_CORE_READ(info, _sifields._sigfault._addr);
 	fault->has_address = code != SI_KERNEL && (signal == SIGSEGV || signal == SIGBUS);
-	fault->is_overflow =
-		signal == SIGSEGV && fault->has_address &&
-		fault->address - (user_registers(task)->sp - STACK_PAGE) < 2 * STACK_PAGE;
+	fault->is_overflow = signal == SIGSEGV && fault->has_address &&
+			     fault->address - (user_registers(task)->sp - config.page_size) <
+				     2ULL * config.page_size;
 	return fault->is_overflow || !has_handler(task, signal);
 }
 

@@ -1,7 +1,11 @@
 /* Which traced process, and which thread of it, a program is running for. */
 #pragma once
 
+#ifdef ARCH_ARM64
+#include "bpf/arch_arm64.h"
+#else
 #include "bpf/arch_x86_64.h"
+#endif
 
 #define PID_NAMESPACE_DEPTH 8
 #define JIT_NESTING 4

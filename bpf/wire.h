@@ -16,6 +16,7 @@ struct wire_config {
 	__u32 pid_namespace; /* its inode; 0 for the host's */
 	__u32 no_messages;
 	__u32 jiffy_ns;
+	__u32 page_size;
 };
 
 /* The streams of records that are limited, and whose losses are counted, each by itself. */
@@ -297,7 +298,11 @@ struct wire_header {
 
 #define STACK_PAGE 4096
 #define STACK_PAGE_LIMIT 64
+#ifdef ARCH_ARM64
+#define WIRE_REGISTERS 33
+#else
 #define WIRE_REGISTERS 17
+#endif
 
 /* Followed by @pages pages, from the one that holds the stack pointer up. */
 struct wire_stack {

@@ -15,6 +15,8 @@ struct accessor {
 		bool is_word_load; /* its 64 bits are loaded, as those of a GOT entry would be */
 	} globals[ACCESSOR_LIMIT];
 	size_t global_count;
+	/* An array of words that it indexes, where that can be told. Then it is not in @globals. */
+	uint64_t word_array;
 	/* The offsets of the members of a struct that it adds up. */
 	uint32_t summed[ACCESSOR_LIMIT];
 	size_t summed_count;

@@ -33,6 +33,20 @@ static const struct row {
 #include "clr/layout.def"
 };
 
+static const int16_t *cells_of(const struct row *row)
+{
+#ifdef ARCH_ARM64
+#define INSTEAD(name, ...)                                                                         \
+	if (row->member == offsetof(struct clr_layout, name)) {                                    \
+		static const int16_t cells[VERSION_COUNT] = { __VA_ARGS__ };                       \
+                                                                                                   \
+		return cells;                                                                      \
+	}
+#include "clr/layout_arm64.def"
+#endif
+	return row->by_version;
+}
+
 struct sources {
 	const struct memory *memory;
 	const struct clr_image *image;
@@ -90,7 +104,7 @@ static int read_described(const struct sources *from, const struct row *row, uin
 
 static int read_row(const struct sources *from, const struct row *row, uint64_t *value)
 {
-	int cell = row->by_version[MIN(from->version, CLR_NEWEST_VERSION) - CLR_OLDEST_VERSION];
+	int cell = cells_of(row)[MIN(from->version, CLR_NEWEST_VERSION) - CLR_OLDEST_VERSION];
 
 	*value = 0;
 	if (cell == X)

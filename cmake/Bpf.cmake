@@ -9,9 +9,9 @@ file(MAKE_DIRECTORY ${bpf_out})
 file(GLOB bpf_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bpf/*.bpf.c)
 file(GLOB bpf_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bpf/*.h)
 set(bpf_flags -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
-	$<$<BOOL:${CLRBPF_WERROR}>:-Werror> -D__TARGET_ARCH_x86
+	$<$<BOOL:${CLRBPF_WERROR}>:-Werror> ${bpf_architecture}
 	-ffile-prefix-map=${PROJECT_SOURCE_DIR}/= -I${PROJECT_SOURCE_DIR}
-	${libbpf_CFLAGS} -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
+	${libbpf_CFLAGS} -idirafter ${CMAKE_FIND_ROOT_PATH}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
 
 add_library(skeletons INTERFACE)
 if(NOT bpf_sources)

@@ -8,11 +8,13 @@ function(clrbpf_dependency name)
 	target_link_libraries(dep::${name} INTERFACE ${${name}_STATIC_LDFLAGS})
 endfunction()
 
-# Makes a library, named after the folder's last part, of every C file below it.
+# Makes a library, named after the folder's last part, of every C file below it but those of
+# other architectures.
 function(clrbpf_layer folder)
 	cmake_parse_arguments(layer "" "" USES ${ARGN})
 	get_filename_component(name ${folder} NAME)
 	file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+	list(FILTER sources EXCLUDE REGEX "_${other_architectures}\\.c$")
 	if(sources)
 		add_library(${name} STATIC ${sources})
 		target_link_libraries(${name} PUBLIC ${layer_USES})

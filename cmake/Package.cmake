@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 
 target_link_options(clrbpf PRIVATE -Wl,-Map=${manual}/clrbpf.map)
 add_custom_command(OUTPUT ${manual}/NOTICES.md
-	COMMAND ${PROJECT_SOURCE_DIR}/packaging/notices clrbpf.map > NOTICES.md
+	COMMAND ${PROJECT_SOURCE_DIR}/packaging/notices clrbpf.map ${CMAKE_FIND_ROOT_PATH} > NOTICES.md
 	WORKING_DIRECTORY ${manual}
 	DEPENDS clrbpf packaging/notices packaging/NOTICES.md)
 add_custom_target(notices ALL DEPENDS ${manual}/NOTICES.md)
@@ -40,6 +40,7 @@ every .NET process on a host, with no agent, restart or environment variable.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${debian_architecture})
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS sqlite3)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

@@ -3,14 +3,14 @@
 #include "usdt/locate.h"
 
 #define PROLOGUE_INSTRUCTION_LIMIT 32
-#define STACK_USED_LIMIT 8184 /* what a probe's cookie can carry */
 #define MEMBER_READ_REACH 32
 #define HELPER_SIZE 32
 #define INITIALISED_AFTER_VALUE 4
 
 const int code_machine = EM_X86_64;
 const uint32_t code_relative_relocation = R_X86_64_RELATIVE;
-const uint8_t code_breakpoint = 0xcc;
+const uint8_t code_breakpoint[] = { 0xcc };
+const size_t code_breakpoint_size = sizeof(code_breakpoint);
 
 /* True if the next few instructions compare or load [register + @member]. */
 static bool reads_member_soon(struct cursor code, uint64_t member)

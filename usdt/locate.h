@@ -4,6 +4,7 @@
 #include "usdt/sites.h"
 
 #define USDT_SITE_LIMIT 4096
+#define STACK_USED_LIMIT 8184 /* what a probe's cookie can carry */
 /* lttng-ust 2.13 exports its tracepoints, so code reaches a state through its struct's address. */
 #define LTTNG_2_13_STATE 24
 
@@ -37,7 +38,9 @@ void writers__collect(struct usdt_sites *sites, const struct elf_section *text,
 
 extern const int code_machine;
 extern const uint32_t code_relative_relocation;
-extern const uint8_t code_breakpoint;
+/* What a uprobe puts in place of an instruction. */
+extern const uint8_t code_breakpoint[];
+extern const size_t code_breakpoint_size;
 
 /*
  * Calls @visit for what looks like a 32-bit read of a global from @low up to @high. That may be

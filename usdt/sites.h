@@ -22,7 +22,7 @@ struct usdt_site {
 
 	/* An instruction in it that the kernel emulates, reached with the arguments intact. */
 	uint64_t probe, probe_offset;
-	uint32_t stack_used; /* by then, below the return address */
+	uint32_t stack_used; /* by then, since the function was entered */
 
 	/* The LTTng tracepoint's "int state", and its pointer to the probes of LTTng sessions. */
 	uint64_t state, state_offset;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "clr/code/runtime_function_x86_64.h"
+#include "clr/code/runtime_function.h"
 
 /*
  * The "nibble map" has 4 bits for each 32 bytes of code, highest first in 32-bit words. A nibble
@@ -109,11 +109,14 @@ static bool find_function(const struct code_ranges *ranges, uint64_t header, uin
 			 count * sizeof(*functions))) {
 		uint64_t base = start - functions[0].begin;
 		size_t next = runtime_functions__after(functions, count, address - base);
+		uint64_t end =
+			next ? runtime_function__end(&functions[next - 1], ranges->memory, base)
+			     : 0;
 
-		inside = next && address - base < functions[next - 1].end;
+		inside = address - base < end;
 		if (inside) {
 			found_code__set(found, MANAGED_JITTED, base + functions[next - 1].begin,
-					base + functions[next - 1].end);
+					base + end);
 			found->header = header;
 			found->body = start;
 			found->code.funclet = next > 1;

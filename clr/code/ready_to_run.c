@@ -3,7 +3,7 @@
 #include "base/vec.h"
 #include "clr/code/entry_points.h"
 #include "clr/code/native_format.h"
-#include "clr/code/runtime_function_x86_64.h"
+#include "clr/code/runtime_function.h"
 #include "clr/metadata/pe_image.h"
 
 #define READY_TO_RUN_MAGIC 0x00525452
@@ -276,6 +276,11 @@ static const struct runtime_function *list_functions(const struct ready_to_run *
 	return (const struct runtime_function *)image->functions->bytes.data;
 }
 
+static uint64_t end_of(const struct ready_to_run *image, const struct runtime_function *function)
+{
+	return runtime_function__end(function, image->pe.memory, image->pe.base);
+}
+
 bool ready_to_run__find(struct ready_to_run *image, uint64_t address, struct found_code *found)
 {
 	uint64_t base = image->pe.base, relative = address - base, low, high;
@@ -287,14 +292,14 @@ bool ready_to_run__find(struct ready_to_run *image, uint64_t address, struct fou
 		return false;
 	functions = list_functions(image, &count);
 	next = runtime_functions__after(functions, count, relative);
-	if (next && relative < functions[next - 1].end) {
+	low = next ? end_of(image, &functions[next - 1]) : section->address;
+	if (next && relative < low) {
 		found_code__set(found, MANAGED_READY_TO_RUN, base + functions[next - 1].begin,
-				base + functions[next - 1].end);
+				base + low);
 		describe(image, next - 1, found);
 		return true;
 	}
 	/* Between the functions lie the thunks through which they call other code. */
-	low = next ? functions[next - 1].end : section->address;
 	high = next < count ? functions[next].begin : (uint64_t)section->address + section->size;
 	found_code__set(found, MANAGED_STUB, base + low, base + high);
 	return true;
@@ -347,7 +352,7 @@ bool ready_to_run__find_il(struct ready_to_run *image, uint64_t address,
 	functions = list_functions(image, &count);
 	next = runtime_functions__after(functions, count, relative);
 	/* Offsets in a cold part count from the end of the hot one, and are not followed. */
-	if (!next || relative >= functions[next - 1].end ||
+	if (!next || relative >= end_of(image, &functions[next - 1]) ||
 	    hot_function(image, next - 1) != next - 1)
 		return false;
 	entry = find_method(image, next - 1, &component);

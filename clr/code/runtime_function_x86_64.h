@@ -8,6 +8,13 @@ struct runtime_function {
 	uint32_t begin, end, unwind_info;
 };
 
+static inline uint64_t runtime_function__end(const struct runtime_function *function,
+					     const struct memory *memory UNUSED,
+					     uint64_t base UNUSED)
+{
+	return function->end;
+}
+
 /* The operations of unwind codes that take stack, or more than one 16-bit slot. */
 enum {
 	UNWIND_PUSH = 0,
@@ -64,21 +71,4 @@ static inline uint32_t unwind_info__inherited_frame(const struct memory *memory,
 		inherited += is_before_code ? size : 0;
 	}
 	return inherited;
-}
-
-/* In a sorted list, the index of the first function that begins after @relative. */
-static inline size_t runtime_functions__after(const struct runtime_function *functions,
-					      size_t count, uint64_t relative)
-{
-	size_t low = 0, high = count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (functions[middle].begin <= relative)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
 }

@@ -125,7 +125,7 @@ static void find_counters(struct gc_heap *gc, struct peek *peek)
 
 	/* The count of background GCs, the heaps or their statistics, and the foreground counts. */
 	gc->blocking_gen2_count = counts.globals[0].address - sizeof(uint64_t);
-	gc->foreground_counts = counts.globals[2].address;
+	gc->foreground_counts = counts.word_array ?: counts.globals[2].address;
 	gc->index = condemned.globals[0].address - sizeof(uint64_t);
 	gc->is_suspended = accessor_global__resolve(in_progress.globals[0], peek);
 	for (int i = 0; i < 2; i++)

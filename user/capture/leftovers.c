@@ -37,11 +37,12 @@ bool leftovers__restore_switches(const struct process *process, struct runtime *
 static bool has_breakpoint(const struct runtime *runtime, const struct usdt_site *site,
 			   int memory_fd)
 {
-	uint8_t byte;
+	uint8_t bytes[sizeof(uint32_t)];
 
 	return site->probe &&
-	       file__read_at(memory_fd, runtime->bias + site->probe, &byte, 1) == 0 &&
-	       byte == code_breakpoint;
+	       file__read_at(memory_fd, runtime->bias + site->probe, bytes, code_breakpoint_size) ==
+		       0 &&
+	       !memcmp(bytes, code_breakpoint, code_breakpoint_size);
 }
 
 /* The kernel accepts a second probe at a site only with the same semaphore, so try each. */

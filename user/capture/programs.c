@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "user/capture/architecture.h"
 #include "user/capture/preflight.h"
 #include "user/capture/tracer.h"
 
@@ -147,8 +148,11 @@ static void choose_programs(struct capture *capture)
 	if (capture->child.pid)
 		choose(capture, (const char *const[]){ "on_rename", NULL }, true);
 	for_each_tracer(tracer, stream) {
-		if (tracer->problem && is_needed(capture, tracer))
-			capture->problems[stream] = tracer->problem(capture);
+		if (is_needed(capture, tracer))
+			capture->problems[stream] = architecture__problem(tracer->subject)
+							    ?: tracer->problem
+							       ? tracer->problem(capture)
+							       : NULL;
 		if (!is_needed(capture, tracer) || capture->problems[stream])
 			continue;
 		choose(capture, (const char *const[]){ tracer->uprobe, NULL }, false);
@@ -209,6 +213,7 @@ bool programs__load(struct capture *capture)
 		.pid_namespace = preflight__pid_namespace(),
 		.no_messages = capture->options->no_messages,
 		.jiffy_ns = jiffy_ns(),
+		.page_size = getpagesize(),
 	};
 	programs__control(capture)->child_pid = capture->child.pid;
 	choose_programs(capture);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "user/capture/anatomy.h"
+#include "user/capture/architecture.h"
 #include "user/capture/pause_estimate.h"
 #include "user/capture/programs.h"
 #include "user/capture/tracer.h"
@@ -66,6 +67,10 @@ static void pauses_turned(struct target *target, bool on)
 	forget_pauses(target);
 	if (on)
 		target->pauses = xcalloc(1, sizeof(*target->pauses));
+	if (on && !architecture_traces_faults)
+		target__lost(target, "page faults in pauses", UNKNOWN, 0,
+			     "this architecture has no tracepoint for them, so those that wait for "
+			     "no disk count as work");
 }
 
 /* An estimate needs the kernel to keep each thread's wait for a CPU. */
@@ -210,11 +215,19 @@ void pauses__send(const struct target *target, const struct event *gc)
 	}
 }
 
+static const char *const *choose_programs(void)
+{
+	static const char *const all[] = { "on_pause_fault",  "on_pause_page",	 "on_pause_switch",
+					   "on_pause_wakeup", "on_pause_signal", NULL };
+	const int for_faults = 2;
+
+	return architecture_traces_faults ? all : all + for_faults;
+}
+
 const struct tracer pause_tracer = {
 	.subject = SUBJECT_PAUSES,
 	.what = "pauses",
-	.programs = (const char *const[]){ "on_pause_switch", "on_pause_wakeup", "on_pause_signal",
-					   "on_pause_fault", "on_pause_page", NULL },
+	.choose_programs = choose_programs,
 	.attaches_itself = estimates_pauses,
 	.open = open_pauses,
 	.turned = pauses_turned,

@@ -13,6 +13,7 @@ struct row {
 	struct saved {
 		struct place place;
 		bool is_exotic; /* it is somewhere that a place cannot express */
+		bool is_undefined;
 	} registers[REGISTER_COUNT];
 };
 
@@ -84,6 +85,7 @@ static bool set_register(struct machine *machine, uint8_t opcode, uint64_t numbe
 	case DW_CFA_undefined:
 	case DW_CFA_same_value:
 		saved = not_saved;
+		saved.is_undefined = opcode == DW_CFA_undefined;
 		break;
 	case DW_CFA_register:
 	case DW_CFA_val_offset:
@@ -161,6 +163,8 @@ static bool run_instruction(struct machine *machine, struct cursor *code)
 	case DW_CFA_def_cfa_expression:
 		row->cfa_expression = take_block(code);
 		return true;
+	case DW_CFA_AARCH64_negate_ra_state: /* every return address is taken to be signed */
+		return HAS_LINK_REGISTER;
 	case DW_CFA_GNU_args_size:
 		cursor__uleb128(code);
 		return true;
@@ -215,20 +219,24 @@ static bool read_cfa(const struct row *row, uint64_t address, struct unwind_rule
 
 static struct unwind_rule rule_of(const struct row *row, uint64_t address)
 {
+	const struct saved *return_address = &row->registers[REGISTER_RETURN];
 	struct unwind_rule rule = {
 		.kind = RULE_CALL,
-		.return_address = row->registers[REGISTER_PC].place,
+		.return_address = return_address->place,
 		.frame_pointer = row->registers[REGISTER_FP].place,
 		.spare_pointer = row->registers[REGISTER_SPARE].place,
 	};
 
-	if (rule.return_address.base == BASE_NONE)
-		return (struct unwind_rule){ row->registers[REGISTER_PC].is_exotic ? RULE_UNKNOWN
-										   : RULE_ROOT };
+	if (return_address->is_exotic)
+		return (struct unwind_rule){ RULE_UNKNOWN };
+	if (HAS_LINK_REGISTER ? return_address->is_undefined
+			      : rule.return_address.base == BASE_NONE)
+		return (struct unwind_rule){ RULE_ROOT };
 	if (!read_cfa(row, address, &rule))
 		return (struct unwind_rule){ RULE_UNKNOWN };
 	/* The runtime handles a fault below the red zone, under a frame that it makes up. */
-	if (rule.return_address.base == BASE_CFA && rule.return_address.offset < -WORD_SIZE)
+	if (!HAS_LINK_REGISTER && rule.return_address.base == BASE_CFA &&
+	    rule.return_address.offset < -WORD_SIZE)
 		rule.kind = RULE_FAULT;
 	return rule;
 }

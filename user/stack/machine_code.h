@@ -7,10 +7,11 @@
 /* How many bytes of code each function here can make use of. */
 #define PROLOGUE_BYTES 64
 #define EPILOGUE_BYTES 32
-#define CALL_BYTES 7
 
 /* The rules at a function's first instruction, and in the body of one with a frame pointer. */
 extern const struct unwind_rule rule_at_entry, rule_by_frame_pointer;
+/* For a return address that is found on the stack, once the CFA is set to the word above it. */
+extern const struct unwind_rule rule_by_scan;
 
 /*
  * The rule @offset bytes into the managed method that starts with @code, and with a frame of
@@ -19,8 +20,9 @@ extern const struct unwind_rule rule_at_entry, rule_by_frame_pointer;
 struct unwind_rule prologue__rule(struct cursor code, uint64_t offset, uint32_t inherited);
 
 /*
- * True if @code is the rest of an epilogue that has begun to take the frame down. The method has
- * @before bytes in front of @code and @after from there on; @after is 0 if that is not known.
+ * True if @code is in an epilogue that has begun to take the frame down. It has read up to
+ * EPILOGUE_BYTES_BEHIND. The method has @before bytes in front of that place and @after from there
+ * on; @after is 0 if that is not known.
  */
 bool epilogue__rule(struct cursor code, uint64_t before, uint64_t after, struct unwind_rule *rule);
 

@@ -17,6 +17,14 @@ const struct unwind_rule rule_at_entry = {
 	.spare_pointer = { BASE_NONE },
 };
 
+const struct unwind_rule rule_by_scan = {
+	.kind = RULE_CALL,
+	.cfa = { REGISTER_SP },
+	.return_address = { BASE_CFA, -WORD_SIZE },
+	.frame_pointer = { BASE_NONE },
+	.spare_pointer = { BASE_NONE },
+};
+
 const struct unwind_rule rule_by_frame_pointer = {
 	.kind = RULE_CALL,
 	.cfa = { REGISTER_FP, 2 * WORD_SIZE },

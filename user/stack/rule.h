@@ -1,7 +1,7 @@
 /* How to get from a frame to its caller. Unwind tables and machine code both come down to this. */
 #pragma once
 
-#include "user/stack/registers_x86_64.h"
+#include "user/stack/registers.h"
 
 enum rule_kind {
 	RULE_UNKNOWN,
@@ -26,8 +26,11 @@ struct unwind_rule {
 	enum rule_kind kind;
 	bool is_inferred; /* from the code, so it may be wrong */
 	struct place cfa;
+	/* An arm64 frame record can be anywhere in its frame, so the true CFA may be higher. */
+	bool cfa_is_least;
 	/* Code that realigns its stack stores the CFA: it is what @cfa holds, plus @cfa_addend. */
 	bool cfa_is_stored;
 	int32_t cfa_addend;
+	/* A return address that is not saved is still in the link register. */
 	struct place return_address, frame_pointer, spare_pointer;
 };

@@ -172,12 +172,24 @@ static struct unwind_rule funclet_rule(const struct sites *sites, const struct m
 	return rule.cfa.base == REGISTER_FP ? rule : rule_by_frame_pointer;
 }
 
+static bool is_in_epilogue(const struct sites *sites, const struct managed_code *code,
+			   uint64_t offset, struct unwind_rule *rule)
+{
+	uint8_t bytes[EPILOGUE_BYTES_BEHIND + EPILOGUE_BYTES];
+	size_t behind = offset > EPILOGUE_BYTES_BEHIND ? EPILOGUE_BYTES_BEHIND : offset;
+	struct cursor around =
+		read_code(sites, code->start + offset - behind, bytes, behind + EPILOGUE_BYTES);
+
+	cursor__take(&around, behind);
+	return epilogue__rule(around, offset, code->size > offset ? code->size - offset : 0, rule);
+}
+
 /* May invalidate @code. */
 static struct unwind_rule managed_rule(const struct sites *sites, const struct site_key *key,
 				       const struct managed_code *code)
 {
 	uint64_t offset = key->pc - code->start;
-	uint8_t bytes[MAX(PROLOGUE_BYTES, EPILOGUE_BYTES)];
+	uint8_t bytes[PROLOGUE_BYTES];
 	struct unwind_rule rule;
 	struct cursor prologue;
 
@@ -185,9 +197,7 @@ static struct unwind_rule managed_rule(const struct sites *sites, const struct s
 		return (struct unwind_rule){ RULE_UNKNOWN };
 	if (code->funclet)
 		return funclet_rule(sites, code);
-	if (key->role == SITE_INTERRUPTED &&
-	    epilogue__rule(read_code(sites, key->pc, bytes, EPILOGUE_BYTES), offset,
-			   code->size > offset ? code->size - offset : 0, &rule))
+	if (key->role == SITE_INTERRUPTED && is_in_epilogue(sites, code, offset, &rule))
 		return rule;
 	prologue = read_code(sites, code->start, bytes, PROLOGUE_BYTES);
 	if (!prologue.size && code->has_prologue)

@@ -75,7 +75,7 @@ static bool read_augmentation(struct cursor *cie, const char *letters,
 			function->data_encoding = cursor__u8(&data);
 		else if (*letters == 'S')
 			function->is_signal = true;
-		else
+		else if (*letters != 'B') /* which key signs return addresses on arm64 */
 			return false;
 	}
 	return !data.failed;
@@ -94,7 +94,7 @@ static bool read_cie(struct cursor cie, struct function_record *function)
 	cursor__take(&cie, field.at);
 	function->program.code_factor = cursor__uleb128(&cie);
 	function->program.data_factor = cursor__sleb128(&cie);
-	if (cursor__u8(&cie) != REGISTER_PC ||
+	if (cursor__u8(&cie) != REGISTER_RETURN ||
 	    (*letters && (*letters != 'z' || !read_augmentation(&cie, letters + 1, function))))
 		return false;
 	function->program.common = cie;

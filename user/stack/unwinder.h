@@ -5,9 +5,8 @@
 
 #include "base/memory.h"
 #include "user/model/stack.h"
-#include "user/stack/registers_x86_64.h"
+#include "user/stack/registers.h"
 
-/* By DWARF number: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip. */
 #define SNAPSHOT_REGISTERS REGISTER_COUNT
 
 /* What the runtime is known to be doing on a thread. Its stripped code does not tell. */

@@ -10,6 +10,7 @@
 /* The state of the thread as it was in one frame. */
 struct position {
 	uint64_t registers[REGISTER_COUNT];
+	bool sp_is_least; /* the true one may be higher */
 	enum site_role role;
 	const struct site *site;
 };
@@ -43,20 +44,43 @@ static void restore(const struct walker *walker, struct place place, const struc
 		read_word(walker, address_of(place, at, cfa), value);
 }
 
+/* Where the stack pointer is not known, the frame pointer is: it points at its own saved value. */
+static bool find_cfa(const struct unwind_rule *rule, const struct position *at, uint64_t *cfa)
+{
+	*cfa = address_of(rule->cfa, at, 0);
+	if (!at->sp_is_least || rule->cfa.base != REGISTER_SP || rule->cfa_is_least)
+		return true;
+	*cfa = at->registers[REGISTER_FP] - rule->frame_pointer.offset;
+	return rule->frame_pointer.base == BASE_CFA;
+}
+
+static bool find_return_address(const struct walker *walker, const struct unwind_rule *rule,
+				const struct position *at, uint64_t cfa, uint64_t *address)
+{
+	if (rule->return_address.base != BASE_NONE)
+		return read_word(walker, address_of(rule->return_address, at, cfa), address);
+	/* A frame that has made a call has lost what the link register held. */
+	*address = at->registers[REGISTER_RETURN];
+	return at->role == SITE_INTERRUPTED;
+}
+
 static bool leave_call(const struct walker *walker, const struct unwind_rule *rule,
 		       const struct position *at, struct position *caller)
 {
-	uint64_t cfa = address_of(rule->cfa, at, 0);
+	uint64_t cfa, return_address;
 
-	if (rule->cfa_is_stored && !read_word(walker, cfa, &cfa))
+	if (!find_cfa(rule, at, &cfa) || (rule->cfa_is_stored && !read_word(walker, cfa, &cfa)))
 		return false;
 	cfa += rule->cfa_addend;
+	if (!find_return_address(walker, rule, at, cfa, &return_address))
+		return false;
+	caller->registers[REGISTER_PC] = return_address__plain(return_address);
 	caller->registers[REGISTER_SP] = cfa;
+	caller->sp_is_least = rule->cfa_is_least;
 	caller->role = rule->kind == RULE_FAULT ? SITE_INTERRUPTED : SITE_RETURN;
 	restore(walker, rule->frame_pointer, at, cfa, &caller->registers[REGISTER_FP]);
 	restore(walker, rule->spare_pointer, at, cfa, &caller->registers[REGISTER_SPARE]);
-	return read_word(walker, address_of(rule->return_address, at, cfa),
-			 &caller->registers[REGISTER_PC]);
+	return true;
 }
 
 static bool leave_signal(const struct walker *walker, const struct position *at,
@@ -73,12 +97,14 @@ static bool leave_signal(const struct walker *walker, const struct position *at,
 /* Moves to the caller, if @rule leads up the stack and into code. */
 static bool follow(const struct walker *walker, const struct unwind_rule *rule, struct position *at)
 {
+	/* A function that returns by the link register may have no frame. */
+	bool takes_stack = rule->kind == RULE_SIGNAL || rule->return_address.base != BASE_NONE;
 	struct position caller = *at;
 
 	if (rule->kind == RULE_UNKNOWN ||
 	    !(rule->kind == RULE_SIGNAL ? leave_signal(walker, at, &caller)
 					: leave_call(walker, rule, at, &caller)) ||
-	    caller.registers[REGISTER_SP] <= at->registers[REGISTER_SP])
+	    caller.registers[REGISTER_SP] < at->registers[REGISTER_SP] + takes_stack)
 		return false;
 	caller.site = sites__find(walker->sites, caller.registers[REGISTER_PC], caller.role);
 	if (!caller.site->is_code ||
@@ -92,14 +118,15 @@ static bool follow(const struct walker *walker, const struct unwind_rule *rule, 
 /* Takes the first word within @size bytes that could be a return address for one. */
 static bool scan(const struct walker *walker, int32_t size, struct position *at)
 {
-	struct unwind_rule rule = rule_at_entry;
+	struct unwind_rule rule = rule_by_scan;
 	uint64_t word;
 
 	for (int32_t offset = 0; offset < size; offset += WORD_SIZE) {
 		if (!read_word(walker, at->registers[REGISTER_SP] + offset, &word))
 			break;
 		rule.cfa.offset = offset + WORD_SIZE;
-		if (sites__follows_call(walker->sites, word) && follow(walker, &rule, at))
+		if (sites__follows_call(walker->sites, return_address__plain(word)) &&
+		    follow(walker, &rule, at))
 			return true;
 	}
 	return false;
@@ -119,6 +146,17 @@ static bool is_past_the_copy(const struct walker *walker, const struct position 
 	       address_of(rule->cfa, at, 0) - walker->stack_start > walker->stack.size;
 }
 
+static bool leave_frameless(const struct walker *walker, struct position *at)
+{
+	struct unwind_rule by_link = rule_at_entry;
+
+	if (!HAS_LINK_REGISTER)
+		return scan(walker,
+			    at->site->frame->kind == FRAME_STUB ? STUB_FRAME_LIMIT : WORD_SIZE, at);
+	by_link.is_inferred = true;
+	return follow(walker, &by_link, at);
+}
+
 static bool step(const struct walker *walker, struct position *at)
 {
 	if (at->site->rule.kind == RULE_CUT)
@@ -128,8 +166,7 @@ static bool step(const struct walker *walker, struct position *at)
 	if (is_past_the_copy(walker, at))
 		return false;
 	/* Most stubs and hand-written helpers have no frame at all. */
-	if (at->role == SITE_INTERRUPTED &&
-	    scan(walker, at->site->frame->kind == FRAME_STUB ? STUB_FRAME_LIMIT : WORD_SIZE, at))
+	if (at->role == SITE_INTERRUPTED && leave_frameless(walker, at))
 		return true;
 	if (follow(walker, &rule_by_frame_pointer, at))
 		return true;
