@@ -6,7 +6,7 @@ import json
 import pytest
 
 from devkit import kernel
-from harness.guest import Guest, GuestTracer, GuestWorkload, shell_settings
+from harness.guest import GuestTracer, GuestWorkload, X86Guest, shell_settings
 from harness.tracer import select_events
 from oracles import assert_collections
 
@@ -20,7 +20,7 @@ SETTINGS = {"DOTNET_EnableWriteXorExecute": 0, "DOTNET_TieredCompilation": 0,
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
     folder = tmp_path_factory.mktemp("guest")
-    with contextlib.closing(Guest(kernel.debian(), folder, "guest", 10)) as booted:
+    with contextlib.closing(X86Guest(kernel.debian(), folder, "guest", 10)) as booted:
         booted.answer()
         assert booted.run("uname -r").startswith("6.1.")
         yield booted
@@ -28,7 +28,7 @@ def guest(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def app(guest):
-    return GuestWorkload(guest, SETTINGS)
+    return GuestWorkload(guest, guest.app, SETTINGS)
 
 
 @pytest.fixture

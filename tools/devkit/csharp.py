@@ -13,9 +13,10 @@ import re
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import List, Sequence, Union
+from types import ModuleType
+from typing import List, Optional, Sequence, Union
 
-from . import REPOSITORY, SetupError, cache, dotnet, musl
+from . import REPOSITORY, SetupError, cache, dotnet
 
 WORKLOADS = REPOSITORY / "tests/workloads"
 SHARED_SOURCE = WORKLOADS / "Workload.cs"
@@ -51,11 +52,15 @@ class Assembly:
         return self._copy(folder, name)
 
     def install_self_contained(self, folder: Path, name: str, version: dotnet.Version,
-                               on_musl: bool = False) -> Path:
-        """As `dotnet publish --self-contained` does: the runtime's files, and an apphost, NAME."""
-        framework = musl.framework(dotnet.major(version)) if on_musl else dotnet.framework(version)
+                               platform: Optional[ModuleType] = None) -> Path:
+        """
+        As `dotnet publish --self-contained` does: the runtime's files, and an apphost, NAME.
+        `platform` is the module `musl` or `arm64`.
+        """
+        framework = (platform.framework(dotnet.major(version)) if platform
+                     else dotnet.framework(version))
         shutil.copytree(framework, folder, dirs_exist_ok=True)
-        if not on_musl:
+        if not platform:
             shutil.copy(next(dotnet.runtime(version).glob("host/fxr/*/libhostfxr.so")), folder)
         self._copy(folder, name)
         included = [{"name": "Microsoft.NETCore.App", "version": framework.name}]
@@ -64,7 +69,7 @@ class Assembly:
 
         assembly = f"{name}.dll".encode().ljust(len(APPHOST_PLACEHOLDER), b"\0")
         host = folder / name
-        apphost = musl.apphost() if on_musl else _host("apphost")
+        apphost = platform.apphost() if platform else _host("apphost")
         host.write_bytes(apphost.read_bytes().replace(APPHOST_PLACEHOLDER, assembly))
         host.chmod(0o755)
         return host

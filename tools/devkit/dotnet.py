@@ -186,6 +186,19 @@ def framework(version: Version, aspnetcore: bool = False) -> Path:
     return runtime(version, aspnetcore) / (_aspnetcore if aspnetcore else _core)(version).folder
 
 
+def copy_runtime_pack(platform: str, version: str, folder: Path) -> None:
+    """All that a self-contained app for `platform` ("linux-arm64") has beside itself."""
+    files = nuget_package(f"microsoft.netcore.app.runtime.{platform}", version) / "runtimes"
+    for part in (*files.glob(f"{platform}/lib/net*"), files / platform / "native"):
+        shutil.copytree(part, folder, dirs_exist_ok=True)
+
+
+def apphost(platform: str) -> Path:
+    """The newest can start any runtime."""
+    files = nuget_package(f"microsoft.netcore.app.host.{platform}", RUNTIMES[10]) / "runtimes"
+    return files / platform / "native/apphost"
+
+
 def sdk() -> Path:
     """A .NET root with the SDK, which is in sdk/VERSION."""
     return _root(f"sdk-{SDK}", _core(SDK_RUNTIME), Component("dotnet-sdk", SDK, f"sdk/{SDK}", []))

@@ -7,8 +7,7 @@ from pathlib import Path
 from . import cache, dotnet
 
 RUNTIMES = {8: "8.0.34", 10: "10.0.12"}
-HOST = ("microsoft.netcore.app.host.linux-musl-x64", "10.0.12")
-RUNTIME_PACK = "microsoft.netcore.app.runtime.linux-musl-x64"
+PLATFORM = "linux-musl-x64"
 LIBRARY_FOLDER = "netcoredeps"  # for LD_LIBRARY_PATH
 # glibc's libstdc++ and libgcc link against these too. Only the first is ever called.
 PLACEHOLDERS = """
@@ -31,13 +30,11 @@ def _add_cxx_libraries(folder: Path) -> None:
 def framework(version: int) -> Path:
     """All that a self-contained app has beside itself."""
     def fill(folder: Path) -> None:
-        files = dotnet.nuget_package(RUNTIME_PACK, RUNTIMES[version]) / "runtimes/linux-musl-x64"
-        for part in (*files.glob("lib/net*"), files / "native"):
-            shutil.copytree(part, folder / RUNTIMES[version], dirs_exist_ok=True)
+        dotnet.copy_runtime_pack(PLATFORM, RUNTIMES[version], folder / RUNTIMES[version])
         _add_cxx_libraries(folder / RUNTIMES[version] / LIBRARY_FOLDER)
 
     return cache.entry(f"musl-{RUNTIMES[version]}", fill) / RUNTIMES[version]
 
 
 def apphost() -> Path:
-    return dotnet.nuget_package(*HOST) / "runtimes/linux-musl-x64/native/apphost"
+    return dotnet.apphost(PLATFORM)

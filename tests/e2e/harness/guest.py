@@ -1,5 +1,6 @@
 """Another kernel under QEMU, with clrbpf and a workload in memory, and no network or disk."""
 
+import itertools
 import json
 import re
 import shlex
@@ -8,15 +9,15 @@ import subprocess
 from pathlib import Path
 from typing import Any, Dict, List, Mapping, Sequence
 
-from devkit import dotnet
+from devkit import arm64, csharp, dotnet
 
 from .process import TIMEOUT, Process
 from .tracer import CLRBPF, Event, select_events
-from .workload import install
+from .workload import install, unique_name
 
 STATUS = "status of the guest: "
 PATIENCE = 3 * TIMEOUT  # every instruction is emulated
-KERNEL_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests init_on_alloc=0"
+KERNEL_OPTIONS = "quiet panic=-1 mitigations=off cryptomgr.notests init_on_alloc=0"
 
 
 def _add_with_libraries(root: Path, programs: Sequence[Path]) -> None:
@@ -33,25 +34,21 @@ def shell_settings(env: Mapping[str, Any]) -> str:
 
 
 class Guest(Process):
-    """`app` is the command that starts the workload there."""
+    """Boots with what is in `folder`/root. `machine` has a serial port for the device `shell`."""
 
-    def __init__(self, kernel: Path, folder: Path, source: str, version: dotnet.Version):
+    def __init__(self, folder: Path, busybox: Path, machine: Sequence[Any], kernel: Path,
+                 ports: str):
         root, archive = folder / "root", folder / "initramfs"
         self.console = folder / "console"
-        app = install(root / "app", source, version, source, private_runtime=True)
-        self.app = ["/" / path.relative_to(root) for path in app]
-        (root / "bin").mkdir()
         (root / "bin/sh").symlink_to("busybox")
-        shutil.copy(shutil.which("busybox") or "busybox", root / "bin")
+        shutil.copy(busybox, root / "bin")
         shutil.copy(Path(__file__).with_name("guest-init"), root / "init")
-        subprocess.run(["strip", "-o", root / "bin/clrbpf", CLRBPF], check=True)
-        _add_with_libraries(root, [app[0], *root.glob("bin/*"), *root.rglob("libcoreclr.so")])
         subprocess.run(["sh", "-c", 'find . | busybox cpio -o -H newc > "$0"', archive], cwd=root,
                        check=True, capture_output=True)
-        super().__init__(["qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", 1024,
-                          "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
-                          "-serial", f"file:{self.console}", "-serial", "stdio",
-                          "-kernel", kernel, "-initrd", archive, "-append", KERNEL_OPTIONS])
+        super().__init__([*machine, "-accel", "tcg", "-nodefaults", "-nic", "none", "-no-reboot",
+                          "-display", "none", "-serial", f"file:{self.console}",
+                          "-chardev", "stdio,id=shell", "-kernel", kernel, "-initrd", archive,
+                          "-append", f"{ports} {KERNEL_OPTIONS}"])
         self._lines_read = 0
 
     def describe(self) -> str:
@@ -79,22 +76,63 @@ class Guest(Process):
                  f"! tail -n 40 {path}")
 
 
+class X86Guest(Guest):
+    """`app` is the command that starts the workload there."""
+
+    def __init__(self, kernel: Path, folder: Path, source: str, version: dotnet.Version):
+        root = folder / "root"
+        app = install(root / "app", source, version, source, private_runtime=True)
+        self.app = ["/" / path.relative_to(root) for path in app]
+        busybox = Path(shutil.which("busybox") or "busybox")
+        (root / "bin").mkdir()
+        subprocess.run(["strip", "-o", root / "bin/clrbpf", CLRBPF], check=True)
+        _add_with_libraries(root, [app[0], busybox, *root.glob("bin/*"),
+                                   *root.rglob("libcoreclr.so")])
+        super().__init__(folder, busybox, ["qemu-system-x86_64", "-cpu", "max", "-m", 1024,
+                                           "-device", "isa-serial,chardev=shell,index=1"],
+                         kernel, "console=ttyS0 port=ttyS1")
+
+
+class Arm64Guest(Guest):
+    """Each workload is /netVERSION/SOURCE there. Its processor authenticates pointers."""
+
+    def __init__(self, kernel: Path, folder: Path, sources: Sequence[str], versions: Sequence[int]):
+        self.root = root = folder / "root"
+        system = arm64.guest_files()
+        for version, source in itertools.product(versions, sources):
+            csharp.build(source).install_self_contained(root / f"net{version}", source, version,
+                                                        arm64)
+        for libraries in "lib", "usr/lib":
+            shutil.copytree(system / libraries, root / libraries, symlinks=True,
+                            ignore=shutil.ignore_patterns("gconv"), dirs_exist_ok=True)
+        (root / "bin").mkdir()
+        shutil.copy(CLRBPF, root / "bin")
+        # The architected way to sign pointers, and SVE, are very slow to emulate.
+        machine = ["qemu-system-aarch64", "-machine", "virt", "-m", 3072,
+                   "-cpu", "max,pauth-impdef=on,sve=off", "-device", "pci-serial,chardev=shell"]
+        super().__init__(folder, system / "bin/busybox", machine, kernel,
+                         "console=ttyAMA0 port=ttyS0")
+
+
 class GuestWorkload:
-    def __init__(self, guest: Guest, env: Mapping[str, Any]):
+    def __init__(self, guest: Guest, command: Sequence[Any], env: Mapping[str, Any]):
         self._guest, self._answers = guest, 0
-        command = " ".join(map(str, [shell_settings(env), *guest.app]))
-        self.pid = int(guest.run(f"mkfifo /tmp/in; {command} <>/tmp/in >/tmp/out 2>&1 & echo $!"))
+        name = unique_name()
+        self._input, self._output = f"/tmp/{name}.in", f"/tmp/{name}.out"
+        line = " ".join(map(str, [shell_settings(env), *command]))
+        self.pid = int(guest.run(f"mkfifo {self._input}; : >{self._output}; "
+                                 f"{line} <>{self._input} >{self._output} 2>&1 & echo $!"))
         self._receive()
 
     def _receive(self) -> Dict[str, Any]:
         self._answers += 1
-        self._guest.wait_for_line("/tmp/out", '{"result":', self.pid, self._answers)
-        answer: Dict[str, Any] = json.loads(self._guest.run("tail -n 1 /tmp/out"))
+        self._guest.wait_for_line(self._output, '{"result":', self.pid, self._answers)
+        answer: Dict[str, Any] = json.loads(self._guest.run(f"tail -n 1 {self._output}"))
         assert not answer["error"], answer["error"]
         return answer
 
     def ask(self, *words: Any) -> Dict[str, Any]:
-        self._guest.run(f"echo {' '.join(map(str, words))} >/tmp/in")
+        self._guest.run(f"echo {' '.join(map(str, words))} >{self._input}")
         return self._receive()
 
     def counters(self) -> Dict[str, Any]:

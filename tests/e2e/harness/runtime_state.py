@@ -43,11 +43,10 @@ class Runtime:
         self.pid = pid
         self._event_log = event_log
         maps = [line.split() for line in self._maps()]
-        executable = os.readlink(f"/proc/{pid}/exe")
         named = ([m for m in maps if m[5:] and m[5].endswith("/libcoreclr.so")]
-                 or [m for m in maps if m[5:] == [executable]])
+                 or [m for m in maps if m[5:] == [os.readlink(f"/proc/{pid}/exe")]])
         span, _, offset = next(m for m in named if "x" in m[1])[:3]
-        path = Path(f"/proc/{pid}/map_files/{span}")
+        path = self._mapped_file(span)
         self._file = path.read_bytes()
         with path.open("rb") as stream:
             elf = ELFFile(stream)
@@ -60,6 +59,9 @@ class Runtime:
 
     def _maps(self) -> List[str]:
         return Path(f"/proc/{self.pid}/maps").read_text().splitlines()
+
+    def _mapped_file(self, span: str) -> Path:
+        return Path(f"/proc/{self.pid}/map_files/{span}")
 
     def export(self, name: str) -> int:
         """Its address in the process."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Dict, List, Mapping, Optional, Sequence, Union
 
 from devkit import cache, csharp, dotnet
-from devkit.musl import LIBRARY_FOLDER
+from devkit import musl as musl_platform
 from devkit.native_aot import publish
 
 from .process import TIMEOUT, Process, descendants, status
@@ -57,8 +57,8 @@ def install(folder: Path, source: Union[str, Path], version: dotnet.Version, nam
     assembly = (csharp.ready_to_run(source, version, ready_to_run == "composite") if ready_to_run
                 else csharp.build(source))
     if musl:
-        return [Path("env"), Path(f"LD_LIBRARY_PATH={folder / LIBRARY_FOLDER}"),
-                assembly.install_self_contained(folder, name, version, on_musl=True)]
+        return [Path("env"), Path(f"LD_LIBRARY_PATH={folder / musl_platform.LIBRARY_FOLDER}"),
+                assembly.install_self_contained(folder, name, version, musl_platform)]
     if self_contained:
         return [assembly.install_self_contained(folder, name, version)]
     root = dotnet.runtime(version, assembly.aspnetcore)
