@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import functools
 import os
 import shutil
 import signal
@@ -19,7 +18,7 @@ from harness.databases import Postgres, Redis
 from harness.incident import Incident
 from harness.load import Load
 from harness.orders import Orders
-from harness.runtime_state import Runtime
+from harness.runtime_state import Runtime, event_log_addresses
 from harness.serving import Pyroscope, Serve
 from harness.workload import install
 
@@ -136,28 +135,8 @@ def workload(own, scratch):
     return start
 
 
-@pytest.fixture(scope="session")
-def event_log_addresses(tmp_path_factory):
-    """Finds where a runtime caches EnableEventLog, by setting it to a value that stands out."""
-    @functools.cache
-    def find(version):
-        folder, marker = tmp_path_factory.mktemp("marked"), 0x5EED1E55
-        app = Workload(install(folder, "basic", version, "marked"), "marked", folder,
-                       {"DOTNET_EnableEventLog": f"{marker:x}"})
-        try:
-            app.wait_until_ready()
-            app.ask("collect")
-            words = Runtime(app.pid).writable_words(4)
-        finally:
-            app.close()
-        found = [address for address, word in words.items() if word == marker]
-        assert found
-        return found
-    return find
-
-
 @pytest.fixture
-def watched(workload, event_log_addresses):
+def watched(workload):
     """Starts a workload; gives it, its runtime, and the state that this must return to."""
     def start(version=8, source="basic", **options):
         app = workload(source, version, **options)

@@ -1,16 +1,20 @@
 """What tracing can change in a live runtime, read without any of clrbpf's code."""
 
+import contextlib
 import functools
 import io
 import os
 import struct
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Dict, List, NamedTuple, Sequence, Set, Tuple
 
 from elftools.elf.elffile import ELFFile
 
-from .workload import HIDDEN_SECTION
+from devkit import dotnet
+
+from .workload import HIDDEN_SECTION, Workload, install
 
 PROVIDER_NAME = "Microsoft-Windows-DotNETRuntime\0".encode("utf-16le")
 PF_X, PF_W = 1, 2
@@ -175,3 +179,19 @@ class Runtime:
     def state(self) -> State:
         return State(self.patched(), self.semaphores(), self.provider(), self.event_log(),
                      [line.split()[-1] for line in self._maps() if "[uprobes" in line])
+
+
+@functools.cache
+def event_log_addresses(version: dotnet.Version) -> List[int]:
+    """Finds where a runtime caches EnableEventLog, by setting it to a value that stands out."""
+    marker = 0x5EED1E55
+    with tempfile.TemporaryDirectory(prefix="clrbpf-") as folder:
+        app = Workload(install(Path(folder), "basic", version, "marked"), "marked", Path(folder),
+                       {"DOTNET_EnableEventLog": f"{marker:x}"})
+        with contextlib.closing(app):
+            app.wait_until_ready()
+            app.ask("collect")
+            words = Runtime(app.pid).writable_words(4)
+    found = [address for address, word in words.items() if word == marker]
+    assert found
+    return found
