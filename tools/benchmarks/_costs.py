@@ -25,6 +25,12 @@ def children_cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def reaped_cpu_seconds(pid: int) -> float:
+    """The same, of another process's children."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
 @contextlib.contextmanager
 def bpf_statistics() -> Iterator[None]:
     """The kernel keeps them for as long as a descriptor is open."""

@@ -8,11 +8,10 @@ import socket
 import threading
 from typing import Callable, Dict, List
 
-from harness import Process, dotnet
-from harness.databases import reserve_port
+from harness import Process
 from harness.tracer import Event
 
-from . import _triage
+from . import _garnet, _triage
 from .framework import Bench
 
 KEYS = 100_000
@@ -45,11 +44,7 @@ def set_and_get(port: int, stop: threading.Event) -> None:
 
 
 def garnet(bench: Bench) -> List[Event]:
-    home, port = bench.scratch(), bench.enter_context(reserve_port()).getsockname()[1]
-    server = bench.own(Process([*dotnet.tool("garnet-server"), "--bind", "127.0.0.1", "--port",
-                                port, "--memory", "512m", "--index", "32m"],
-                               {**dotnet.ENVIRONMENT, "HOME": home, "TMPDIR": home}))
-    server.expect(lambda: "Ready" in server.stdout, "Garnet")
+    server, port = _garnet.start(bench)
     stop = threading.Event()
     client = threading.Thread(target=set_and_get, args=(port, stop))
     client.start()
