@@ -150,3 +150,14 @@ def test_a_profile_finds_short_requests_on_old_connections(workload, trace, load
     stacks = [line.rsplit(" ", 1) for line in tracer.stop().lines]
     parked = sum(int(weight) for stack, weight in stacks if "Handlers.Brief (await 1)" in stack)
     assert parked > sum(int(weight) for _, weight in stacks) / 2
+
+
+@pytest.mark.parametrize("version", [8, 10], ids="net{}".format)
+def test_a_profile_follows_a_request_into_its_mvc_action(orders, clrbpf, version):
+    shop = orders(version)
+    shop.begin("slowdep")
+    shop.load(connections=8).wait_for(8)
+    tracer = clrbpf("profile", "--requests", "-d", 2, "--format", "folded", "-p", shop.service.pid)
+    stacks = [line.rsplit(" ", 1) for line in tracer.lines]
+    pricing = sum(int(weight) for stack, weight in stacks if "GetPriceAsync" in stack)
+    assert pricing > 0.8 * sum(int(weight) for _, weight in stacks)

@@ -92,6 +92,16 @@ static struct async_site *site_of_machine(struct async_reader *reader, struct cl
 	return site;
 }
 
+/* MVC's awaiter starts with a box that holds the action's own. */
+static uint64_t unbox_awaiter(struct async_reader *reader, struct clr_object awaited)
+{
+	uint64_t inner = clr_type__is_value(awaited.type)
+				 ? object_reader__word(&reader->objects, awaited.fields)
+				 : 0;
+
+	return async_reader__try(reader, inner).type ? inner : clr_object__address(awaited);
+}
+
 /* Only the awaiter in use is not zero, and the usual ones start with what they await. */
 static uint64_t awaited_by(struct async_reader *reader, struct clr_object machine)
 {
@@ -100,9 +110,10 @@ static uint64_t awaited_by(struct async_reader *reader, struct clr_object machin
 			*offset % sizeof(word)
 				? 0
 				: object_reader__word(&reader->objects, machine.fields + *offset);
+		struct clr_object awaited = async_reader__try(reader, word);
 
-		if (async_reader__try(reader, word).type)
-			return word;
+		if (awaited.type)
+			return unbox_awaiter(reader, awaited);
 	}
 	return 0;
 }
