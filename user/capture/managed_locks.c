@@ -15,6 +15,8 @@ static const char *read_total(struct target *target)
 
 	if (err && err != -EAGAIN)
 		return clr_runtime__explain(target->clr, CLR_HEAP, err);
+	if (target->is_still && target->locks.reported != UNKNOWN)
+		return NULL;
 	if (!err) {
 		query = clr_query__over(&target->clr->types);
 		total = locks__contention_count(&query);

@@ -311,7 +311,10 @@ static void review_target(struct target *target)
 		target__check_switches(target);
 	if (!target->seemed_gone)
 		target__refresh(target);
+	target->is_still = target->was_idle && !has_run;
 	counters__send(target);
+	target->is_still = false;
+	target->was_idle = !has_run;
 }
 
 static void review_unselected(struct capture *capture, bool forget_all)
@@ -367,14 +370,13 @@ void roster__review(struct capture *capture)
 
 bool roster__retry_arming(struct capture *capture)
 {
-	bool any = false;
-
-	for (struct target *target = capture->targets; target; target = target->hh.next) {
+	if (!capture->awaits_switches)
+		return false;
+	capture->awaits_switches = false;
+	for (struct target *target = capture->targets; target; target = target->hh.next)
 		if (target->awaits_switches)
 			target__arm(target);
-		any |= target->awaits_switches;
-	}
-	return any;
+	return capture->awaits_switches;
 }
 
 void roster__disarm(struct capture *capture)

@@ -63,6 +63,8 @@ struct target {
 	uint32_t looked_subjects;	    /* those of which it has had a look since then */
 	bool has_used_burst;
 	bool seemed_gone;
+	bool was_idle; /* in the second before the last review */
+	bool is_still; /* during a review: it has not run since before the last one read it */
 	struct ports_schedule ports;
 
 	/* Made when first needed. */
@@ -122,7 +124,7 @@ struct capture {
 	struct ring_buffer *events, *lifecycle;
 	int64_t drain_until, lifecycle_until;
 	int timer_fd;
-	bool is_retrying;
+	bool is_retrying, awaits_switches; /* in some target */
 	int64_t reviewed_at;
 	struct budget budget;
 	int64_t budget_at, budget_cpu_ns;

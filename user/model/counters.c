@@ -5,9 +5,11 @@
 /* By position in the struct, since top adds up thousands of counters a second. */
 static const struct field *fields[SLOT_COUNT];
 static uint8_t aggregations[SLOT_COUNT];
+static struct counters_event unknown;
 
 __attribute__((constructor)) static void index_fields(void)
 {
+	unknown = event__make(EVENT_COUNTERS, 0, NULL).counters;
 	counters_for_each(field) {
 		size_t slot = (field->offset - offsetof(struct event, counters)) / sizeof(int64_t);
 
@@ -23,7 +25,7 @@ const struct field *counters__field(size_t offset)
 
 struct counters_event counters__unknown(void)
 {
-	return event__make(EVENT_COUNTERS, 0, NULL).counters;
+	return unknown;
 }
 
 static void add(struct counters_event *total, const struct counters_event *next,

@@ -20,15 +20,16 @@
 #define WALK_AFTER_CPU_NS (5 * NS_PER_MS)
 /* Limits seldom change, and a process that has not run can only have lost memory to reclaim. */
 #define READS_PER_FULL_LOOK 10
+#define READS_PER_FULL_LOOK_IF_IDLE 30
 #define FILES_WORTH_LISTING 1024
 
 struct usage {
 	pid_t pid;
 	int proc_fd;
 	clockid_t cpu_clock;
-	unsigned int reads;
+	unsigned int reads; /* since the last full look; 0 before the first */
 
-	int64_t cpu_ns, cpu_ns_at_walk;
+	int64_t cpu_ns, cpu_ns_at_walk, cpu_ns_at_full_look;
 	int64_t major_faults;
 	struct proc_status status;
 	struct thread_census census;
@@ -154,10 +155,23 @@ static void read_limits(struct usage *usage)
 		usage->thread_limit = usage->status.threads + usage->cgroups.task_room;
 }
 
+/* If true, the look counts as made. */
+static bool is_full_look_due(struct usage *usage, int64_t cpu_ns)
+{
+	bool is_idle = cpu_ns - usage->cpu_ns_at_full_look < WALK_AFTER_CPU_NS;
+
+	if (usage->reads &&
+	    usage->reads++ < (is_idle ? READS_PER_FULL_LOOK_IF_IDLE : READS_PER_FULL_LOOK))
+		return false;
+	usage->reads = 1;
+	usage->cpu_ns_at_full_look = cpu_ns;
+	return true;
+}
+
 void usage__read(struct usage *usage, struct counters_event *counters)
 {
-	bool is_full_look = usage->reads++ % READS_PER_FULL_LOOK == 0;
 	int64_t cpu_ns = read_cpu_ns(usage);
+	bool is_full_look = is_full_look_due(usage, cpu_ns);
 	bool has_run = cpu_ns != usage->cpu_ns;
 	/* The clock goes by pid, but the folder stays with the process: it proves whose it was. */
 	bool exists = cpu_ns != UNKNOWN && ((!has_run && !is_full_look) ||
