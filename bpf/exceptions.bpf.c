@@ -208,6 +208,7 @@ int on_throw(struct pt_regs *regs)
 	if (bpf_map_lookup_elem(&unwanted_types, &key.type_hash))
 		return 0;
 
+	count(target->totals.throws, 1);
 	key.serial = target->serial;
 	key.slot = target->slot;
 	key.rethrown = argument(regs, 4) & THROW_RETHROWN;

@@ -83,7 +83,7 @@ struct wire_losses {
 struct wire_totals {
 	__u64 gc_count[3], gc_unclassified, gc_pause_ns, gc_other_pause_ns;
 	__u64 jit_count, jit_ns;
-	__u64 throws_unsorted; /* the rest are counted in the map of throws */
+	__u64 throws, throws_unsorted; /* the others are counted in the map of throws too */
 	__u64 lock_count, lock_wait_ns;
 	__u64 calls_unsent;
 	__u64 peers_uncounted, requests_unsent;

@@ -10,6 +10,8 @@ public static class Program
     {
         // throw COUNT [DEPTH]: below that many more frames
         Workload.On("throw", a => Descend(a.Int(1, 0), () => Repeat(a.Int(0), Catch)));
+        // storm MILLISECONDS: three throws of one type for each of another. Answers with their number.
+        Workload.On("storm", a => Storm(a.Int(0)));
         Workload.On("collect", a => Repeat(a.Int(0), () => GC.Collect(0)));
         Workload.Run();
     }
@@ -21,6 +23,18 @@ public static class Program
             action();
         else
             Descend(depth - 1, action);
+    }
+
+    static long Storm(int milliseconds)
+    {
+        long throws = 0, end = Environment.TickCount64 + milliseconds;
+        for (; Environment.TickCount64 < end; throws += 4)
+        {
+            Repeat(3, Catch);
+            try { throw new FormatException(); }
+            catch (FormatException) { }
+        }
+        return throws;
     }
 
     static void Repeat(int count, Action action)

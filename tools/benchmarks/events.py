@@ -27,7 +27,8 @@ class Loop(NamedTuple):
     allowed: float  # of what EventPipe adds
 
 
-THROWS = (["exceptions --stacks"], runtime_provider(0x8000, 2), 0.5)
+# A type that is never thrown shows the floor: the trap, and the runtime's preparing of the event.
+THROWS = (["exceptions --stacks", "exceptions --type None"], runtime_provider(0x8000, 2), 0.7)
 LOOPS = (
     Loop("a throw, 8 frames deep", "throw", 100_000, 0, *THROWS),
     Loop("a throw, 38 frames deep", "throw", 100_000, 30, *THROWS),

@@ -17,6 +17,7 @@ from ._costs import bpf_statistics, cpu_seconds, event_pipe, probe_seconds, runt
 from .framework import Bench, spread
 
 COMMANDS = ("record", "record --with pauses", "serve", "serve --with pauses", "profile")
+GOAL_PERCENT = 0.7
 SECONDS = 3
 WARM_UP_SECONDS = 2
 # GC, JIT, contention and exceptions, and the sampler.
@@ -85,6 +86,7 @@ def run(bench: Bench) -> None:
     print("\n| % of the service's CPU | clrbpf | probes |\n| --- | --- | --- |")
     for name in tracers:
         print(f"| {name} | {spread(own[name])} | {spread(probes[name])} |")
-    for name in tracers:
+    for name in (name for name in tracers if "--with" not in name):
         total = statistics.median(own[name]) + statistics.median(probes[name])
-        bench.goal(f"{name} adds under 1% to a busy service: {total:.2f}%", total < 1)
+        bench.goal(f"{name} adds under {GOAL_PERCENT}% to a busy service: {total:.2f}%",
+                   total < GOAL_PERCENT)

@@ -227,6 +227,14 @@ bool trigger__wants_findings(const struct trigger *trigger)
 	return false;
 }
 
+bool trigger__wants_every_throw(const struct trigger *trigger)
+{
+	vec_for_each(condition, &trigger->conditions)
+		if (condition->type->is_met == exception_of_type)
+			return true;
+	return false;
+}
+
 const char *trigger__match_event(const struct trigger *trigger, const struct event *event)
 {
 	vec_for_each(condition, &trigger->conditions)

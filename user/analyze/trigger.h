@@ -29,6 +29,8 @@ void trigger__free(struct trigger *trigger);
 /* The subjects that its conditions on events need. Findings need triage__interest(). */
 uint32_t trigger__subjects(const struct trigger *trigger);
 bool trigger__wants_findings(const struct trigger *trigger);
+/* Whether it waits for a type of exception, so that no throw may go unseen. */
+bool trigger__wants_every_throw(const struct trigger *trigger);
 
 /* Each returns the text of the first condition that is met, or NULL. */
 const char *trigger__match_event(const struct trigger *trigger, const struct event *event);

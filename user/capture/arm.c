@@ -143,6 +143,8 @@ static const char *set_switches(struct target *target)
 	int err;
 
 	for (int stream = 0; stream < STREAM_COUNT; stream++) {
+		if (target->attached[stream].is_resting)
+			continue;
 		needs.keywords |= target->attached[stream].needs.keywords;
 		needs.level = MAX(needs.level, target->attached[stream].needs.level);
 		needs.event_log |= target->attached[stream].needs.event_log;
@@ -183,7 +185,7 @@ static const char *set_switches(struct target *target)
 
 static bool is_switched_on(const struct target *target, const struct attachment *attached)
 {
-	return !switch_needs__any(attached->needs) ||
+	return !switch_needs__any(attached->needs) || attached->is_resting ||
 	       (target->switches.context && switches__satisfy(&target->switches, attached->needs));
 }
 

@@ -21,8 +21,9 @@ struct capture_options {
 	bool reads_event_counts;
 	bool randomizes_alloc; /* where the runtime can; that takes a write */
 	bool no_messages;
-	bool estimates_pauses; /* and follows the scheduler only while they are long */
-	bool perf_uprobes;     /* attach the old way even where the kernel has uprobe_multi */
+	bool samples_throw_storms; /* so that counts by type and site are estimates in one */
+	bool estimates_pauses;	   /* and follows the scheduler only while they are long */
+	bool perf_uprobes;	   /* attach the old way even where the kernel has uprobe_multi */
 
 	const char *exception_type; /* a glob: throws of other types are neither sent nor counted */
 	const bool *runtime_events; /* for SUBJECT_RUNTIME: which of usdt/payloads.h to send */

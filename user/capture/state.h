@@ -40,6 +40,7 @@ struct target {
 	struct attachment {
 		uint64_t hold; /* 0 while not attached */
 		bool failed;
+		bool is_resting; /* its switches are off for a while, on purpose */
 		struct switch_needs needs;
 		size_t semaphore_count;
 		struct semaphore semaphores[HOLD_SEMAPHORE_LIMIT];
@@ -77,6 +78,7 @@ struct target {
 	struct pause_log *pauses;
 	struct throw_log *throws;
 	struct throw_site *throw_sites;
+	struct throw_storm *storm;
 	struct aot_crash *aot_crash;
 	struct thread_ids thread_ids;
 	struct lock_looks *lock_looks;
@@ -153,6 +155,7 @@ struct capture {
 	/* Each tracer's own. */
 	int64_t follows_pauses_until; /* with estimates_pauses; 0 while it does not */
 	size_t throw_keys;
+	int sampled_storms;
 	struct call_budget *call_budget;
 	struct cpu_timers sample_timers, catch_timers;
 	size_t sampled_targets;

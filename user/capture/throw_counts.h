@@ -9,6 +9,7 @@
 struct site_count {
 	const struct frame *blamed; /* NULL if it is not known */
 	int64_t count;
+	bool is_estimated;
 };
 
 /* One type, thrown by one path of calls, in one process. */
@@ -27,6 +28,9 @@ struct throw_site {
 	bool is_unsteady, has_changed;
 	uint64_t confirmed; /* the latest throw whose own stack had @blamed */
 	uint64_t seen_before;
+
+	uint64_t weighed; /* of those seen */
+	int64_t weight;	  /* its part in the latest second that saw enough to estimate from */
 
 	uint64_t seen, settled;
 	VEC(struct site_count) unreported; /* of those settled */
@@ -47,6 +51,8 @@ void throw_counts__locate(struct target *target, struct throw_site *site, uint64
 
 /* Brings every target's counts up to date. */
 void throw_counts__read(struct capture *capture);
+/* Shares out the throws that the probe has @missed as it saw the others. Returns their number. */
+int64_t throw_counts__estimate(struct target *target, int64_t missed);
 /* Sends an EVENT_THROWS for each count that has moved, and returns their sum. */
 int64_t throw_counts__send(struct target *target, int64_t unsorted);
 void throw_counts__forget(struct target *target);

@@ -5,6 +5,7 @@
 #include "user/capture/aot_crash.h"
 #include "user/capture/sample.h"
 #include "user/capture/throw_counts.h"
+#include "user/capture/throw_storms.h"
 #include "user/capture/trace_calls.h"
 #include "user/capture/tracer.h"
 #include "user/stack/managed_names.h"
@@ -130,10 +131,13 @@ static void on_abort(struct target *target, const struct wire_abort *record)
 		return;
 	/* A fault that became an exception is over. */
 	if (record->last_fault.time > record->last_throw &&
+	    !throw_storms__rested_since(target, (int64_t)record->last_fault.time) &&
 	    record->header.time - record->last_fault.time < FAULT_TO_ABORT_NS)
 		log->fault = record->last_fault;
 	managed_names__note_images(target__names(target));
 	log->abort_stack = target__event_of(target, EVENT_EXIT, &record->header).stack;
+	if (throw_storms__rested_since(target, (int64_t)record->last_throw))
+		return;
 	for (size_t age = 0; log->abort_stack && (kept = recall(log, age)); age++) {
 		if (kept->event->time !=
 			    (int64_t)record->last_throw + target->capture->wall_offset ||
@@ -268,6 +272,7 @@ char *exceptions__explain_exit(const struct target *target, struct event *exit)
 /* Its libraries cannot be opened once it has crashed, and no throw opens them before. */
 static void on_turned(struct target *target, bool on)
 {
+	throw_storms__turned(target, on);
 	if (on && target__is_native_aot(target))
 		target__prepare_to_unwind(target);
 }
@@ -282,7 +287,9 @@ static void read_counts(struct capture *capture)
 static void count_exceptions(struct target *target, const struct wire_totals *change,
 			     struct counters_event *counters)
 {
-	counters->exception_count = throw_counts__send(target, (int64_t)change->throws_unsorted);
+	counters->exception_count =
+		throw_counts__estimate(target, throw_storms__count(target, change->throws));
+	counters->exception_count += throw_counts__send(target, (int64_t)change->throws_unsorted);
 }
 
 static void forget_exceptions(struct target *target)
@@ -290,6 +297,7 @@ static void forget_exceptions(struct target *target)
 	struct throw_log *log = target->throws;
 
 	throw_counts__forget(target);
+	throw_storms__forget(target);
 	aot_crash__forget(target);
 	if (!log)
 		return;
@@ -312,6 +320,7 @@ const struct tracer exception_tracer = {
 	.programs = (const char *const[]){ "on_abort", NULL },
 	.turned = on_turned,
 	.record = on_exception_record,
+	.poll = throw_storms__poll,
 	.second = read_counts,
 	.count = count_exceptions,
 	.forget = forget_exceptions,

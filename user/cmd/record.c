@@ -15,7 +15,7 @@
 	(SUBJECT_JIT | SUBJECT_EXCEPTIONS | SUBJECT_LOCKS | SUBJECT_CPU | SUBJECT_PAUSES)
 #define WITH_NAMES                                                                                 \
 	"alloc, heap, unmanaged, awaits, requests, peers, routes, "                                \
-	"off-cpu, threads, pauses, gc-stacks, jit-stacks or all"
+	"off-cpu, threads, pauses, exceptions, gc-stacks, jit-stacks or all"
 #define WITHOUT_NAMES "jit, exceptions, locks, cpu or pauses"
 #define HEAP_INTERVAL_NS (10 * NS_PER_SEC)
 #define HEAP_ROWS 2000
@@ -51,6 +51,7 @@ static const struct named_interest costly_parts[] = {
 	{ "off-cpu", { SUBJECT_OFF_CPU } },
 	{ "threads", { SUBJECT_THREADS } },
 	{ "pauses", { SUBJECT_PAUSES } },
+	{ "exceptions", { SUBJECT_EXCEPTIONS } },
 	{ "gc-stacks", { SUBJECT_GC, SUBJECT_GC } },
 	{ "jit-stacks", { SUBJECT_JIT, SUBJECT_JIT } },
 	{ NULL },
@@ -84,10 +85,13 @@ static void settle(struct argp_state *state, struct record *record)
 	struct capture_options *capture = &record->session.capture;
 	time_t now = time(NULL);
 
+	/* These two are recorded anyway, and --with only asks for them in full. */
+	capture->samples_throw_storms = !(record->with.subjects & SUBJECT_EXCEPTIONS);
+	capture->estimates_pauses = !(record->with.subjects & SUBJECT_PAUSES);
+	record->with.subjects &= ~(SUBJECT_EXCEPTIONS | SUBJECT_PAUSES);
 	if (record->with.subjects & record->without.subjects)
 		argp_error(state, "--with needs something that --without leaves out");
 	capture->interest = record->with;
-	capture->estimates_pauses = !(record->with.subjects & SUBJECT_PAUSES);
 	if (record->session.replay.path) {
 		capture->later_subjects = ~record->without.subjects;
 	} else {

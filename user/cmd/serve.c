@@ -53,9 +53,13 @@ struct serve {
 };
 
 static const struct named_interest costly_parts[] = {
-	{ "awaits", { SUBJECT_AWAITS } }, { "requests", { SUBJECT_REQUESTS } },
-	{ "peers", { SUBJECT_PEERS } },	  { "routes", { SUBJECT_ROUTES | SUBJECT_ENDPOINTS } },
-	{ "pauses", { SUBJECT_PAUSES } }, { NULL },
+	{ "awaits", { SUBJECT_AWAITS } },
+	{ "requests", { SUBJECT_REQUESTS } },
+	{ "peers", { SUBJECT_PEERS } },
+	{ "routes", { SUBJECT_ROUTES | SUBJECT_ENDPOINTS } },
+	{ "pauses", { SUBJECT_PAUSES } },
+	{ "exceptions", { SUBJECT_EXCEPTIONS } },
+	{ NULL },
 };
 
 static const struct argp_option options[] = {
@@ -64,7 +68,7 @@ static const struct argp_option options[] = {
 	  "Where to serve (default 127.0.0.1:9464; :PORT for every address). There is no TLS and "
 	  "no password" },
 	{ "with", OPTION_WITH, "LIST", 0,
-	  "Add what costs more: awaits, requests, peers, routes, pauses" },
+	  "Add what costs more: awaits, requests, peers, routes, pauses, exceptions" },
 	{ "without", OPTION_WITHOUT, "LIST", 0,
 	  "Do not trace these: jit, exceptions, locks, cpu, pauses" },
 	{ "linger", OPTION_LINGER, "DURATION", 0, "Keep series this long after an exit (5m)" },
@@ -178,6 +182,9 @@ static void settle(struct argp_state *state, struct serve *serve)
 		server->sample_hz = 0;
 	serve->session.capture.interest = interest_of(serve);
 	serve->session.capture.estimates_pauses = !(serve->with.subjects & SUBJECT_PAUSES);
+	serve->session.capture.samples_throw_storms =
+		!(serve->with.subjects & SUBJECT_EXCEPTIONS) &&
+		!trigger__wants_every_throw(&server->flight.trigger);
 	serve->session.capture.sample_hz = server->sample_hz;
 }
 
@@ -247,7 +254,8 @@ static error_t parse(int key, char *text, struct argp_state *state)
 	case OPTION_WITH:
 		if (!interest__add_named(&serve->with, costly_parts, text))
 			option__refuse(state, "--with", text,
-				       "expected awaits, requests, peers, routes, pauses or all");
+				       "expected awaits, requests, peers, routes, pauses, "
+				       "exceptions or all");
 		break;
 	case OPTION_WITHOUT:
 		check(state, "--without", text, add_without(&serve->without, text));

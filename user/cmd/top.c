@@ -186,6 +186,7 @@ static int run(int argc, char **argv)
 	command__parse(&argp, argc, argv, &top);
 	top.session.capture.interest.subjects = SUBJECT_GC | SUBJECT_JIT | SUBJECT_EXCEPTIONS |
 						SUBJECT_LOCKS | SUBJECT_USAGE | SUBJECT_ROUTES;
+	top.session.capture.samples_throw_storms = true;
 	top.board = board__new(MAX(top.interval_ns, RATE_WINDOW_NS));
 	top.board->plumbing = top.plumbing;
 	terminal__adopt_locale();

@@ -188,6 +188,7 @@ static int watch(struct triage_run *run)
 						       .timeout_ns = 20 * NS_PER_SEC,
 						       .grace_ns = NS_PER_SEC,
 						       .row_limit = 2000 };
+	session->capture.samples_throw_storms = !trigger__wants_every_throw(&run->until.trigger);
 	session->capture.sample_hz = TRIAGE_SAMPLE_HZ;
 	if (run->until.trigger.conditions.count)
 		run->waiting = trigger_wait__new(&run->until, &run->thresholds);

@@ -213,6 +213,7 @@ struct exception_event {
 struct throws_event {
 	const char *type, *site;
 	int64_t count, rethrows;
+	int64_t estimated;
 };
 
 struct lock_event {

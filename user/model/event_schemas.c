@@ -226,6 +226,7 @@ static const struct field throws_fields[] = {
 	F("stack", STACK, stack, "that site alone, if it is known where in it they were thrown"),
 	F("count", INT, throws.count, "throws, rethrows included"),
 	F("rethrows", INT, throws.rethrows, "of those, rethrows"),
+	F("estimated", BOOL, throws.estimated, "a share of the throws that a sampled storm left unseen"),
 };
 
 static const struct field lock_fields[] = {
