@@ -233,7 +233,10 @@ static const char *spell(const struct found_code *found)
 const char *fake_runtime__ask_tables(struct fake_memory *memory, int version, uint64_t address)
 {
 	struct clr_runtime *runtime = clr_runtime__new(
-		&memory->memory, (struct clr_image){ version, 0, { FAKE_SYMBOLS, DESCRIPTOR } });
+		&memory->memory, (struct clr_image){ version,
+						     0,
+						     { .dac_table = FAKE_SYMBOLS,
+						       .contract_descriptor = DESCRIPTOR } });
 	enum tables_answer answer = TABLES_NOTHING;
 	struct found_code found;
 
