@@ -34,6 +34,22 @@ def test_the_total_is_exact_and_the_shares_are_marked(workload, trace, clrbpf, t
     assert throws["System.FormatException", True] / estimated == pytest.approx(0.25, abs=0.02)
 
 
+@pytest.mark.parametrize("version", [8, 10], ids="net{}".format)
+def test_rethrows_are_not_taken_for_failures(workload, trace, clrbpf, tmp_path, version):
+    """.NET 10 counts a bare `throw;`, but raises no event for it."""
+    app = workload("loops", version)
+    path, part = tmp_path / "storm.clrbpf", tmp_path / "part.clrbpf"
+    recorder = trace("record", *SMALL_BUDGET, "-p", app.pid, "-o", path)
+    failures = app.ask("storm-of-rethrows", 4000)["result"]
+    recorder.stop()
+    with closing(sqlite3.connect(path)) as database:
+        (counted,), = database.execute("SELECT sum(count - rethrows) FROM throws")
+    assert counted == pytest.approx(failures, rel=0.15)
+
+    clrbpf("record", "-i", path, "--from", "0.5s", "-o", part)
+    assert throws_in(part)["System.InvalidOperationException", True]
+
+
 def test_the_probe_rests_in_a_storm_and_not_after_it(watched, serve):
     app, runtime, untouched = watched(10, "loops")
     server = serve(*SMALL_BUDGET, "-p", app.pid)

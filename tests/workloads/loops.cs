@@ -12,6 +12,7 @@ public static class Program
         Workload.On("throw", a => Descend(a.Int(1, 0), () => Repeat(a.Int(0), Catch)));
         // storm MILLISECONDS: three throws of one type for each of another. Answers with their number.
         Workload.On("storm", a => Storm(a.Int(0)));
+        Workload.On("storm-of-rethrows", a => StormOfRethrows(a.Int(0)));
         Workload.On("collect", a => Repeat(a.Int(0), () => GC.Collect(0)));
         Workload.Run();
     }
@@ -35,6 +36,22 @@ public static class Program
             catch (FormatException) { }
         }
         return throws;
+    }
+
+    // Answers with the number of failures, each of which is thrown twice.
+    static long StormOfRethrows(int milliseconds)
+    {
+        long failures = 0, end = Environment.TickCount64 + milliseconds;
+        for (; Environment.TickCount64 < end; failures++)
+        {
+            try
+            {
+                try { Throw(); }
+                catch (InvalidOperationException) { throw; }
+            }
+            catch (InvalidOperationException) { }
+        }
+        return failures;
     }
 
     static void Repeat(int count, Action action)

@@ -8,7 +8,7 @@
 #include "user/stack/unwinder.h"
 
 #define BATCH 64
-/* A site with fewer throws in a second may have had no more, so its count is not scaled up. */
+/* A site with fewer throws in a second may have had no more, so its share is given no name. */
 #define LEAST_WEIGHT 10
 
 /* How await, and anything else that keeps an exception for later, throws it again. */
@@ -191,9 +191,11 @@ static void send_count(const struct target *target, const struct throw_site *sit
 
 	if (part.count <= 0 || !site->is_wanted)
 		return;
-	event.throws = (struct throws_event){ site->type, part.blamed ? part.blamed->name : NULL,
-					      part.count, site->is_rethrow ? part.count : 0,
-					      part.is_estimated };
+	event.throws = (struct throws_event){
+		site->type, part.blamed ? part.blamed->name : NULL, part.count,
+		site->is_rethrow ? part.count : (int64_t)((double)part.count * part.silent_share),
+		part.is_estimated
+	};
 	if (site->line && site->line->frames[0] == part.blamed)
 		event.stack = stack__ref(site->line);
 	target__send(target, &event);
@@ -223,45 +225,43 @@ static void send_site(const struct target *target, struct throw_site *site, bool
 /* Returns the sum of the weights. A second can pass with the probe at rest. */
 static int64_t weigh_sites(struct target *target)
 {
-	bool has_news = false;
-	int64_t total = 0;
+	int64_t fresh = 0, total = 0;
 
 	for (struct throw_site *site = target->throw_sites; site; site = site->hh.next)
-		has_news |= site->seen - site->weighed >= LEAST_WEIGHT;
+		fresh += (int64_t)(site->seen - site->weighed);
 	for (struct throw_site *site = target->throw_sites; site; site = site->hh.next) {
-		int64_t fresh = (int64_t)(site->seen - site->weighed);
-
-		if (has_news)
-			site->weight = fresh >= LEAST_WEIGHT ? fresh : 0;
+		if (fresh >= LEAST_WEIGHT)
+			site->weight = (int64_t)(site->seen - site->weighed);
 		site->weighed = site->seen;
 		total += site->weight;
 	}
 	return total;
 }
 
-int64_t throw_counts__estimate(struct target *target, int64_t missed)
+int64_t throw_counts__estimate(struct target *target, struct missed_throws missed)
 {
-	int64_t total_weight = weigh_sites(target), weight = 0;
+	struct site_count part = { .is_estimated = true, .silent_share = missed.silent_share };
+	int64_t total_weight = weigh_sites(target), named_weight = 0;
 	struct sent sent = { 0 };
 
-	if (!missed)
+	if (!missed.count)
 		return 0;
-	for (struct throw_site *site = target->throw_sites; site && total_weight;
-	     site = site->hh.next) {
-		int64_t so_far;
-
-		weight += site->weight;
-		so_far = (int64_t)((double)weight / (double)total_weight * (double)missed);
-		send_count(target, site,
-			   (struct site_count){ site->has_changed ? NULL : site->blamed,
-						so_far - sent.total, true },
-			   &sent);
+	for (struct throw_site *site = target->throw_sites; site; site = site->hh.next) {
+		if (site->weight < LEAST_WEIGHT)
+			continue;
+		named_weight += site->weight;
+		part.blamed = site->has_changed ? NULL : site->blamed;
+		part.count = (int64_t)((double)named_weight / (double)total_weight *
+				       (double)missed.count) -
+			     sent.total;
+		send_count(target, site, part, &sent);
 	}
-	send_count(target, &(struct throw_site){ .is_wanted = true },
-		   (struct site_count){ NULL, missed - sent.total, true }, &sent);
-	target__lost(target, "exceptions", missed, target->counted_at,
+	part.blamed = NULL;
+	part.count = missed.count - sent.total;
+	send_count(target, &(struct throw_site){ .is_wanted = true }, part, &sent);
+	target__lost(target, "exceptions by type and site", missed.count, target->counted_at,
 		     "a storm was sampled " LOST_ON_PURPOSE
-		     "; totals are still exact, and counts by type and site are estimated");
+		     ", so its shares are estimated; the total is the runtime's own");
 	return sent.total;
 }
 

@@ -10,6 +10,7 @@ struct site_count {
 	const struct frame *blamed; /* NULL if it is not known */
 	int64_t count;
 	bool is_estimated;
+	double silent_share;
 };
 
 /* One type, thrown by one path of calls, in one process. */
@@ -51,8 +52,13 @@ void throw_counts__locate(struct target *target, struct throw_site *site, uint64
 
 /* Brings every target's counts up to date. */
 void throw_counts__read(struct capture *capture);
+struct missed_throws {
+	int64_t count;
+	double silent_share; /* rethrows that raise no event */
+};
+
 /* Shares out the throws that the probe has @missed as it saw the others. Returns their number. */
-int64_t throw_counts__estimate(struct target *target, int64_t missed);
+int64_t throw_counts__estimate(struct target *target, struct missed_throws missed);
 /* Sends an EVENT_THROWS for each count that has moved, and returns their sum. */
 int64_t throw_counts__send(struct target *target, int64_t unsorted);
 void throw_counts__forget(struct target *target);

@@ -16,8 +16,9 @@
 /* The two totals differ by the throws under way, so these are reported only when the storm is over.
  */
 #define THROWS_UNDER_WAY 256
-/* They also drift apart: .NET 9 and 10 count a bare `throw;` and raise no event for it. */
-#define BASELINE_LIFE_NS (10 * NS_PER_SEC)
+/* Of the throws in one watch: fewer tell nothing, and a smaller share is only those under way. */
+#define LEAST_WATCHED 100
+#define LEAST_SILENT_SHARE 0.05
 
 enum storm_phase {
 	STORM_NONE,
@@ -28,13 +29,19 @@ enum storm_phase {
 struct throw_storm {
 	struct event_counts counts;
 	enum storm_phase phase;
-	int64_t turned_at, next_turn, rested_until;
+	int64_t watched_from, next_turn, rested_until;
 
 	/* Both totals at the last reading. */
 	int64_t read_at; /* 0 if there was none */
 	uint32_t counted;
 	uint64_t probed;
-	int64_t missed; /* and not yet reported */
+	int64_t missed; /* ever */
+	int64_t reported;
+
+	/* .NET 9 and 10 count a bare `throw;` but raise no event for it, even during a watch. */
+	int64_t missed_before_watch;
+	uint64_t probed_before_watch;
+	double silent_share;
 };
 
 /* Switches that are shared with EventPipe's sessions are best left alone. */
@@ -59,7 +66,7 @@ static bool take_reading(struct target *target, struct throw_storm *storm)
 	probed = *(const volatile __u64 *)&target->wire->totals.throws;
 	if (peek.failed)
 		return false;
-	if (storm->phase != STORM_NONE)
+	if (storm->read_at)
 		storm->missed += (int64_t)(uint32_t)(counted - storm->counted) -
 				 (int64_t)(probed - storm->probed);
 	storm->read_at = clock__monotonic();
@@ -99,15 +106,29 @@ void throw_storms__turned(struct target *target, bool on)
 	}
 }
 
-static void take_turn(struct target *target, int64_t now)
+static void begin_watch(struct target *target, struct throw_storm *storm, int64_t now)
 {
-	struct throw_storm *storm = target->storm;
-	int64_t rest_ns = (now - storm->turned_at) * (LEAST_REST_FACTOR + random() % REST_FACTORS);
+	storm->next_turn = now + SHORTEST_WATCH_NS;
+	set_resting(target, false);
+	take_reading(target, storm);
+	storm->watched_from = now;
+	storm->missed_before_watch = storm->missed;
+	storm->probed_before_watch = storm->probed;
+}
 
-	storm->next_turn =
-		now + (is_resting(target) ? SHORTEST_WATCH_NS : MIN(rest_ns, LONGEST_REST_NS));
-	storm->turned_at = now;
-	set_resting(target, !is_resting(target));
+static void end_watch(struct target *target, struct throw_storm *storm, int64_t now)
+{
+	int64_t rest_ns =
+		(now - storm->watched_from) * (LEAST_REST_FACTOR + random() % REST_FACTORS);
+	double silent, all;
+
+	take_reading(target, storm);
+	silent = (double)(storm->missed - storm->missed_before_watch);
+	all = silent + (double)(storm->probed - storm->probed_before_watch);
+	if (all >= LEAST_WATCHED)
+		storm->silent_share = silent < all * LEAST_SILENT_SHARE ? 0 : silent / all;
+	storm->next_turn = now + MIN(rest_ns, LONGEST_REST_NS);
+	set_resting(target, true);
 }
 
 void throw_storms__poll(struct capture *capture)
@@ -115,10 +136,16 @@ void throw_storms__poll(struct capture *capture)
 	int64_t now = clock__monotonic();
 
 	for (struct target *target = capture->targets; target && capture->sampled_storms;
-	     target = target->hh.next)
-		if (target->storm && target->storm->phase == STORM_SAMPLED &&
-		    now >= target->storm->next_turn)
-			take_turn(target, now);
+	     target = target->hh.next) {
+		struct throw_storm *storm = target->storm;
+
+		if (!storm || storm->phase != STORM_SAMPLED || now < storm->next_turn)
+			continue;
+		if (is_resting(target))
+			begin_watch(target, storm, now);
+		else
+			end_watch(target, storm, now);
+	}
 }
 
 /* As a share of what the process may pay, were the probe to see all of them. */
@@ -130,49 +157,55 @@ static double cost_of(const struct target *target, int64_t throws)
 	       (target->capture->budget.share * BUDGET_PART);
 }
 
-/* A baseline is exact only if no throw is under way, so it waits for a quiet second if it can. */
+/*
+ * A reading is exact only if no throw is under way, so a storm is counted from the last quiet one,
+ * unless silent throws have come between.
+ */
 static void watch_for_storm(struct target *target, struct throw_storm *storm, uint64_t probed)
 {
-	int64_t now = clock__monotonic();
-	bool has_thrown = target->wire->totals.throws != storm->probed;
-
-	if (cost_of(target, (int64_t)probed) < 1) {
-		if (has_thrown && (!probed || now - storm->read_at > BASELINE_LIFE_NS))
-			take_reading(target, storm);
-	} else if (target__has_stream(target, STREAM_EXCEPTIONS) &&
-		   (storm->read_at || take_reading(target, storm))) {
-		set_phase(target, STORM_SAMPLED);
-		storm->missed = 0;
-		storm->turned_at = now - SHORTEST_WATCH_NS;
-		take_turn(target, now);
-	}
+	if (!probed && target->wire->totals.throws != storm->probed && take_reading(target, storm))
+		storm->reported = storm->missed;
+	if (cost_of(target, (int64_t)probed) < 1 ||
+	    !target__has_stream(target, STREAM_EXCEPTIONS) || !take_reading(target, storm))
+		return;
+	if (storm->missed - storm->reported > THROWS_UNDER_WAY)
+		storm->reported = storm->missed;
+	set_phase(target, STORM_SAMPLED);
+	begin_watch(target, storm, clock__monotonic());
 }
 
-int64_t throw_storms__count(struct target *target, uint64_t probed)
+static int64_t take_missed(struct throw_storm *storm, int64_t kept_back)
+{
+	int64_t missed = MAX(storm->missed - storm->reported - kept_back, 0);
+
+	storm->reported += missed;
+	return missed;
+}
+
+struct missed_throws throw_storms__count(struct target *target, uint64_t probed)
 {
 	struct throw_storm *storm = target->storm;
+	bool has_read, is_over;
 	int64_t missed;
-	bool has_read;
 
-	if (!storm)
-		return 0;
-	if (storm->phase == STORM_NONE) {
+	if (storm && storm->phase == STORM_NONE)
 		watch_for_storm(target, storm, probed);
-		return 0;
-	}
+	if (!storm || storm->phase == STORM_NONE)
+		return (struct missed_throws){ 0 };
+
 	has_read = take_reading(target, storm);
 	if (!has_read && throw_storms__rested_since(target, storm->read_at))
 		target__lost(target, "exceptions", UNKNOWN, storm->read_at,
 			     "it ended amid a storm of throws, so the last could not be counted");
-	if (storm->phase == STORM_OVER) {
+	is_over = storm->phase == STORM_OVER;
+	missed = take_missed(storm, is_over ? 0 : THROWS_UNDER_WAY);
+	if (is_over) {
 		set_phase(target, STORM_NONE);
-	} else if (!has_read || cost_of(target, (int64_t)probed + storm->missed) < 0.5) {
+	} else if (!has_read || cost_of(target, (int64_t)probed + missed) < 0.5) {
 		set_phase(target, STORM_OVER);
 		set_resting(target, false);
 	}
-	missed = MAX(storm->missed - (storm->phase == STORM_NONE ? 0 : THROWS_UNDER_WAY), 0);
-	storm->missed -= missed;
-	return missed;
+	return (struct missed_throws){ missed, storm->silent_share };
 }
 
 bool throw_storms__rested_since(const struct target *target, int64_t time)

@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "user/capture/state.h"
+#include "user/capture/throw_counts.h"
 
 void throw_storms__turned(struct target *target, bool on);
 void throw_storms__poll(struct capture *capture);
 /* Once a second, with the throws that the probe saw. Returns those that it missed. */
-int64_t throw_storms__count(struct target *target, uint64_t probed);
+struct missed_throws throw_storms__count(struct target *target, uint64_t probed);
 /* Whether the probe may have missed a throw since @time. */
 bool throw_storms__rested_since(const struct target *target, int64_t time);
 void throw_storms__forget(struct target *target);

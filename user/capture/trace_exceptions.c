@@ -235,6 +235,10 @@ char *exceptions__explain_exit(const struct target *target, struct event *exit)
 	const struct throw_log *log = target->throws;
 	const struct event *unhandled = log ? log->unhandled : NULL;
 	const struct kept_throw *last = log ? recall(log, 0) : NULL;
+	bool may_have_missed_last =
+		last && !unhandled &&
+		throw_storms__rested_since(target,
+					   last->event->time - target->capture->wall_offset);
 	size_t size = 0, unhandled_at;
 	char *text = NULL;
 	FILE *out;
@@ -254,18 +258,21 @@ char *exceptions__explain_exit(const struct target *target, struct event *exit)
 			unhandled->exception.message ?: "");
 	fclose(out);
 
-	exit->exit.last_exceptions = text;
+	exit->exit.last_exceptions = may_have_missed_last ? NULL : text;
 	exit->exit.unhandled = unhandled ? text + unhandled_at : NULL;
 	exit->exit.aborted = log && log->has_aborted;
 	exit_event__set_fault(&exit->exit, log ? &log->fault : &(struct wire_fault){ 0 });
+	if (may_have_missed_last && log->has_aborted && !log->fault.time)
+		exit->exit.faulted = UNKNOWN;
 	exit->exit.failed_fast = log && log->has_failed_fast;
 	exit->exit.fail_fast_message = log ? log->fail_fast_message : NULL;
 	if (unhandled)
 		exit->stack = stack__ref(first_stack_of(log, unhandled) ?: log->abort_stack);
 	else if (log && (log->abort_stack || !log->fault.time))
 		exit->stack = stack__ref(log->abort_stack
-						 ?: last ? first_stack_of(log, last->event)
-							 : NULL);
+						 ?: last && !may_have_missed_last
+						    ? first_stack_of(log, last->event)
+						    : NULL);
 	return text;
 }
 

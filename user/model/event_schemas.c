@@ -520,7 +520,7 @@ static const struct schema schemas[EVENT_KIND_COUNT] = {
 	[EVENT_PAUSE] = SCHEMA(pause, "Where the time of one GC pause went."),
 	[EVENT_JIT] = SCHEMA(jit, "A compiled method."),
 	[EVENT_EXCEPTION] = SCHEMA(exception, "A throw."),
-	[EVENT_THROWS] = SCHEMA(throws, "The exact number of throws of one type and site in an interval."),
+	[EVENT_THROWS] = SCHEMA(throws, "The number of throws of one type and site in an interval: exact, unless `estimated`."),
 	[EVENT_LOCK] = SCHEMA(lock, "A wait for a Monitor that another thread held."),
 	[EVENT_BLOCKED] = SCHEMA(blocked, "A thread that is blocked on a Monitor or a Lock, in a look at all of them.\n"
 		"`stack` and `owner_method` are known where threads or their waits are traced too."),

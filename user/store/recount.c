@@ -11,6 +11,7 @@
 struct throws_entry {
 	struct tally_entry entry;
 	int64_t rethrows;
+	bool is_estimated; /* in part */
 };
 
 struct recount {
@@ -50,6 +51,7 @@ static void add_throws(struct tally *tally, struct throws_event throws, const st
 	struct throws_entry *entry = tally__add(tally, key, throws.count);
 
 	total__add(&entry->rethrows, throws.rethrows);
+	entry->is_estimated |= throws.estimated == true;
 }
 
 static void send_throws(const struct recount *recount, const struct tally *tally,
@@ -58,8 +60,9 @@ static void send_throws(const struct recount *recount, const struct tally *tally
 	struct event event = event__make(EVENT_THROWS, counters->time, counters->process);
 
 	tally_for_each(struct throws_entry, at, tally) {
-		event.throws = (struct throws_event){ at->entry.key.name, at->entry.key.detail,
-						      at->entry.weight, at->rethrows };
+		event.throws =
+			(struct throws_event){ at->entry.key.name, at->entry.key.detail,
+					       at->entry.weight, at->rethrows, at->is_estimated };
 		event.stack = at->entry.key.stack;
 		event_sink__send(&recount->sink, &event);
 	}

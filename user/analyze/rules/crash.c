@@ -127,7 +127,8 @@ static void describe_signal(const struct event *event, struct finding *finding)
 		finding__say(finding, "aborted, with %s", signal__name(exit->signal));
 		say_where(finding, ", in", exit->aborted > 0 ? event->stack : NULL);
 		finding->advice = "Why is not known, and its stderr should say: native code "
-				  "that called abort, or a failure from before tracing began. "
+				  "that called abort, or a failure from before tracing began or "
+				  "amid a sampled storm of throws. "
 				  "'clrbpf triage -- COMMAND' sees all of a start.";
 		return;
 	}
