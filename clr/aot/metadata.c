@@ -8,6 +8,7 @@
 /* Records are shared, so a few of them could spell a name of any length. */
 #define STEPS_FOR_A_NAME 8192
 #define RANK_LIMIT 32
+#define LIST_STEP_LIMIT (1 << 20) /* to get past the members of one type */
 
 enum kind {
 	KIND_ARRAY = 1,
@@ -276,7 +277,7 @@ static void add_type(struct reader *reader, struct aot_handle type, int depth, s
 
 static void add_owner(struct reader *reader, struct aot_handle owner, struct strbuf *out)
 {
-	struct reader lists = { reader->metadata, reader->metadata->bytes.size };
+	struct reader lists = { reader->metadata, LIST_STEP_LIMIT };
 	struct type_record type;
 
 	add_type(reader, owner, 0, out);

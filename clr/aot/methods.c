@@ -164,7 +164,8 @@ static void note_invocable(void *context, struct cursor entry)
 	const struct entry *owner = find_owner(reflection, type, at);
 	struct aot_method method = aot_metadata__method(&methods->metadata, at);
 
-	if (entry.failed || !(flags & INVOKE_HAS_CODE) ||
+	if (entry.failed || methods->all.count == METHOD_COUNT_LIMIT ||
+	    !(flags & INVOKE_HAS_CODE) ||
 	    (methods->metadata.version < 10 && !(flags & INVOKE_HAS_METADATA)))
 		return;
 	if (owner)
