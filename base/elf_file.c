@@ -9,7 +9,6 @@
 #define HEADER_COUNT_LIMIT 4096
 #define SECTION_NAMES_LIMIT (1u << 20)
 #define NOTE_SIZE_LIMIT (64u << 10)
-#define PAGE_MASK_4K (~0xfffULL)
 
 struct section {
 	GElf_Shdr header;
@@ -322,9 +321,11 @@ bool elf_file__is_writable(const struct elf_file *file, uint64_t address, uint64
 
 bool elf_file__bias(const struct elf_file *file, uint64_t start, uint64_t offset, uint64_t *bias)
 {
+	const uint64_t page_mask = ~(getpagesize() - 1ULL);
+
 	/* Segments can share a page of the file, so the offset alone does not tell them apart. */
 	vec_for_each(segment, &file->segments) {
-		if (!(segment->p_flags & PF_X) || offset < (segment->p_offset & PAGE_MASK_4K) ||
+		if (!(segment->p_flags & PF_X) || offset < (segment->p_offset & page_mask) ||
 		    offset >= segment->p_offset + segment->p_filesz)
 			continue;
 		*bias = start - offset + segment->p_offset - segment->p_vaddr;
