@@ -66,6 +66,9 @@ struct registration {
 
 typedef VEC(struct registration) registrations;
 
+/* Moves @code past the next bytes that look as if they put the 64-bit @value into a register. */
+bool code__next_constant(struct cursor *code, uint64_t value);
+
 void code__read_registrations(const struct elf_section *text, uint64_t function, uint64_t size,
 			      registrations *found);
 

@@ -117,19 +117,16 @@ static uint64_t keep_runtime_provider(registrations *events)
 
 static uint64_t find_events(struct search *search)
 {
-	const uint64_t keywords = THROWN_KEYWORDS;
-	const uint8_t *code = search->text->bytes.data, *at;
-	size_t size = search->text->bytes.size, from = 0;
+	struct cursor code = search->text->bytes;
 	uint64_t provider = 0, function, length;
 
-	while (!provider && from < size &&
-	       (at = memmem(code + from, size - from, &keywords, sizeof(keywords))) &&
-	       function_table__find(search->functions, search->text->address + (at - code),
+	while (!provider && code__next_constant(&code, THROWN_KEYWORDS) &&
+	       function_table__find(search->functions, search->text->address + code.at - 1,
 				    &function, &length)) {
 		search->events.count = 0;
 		code__read_registrations(search->text, function, length, &search->events);
 		provider = keep_runtime_provider(&search->events);
-		from = MAX((size_t)(at - code) + 1, function + length - search->text->address);
+		cursor__seek(&code, MAX(code.at, function + length - search->text->address));
 	}
 	return provider;
 }

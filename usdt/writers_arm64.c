@@ -2,6 +2,21 @@
 #include "base/instruction_arm64.h"
 #include "usdt/locate.h"
 
+bool code__next_constant(struct cursor *code, uint64_t value)
+{
+	struct a64_registers registers = { 0 };
+
+	while (cursor__left(code) >= INSTRUCTION_SIZE) {
+		uint32_t word = cursor__u32(code);
+		const struct a64_value *written = &registers.values[a64__target(word)];
+
+		a64_registers__run(&registers, word, 0);
+		if (written->kind == A64_NUMBER && written->number == value)
+			return true;
+	}
+	return false;
+}
+
 /* Whether the call is ep_provider_add_event(provider, id, keywords, version, ...). */
 static bool read_call(const struct a64_value *in, struct registration *call)
 {
@@ -55,13 +70,18 @@ void code__each_load(const struct elf_section *text,
 		uint32_t word = cursor__u32(&code);
 		struct a64_access access;
 		uint64_t global = a64_registers__global(&registers, word, &access);
+		bool is_load = global && access.is_load && !access.is_vector;
+		struct a64_value *first = &registers.values[0];
 
-		if (global && access.is_load && !access.is_vector && access.size == sizeof(uint8_t))
+		if (is_load && access.size == sizeof(uint8_t))
 			visit(context, address, global, LOAD_BYTE);
-		else if (global && access.is_load && !access.is_vector &&
-			 access.size == sizeof(uint64_t))
-			visit(context, address, global,
-			      access.first ? LOAD_WORD : LOAD_FIRST_ARGUMENT);
+		else if (is_load && access.size == sizeof(uint64_t))
+			visit(context, address, global, LOAD_WORD);
+		/* It is often loaded into another register first. */
+		if (a64__is_call(word) && first->kind == A64_GLOBAL)
+			visit(context, address, first->number, LOAD_FIRST_ARGUMENT);
 		a64_registers__run(&registers, word, address);
+		if (a64__ends_block(word))
+			*first = (struct a64_value){ 0 };
 	}
 }

@@ -119,6 +119,17 @@ static void execute(struct machine *machine, const cs_insn *instruction, registr
 		*target = result;
 }
 
+bool code__next_constant(struct cursor *code, uint64_t value)
+{
+	const uint8_t *found = NULL;
+
+	if (cursor__left(code))
+		found = memmem(code->data + code->at, cursor__left(code), &value, sizeof(value));
+	if (found)
+		code->at = found + 1 - code->data;
+	return found;
+}
+
 void code__read_registrations(const struct elf_section *text, uint64_t function, uint64_t size,
 			      registrations *found)
 {
