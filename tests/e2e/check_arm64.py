@@ -1,5 +1,5 @@
 """
-The arm64 build under QEMU, on Debian's arm64 kernel with Microsoft's arm64 runtimes.
+The arm64 build under QEMU, on Debian's arm64 kernels with Microsoft's arm64 runtimes.
 tools/check-arm64 runs this. Tests marked `long` need its --long.
 """
 
@@ -10,15 +10,15 @@ from pathlib import Path
 
 import pytest
 
-from devkit import arm64, kernel
-from harness import wait_until
+from devkit import kernel
+from harness import VERSIONS, wait_until
 from harness.guest import Arm64Guest, GuestTracer, GuestWorkload
 from harness.guest_runtime import GuestRuntime
 from harness.tracer import select_events
+from harness.workload import HIDDEN_SECTION
 from oracles import assert_collections
 
-SHORT_VERSIONS = (8, 10)
-SOURCES = ("guest", "stacks", "heaps", "parked", "holders")
+SOURCES = ("guest", "stacks", "heaps", "parked", "holders", "names")
 # These spare the emulator work, and the guest memory.
 SETTINGS = {"DOTNET_EnableWriteXorExecute": 0, "DOTNET_TieredCompilation": 0,
             "DOTNET_GCHeapHardLimit": "10000000", "DOTNET_EnableDiagnostics": 0}
@@ -29,26 +29,25 @@ PROGRAM = "Stacks.Program."
 long = pytest.mark.long
 
 
-def each_version():
-    for version in arm64.RUNTIMES:
-        name = f"net{version}"
-        marks = [] if version in SHORT_VERSIONS else [long]
-        yield pytest.param(version, id=name, marks=[pytest.mark.xdist_group(name), *marks])
+def system(name, version, linux=kernel.ARM64, cpus=1, marks=(long,)):
+    return pytest.param((version, linux, cpus), id=name,
+                        marks=[pytest.mark.xdist_group(name), *marks])
 
 
-@pytest.fixture(scope="module", params=each_version())
-def version(request):
-    return request.param
+SYSTEMS = [system("net8", 8, marks=()), system("net10", 10, marks=()),
+           *(system(f"net{version}", version) for version in (6, 7, 9, 11)),
+           system("large_pages", 10, kernel.ARM64_16K)]
 
 
-@pytest.fixture(scope="module")
-def booted(tmp_path_factory, version):
+@pytest.fixture(scope="module", params=SYSTEMS)
+def booted(tmp_path_factory, request):
+    version, linux, cpus = request.param
     folder = tmp_path_factory.mktemp("guest")
     (folder / "root").mkdir()
     subprocess.run(["aarch64-linux-gnu-gcc", "-shared", "-fPIC", "-mbranch-protection=standard",
                     Path(__file__).with_name("stand_in") / "signed_read.c",
                     "-o", folder / "root/signed.so"], check=True)
-    with contextlib.closing(Arm64Guest(kernel.debian("arm64"), folder, SOURCES, [version])) as it:
+    with contextlib.closing(Arm64Guest(linux.image(), folder, SOURCES, version, cpus)) as it:
         it.answer()
         assert it.run("uname -m").strip() == "aarch64"
         yield it
@@ -61,9 +60,9 @@ def guest(booted, request):
 
 
 @pytest.fixture
-def start(guest, version, cleanup):
+def start(guest, cleanup):
     def start_workload(source, **env):
-        app = GuestWorkload(guest, [f"/net{version}/{source}"], {**SETTINGS, **env})
+        app = GuestWorkload(guest, [f"/app/{source}"], {**SETTINGS, **env})
         cleanup.callback(guest.run, f"kill -9 {app.pid}; wait {app.pid}; true")
         return app
     return start_workload
@@ -165,7 +164,7 @@ def test_no_sample_skips_a_frame(start, trace):
     """In prologues and epilogues, on-stack replacements, funclets, faults and callbacks."""
     callers = {"Leaf": ("Middle", "LongLoop"), "Middle": ("Framed",), "Framed": ("Outer",),
                "LongLoop": ("CallLongLoop",), "Burn": ("Funclets",), "Length": ("CatchFault",),
-               "Compare": ("SortNatively",)}
+               "Compare": ("SortNatively", "qsort")}  # .NET 11 names the P/Invoke
     app = start("stacks", DOTNET_TieredCompilation=1)
     tracer = trace(app, "profile", "--format", "folded", "-F", 49)
     for command in "leaf", "funclets", "fault", "callback":
@@ -217,3 +216,59 @@ def test_locks_and_compiles(start, trace):
     tracer = trace(app, "jit", "--json")
     app.ask("throw", 1)
     assert "Guest.Program.Reserve()" in [line["method"] for line in tracer.stop().events("jit")]
+
+
+@pytest.mark.parametrize("booted", [system(f"two_cpus{version}", version, cpus=2)
+                                    for version in VERSIONS], indirect=True)
+def test_the_server_gc(start, trace, look):
+    app = start("heaps", DOTNET_gcServer=1, DOTNET_GCDynamicAdaptationMode=0)
+    assert app.ask("build")["server_gc"]
+    tracer = trace(app, "gc", "--json")
+    before, after = app.counters(), app.ask("collect")
+    assert_collections(tracer.stop(), app.pid, before, after)
+    counts = {line["type"]: line["count"] for line in look(app, "heap", "heap_type")}
+    assert (counts["Heaps.Leaf"], counts["Heaps.Link"]) == (10_000, 200_000)
+
+
+@long
+def test_sockets_are_seen_or_said_to_be_unseen(guest, start, trace):
+    app = start("guest")
+    tracer = trace(app, "peers", "--json")
+    app.ask("ask-itself", 5)
+    tracer.stop()
+    if guest.run("uname -r").startswith("6.1."):
+        assert [line["what"] for line in tracer.events("lost")] == ["peers"]
+    else:
+        assert sum(peer["answers"] for peer in tracer.events("peer", protocol="http/1")) == 5
+
+
+@long
+def test_emitted_methods_have_names(guest, start):
+    app = start("names", DOTNET_EnableDiagnostics=1)
+    app.ask("build", "Early")
+    app.ask("emit", "Late")
+    names = guest.run(f"clrbpf perfmap -o - -p {app.pid} | grep -E 'Made|Late'")
+    assert "Made.EarlyB.Second(Int32)" in names and "Late(" in names
+
+
+@long
+@pytest.mark.parametrize("booted", SYSTEMS[:2], indirect=True)
+def test_without_lttng(guest, start, trace, cleanup):
+    library = "/app/libcoreclr.so"
+    name_at = (guest.root / library[1:]).read_bytes().rindex(b"__tracepoints\0")
+    guest.run(f"cp {library} /tmp/original; printf {HIDDEN_SECTION.decode()} | "
+              f"dd of={library} bs=1 seek={name_at} conv=notrunc")
+    cleanup.callback(guest.run, f"mv /tmp/original {library}")
+    app = start("guest", DOTNET_EnableWriteXorExecute=1)
+    assert "EventPipe's writers" in guest.run(f"clrbpf doctor -p {app.pid}")
+    runtime = GuestRuntime(guest, app.pid)
+    original = runtime.state(), runtime.contexts_that_are_on()
+
+    tracer = trace(app, "gc", "--json")
+    before, after = app.counters(), app.ask("collect", 3)
+    assert_collections(tracer.stop(), app.pid, before, after)
+    tracer = trace(app, "exceptions", "--json")
+    app.ask("throw", 7)
+    assert runtime.state().patched and runtime.contexts_that_are_on() != original[1]
+    assert tracer.stop().summary(app.pid)["exceptions_by_type"] == {"Guest.OrderException": 7}
+    assert (runtime.state(), runtime.contexts_that_are_on()) == original

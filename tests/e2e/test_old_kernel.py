@@ -20,7 +20,7 @@ SETTINGS = {"DOTNET_EnableWriteXorExecute": 0, "DOTNET_TieredCompilation": 0,
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
     folder = tmp_path_factory.mktemp("guest")
-    with contextlib.closing(X86Guest(kernel.debian(), folder, "guest", 10)) as booted:
+    with contextlib.closing(X86Guest(kernel.OLD.image(), folder, "guest", 10)) as booted:
         booted.answer()
         assert booted.run("uname -r").startswith("6.1.")
         yield booted

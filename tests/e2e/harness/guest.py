@@ -1,6 +1,5 @@
 """Another kernel under QEMU, with clrbpf and a workload in memory, and no network or disk."""
 
-import itertools
 import json
 import re
 import shlex
@@ -94,21 +93,21 @@ class X86Guest(Guest):
 
 
 class Arm64Guest(Guest):
-    """Each workload is /netVERSION/SOURCE there. Its processor authenticates pointers."""
+    """Each workload is /app/SOURCE there. Its processor authenticates pointers."""
 
-    def __init__(self, kernel: Path, folder: Path, sources: Sequence[str], versions: Sequence[int]):
+    def __init__(self, kernel: Path, folder: Path, sources: Sequence[str], version: int,
+                 cpus: int):
         self.root = root = folder / "root"
         system = arm64.guest_files()
-        for version, source in itertools.product(versions, sources):
-            csharp.build(source).install_self_contained(root / f"net{version}", source, version,
-                                                        arm64)
+        for source in sources:
+            csharp.build(source).install_self_contained(root / "app", source, version, arm64)
         for libraries in "lib", "usr/lib":
             shutil.copytree(system / libraries, root / libraries, symlinks=True,
                             ignore=shutil.ignore_patterns("gconv"), dirs_exist_ok=True)
         (root / "bin").mkdir()
         shutil.copy(CLRBPF, root / "bin")
         # The architected way to sign pointers, and SVE, are very slow to emulate.
-        machine = ["qemu-system-aarch64", "-machine", "virt", "-m", 3072,
+        machine = ["qemu-system-aarch64", "-machine", "virt", "-m", 3072, "-smp", cpus,
                    "-cpu", "max,pauth-impdef=on,sve=off", "-device", "pci-serial,chardev=shell"]
         super().__init__(folder, system / "bin/busybox", machine, kernel,
                          "console=ttyAMA0 port=ttyS0")

@@ -134,10 +134,12 @@ class Runtime:
         (provider,) = (at for at, words in pointed.items() if heap(words[2])[:4] == name)
         masks = {at: words[1] for at, words in pointed.items() if provider in words[3:]}
         assert len(masks) > 100, "these are not a runtime's events"
+        return {**{at: mask for at, mask in masks.items() if mask}, **self.contexts_that_are_on()}
+
+    def contexts_that_are_on(self) -> Dict[int, Provider]:
         contexts = {at: self._context(at) for at in self._contexts
                     if not self._number(at + 10, 6)}  # a context has padding there
-        return {**{at: mask for at, mask in masks.items() if mask},
-                **{at: context for at, context in contexts.items() if context.enabled}}
+        return {at: context for at, context in contexts.items() if context.enabled}
 
     def _context(self, address: int) -> Provider:
         return Provider(*struct.unpack("<8xBB6xQ", self.read(address, 24)))
