@@ -2,6 +2,9 @@
 file(GLOB manual_sources CONFIGURE_DEPENDS tools/manual/*.c)
 add_executable(clrbpf-manual EXCLUDE_FROM_ALL ${manual_sources})
 target_link_libraries(clrbpf-manual PRIVATE cmd)
+if(CMAKE_CROSSCOMPILING)
+	target_link_options(clrbpf-manual PRIVATE -static) # it runs under an emulator
+endif()
 
 set(manual ${PROJECT_BINARY_DIR}/manual)
 file(MAKE_DIRECTORY ${manual})
