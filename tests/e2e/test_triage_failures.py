@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -52,6 +53,18 @@ def test_a_message_of_fail_fast_is_not_read_unless_wanted(workload, trace):
     app.send("fail-fast")
     text = tracer.finish(FOUND).stdout
     assert "FailFast" in text and "the books" not in text
+
+
+@pytest.mark.parametrize("version", [8, 10], ids="net{}".format)
+def test_a_caught_exception_is_not_blamed_when_no_frame_has_a_name(workload, trace, version):
+    app = workload("failures", version)
+    tracer = trace("exceptions", "--json", "-p", app.pid)
+    tracer.signal(signal.SIGSTOP)
+    app.send("fail-fast")
+    app.wait()
+    tracer.signal(signal.SIGCONT)
+    end, = tracer.finish().events("exit")
+    assert tracer.events("exception") and end["failed_fast"] and end["unhandled"] is None
 
 
 @pytest.mark.parametrize("version", [6, 10], ids="net{}".format)

@@ -47,6 +47,8 @@ static const struct frame *make_frame(const char *name)
 {
 	if (text__starts_with(name, "libcoreclr"))
 		return frame__intern(FRAME_NATIVE, name, "libcoreclr.so");
+	if (text__equal(name, "[truncated]"))
+		return frame__intern(FRAME_CUT, name, "");
 	return frame__intern(strchr(name, '.') ? FRAME_MANAGED : FRAME_NATIVE, name, "");
 }
 

@@ -595,8 +595,19 @@ static void stopped(struct story *story, int64_t second)
 	end(story, second, (struct exit_event){ 128 + SIGTERM, UNKNOWN, 1, "systemd" });
 }
 
+static void overflowing_unseen(struct story *story, int64_t second)
+{
+	struct event event = story__event(story, EVENT_EXIT);
+
+	event.exit = (struct exit_event){ UNKNOWN, SIGABRT, UNKNOWN, .stack_overflow = true };
+	if (second == 9)
+		story__send(story, event, "Shop.Log.Write() < [truncated]");
+}
+
 static void an_end_is_explained(void **state UNUSED)
 {
+	assert_null(expect_only(overflowing_unseen, FINDING_CRASH, "overflow; where is not known")
+			    ->stack);
 	expect_only(unhandled, FINDING_CRASH, "thrown in " GUILTY);
 	expect_only(killed, FINDING_CRASH, "SIGKILL from reaper (pid 77)");
 	expect_only(giving_up, FINDING_CRASH, "status 2 after catching Oops: no");

@@ -136,7 +136,8 @@ static void on_abort(struct target *target, const struct wire_abort *record)
 		log->fault = record->last_fault;
 	managed_names__note_images(target__names(target));
 	log->abort_stack = target__event_of(target, EVENT_EXIT, &record->header).stack;
-	if (throw_storms__rested_since(target, (int64_t)record->last_throw))
+	/* One unknown frame looks like another, so the stack alone would not rule out FailFast. */
+	if (log->has_failed_fast || throw_storms__rested_since(target, (int64_t)record->last_throw))
 		return;
 	for (size_t age = 0; log->abort_stack && (kept = recall(log, age)); age++) {
 		if (kept->event->time !=

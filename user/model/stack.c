@@ -242,6 +242,11 @@ const struct frame *stack__own_frame(const struct stack *stack)
 	return NULL;
 }
 
+bool stack__is_whole(const struct stack *stack)
+{
+	return stack && stack->depth && stack->frames[stack->depth - 1]->kind != FRAME_CUT;
+}
+
 bool stack__holds(const struct stack *stack, const struct frame *frame)
 {
 	for (size_t i = 0, depth = stack__own_depth(stack); i < depth; i++)

@@ -106,6 +106,8 @@ const struct frame *stack__app_frame(const struct stack *stack);
 const struct frame *stack__own_frame(const struct stack *stack);
 /* Either may be NULL. */
 bool stack__holds(const struct stack *stack, const struct frame *frame);
+/* Whether it reaches its root. False for NULL. */
+bool stack__is_whole(const struct stack *stack);
 /* Where stack__app_frame() is in its method, or NULL. Accepts NULL. */
 const struct location *stack__app_location(const struct stack *stack);
 /* A reference to @stack with its locations in the names of its frames: "Shop.Price() Shop.cs:12".

@@ -102,7 +102,7 @@ static bool is_pool_worker(const struct event *event)
 {
 	const struct stack *stack = event->stack;
 
-	if (stack && stack->depth && stack->frames[stack->depth - 1]->kind != FRAME_CUT)
+	if (stack__is_whole(stack))
 		return has_root(stack, "WorkerThread.WorkerThreadStart");
 	return text__equal(event->thread.name, ".NET TP Worker");
 }

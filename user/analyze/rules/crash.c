@@ -64,6 +64,11 @@ static void describe_overflow(const struct stack *stack, struct finding *finding
 	struct stack_builder rest;
 
 	finding__say(finding, "died of a stack overflow");
+	if (at == SIZE_MAX && !stack__is_whole(stack)) {
+		finding__say(finding, "; where is not known");
+		finding->advice = "Too little of its stack was seen. Its stderr has all of it.";
+		return;
+	}
 	if (at == SIZE_MAX) {
 		say_where(finding, ", in", stack);
 		finding->advice = "No recursion was seen. Look for a large stackalloc or a small "
