@@ -9,6 +9,7 @@
 #define READING_LIMIT 5
 #define STEP_LIMIT (16u << 20)
 #define HOP_LIMIT 1024
+#define STALE_ROUTE_NS (2 * NS_PER_MS) /* only a reader that lost its CPU takes that long */
 
 struct addresses {
 	VEC(uint64_t) all;
@@ -309,6 +310,19 @@ static bool is_wanted_request(const struct descent *descent)
 				     object_reader__at(objects, descent->only->protocol));
 }
 
+/*
+ * A request's page can be older or newer than those of its calls, and so be from before it was
+ * routed, or be that of the connection's next request.
+ */
+static void doubt_route(const struct descent *descent, struct reading *reading,
+			const struct chain_request *request)
+{
+	reading->fingerprint = set__hash_word(reading->fingerprint ^ (uintptr_t)request->route);
+	reading->is_doubtful |=
+		!request->route ||
+		clock__monotonic() - descent->reader->objects.refreshed_at > STALE_ROUTE_NS;
+}
+
 /* From the task at @address; with none, from the thread of the request. */
 static enum outcome read_down(struct descent *descent, struct reading *reading, uint64_t address)
 {
@@ -397,6 +411,8 @@ static void descend(struct descent *descent, uint64_t address)
 		descent->calls.count = start.depth;
 		outcome = read_down(descent, &reading, address);
 		request = describe_request(descent->reader, &descent->at.request);
+		if (descent->only)
+			doubt_route(descent, &reading, &request);
 		is_believed = object_reader__next(objects) &&
 			      (!reading.is_doubtful || outcome == IS_GONE ||
 			       reading.fingerprint == previous);
