@@ -1,12 +1,17 @@
 """Each way of waiting too long must be the first finding, live and from its recording."""
 
+import contextlib
 import itertools
 import os
+import signal
 import socket
+import time
+from pathlib import Path
 
 import pytest
 
 from harness import wait_until
+from harness.process import descendants
 
 FOUND = 3
 RUNTIMES = [6, 8, 10, 11]
@@ -120,3 +125,32 @@ def test_one_frame_of_top_shows_a_pool_at_a_standstill(workload, clrbpf):
     wait_until(lambda: app.counters()["pool_threads"] > os.cpu_count(), "the pool to grow")
     row, = clrbpf("top", "--json", "-n", 1, "-p", app.pid).events("top")
     assert "pool" in row["trouble"].split(",")
+
+
+def readers_of_requests(tracer):
+    found = set()
+    for pid in descendants(tracer.pid):
+        with contextlib.suppress(OSError):
+            if b"requests" in Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0"):
+                found.add(pid)
+    return found
+
+
+def test_a_slow_look_is_not_the_last(orders, trace):
+    """As on a saturated host, it ends only after the next one has come due."""
+    shop = orders(10)
+    shop.begin("semaphore")
+    shop.load(connections=8)
+    tracer = trace("triage", "-p", shop.service.pid, "-d", 30)
+    slow = None
+    while not slow and tracer.returncode is None:
+        for pid in readers_of_requests(tracer):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGSTOP)
+                slow = pid
+    assert slow, "no look was taken"
+    time.sleep(4)
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(slow, signal.SIGCONT)
+    while not readers_of_requests(tracer) - {slow}:
+        assert tracer.returncode is None, "no look followed"

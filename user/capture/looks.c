@@ -117,12 +117,9 @@ static void pay_from_burst(struct capture *capture, const struct running_look *l
 {
 	int64_t *until = &capture->rests_until[look->id];
 
-	if (look->id == LOOK_HEAP) {
-		look->target->has_used_burst = true;
-		/* By then whoever asked has seen this one, so if it still asks, it is for another.
-		 */
-		look->target->next_look[LOOK_HEAP] = now + SECOND_TRY_NS;
-	}
+	look->target->has_used_burst |= look->id == LOOK_HEAP;
+	/* By then whoever asked has seen this one, so if it still asks, it is for another. */
+	look->target->next_look[look->id] = now + SECOND_TRY_NS;
 	*until = MAX(*until ?: INT64_MIN, now - burst_of(capture, look->id) * PACE_FACTOR) +
 		 cost_of(&look->job, now) * PACE_FACTOR;
 }
