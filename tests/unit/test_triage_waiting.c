@@ -356,6 +356,44 @@ static void a_peer_that_is_gone_calls_for_nothing(void **state UNUSED)
 	assert_int_equal(run.wanted & (SUBJECT_PEERS | SUBJECTS_OF_LOOKS), 0);
 }
 
+static void look_at_turns(struct story *story, bool sees_holder)
+{
+	const struct frame *frame = frame__intern(FRAME_MANAGED, CALLER, "");
+	const struct location *line = location__intern(&(struct location){ .calls = TAKES_PERMIT });
+	struct event event = story__event(story, EVENT_AWAIT);
+	struct stack_builder stack;
+
+	stack.depth = 0;
+	stack_builder__add(&stack, frame, line);
+	event.stack = stack_builder__intern(&stack);
+	event.await = (struct await_event){ 8 - sees_holder, { AWAIT_SEMAPHORE, "a semaphore" } };
+	event_sink__send(&story->sink, &event);
+	stack__unref(event.stack);
+	location__unref(line);
+	frame__unref(frame);
+
+	event.await = (struct await_event){ 1, { AWAIT_DELAY, "a delay" } };
+	if (sees_holder)
+		story__send(story, event, "Shop.Prices.GetAsync (await 2)");
+	story__send(story, story__event(story, EVENT_AWAITS), NULL);
+}
+
+static void missing_the_holder_once(struct story *story, int64_t second)
+{
+	look_at_turns(story, second < 9);
+}
+
+static void losing_the_permit(struct story *story, int64_t second)
+{
+	look_at_turns(story, second < 7);
+}
+
+static void one_look_without_a_holder_is_no_lost_permit(void **state UNUSED)
+{
+	expect_nothing(missing_the_holder_once);
+	expect_only(losing_the_permit, FINDING_STUCK_AWAITS, "a permit may have been lost");
+}
+
 static void caught_up(struct story *story, int64_t second)
 {
 	for (int64_t tid = 1; tid <= 40; tid++)
@@ -458,6 +496,7 @@ int main(void)
 		cmocka_unit_test(counters_alone_give_the_symptom_and_no_blame),
 		cmocka_unit_test(only_a_sign_calls_for_a_look),
 		cmocka_unit_test(a_peer_that_is_gone_calls_for_nothing),
+		cmocka_unit_test(one_look_without_a_holder_is_no_lost_permit),
 		cmocka_unit_test(the_pool_is_judged_by_its_own_workers),
 		cmocka_unit_test(spinning_is_no_hot_spot),
 	};

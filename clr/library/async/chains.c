@@ -405,6 +405,8 @@ static void descend(struct descent *descent, uint64_t address)
 	uint64_t previous = 0;
 
 	for (int tries = 0; !is_believed && tries < READING_LIMIT; tries++) {
+		int64_t setup_ns = descent->reader->setup_ns;
+
 		if (tries)
 			object_reader__refresh(objects);
 		descent->at = start;
@@ -413,7 +415,9 @@ static void descend(struct descent *descent, uint64_t address)
 		request = describe_request(descent->reader, &descent->at.request);
 		if (descent->only)
 			doubt_route(descent, &reading, &request);
+		/* Setting up takes so long that the pages at hand are from another moment. */
 		is_believed = object_reader__next(objects) &&
+			      setup_ns == descent->reader->setup_ns &&
 			      (!reading.is_doubtful || outcome == IS_GONE ||
 			       reading.fingerprint == previous);
 		previous = reading.fingerprint;

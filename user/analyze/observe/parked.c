@@ -1,5 +1,6 @@
 #include "user/analyze/observe/parked.h"
 
+#include "base/text.h"
 #include "user/analyze/observe/amounts.h"
 
 #define PLACE_LIMIT 256
@@ -45,6 +46,30 @@ static void add_group(struct tally *places, const struct tally *before,
 	set_example(place, group->first);
 }
 
+/* The frames of one method differ in which await they are at. */
+static bool is_in_method(const struct stack *stack, const struct frame *method)
+{
+	size_t length = strcspn(method->name, " (");
+
+	for (size_t i = 0; stack && i < stack->depth; i++)
+		if (!strncmp(stack->frames[i]->name, method->name, length) &&
+		    strchr(" (", stack->frames[i]->name[length]))
+			return true;
+	return false;
+}
+
+const struct parked_place *parked__find_holders(const struct parked *parked,
+						const struct parked_place *place)
+{
+	const struct frame *method = stack__own_frame(place->example->stack);
+
+	tally_for_each(struct parked_place, other, &parked->places)
+		if (method && !text__equal(other->wait->text, place->wait->text) &&
+		    is_in_method(other->example->stack, method))
+			return other;
+	return NULL;
+}
+
 void parked__add(struct parked *parked, uint32_t subject, const struct event *event)
 {
 	struct tally places = { layout };
@@ -59,6 +84,9 @@ void parked__add(struct parked *parked, uint32_t subject, const struct event *ev
 			add_group(&places, &parked->places, group, parked->looked_at);
 	parked__free(parked);
 	parked->places = places;
+	tally_for_each(struct parked_place, place, &parked->places)
+		place->sightings[place->count - 1].has_holders =
+			place->wait->kind == AWAIT_SEMAPHORE && parked__find_holders(parked, place);
 }
 
 void parked__free(struct parked *parked)

@@ -9,6 +9,7 @@
 struct sighting {
 	int64_t time, count;
 	int64_t gone_count, oldest_ns; /* of requests; else 0 */
+	bool has_holders;	       /* of the semaphore that they wait for */
 };
 
 /* Calls of one route that wait for the same thing in the same place. */
@@ -33,6 +34,10 @@ struct parked {
 /* Takes any event. @subject is SUBJECT_AWAITS or SUBJECT_REQUESTS. */
 void parked__add(struct parked *parked, uint32_t subject, const struct event *event);
 void parked__free(struct parked *parked);
+
+/* Other calls that are in the method which takes the semaphore, and so may hold its permits. */
+const struct parked_place *parked__find_holders(const struct parked *parked,
+						const struct parked_place *place);
 
 static inline const struct sighting *parked_place__latest(const struct parked_place *place)
 {

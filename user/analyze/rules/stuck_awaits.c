@@ -6,6 +6,7 @@
 #include "user/analyze/rules/waiting.h"
 
 #define LOOKS_FOR_GROWTH 3
+#define LOOKS_FOR_LOST_PERMIT 3
 #define SECONDS_FOR_GROWTH 5
 #define LEAST_GROWTH 8
 /* Of a count that is really steady, in standard deviations. */
@@ -175,29 +176,13 @@ static int64_t pool_rate(const struct observation *seen, const struct parked_pla
 	return ns ? amount__scale(completed, ns, NS_PER_SEC) : INT64_MAX;
 }
 
-/* The frames of one method differ in which await they are at. */
-static bool is_in_method(const struct stack *stack, const struct frame *method)
+/* A look takes a while, and so can miss a permit that changes hands meanwhile. */
+static bool had_holders_lately(const struct parked_place *place)
 {
-	size_t length = strcspn(method->name, " (");
-
-	for (size_t i = 0; stack && i < stack->depth; i++)
-		if (!strncmp(stack->frames[i]->name, method->name, length) &&
-		    strchr(" (", stack->frames[i]->name[length]))
+	for (size_t back = 1; back <= MIN(place->count, LOOKS_FOR_LOST_PERMIT); back++)
+		if (place->sightings[place->count - back].has_holders)
 			return true;
 	return false;
-}
-
-/* Other calls that are in the method which takes the semaphore, and so may hold its permits. */
-static const struct parked_place *find_holders(const struct parked *parked,
-					       const struct parked_place *place)
-{
-	const struct frame *method = stack__own_frame(place->example->stack);
-
-	tally_for_each(struct parked_place, other, &parked->places)
-		if (method && !text__equal(other->wait->text, place->wait->text) &&
-		    is_in_method(other->example->stack, method))
-			return other;
-	return NULL;
 }
 
 /* Without ages, only the counts and the rest of the process show whether the calls get on. */
@@ -214,9 +199,10 @@ static enum plight plight_by_count(const struct observation *seen, const struct 
 		is_queue &= at->count >= QUEUE_LENGTH;
 	}
 	if (never_falls && is_at_lock(place)) {
-		const struct parked_place *holders = find_holders(parked, place);
+		const struct parked_place *holders = parked__find_holders(parked, place);
 
-		if (!holders || (holders->wait->kind != AWAIT_DELAY && !pool_rate(seen, place)))
+		if (holders ? holders->wait->kind != AWAIT_DELAY && !pool_rate(seen, place)
+			    : !had_holders_lately(place))
 			return PLIGHT_PARKED;
 	}
 	if (never_falls && pool_rate(seen, place) <= BACKGROUND_RATE &&
@@ -326,7 +312,7 @@ static void say_who(const struct parked_place *place, struct finding *finding)
 static void say_holders(const struct observation *seen, const struct parked_place *place,
 			struct finding *finding)
 {
-	const struct parked_place *holders = find_holders(
+	const struct parked_place *holders = parked__find_holders(
 		place->example->kind == EVENT_REQUEST ? &seen->requests : &seen->awaits, place);
 
 	if (holders)
@@ -432,6 +418,8 @@ static bool needs_another_look(const struct parked_place *place)
 	if (!may_be_stuck(place))
 		return false;
 	if (place->request_method)
+		return true;
+	if (is_at_lock(place) && !last->has_holders && had_holders_lately(place))
 		return true;
 	if (is_at_lock(place) || is_at_bottleneck(place))
 		return span_of(first, last) < SHORTEST_SPAN_NS;
