@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import contextlib
+from pathlib import Path
 import pytest
 
 from harness import wait_until
@@ -81,3 +83,12 @@ def check_heap(clrbpf, app):
     counts = {line["type"]: line["count"] for line in types}
     assert [counts[f"Heaps.{name}"] for name in ("Leaf", "Link", "PerThread", "OnStack")] == [
         10_000, 200_000, 11, 13]
+
+
+def hooks_of(tracer):
+    """How many tracepoints it has attached."""
+    count = 0
+    for file in Path(f"/proc/{tracer.pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            count += "raw_tracepoint" in file.read_text()
+    return count

@@ -1,12 +1,11 @@
 """The parts of a pause, against the kernel's own accounts of the collecting thread."""
 
-import contextlib
 import os
-from pathlib import Path
 
 import pytest
 
 from harness import wait_until
+from oracles import hooks_of
 
 pytestmark = pytest.mark.alone
 
@@ -120,12 +119,3 @@ def test_a_recording_estimates_pauses_until_one_is_long(undisturbed, workload, t
     agrees_with_the_kernel(parts, own)
     assert parts[obstacle or "work"] > parts["pause"] / 3
     assert "estimated" in clrbpf("gc", "--explain", "-i", tmp_path / "run").stdout
-
-
-def hooks_of(tracer):
-    """How many tracepoints it has attached."""
-    count = 0
-    for file in Path(f"/proc/{tracer.pid}/fdinfo").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            count += "raw_tracepoint" in file.read_text()
-    return count

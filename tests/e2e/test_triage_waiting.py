@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import wait_until
+from harness import unique_name, wait_until
 from harness.process import descendants
+from oracles import hooks_of
 
 FOUND = 3
 RUNTIMES = [6, 8, 10, 11]
@@ -154,3 +155,14 @@ def test_a_slow_look_is_not_the_last(orders, trace):
         os.kill(slow, signal.SIGCONT)
     while not readers_of_requests(tracer) - {slow}:
         assert tracer.returncode is None, "no look followed"
+
+
+def test_the_hooks_on_sockets_leave_with_the_last_process(workload, trace):
+    name = unique_name()
+    tracer = trace("triage", "--name", name, "-d", 120)
+    unhooked = hooks_of(tracer)
+    app = workload("basic", name=name)
+    wait_until(lambda: hooks_of(tracer) > unhooked, "the hooks")
+    app.exit(0)
+    wait_until(lambda: hooks_of(tracer) == unhooked, "the hooks to leave")
+    assert tracer.returncode is None

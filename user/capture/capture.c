@@ -150,6 +150,7 @@ static int capture__poll(struct source *source, int timeout_ms)
 	if (clock__monotonic() - capture->reviewed_at >= NS_PER_SEC) {
 		roster__review(capture);
 		budget__enforce(capture);
+		programs__detach_unused(capture);
 	}
 	capture->may_send = false;
 

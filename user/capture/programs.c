@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "user/capture/architecture.h"
@@ -13,6 +14,9 @@
 #include "user/capture/tracer.h"
 
 #include "clrbpf.skel.h"
+
+/* A tracepoint that was just detached takes an RCU grace period to attach: tens of milliseconds. */
+#define UNUSED_HOOKS_KEPT_NS (2 * NS_PER_SEC)
 
 static const char *const lifecycle_programs[] = {
 	"on_new_task", "on_exec", "on_exit", "on_signal", "on_oom_kill", NULL,
@@ -241,7 +245,7 @@ bool programs__retain(struct capture *capture, int stream)
 {
 	struct late_hooks *hooks = &capture->late_hooks[stream];
 
-	if (hooks->users++ || !is_attached_later(capture, tracers[stream]))
+	if (hooks->users++ || hooks->links.count || !is_attached_later(capture, tracers[stream]))
 		return true;
 	for (const char *const *names = programs_of(tracers[stream]); names && *names; names++) {
 		struct bpf_program *program = programs__find(capture, *names);
@@ -251,7 +255,8 @@ bool programs__retain(struct capture *capture, int stream)
 			continue;
 		link = bpf_program__attach(program);
 		if (!link) {
-			programs__release(capture, stream);
+			hooks->users--;
+			detach_late_hooks(hooks);
 			return false;
 		}
 		vec__push(&hooks->links, link);
@@ -261,8 +266,19 @@ bool programs__retain(struct capture *capture, int stream)
 
 void programs__release(struct capture *capture, int stream)
 {
-	if (--capture->late_hooks[stream].users == 0)
-		detach_late_hooks(&capture->late_hooks[stream]);
+	capture->late_hooks[stream].users--;
+	capture->late_hooks[stream].released_at = clock__monotonic();
+}
+
+void programs__detach_unused(struct capture *capture)
+{
+	for (int stream = 0; stream < STREAM_COUNT; stream++) {
+		struct late_hooks *hooks = &capture->late_hooks[stream];
+
+		if (!hooks->users &&
+		    clock__monotonic() - hooks->released_at >= UNUSED_HOOKS_KEPT_NS)
+			detach_late_hooks(hooks);
+	}
 }
 
 void programs__unload(struct capture *capture)

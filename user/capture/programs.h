@@ -14,6 +14,8 @@ void programs__unload(struct capture *capture);
  */
 bool programs__retain(struct capture *capture, int stream);
 void programs__release(struct capture *capture, int stream);
+/* Once a second. Those that were released stay a moment, for the next target of a crash loop. */
+void programs__detach_unused(struct capture *capture);
 
 struct bpf_program *programs__find(const struct capture *capture, const char *name);
 struct bpf_map *programs__map(const struct capture *capture, const char *name);

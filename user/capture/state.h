@@ -121,6 +121,7 @@ struct capture {
 	const char *problems[STREAM_COUNT]; /* why a tracer cannot work on this host */
 	struct late_hooks { /* the tracepoints of a tracer that is only for later subjects */
 		size_t users;
+		int64_t released_at;
 		VEC(struct bpf_link *) links;
 	} late_hooks[STREAM_COUNT];
 	struct ring_buffer *events, *lifecycle;
