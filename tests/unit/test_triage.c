@@ -556,8 +556,19 @@ static void oom_killed(struct story *story, int64_t second)
 	end(story, second, (struct exit_event){ UNKNOWN, SIGKILL, UNKNOWN, .oom_killed = true });
 }
 
+static void aborting_for_want_of_memory(struct story *story, int64_t second)
+{
+	struct event event = story__event(story, EVENT_EXIT);
+
+	out_of_memory(story, second);
+	event.exit = (struct exit_event){ UNKNOWN, SIGABRT, UNKNOWN, .aborted = true };
+	if (second == 9)
+		story__send(story, event, FROM_GUILTY("System.Int32.Parse(String)"));
+}
+
 static void memory_is_blamed_on_the_part_that_holds_it(void **state UNUSED)
 {
+	expect_only(aborting_for_want_of_memory, FINDING_MEMORY_PRESSURE, "thrown in " GUILTY);
 	expect_only(leaking_objects, FINDING_MEMORY_PRESSURE,
 		    "the GC heap grew steadily, by 180MiB in 9.00s; how much of that is alive");
 	expect_only(leaking_natively, FINDING_MEMORY_PRESSURE, "native memory grew");

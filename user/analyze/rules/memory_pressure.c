@@ -85,6 +85,26 @@ static int64_t count_out_of_memory(const struct observation *seen)
 	return MAX(thrown.weight, stacks.weight);
 }
 
+/*
+ * The runtime can run out again as it reports the first, so that the last throw is not the fatal
+ * one. The frame that threw that is still on top when it aborts.
+ */
+static bool died_of_out_of_memory(const struct observation *seen)
+{
+	const struct exit_event *exit = &seen->exit->exit;
+	const struct stack *aborted = seen->exit->stack;
+
+	if (exit->unhandled)
+		return strstr(exit->unhandled, OUT_OF_MEMORY_EXCEPTION);
+	if (exit->aborted <= 0 || exit->faulted > 0 || exit->failed_fast > 0 || !aborted ||
+	    aborted->frames[0]->kind != FRAME_MANAGED)
+		return false;
+	tally_for_each(struct tally_entry, thrown, &seen->resources.no_memory)
+		if (thrown->key.stack && thrown->key.stack->frames[0] == aborted->frames[0])
+			return true;
+	return false;
+}
+
 static void say_out_of_memory(const struct observation *seen, struct finding *finding)
 {
 	int64_t count = count_out_of_memory(seen);
@@ -92,8 +112,7 @@ static void say_out_of_memory(const struct observation *seen, struct finding *fi
 	finding__say(finding, "OutOfMemoryException was thrown");
 	finding__say_where(finding, " in", tally__top(&seen->resources.no_memory, BY_METHOD).stack);
 	finding__number(finding, "out_of_memory_exceptions", MEASURE_COUNT, count);
-	if (seen->exit && seen->exit->exit.unhandled &&
-	    strstr(seen->exit->exit.unhandled, OUT_OF_MEMORY_EXCEPTION))
+	if (seen->exit && died_of_out_of_memory(seen))
 		finding->explains |= KIND(CRASH);
 	if (count > seen->throws.total / 2)
 		finding->explains |= KIND(EXCEPTION_STORM);
