@@ -70,16 +70,6 @@ static __always_inline __u64 frame_pointer(struct pt_regs *regs)
 	return REGISTER(regs, bp);
 }
 
-/* The first @count arguments, more than the registers hold, with one read of the stack. */
-static __always_inline void read_arguments(struct pt_regs *regs, __u64 *out, __u32 count)
-{
-#pragma unroll
-	for (__u32 i = 0; i < REGISTER_ARGUMENTS; i++)
-		out[i] = argument(regs, i);
-	bpf_probe_read_user(out + REGISTER_ARGUMENTS, (count - REGISTER_ARGUMENTS) * sizeof(*out),
-			    stack_arguments(regs));
-}
-
 static __always_inline void save_registers(__u64 *out, const struct pt_regs *regs)
 {
 	out[0] = regs->ax;

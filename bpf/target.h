@@ -45,6 +45,16 @@ struct {
 	__type(value, struct thread_state);
 } threads __weak SEC(".maps");
 
+/* The first @count arguments, more than the registers hold, with one read of the stack. */
+static __always_inline void read_arguments(struct pt_regs *regs, __u64 *out, __u32 count)
+{
+#pragma unroll
+	for (__u32 i = 0; i < REGISTER_ARGUMENTS; i++)
+		out[i] = argument(regs, i);
+	bpf_probe_read_user(out + REGISTER_ARGUMENTS, (count - REGISTER_ARGUMENTS) * sizeof(*out),
+			    stack_arguments(regs));
+}
+
 static __always_inline struct upid *pid__number(struct pid *pid, __u32 level)
 {
 	void *first = __builtin_preserve_access_index(&pid->numbers[0]);

@@ -25,6 +25,25 @@ struct accessor {
 	struct accessor_global global_argument;
 };
 
+/* For the decoder of each architecture. */
+static inline void accessor__add_global(struct accessor *accessor, struct accessor_global global)
+{
+	for (size_t i = 0; i < accessor->global_count; i++)
+		if (accessor->globals[i].address == global.address)
+			return;
+	if (accessor->global_count < ACCESSOR_LIMIT)
+		accessor->globals[accessor->global_count++] = global;
+}
+
+static inline void accessor__add_summed(struct accessor *accessor, uint32_t offset)
+{
+	for (size_t i = 0; i < accessor->summed_count; i++)
+		if (accessor->summed[i] == offset)
+			return;
+	if (accessor->summed_count < ACCESSOR_LIMIT)
+		accessor->summed[accessor->summed_count++] = offset;
+}
+
 /* Reads the start of the function at @address, which may run on into the next. */
 void accessor__decode(struct accessor *accessor, const struct memory *memory, uint64_t address);
 

@@ -5,24 +5,10 @@
 #define CODE_SIZE 192
 #define LONG_CODE_SIZE 512
 
-static void add_global(struct accessor *accessor, struct accessor_global global)
-{
-	for (size_t i = 0; i < accessor->global_count; i++)
-		if (accessor->globals[i].address == global.address)
-			return;
-	if (accessor->global_count < ACCESSOR_LIMIT)
-		accessor->globals[accessor->global_count++] = global;
-}
-
 static void note_summand(struct accessor *accessor, struct a64_value value)
 {
-	if (value.kind != A64_MEMBER)
-		return;
-	for (size_t i = 0; i < accessor->summed_count; i++)
-		if (accessor->summed[i] == value.number)
-			return;
-	if (accessor->summed_count < ACCESSOR_LIMIT)
-		accessor->summed[accessor->summed_count++] = value.number;
+	if (value.kind == A64_MEMBER)
+		accessor__add_summed(accessor, value.number);
 }
 
 /* An address may be only that of a page, so a global counts once it is read. */
@@ -30,8 +16,8 @@ static void note_read(struct accessor *accessor, struct a64_value base, int64_t 
 		      bool is_word_load)
 {
 	if (base.kind == A64_ADDRESS)
-		add_global(accessor,
-			   (struct accessor_global){ base.number + offset, is_word_load });
+		accessor__add_global(
+			accessor, (struct accessor_global){ base.number + offset, is_word_load });
 	else if (base.kind == A64_WORD_ARRAY && !accessor->word_array)
 		accessor->word_array = base.number + offset;
 }

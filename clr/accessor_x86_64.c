@@ -13,24 +13,6 @@ static struct accessor_global global_of(const cs_insn *instruction, const cs_x86
 	};
 }
 
-static void add_global(struct accessor *accessor, struct accessor_global global)
-{
-	for (size_t i = 0; i < accessor->global_count; i++)
-		if (accessor->globals[i].address == global.address)
-			return;
-	if (accessor->global_count < ACCESSOR_LIMIT)
-		accessor->globals[accessor->global_count++] = global;
-}
-
-static void add_summed(struct accessor *accessor, uint32_t offset)
-{
-	for (size_t i = 0; i < accessor->summed_count; i++)
-		if (accessor->summed[i] == offset)
-			return;
-	if (accessor->summed_count < ACCESSOR_LIMIT)
-		accessor->summed[accessor->summed_count++] = offset;
-}
-
 static void note_operands(struct accessor *accessor, const cs_insn *instruction)
 {
 	const cs_x86 *x86 = &instruction->detail->x86;
@@ -39,9 +21,9 @@ static void note_operands(struct accessor *accessor, const cs_insn *instruction)
 		if (op->type != X86_OP_MEM)
 			continue;
 		if (op->mem.base == X86_REG_RIP)
-			add_global(accessor, global_of(instruction, op));
+			accessor__add_global(accessor, global_of(instruction, op));
 		else if (instruction->id == X86_INS_ADD)
-			add_summed(accessor, op->mem.disp);
+			accessor__add_summed(accessor, op->mem.disp);
 	}
 }
 
