@@ -135,6 +135,13 @@ static void choose(const struct capture *capture, const char *const *names, bool
 	}
 }
 
+static const char *problem_of(const struct capture *capture, const struct tracer *tracer)
+{
+	const char *problem = architecture__problem(tracer->subject);
+
+	return problem || !tracer->problem ? problem : tracer->problem(capture);
+}
+
 static void choose_programs(struct capture *capture)
 {
 	struct bpf_program *program;
@@ -153,10 +160,7 @@ static void choose_programs(struct capture *capture)
 		choose(capture, (const char *const[]){ "on_rename", NULL }, true);
 	for_each_tracer(tracer, stream) {
 		if (is_needed(capture, tracer))
-			capture->problems[stream] = architecture__problem(tracer->subject)
-							    ?: tracer->problem
-							       ? tracer->problem(capture)
-							       : NULL;
+			capture->problems[stream] = problem_of(capture, tracer);
 		if (!is_needed(capture, tracer) || capture->problems[stream])
 			continue;
 		choose(capture, (const char *const[]){ tracer->uprobe, NULL }, false);

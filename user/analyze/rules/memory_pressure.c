@@ -86,8 +86,8 @@ static int64_t count_out_of_memory(const struct observation *seen)
 }
 
 /*
- * The runtime can run out again as it reports the first, so that the last throw is not the fatal
- * one. The frame that threw that is still on top when it aborts.
+ * When several come at once, the fatal one is not always recognised as unhandled. The frame that
+ * threw it is still on top when the runtime aborts.
  */
 static bool died_of_out_of_memory(const struct observation *seen)
 {
