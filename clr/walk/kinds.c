@@ -145,7 +145,8 @@ static enum kind_role role_of(const struct object_kind *kind, const char *words)
 		const char *prefix;
 		enum kind_role role;
 	} roles[] = {
-		{ "System.Threading.TimerQueueTimer", ROLE_CALLBACK },
+		{ "System.Threading.TimerQueueTimer", ROLE_TIMER },
+		{ "System.Threading.TimerQueue", ROLE_TIMER_QUEUE },
 		{ "System.Threading.CancellationTokenSource+CallbackNode", ROLE_CALLBACK },
 		{ "System.Collections.Concurrent.ConcurrentQueueSegment`", ROLE_PART },
 		{ "System.Collections.Generic.LinkedListNode`", ROLE_PART },

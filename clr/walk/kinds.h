@@ -23,7 +23,9 @@ enum kind_role {
 	ROLE_PLAIN,
 	ROLE_COLLECTION, /* or a delegate, which can hold a list of others */
 	ROLE_PART,	 /* of a collection: a node, a segment, an array of entries */
-	ROLE_CALLBACK,	 /* a timer or the like, which is known by what it will call */
+	ROLE_CALLBACK,	 /* a registration, which is known by what it will call */
+	ROLE_TIMER,	 /* known in the same way */
+	ROLE_TIMER_QUEUE,
 };
 
 /* A type; for delegates, a type and a method. Equal text is at one address. */

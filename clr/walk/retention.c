@@ -207,6 +207,21 @@ static struct step take_step(struct retention *tree, struct step_key key)
 }
 
 /*
+ * The runtime keeps two doubly linked lists of timers for each CPU, and one timer that the app
+ * holds makes all of its list shared. By their dominators, timers alike would be strewn over
+ * several paths.
+ */
+static bool is_queued_timer(const struct retention *tree, uint32_t object)
+{
+	const struct object_kind *referrer;
+
+	if (kind_of(tree, object)->role != ROLE_TIMER)
+		return false;
+	referrer = kind_of(tree, tree->referrers[object]);
+	return referrer && (referrer->role == ROLE_TIMER || referrer->role == ROLE_TIMER_QUEUE);
+}
+
+/*
  * Shared objects go by their type alone, since the shortest way to one can differ from one look to
  * the next. Only where the type says nothing of its use does the referrer's count too.
  */
@@ -216,9 +231,11 @@ static struct step_key key_of(const struct retention *tree, const uint32_t *node
 	const struct object_kind *kind = kind_of(tree, object);
 	struct step_key key = { tree->shared_root, NO_OBJECT, NO_FIELD, kind->index, NO_OBJECT };
 
-	if (kind->role == ROLE_CALLBACK)
+	if (kind->role == ROLE_CALLBACK || kind->role == ROLE_TIMER)
 		key.callback_kind = index_of(callback_of(tree, object));
-	if (dominator != SEVERAL_ROOTS) {
+	if (is_queued_timer(tree, object)) {
+		key.parent = tree->timer_root;
+	} else if (dominator != SEVERAL_ROOTS) {
 		key.parent = nodes[dominator];
 		key.holder_kind = index_of(kind_of(tree, dominator));
 		key.field_word = field_word(tree, dominator, object);
@@ -309,7 +326,7 @@ static void choose_examples(const struct retention *tree, const uint32_t *order,
 		retained_words[object] += graph->objects.items[object].words;
 		if (dominator != SEVERAL_ROOTS)
 			retained_words[dominator] += retained_words[object];
-		else if (object < graph->first_root)
+		else if (object < graph->first_root && !is_queued_timer(tree, object))
 			vote(tree, tree->nodes.items[nodes[object]], object,
 			     retained_words[object]);
 	}
@@ -326,6 +343,7 @@ void retention__build(struct retention *tree, struct heap_walk *walk, const char
 	*tree = (struct retention){ walk, only_type, .referrers = heap_graph__new_column(graph) };
 	child_of(tree, (struct retention_node){ 0 });
 	tree->shared_root = child_of(tree, (struct retention_node){ .label = shared_label });
+	tree->timer_root = child_of(tree, (struct retention_node){ .label = "timer queue" });
 	count = order_objects(tree, order);
 	place_objects(tree, order, count, nodes);
 	choose_examples(tree, order, count, nodes);

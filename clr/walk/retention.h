@@ -23,7 +23,7 @@ struct retention {
 	struct heap_walk *walk;
 	const char *only_type;
 	VEC(struct retention_node *) nodes;
-	uint32_t shared_root;
+	uint32_t shared_root, timer_root;
 
 	uint32_t *referrers; /* by object: the one before it on a shortest way from a root */
 	struct set steps, children;

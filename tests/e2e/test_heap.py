@@ -129,6 +129,19 @@ def test_growth_is_blamed_on_its_holder(built, trace, version):
         assert first["growth_bytes"] > 3000 * 2000
 
 
+def test_timers_are_one_holder_whichever_cpu_made_them(built, trace):
+    app, cpus = built(), os.sched_getaffinity(0)
+    run = trace("heap", "--json", "-d", 1, "-p", app.pid)
+    with between_looks(run):
+        for cpu in min(cpus), max(cpus):
+            os.sched_setaffinity(app.pid, {cpu})
+            app.ask("schedule", 1500)
+
+    first = run.finish().events("heap_holder")[0]
+    assert first["growth_bytes"] > 3000 * 2000
+    assert first["text"].startswith("timer queue -> 3,000 x TimerQueueTimer (Job.Tick)")
+
+
 def test_what_only_changed_its_dominator_has_not_grown(built, trace):
     app = built()
     for _ in "shared", "held alone again":

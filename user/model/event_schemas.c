@@ -428,7 +428,7 @@ static const struct field heap_node_fields[] = {
 };
 
 static const struct field heap_holder_fields[] = {
-	F("root", TEXT, heap_holder.root, "a static, a thread, a kind of handle or the finalizer queue"),
+	F("root", TEXT, heap_holder.root, "a static, a thread, a kind of handle, or the timer or finalizer queue"),
 	F("path", JSON, heap_holder.path, "the root, and each step down from it"),
 	F("text", TEXT, heap_holder.text, "the same on one line, with counts; if shared, from the dominator on"),
 	F("type", TEXT, heap_holder.type, "type of the objects at its end"),
