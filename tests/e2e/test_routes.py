@@ -77,6 +77,14 @@ def test_every_path_counts_under_the_route_that_the_app_chose(service, requests,
     assert sum(count for count, _, _ in found.values()) == len(answers) == 1230
 
 
+def test_routes_that_are_half_built_are_not_taken_for_all(service, requests, load):
+    shop = service()
+    shop.app.ask("dawdle", shop.plain, 2500)
+    tracer = requests(shop.app)
+    load(shop.plain, "GET /status/200", count=1).finish()
+    assert by_route(tracer.stop()) == {("GET", "/status/{code:int}"): (1, 0, 0)}
+
+
 def test_latency_is_what_the_client_waits(service, requests, load):
     shop = service()
     load(shop.plain, "GET /wait/1", count=4).finish()

@@ -2,6 +2,7 @@
 // A service with routes of every kind, which counts its requests by the route that it chose.
 //
 //   start SOCKET_PATH   answers with its URLs: `plain`, `tls` (HTTP/1.1 and 2) and `http2` (without TLS)
+//   dawdle URL MS       sends the first request, and answers when building the routes pauses halfway
 //   truth               the counts, by "METHOD ROUTE STATUS"; the route is "-" if there was none
 //   hanging             the number of requests in GET /hang
 //   http2 URL COUNT     sends that many requests to a URL, all at once
@@ -29,7 +30,8 @@ public static class Program
 {
     static readonly ConcurrentDictionary<string, int> counts = new();
     static readonly HttpClient http2Client = NewClient(HttpVersion.Version20);
-    static int hanging;
+    static readonly ManualResetEventSlim halfBuilt = new();
+    static int hanging, buildPauseMs;
 
     static readonly string[] Templates =
     {
@@ -42,6 +44,7 @@ public static class Program
     static void Main()
     {
         Workload.On("start", a => Start(a[0]));
+        Workload.On("dawdle", a => Dawdle(a[0], a.Int(1)));
         Workload.On("truth", _ => counts);
         Workload.On("hanging", _ => Volatile.Read(ref hanging));
         Workload.On("http2", a => SendHttp2(a[0], a.Int(1)));
@@ -66,7 +69,7 @@ public static class Program
         foreach (string template in Templates)
             app.MapGet(template, () => "ok");
         app.MapPost("/items", (HttpRequest request) => request.Body.CopyToAsync(System.IO.Stream.Null));
-        app.Map("/status/{code:int}", (int code) => Results.StatusCode(code));
+        app.Map("/status/{code:int}", (int code) => Results.StatusCode(code)).Add(_ => PauseBuild());
         app.MapGet("/wait/{ms}", (int ms) => Task.Delay(ms));
         app.MapGet("/hang", HangAsync);
         app.StartAsync().Wait();
@@ -74,6 +77,19 @@ public static class Program
         {
             plain = $"http://{plain.IPEndPoint}", tls = $"https://{tls.IPEndPoint}", http2 = $"http://{http2.IPEndPoint}",
         };
+    }
+
+    static void Dawdle(string url, int ms)
+    {
+        buildPauseMs = ms;
+        NewClient(HttpVersion.Version11).GetAsync(url);
+        halfBuilt.Wait();
+    }
+
+    static void PauseBuild()
+    {
+        halfBuilt.Set();
+        Thread.Sleep(buildPauseMs);
     }
 
     static Task CountAsync(HttpContext context, RequestDelegate next)

@@ -8,7 +8,7 @@
 #include "user/capture/tracer.h"
 
 #define WHAT "routes"
-/* How long requests wait for templates, unless a look for them is still under way. */
+/* How long requests wait for the look that they have asked for to begin. */
 #define TEMPLATE_PATIENCE_NS (5 * NS_PER_SEC)
 #define LAST_LOOK_PATIENCE_NS (10 * NS_PER_SEC)
 /* Routes can be added at any time, but static files never fit one. So looks grow rarer. */
@@ -18,7 +18,7 @@
 struct route_watch {
 	struct route_counts *counts;
 	bool has_templates, has_given_up;
-	int64_t held_since;
+	int64_t asked_at;
 	int64_t looked_at, relook_after_ns;
 	int64_t unreadable_templates;
 };
@@ -69,10 +69,13 @@ static void release_held(struct target *target, int64_t now)
 {
 	struct route_watch *watch = watch_of(target);
 
-	if (route_counts__has_held(watch->counts) && !watch->has_templates) {
-		watch->held_since = watch->held_since ?: now;
-		watch->has_given_up = now - watch->held_since > TEMPLATE_PATIENCE_NS &&
-				      !looks__is_running(target, LOOK_ENDPOINTS);
+	/* Routes are built during the first request, so only a look after that can rule them out.
+	 */
+	if (route_counts__has_held(watch->counts) && !watch->has_templates &&
+	    !looks__is_running(target, LOOK_ENDPOINTS)) {
+		if (!watch->asked_at)
+			target->next_look[LOOK_ENDPOINTS] = watch->asked_at = now;
+		watch->has_given_up = now - watch->asked_at > TEMPLATE_PATIENCE_NS;
 	}
 	route_counts__hold(watch->counts, awaits_templates(target));
 }

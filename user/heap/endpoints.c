@@ -16,13 +16,17 @@ struct listing {
 	struct async_reader reader;
 	struct heap_search old, young;
 	struct tally routes; /* with their methods as details */
+	/* An app builds its endpoints one by one during its first request, and then a matcher. */
+	bool has_matcher;
 };
 
 static bool is_endpoint(void *context, const struct object_kind *kind)
 {
-	struct async_reader *reader = context;
+	struct listing *listing = context;
+	enum async_role role = async_shapes__of(&listing->reader.shapes, kind->type)->role;
 
-	return async_shapes__of(&reader->shapes, kind->type)->role == ASYNC_ENDPOINT;
+	listing->has_matcher |= role == ASYNC_ROUTE_MATCHER;
+	return role == ASYNC_ENDPOINT;
 }
 
 static void add_endpoint(struct listing *listing, uint64_t address)
@@ -89,13 +93,15 @@ const char *endpoints__read(const struct look_reader *reader)
 	async_reader__init(&listing->reader, reader->runtime, &reader->walk);
 	listing->old = listing->young =
 		(struct heap_search){ &listing->reader.kinds, reader->walk.memory,
-				      reader->walk.deadline_ns, is_endpoint, &listing->reader };
+				      reader->walk.deadline_ns, is_endpoint, listing };
 	listing->routes.layout.limit = ENDPOINT_LIMIT;
 	do {
 		err = list_endpoints(listing);
 	} while (err == -ESTALE);
 	if (err)
 		return heap_search__explain(err);
+	if (!listing->has_matcher)
+		tally__free(&listing->routes);
 	look_answer__begin(&answer);
 	tally_for_each(struct tally_entry, route, &listing->routes) {
 		event.endpoint = (struct endpoint_event){ route->key.detail, route->key.name };

@@ -46,6 +46,7 @@ static const struct known_type {
 	{ TASKS "TaskCompletionSource", ASYNC_COMPLETION_SOURCE },
 	{ "Microsoft.AspNetCore.Hosting.HostingApplication", ASYNC_HOSTING_APPLICATION },
 	{ "Microsoft.AspNetCore.Routing.RouteEndpoint", ASYNC_ENDPOINT },
+	{ "Microsoft.AspNetCore.Routing.Matching.DfaMatcher", ASYNC_ROUTE_MATCHER },
 	{ "Microsoft.AspNetCore.Server.Kestrel.Core.Internal.Http.HttpProtocol", ASYNC_REQUEST },
 	{ "System.Net.Http.HttpConnectionBase", ASYNC_HTTP_CONNECTION },
 	{ "System.Net.Http.HttpConnectionPool", ASYNC_HTTP_POOL },

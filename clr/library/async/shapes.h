@@ -31,6 +31,7 @@ enum async_role {
 	ASYNC_COMPLETION_SOURCE,
 	ASYNC_HOSTING_APPLICATION,
 	ASYNC_ENDPOINT,
+	ASYNC_ROUTE_MATCHER,
 
 	/* Owners: objects whose own methods tell what a chain is about. */
 	ASYNC_REQUEST,
