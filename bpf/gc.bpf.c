@@ -75,6 +75,34 @@ static __always_inline void suspend_begin(struct pt_regs *regs, struct wire_targ
 	}
 }
 
+/* 0 if it is not known. */
+static __always_inline __u64 read_pause_total(const struct wire_target *target)
+{
+	__u64 microseconds = 0;
+
+	if (target->pause_total)
+		bpf_probe_read_user(&microseconds, sizeof(microseconds),
+				    (void *)target->pause_total);
+	return microseconds;
+}
+
+/*
+ * The server GC's clock is not tied to its events, and on a busy host they differ by milliseconds.
+ * It starts before the GC has taken its locks. It stops before the GC wakes its other threads,
+ * which can take the CPU from the one that is to restart the app. Returns the pause's end by that
+ * clock.
+ */
+static __always_inline __u64 go_by_own_clock(const struct wire_target *target,
+					     struct wire_suspension *suspension, __u64 now)
+{
+	__u64 length = (read_pause_total(target) - suspension->earlier_pauses) * 1000;
+	__u64 end = suspension->began + length;
+
+	if (end > now && end - now < NS_PER_SEC)
+		suspension->lead_ns = end - now;
+	return suspension->collected && end >= suspension->collected && end < now ? end : now;
+}
+
 /* From here to the restart the runtime holds a lock, so the process has just one suspension. */
 static __always_inline void suspend_end(struct wire_target *target, __u64 now)
 {
@@ -84,6 +112,7 @@ static __always_inline void suspend_end(struct wire_target *target, __u64 now)
 		return;
 	target->suspension = thread->suspension;
 	target->suspension.stopped = now;
+	target->suspension.earlier_pauses = read_pause_total(target);
 	target->anatomy.suspended = target->anatomy.began == target->suspension.began;
 	if (target->anatomy.suspended)
 		pause__note_edge(target, EDGE_SUSPENDED);
@@ -95,7 +124,7 @@ static __always_inline void restart_begin(struct wire_target *target, __u64 now)
 	struct wire_suspension suspension = target->suspension;
 	bool blind = (target->flags & TARGET_GC_BLIND) && !suspension.gcs_ended;
 	struct wire_gc_pause *record;
-	__u64 opened;
+	__u64 opened, end = now;
 
 	target->suspension = (struct wire_suspension){ 0 };
 	if (suspension.is_aside) {
@@ -105,7 +134,9 @@ static __always_inline void restart_begin(struct wire_target *target, __u64 now)
 	if (suspension.began) {
 		if (suspension.reason != SUSPEND_FOR_GC && suspension.reason != SUSPEND_FOR_GC_PREP)
 			return;
-		count(target->totals.gc_pause_ns, now - suspension.began);
+		end = go_by_own_clock(target, &suspension, now);
+		count(target->totals.gc_pause_ns, suspension.lead_ns + end - suspension.began);
+		count(target->totals.gc_other_pause_ns, now - end);
 		if (blind && suspension.reason == SUSPEND_FOR_GC)
 			count(target->totals.gc_unclassified, 1);
 	}
@@ -114,6 +145,7 @@ static __always_inline void restart_begin(struct wire_target *target, __u64 now)
 	record = BEGIN(record, RECORD_GC_PAUSE, NULL);
 	if (!record)
 		return;
+	record->header.time = end;
 	record->suspension = suspension;
 	record->anatomy = target->anatomy;
 	record->anatomy.began = opened;
@@ -142,6 +174,8 @@ static __always_inline void heap_history(struct pt_regs *regs, struct wire_targe
 	struct wire_gc_heap_history *record;
 	__u64 arguments[17];
 
+	if (target->suspension.began)
+		target->suspension.collected = now;
 	/* The last three are an array's length, the size of an element, and its address. */
 	read_arguments(regs, arguments, 17);
 	if ((__u32)arguments[14] != WIRE_GENERATIONS ||

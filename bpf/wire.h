@@ -100,6 +100,9 @@ struct wire_window {
 /* A suspension of all managed threads. */
 struct wire_suspension {
 	__u64 began, stopped;
+	__u64 collected;      /* when a collection last gave its figures */
+	__u64 earlier_pauses; /* the runtime's total, in microseconds */
+	__u64 lead_ns;	      /* what the runtime counts before @began */
 	__u32 tid;
 	__u32 reason;
 	__u32 gc_count;
@@ -172,6 +175,7 @@ struct wire_target {
 	struct wire_sweep sweep;
 	__u64 runtime_start, runtime_end; /* its code */
 	__u64 debug_header;		  /* NativeAOT's, which leads to its crash report; else 0 */
+	__u64 pause_total;		  /* where a server GC keeps that; else 0 */
 	struct wire_lock_layout lock_layout;
 	__u32 peers_epoch,
 		routes_epoch; /* what the kernel keeps on a socket is void once they change */

@@ -53,6 +53,9 @@ enum {
 	METHOD_TOTAL_ALLOCATED_BYTES = 27,
 	METHOD_CONDEMNED_GENERATION = 37,
 	METHOD_IS_GC_IN_PROGRESS = 38,
+	METHOD_TOTAL_PAUSE = 79, /* from .NET 8 */
+	METHOD_TOTAL_PAUSE_IN_7 = 80,
+	METHOD_TOTAL_PAUSE_IN_6 = 82,
 };
 
 /* Where a generation has free_list_space, then free_obj_space. The GC does not publish it. */
@@ -403,4 +406,13 @@ uint64_t gc_heap__find_hard_limit(const struct gc_heap *gc)
 {
 	return accessor__find_tested_global(
 		gc->memory, find_method(gc, &(struct peek){ gc->memory }, METHOD_MEMORY_INFO));
+}
+
+uint64_t gc_heap__find_pause_total(const struct gc_heap *gc)
+{
+	int method = gc->layout->version == 6	? METHOD_TOTAL_PAUSE_IN_6
+		     : gc->layout->version == 7 ? METHOD_TOTAL_PAUSE_IN_7
+						: METHOD_TOTAL_PAUSE;
+
+	return decode_method(gc, &(struct peek){ gc->memory }, method).globals[0].address;
 }

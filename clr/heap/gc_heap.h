@@ -93,6 +93,9 @@ uint64_t gc_heap__allocated_bytes(const struct gc_heap *gc, struct peek *peek, u
 /* The address of the most bytes that the heap may commit, which are 0 for no limit; or 0. */
 uint64_t gc_heap__find_hard_limit(const struct gc_heap *gc);
 
+/* The address of what GC.GetTotalPauseDuration gives, in microseconds; or 0. */
+uint64_t gc_heap__find_pause_total(const struct gc_heap *gc);
+
 /* All regions lie from @start up to @end. False with segments, which can be anywhere. */
 bool gc_heap__reservation(const struct gc_heap *gc, uint64_t *start, uint64_t *end);
 

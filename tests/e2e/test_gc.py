@@ -1,5 +1,6 @@
 """`clrbpf gc`, against the runtime's own counters, GCMemoryInfo and an in-process listener."""
 
+import os
 import re
 
 import pytest
@@ -74,6 +75,18 @@ def test_counts_and_total_pause_equal_the_runtimes(app, trace, version, mode):
         total = tracer.stop().summary(app.pid)["gc_pause_ms"]
     if version >= 7:
         assert total == pytest.approx(after["pause_ms"] - before["pause_ms"], rel=0.1)
+
+
+def test_a_server_gc_that_is_short_of_cpu_has_the_runtimes_total(workload, trace, version):
+    app = workload("collector", version, args=[0], env=MODES["server"])
+    for thread in os.listdir(f"/proc/{app.pid}/task"):
+        os.sched_setaffinity(int(thread), {max(os.sched_getaffinity(0))})
+    tracer = trace("gc", "--json", "-p", app.pid)
+    app.ask("induce", 0)  # the first after attaching lacks its opening events
+    infos = [app.ask("induce", 0)["result"] for _ in range(20)]
+    pauses = {line["index"]: line["pause_ms"] for line in tracer.stop().events("gc")}
+    assert sum(pauses[info["index"]] for info in infos) == pytest.approx(
+        sum(info["pauses_ms"][0] for info in infos), rel=0.03)
 
 
 @pytest.mark.parametrize("version", [8, 9, 10, 11])

@@ -229,7 +229,8 @@ static void take_pause(struct gc_pairing *pairing, struct collection *collection
 
 	event->time = from;
 	event->gc.pause_ns = event->gc.duration_ns = to - from;
-	event->gc.suspend_ns = MAX((int64_t)suspension->stopped - from, 0);
+	event->gc.suspend_ns =
+		MAX((int64_t)suspension->stopped - MAX(from, (int64_t)suspension->began), 0);
 	if (event->gc.reason == UNKNOWN)
 		event->gc.reason = pairing->trigger.reason;
 	event->tid = pairing->trigger.tid;
@@ -263,7 +264,8 @@ static void drop_false_background(struct gc_pairing *pairing,
 static void on_first_pause(struct gc_pairing *pairing, const struct wire_gc_pause *record)
 {
 	const struct wire_suspension *suspension = &record->suspension;
-	int64_t from = (int64_t)suspension->began, to = (int64_t)record->header.time, index;
+	int64_t from = (int64_t)(suspension->began - suspension->lead_ns);
+	int64_t to = (int64_t)record->header.time, index;
 	bool starts_background;
 
 	while (pairing->ended_count && pairing->ended[0].ended < from)
@@ -284,7 +286,7 @@ static void on_first_pause(struct gc_pairing *pairing, const struct wire_gc_paus
 
 	for (size_t i = 0; i < pairing->ended_count; i++) {
 		bool is_last = i + 1 == pairing->ended_count && !starts_background;
-		int64_t until = is_last ? to : pairing->ended[i].ended;
+		int64_t until = is_last ? to : MIN(pairing->ended[i].ended, to);
 
 		take_pause(pairing, &pairing->ended[i], suspension, from, until);
 		from = until;
@@ -303,7 +305,8 @@ static void on_second_pause(struct gc_pairing *pairing, const struct wire_gc_pau
 {
 	const struct wire_suspension *suspension = &record->suspension;
 	struct event *event = &pairing->background.event;
-	int64_t began = (int64_t)suspension->began, length = (int64_t)record->header.time - began;
+	int64_t began = (int64_t)(suspension->began - suspension->lead_ns);
+	int64_t length = (int64_t)record->header.time - began;
 
 	/* Where only pauses are seen, the first one has already stood for this collection. */
 	if (record->blind && pairing->has_seen_first_pause)
@@ -316,7 +319,7 @@ static void on_second_pause(struct gc_pairing *pairing, const struct wire_gc_pau
 	event->gc.second_pause_ns = MAX(event->gc.second_pause_ns, 0) + length;
 	event->gc.pause_ns = MAX(event->gc.pause_ns, 0) + length;
 	event->gc.suspend_ns =
-		MAX(event->gc.suspend_ns, 0) + ((int64_t)suspension->stopped - began);
+		MAX(event->gc.suspend_ns, 0) + (int64_t)(suspension->stopped - suspension->began);
 	if (record->blind) { /* so its end will not be seen */
 		event->gc.duration_ns = UNKNOWN;
 		send_background(pairing);

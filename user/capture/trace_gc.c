@@ -40,9 +40,17 @@ static void forget_gc(struct target *target)
 	target->gc = NULL;
 }
 
+static void find_pause_total(struct target *target)
+{
+	if (!target->wire->pause_total && target->process->gc_mode == GC_MODE_SERVER &&
+	    target->clr && !clr_runtime__open(target->clr, CLR_HEAP))
+		target->wire->pause_total = gc_heap__find_pause_total(&target->clr->gc);
+}
+
 static void gc_turned(struct target *target, bool on)
 {
 	if (on) {
+		find_pause_total(target);
 		target->wire->gc_suspender = target->wire->had_second_pause = 0;
 		target->gc = gc_pairing__new(target->process, target->capture->wall_offset,
 					     (struct event_sink){ send_collection, target });
@@ -57,8 +65,10 @@ static void on_gc_record(struct target *target, const struct wire_header *record
 	const struct stack *stack =
 		record->stack_at ? target__event_of(target, EVENT_GC, record).stack : NULL;
 
-	if (record->type == RECORD_GC_PAUSE)
+	if (record->type == RECORD_GC_PAUSE) {
+		find_pause_total(target); /* if the runtime was still starting */
 		pauses__end(target, (const void *)record);
+	}
 	if (target->gc)
 		gc_pairing__feed(target->gc, record, stack);
 	stack__unref(stack);

@@ -181,6 +181,9 @@ void pauses__end(struct target *target, const struct wire_gc_pause *record)
 		else
 			pause__estimate(&event.pause, record,
 					programs__config(target->capture)->jiffy_ns);
+		event.time -= (int64_t)record->suspension.lead_ns;
+		event.pause.pause_ns += (int64_t)record->suspension.lead_ns;
+		event.pause.other_ns += (int64_t)record->suspension.lead_ns;
 		if (text__equal(event.pause.neighbour, "dotnet") &&
 		    neighbour__name((pid_t)event.pause.neighbour_pid, name))
 			event.pause.neighbour = name;

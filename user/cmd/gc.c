@@ -186,7 +186,7 @@ static void summarize_gc(const struct listing_options *listing UNUSED,
 	       units__duration(histogram__percentile(pauses, 99)).text,
 	       units__duration(pauses->max).text);
 	if (sum->gc_other_pause_ns > 0)
-		printf("  and for %s more, to change the number of heaps or for another tracer\n",
+		printf("  and for %s more, which the runtime's own total leaves out\n",
 		       units__duration(sum->gc_other_pause_ns).text);
 	explanation__summarize(&tally->explanation);
 	histogram__print(pauses, stdout);

@@ -137,7 +137,7 @@ static const struct field counters_fields[] = {
 	COUNTER("deadlocked_threads", INT, deadlocked_threads, LEVEL, SUBJECT_LOCKS | SUBJECT_THREADS, "of those, the ones in a cycle"),
 	COUNTER("request_count", INT, request_count, SUM, SUBJECT_ROUTES, "requests that it answered; null until it has had one, and while some cannot be counted"),
 	COUNTER("request_errors", INT, request_errors, SUM, SUBJECT_ROUTES, "of those, with a status of 500 or more, where that can be seen"),
-	COUNTER("gc_other_pause_ms", MS, gc_other_pause_ns, SUM, SUBJECT_GC, "pauses that gc_pause_ms and the runtime's own total leave out: to change the number of heaps, or to walk the heap for a tracing session"),
+	COUNTER("gc_other_pause_ms", MS, gc_other_pause_ns, SUM, SUBJECT_GC, "pauses that gc_pause_ms and the runtime's own total leave out, as to change the number of heaps or to walk the heap for a tracing session"),
 	COUNTER("heap_free_bytes", INT, heap_free_bytes, LEVEL, SUBJECT_USAGE, "free space between the objects on the GC heap"),
 	COUNTER("heap_limit_bytes", INT, heap_limit_bytes, LEVEL, SUBJECT_USAGE, "the GC's hard limit, whether it was set or follows from a cgroup's"),
 	COUNTER("assemblies", INT, assemblies, LEVEL, SUBJECT_USAGE, "loaded assemblies, emitted ones included"),
