@@ -59,6 +59,18 @@ void code_map__clear(struct code_map *map)
 		drop_oldest_past(map);
 }
 
+void code_map__drop_unchecked(struct code_map *map, int64_t since_ns)
+{
+	struct code_range *range, *next;
+
+	DL_FOREACH_SAFE(map->present, range, next) {
+		if (range->checked_ns >= since_ns)
+			continue;
+		detach(map, range);
+		free(range);
+	}
+}
+
 void code_map__end(struct code_map *map, struct code_range *range, int64_t until_ns)
 {
 	int64_t kept_since = MAX(until_ns, 0) - PAST_KEPT_NS; /* it can be INT64_MIN, for "never" */

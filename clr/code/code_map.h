@@ -25,6 +25,8 @@ struct code_map {
 };
 
 void code_map__clear(struct code_map *map);
+/* Drops the code that can be freed, and that has not been seen since @since_ns. */
+void code_map__drop_unchecked(struct code_map *map, int64_t since_ns);
 
 /*
  * Copies @code and its name and module, as the owner of @low up to @high from @since_ns on. What

@@ -71,6 +71,22 @@ static void churn_stays_bounded_and_keeps_what_is_used(UNUSED void **state)
 	code_map__clear(&map);
 }
 
+static void only_freeable_code_that_is_no_longer_seen_is_dropped(UNUSED void **state)
+{
+	const struct managed_code code = { .name = "Kept", .module = "" };
+	struct code_map map = { .limit = 10 };
+
+	code_map__add(&map, &code, 0x100, 0x200, 0);
+	code_map__add(&map, &code, 0x200, 0x300, 0)->checked_ns = 99;
+	code_map__add(&map, &code, 0x300, 0x400, 0)->checked_ns = 100;
+	code_map__drop_unchecked(&map, 100);
+
+	assert_string_equal(name_at(&map, 0x100, 100), "Kept");
+	assert_string_equal(name_at(&map, 0x200, 100), "");
+	assert_string_equal(name_at(&map, 0x300, 100), "Kept");
+	code_map__clear(&map);
+}
+
 static void a_perf_map_skips_bad_lines_and_waits_for_the_last(UNUSED void **state)
 {
 	static const char text[] = "0x1000 10 void [a] A::Old()[QuickJitted]\n"
@@ -119,6 +135,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(events_answer_by_time),
 		cmocka_unit_test(churn_stays_bounded_and_keeps_what_is_used),
+		cmocka_unit_test(only_freeable_code_that_is_no_longer_seen_is_dropped),
 		cmocka_unit_test(a_perf_map_skips_bad_lines_and_waits_for_the_last),
 		cmocka_unit_test(a_jitdump_has_times_and_refuses_damage),
 	};

@@ -391,6 +391,11 @@ void managed_names__unloaded(struct managed_names *names, uint64_t start, int64_
 		code_map__end(&names->loads, range, monotonic_ns);
 }
 
+void managed_names__forget_unchecked(struct managed_names *names, int64_t since_ns)
+{
+	code_map__drop_unchecked(&names->seen, since_ns);
+}
+
 void managed_names__loads_missed(struct managed_names *names)
 {
 	code_map__clear(&names->loads);

@@ -39,6 +39,9 @@ bool managed_names__rules_out(struct managed_names *names, uint64_t address);
 void managed_names__loaded(struct managed_names *names, const struct method_load *load);
 void managed_names__unloaded(struct managed_names *names, uint64_t start, int64_t monotonic_ns);
 
+/* Lets go of the code that can be freed, and that no look-up has found since @since_ns. */
+void managed_names__forget_unchecked(struct managed_names *names, int64_t since_ns);
+
 /* Loads and unloads were lost, or are no longer traced: what they said may go out of date. */
 void managed_names__loads_missed(struct managed_names *names);
 

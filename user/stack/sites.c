@@ -2,6 +2,7 @@
 
 #include <uthash.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "user/stack/machine_code.h"
 #include "user/stack/managed_names.h"
@@ -11,6 +12,8 @@
 
 /* Past this many, all are forgotten: those in use come back at a few microseconds each. */
 #define SITE_COUNT_LIMIT 32768
+/* Nothing tells when code is freed, so what is known of such code is kept for about this long. */
+#define FREEABLE_KEPT_NS (30 * NS_PER_SEC)
 #define FUNCLET_LIMIT 256
 #define USER_ADDRESS_START 0x10000
 #define USER_ADDRESS_LIMIT (1ULL << 56)
@@ -32,7 +35,7 @@ struct sites {
 	struct managed_names *names;
 	const struct memory *memory;
 	struct unwind_options options;
-	int64_t monotonic_ns;
+	int64_t monotonic_ns, swept_ns;
 
 	struct cached_site *cache;
 	bool cache_is_stale;
@@ -57,6 +60,14 @@ struct sites *sites__new(struct symbols *symbols, pid_t pid, const struct memory
 	return sites;
 }
 
+static void free_site(struct cached_site *cached)
+{
+	frame__unref(cached->site.frame);
+	frame__unref(cached->site.purpose);
+	location__unref(cached->site.location);
+	free(cached);
+}
+
 static void forget_all(struct sites *sites)
 {
 	struct cached_site *cached = sites->cache, *next;
@@ -64,12 +75,24 @@ static void forget_all(struct sites *sites)
 	HASH_CLEAR(hh, sites->cache);
 	for (; cached; cached = next) {
 		next = cached->hh.next;
-		frame__unref(cached->site.frame);
-		frame__unref(cached->site.purpose);
-		location__unref(cached->site.location);
-		free(cached);
+		free_site(cached);
 	}
 	sites->cache_is_stale = false;
+}
+
+static void forget_freeable(struct sites *sites)
+{
+	struct cached_site *cached, *next;
+
+	HASH_ITER(hh, sites->cache, cached, next) {
+		if (!cached->site.can_be_freed)
+			continue;
+		HASH_DEL(sites->cache, cached);
+		free_site(cached);
+	}
+	if (sites->names)
+		managed_names__forget_unchecked(sites->names, sites->swept_ns);
+	sites->swept_ns = sites->monotonic_ns;
 }
 
 void sites__free(struct sites *sites)
@@ -96,6 +119,8 @@ void sites__begin(struct sites *sites, int64_t monotonic_ns)
 	sites->monotonic_ns = monotonic_ns;
 	if (sites->cache_is_stale || HASH_COUNT(sites->cache) > SITE_COUNT_LIMIT)
 		forget_all(sites);
+	if (monotonic_ns - FREEABLE_KEPT_NS > sites->swept_ns)
+		forget_freeable(sites);
 }
 
 /* A library's code comes from its file, which has no breakpoints and outlives the process. */
