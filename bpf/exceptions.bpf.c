@@ -142,6 +142,17 @@ static __always_inline struct wire_throw_count *entry_for(struct wire_target *ta
 	return bpf_map_lookup_elem(&throws, key);
 }
 
+static __always_inline __s64 gcs_begun(const struct wire_target *target)
+{
+	__u64 index, foreground[2];
+
+	if (!target->gc_index ||
+	    bpf_probe_read_user(&index, sizeof(index), (void *)target->gc_index) ||
+	    bpf_probe_read_user(foreground, sizeof(foreground), (void *)target->foreground_gcs))
+		return -1;
+	return (__s64)(index + foreground[0] + foreground[1]);
+}
+
 static __always_inline enum throw_sent send_throw(struct pt_regs *regs, struct wire_target *target,
 						  const struct wire_throw_key *key, __u64 ordinal,
 						  __u64 now, __u64 rank, bool is_new)
@@ -158,6 +169,7 @@ static __always_inline enum throw_sent send_throw(struct pt_regs *regs, struct w
 	sent = record->header.stack_at ? SENT_WITH_STACK : SENT_BARE;
 	record->key = *key;
 	record->ordinal = ordinal;
+	record->gcs_begun = gcs_begun(target);
 	record->hresult = (__u32)argument(regs, 3);
 	read_utf16(record->type, sizeof(record->type), argument(regs, 0));
 	if (!config.no_messages)

@@ -176,6 +176,7 @@ struct wire_target {
 	__u64 runtime_start, runtime_end; /* its code */
 	__u64 debug_header;		  /* NativeAOT's, which leads to its crash report; else 0 */
 	__u64 pause_total;		  /* where a server GC keeps that; else 0 */
+	__u64 gc_index, foreground_gcs;	  /* addresses; 0 while unknown */
 	struct wire_lock_layout lock_layout;
 	__u32 peers_epoch,
 		routes_epoch; /* what the kernel keeps on a socket is void once they change */
@@ -424,7 +425,8 @@ struct wire_throw_key {
 struct wire_throw {
 	struct wire_header header;
 	struct wire_throw_key key;
-	__u64 ordinal; /* among the throws of @key, from 1 */
+	__u64 ordinal;	 /* among the throws of @key, from 1 */
+	__s64 gcs_begun; /* as gc_heap__collections_begun() counts; negative if unknown */
 	__u64 hresult;
 	__u16 type[THROW_TYPE_UNITS], message[1024];
 };

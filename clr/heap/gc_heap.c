@@ -187,6 +187,14 @@ bool gc_heap__epoch(const struct gc_heap *gc, struct gc_epoch *epoch)
 	return !peek__u32(&peek, gc->is_suspended);
 }
 
+int64_t gc_heap__collections_begun(const struct gc_heap *gc, struct peek *peek)
+{
+	uint64_t foreground[2];
+
+	peek__bytes(peek, gc->foreground_counts, foreground, sizeof(foreground));
+	return (int64_t)(peek__u64(peek, gc->index) + foreground[0] + foreground[1]);
+}
+
 int gc_heap__between_collections(const struct gc_heap *gc, int64_t deadline_ns,
 				 struct gc_epoch *epoch, bool (*read)(void *context), void *context)
 {

@@ -67,6 +67,9 @@ int gc_heap__open(struct gc_heap *gc, const struct memory *memory, const struct 
 /* False while the runtime's threads are suspended. */
 bool gc_heap__epoch(const struct gc_heap *gc, struct gc_epoch *epoch);
 
+/* Also while one runs. A foreground GC counts twice until it ends. */
+int64_t gc_heap__collections_begun(const struct gc_heap *gc, struct peek *peek);
+
 /*
  * Repeats @read until no collection has overlapped it, and leaves that time's epoch in @epoch.
  * Returns 0, -EIO if it fails even so, or -EBUSY at @deadline_ns. It is tried at least once.

@@ -90,6 +90,20 @@ def test_a_method_at_a_freed_ones_address_gets_its_own_throws(workload, trace, c
     assert Counter(line["site"] for line in replay.events("exception")) == sites
 
 
+def test_the_only_throw_of_a_method_at_a_freed_address_is_its_own(workload, trace, version):
+    app = workload("thrower", version, env={"DOTNET_TieredCompilation": 0})
+    tracer = trace("exceptions", "--json", "-p", app.pid)
+    for number in range(10):
+        app.ask("rule", number)
+        tracer.wait_for("exception", number + 1)
+        app.ask("free")
+
+    rows = tracer.stop().summary(app.pid)["exceptions_by_site"]
+    sites = {row["site"]: row["count"] for row in rows}
+    assert sites == {f"Rule{i}(...)": 1 for i in range(10)}
+    assert Counter(line["site"] for line in tracer.events("exception")) == sites
+
+
 def test_throws_past_the_limit_on_new_paths_are_reported(workload, trace):
     app = workload("thrower")
     tracer = trace("exceptions", "--json", "-p", app.pid)

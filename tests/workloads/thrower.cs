@@ -32,6 +32,8 @@ static class Program
         Workload.On("storm", a => Storm(a.Int(0), a.Int(1)));
         // rules FIRST COUNT: each new dynamic method throws twice; "free" lets the next have its address
         Workload.On("rules", a => ThrowFromRules(a.Int(0), a.Int(1)));
+        // rule NUMBER: a new dynamic method throws once
+        Workload.On("rule", a => Catch(NewRule(a.Int(0))));
         Workload.On("free", _ => FreeRules());
         Workload.Run();
     }
@@ -75,16 +77,27 @@ static class Program
 
     static void ThrowFromRules(int first, int count)
     {
-        for (int i = first; i < first + count; i++)
-        {
-            var method = new DynamicMethod("Rule" + i, null, null);
-            var il = method.GetILGenerator();
-            il.Emit(OpCodes.Newobj, typeof(FormatException).GetConstructor(Type.EmptyTypes));
-            il.Emit(OpCodes.Throw);
-            rules.Add(method.CreateDelegate<Action>());
-        }
+        rules.AddRange(Enumerable.Range(first, count).Select(NewRule));
         foreach (var rule in rules.Concat(rules))
             Catch(rule);
+    }
+
+    // Without one that lasts, the runtime gives up their heap, and no address is used again.
+    static readonly Lazy<Action> lastingRule = new(() =>
+    {
+        var method = new DynamicMethod("Lasting", null, null);
+        method.GetILGenerator().Emit(OpCodes.Ret);
+        return method.CreateDelegate<Action>();
+    });
+
+    static Action NewRule(int number)
+    {
+        lastingRule.Value();
+        var method = new DynamicMethod("Rule" + number, null, null);
+        var il = method.GetILGenerator();
+        il.Emit(OpCodes.Newobj, typeof(FormatException).GetConstructor(Type.EmptyTypes));
+        il.Emit(OpCodes.Throw);
+        return method.CreateDelegate<Action>();
     }
 
     static void FreeRules()

@@ -91,6 +91,9 @@ static bool is_unsteady(struct target *target, const struct stack *stack,
 {
 	const struct frame *freeable = unwinder__freeable_frame(target__unwinder(target));
 
+	/* A method that was freed before its throw was read has no name. */
+	if (stack->frames[0]->kind == FRAME_UNKNOWN && blamed != stack->frames[0])
+		return true;
 	for (size_t i = 0; i < stack->depth; i++)
 		if (stack->frames[i] == freeable || stack->frames[i] == blamed)
 			return stack->frames[i] == freeable;
@@ -112,16 +115,16 @@ static void note_line(struct throw_site *site, const struct stack *stack)
 	}
 }
 
-void throw_counts__locate(struct target *target, struct throw_site *site, uint64_t ordinal,
-			  const struct stack *stack)
+void throw_counts__locate(struct target *target, struct throw_site *site,
+			  const struct wire_throw *record, const struct stack *stack)
 {
+	uint64_t ordinal = record->ordinal;
 	struct throw_site own;
 
 	if (!site->key.path_hash)
 		return;
 	note_line(site, stack);
-	/* A method that was freed before its throw was read has no name. */
-	if (site->leaf && (!site->is_unsteady || stack->frames[0]->kind == FRAME_UNKNOWN))
+	if (site->leaf && !site->is_unsteady)
 		return;
 	own = throw_site__read(stack);
 	if (!site->leaf && is_unsteady(target, stack, own.blamed)) {
@@ -140,6 +143,13 @@ void throw_counts__locate(struct target *target, struct throw_site *site, uint64
 	site->blamed = own.blamed;
 	site->is_rethrow |= own.is_rethrow;
 	site->confirmed = ordinal;
+	site->gcs_begun = record->gcs_begun;
+}
+
+void throw_site__confirm(struct throw_site *site, const struct wire_throw *record)
+{
+	if (site->leaf && record->gcs_begun >= 0 && record->gcs_begun == site->gcs_begun)
+		site->confirmed = MAX(site->confirmed, record->ordinal);
 }
 
 void throw_counts__read(struct capture *capture)

@@ -27,7 +27,8 @@ struct throw_site {
 
 	/* For a site in code that can be freed, whose addresses then lead to another method. */
 	bool is_unsteady, has_changed;
-	uint64_t confirmed; /* the latest throw whose own stack had @blamed */
+	uint64_t confirmed; /* the latest throw that is known to be of @blamed */
+	int64_t gcs_begun;  /* at that throw */
 	uint64_t seen_before;
 
 	uint64_t weighed; /* of those seen */
@@ -46,9 +47,11 @@ struct throw_site *throw_counts__site(struct target *target, const struct wire_t
 struct throw_site throw_site__read(const struct stack *stack);
 void throw_site__release(struct throw_site *site);
 
-/* Takes in @stack, just unwound, of the throw @ordinal of @site. */
-void throw_counts__locate(struct target *target, struct throw_site *site, uint64_t ordinal,
-			  const struct stack *stack);
+/* Takes in @stack, just unwound, of a throw of @site. */
+void throw_counts__locate(struct target *target, struct throw_site *site,
+			  const struct wire_throw *record, const struct stack *stack);
+/* Takes in one without a stack. Unless a GC has come between, its method is that of the last. */
+void throw_site__confirm(struct throw_site *site, const struct wire_throw *record);
 
 /* Brings every target's counts up to date. */
 void throw_counts__read(struct capture *capture);

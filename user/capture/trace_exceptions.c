@@ -77,6 +77,15 @@ static void remember(struct throw_log *log, const struct event *event, const str
 	*kept = (struct kept_throw){ event__clone(event), frame__ref(leaf) };
 }
 
+/* That tells whether the method now at an address is the one that threw. */
+static void count_gcs_at_throws(struct target *target)
+{
+	if (!target->clr || clr_runtime__open(target->clr, CLR_HEAP))
+		return;
+	target->wire->foreground_gcs = target->clr->gc.foreground_counts;
+	target->wire->gc_index = target->clr->gc.index;
+}
+
 static void on_throw(struct target *target, const struct wire_throw *record)
 {
 	struct throw_site *site = throw_counts__site(target, &record->key, record->type);
@@ -88,10 +97,17 @@ static void on_throw(struct target *target, const struct wire_throw *record)
 
 	if (!site->is_wanted)
 		return;
+	if (record->gcs_begun < 0)
+		count_gcs_at_throws(target); /* if the runtime was still starting */
+	else
+		managed_names__note_gcs(target__names(target), record->gcs_begun,
+					(int64_t)record->header.time);
 	event = target__event_of(target, EVENT_EXCEPTION, &record->header);
 	if (event.stack) {
 		own = throw_site__read(event.stack);
-		throw_counts__locate(target, site, record->ordinal, event.stack);
+		throw_counts__locate(target, site, record, event.stack);
+	} else {
+		throw_site__confirm(site, record);
 	}
 
 	known = site->leaf && (!site->has_changed || site->confirmed == record->ordinal) ? site
@@ -281,6 +297,8 @@ char *exceptions__explain_exit(const struct target *target, struct event *exit)
 static void on_turned(struct target *target, bool on)
 {
 	throw_storms__turned(target, on);
+	if (on)
+		count_gcs_at_throws(target);
 	if (on && target__is_native_aot(target))
 		target__prepare_to_unwind(target);
 }

@@ -32,6 +32,7 @@ struct managed_names {
 	struct code_map seen;  /* what the tables and the images have said */
 	struct code_map loads; /* what events have said */
 	struct managed_code answer;
+	int64_t gcs_begun, gcs_begun_at;
 	bool has_warned, has_warned_of_lines;
 	struct process_lines *lines; /* NULL until one is asked for */
 
@@ -198,10 +199,29 @@ static bool is_same_code(const struct managed_code *a, const struct managed_code
 	       text__equal(a->name, b->name);
 }
 
+void managed_names__note_gcs(struct managed_names *names, int64_t begun, int64_t monotonic_ns)
+{
+	names->gcs_begun = begun;
+	names->gcs_begun_at = monotonic_ns;
+}
+
+/* Code that ran at @ns is freed only after another GC; a dynamic method, which has no type, two. */
+static bool was_there_at(struct managed_names *names, const struct found_code *found, int64_t ns)
+{
+	bool is_dynamic = *found->method.name && !*found->method.type;
+	struct peek peek = { names->runtime->memory };
+	uint64_t since;
+
+	if (ns != names->gcs_begun_at || clr_runtime__open(names->runtime, CLR_HEAP))
+		return false;
+	since = (uint64_t)gc_heap__collections_begun(&names->runtime->gc, &peek) - names->gcs_begun;
+	return !peek.failed && since < (is_dynamic ? 2 : 1);
+}
+
 /*
  * The tables describe the present, and a sample is a moment old. Code that can be freed is read
  * again for each sample that is newer than the last reading. If a method has gone in between,
- * nothing says which side of the change the sample was on, and it gets no name from here.
+ * only the count of GCs can say which side of the change the sample was on.
  */
 static struct code_range *find_in_process(struct managed_names *names, uint64_t address, int64_t ns)
 {
@@ -224,7 +244,7 @@ static struct code_range *find_in_process(struct managed_names *names, uint64_t 
 	found.code.can_be_freed = found.may_change;
 	if (range && range->code.kind != MANAGED_STUB && !is_same_code(&range->code, &found.code)) {
 		code_map__end(&names->seen, range, range->checked_ns + 1);
-		since = now;
+		since = was_there_at(names, &found, ns) ? ns : now;
 		range = NULL;
 	}
 	if (!range || !is_same_code(&range->code, &found.code)) {

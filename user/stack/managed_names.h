@@ -39,6 +39,9 @@ bool managed_names__rules_out(struct managed_names *names, uint64_t address);
 void managed_names__loaded(struct managed_names *names, const struct method_load *load);
 void managed_names__unloaded(struct managed_names *names, uint64_t start, int64_t monotonic_ns);
 
+/* For the look-ups at @monotonic_ns: what gc_heap__collections_begun() gave then. */
+void managed_names__note_gcs(struct managed_names *names, int64_t begun, int64_t monotonic_ns);
+
 /* Lets go of the code that can be freed, and that no look-up has found since @since_ns. */
 void managed_names__forget_unchecked(struct managed_names *names, int64_t since_ns);
 
