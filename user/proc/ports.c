@@ -17,6 +17,7 @@
 
 #define SHORTEST_WAIT_NS (NS_PER_SEC / 2)
 #define LONGEST_WAIT_NS (60 * NS_PER_SEC)
+#define STARTING_NS (2 * NS_PER_SEC)
 #define IDLE_WAIT_NS (300 * NS_PER_SEC)
 #define BUSY_CPU_NS (20 * NS_PER_MS)
 #define BUSY_CPU_WHEN_YOUNG_NS (2 * NS_PER_MS)
@@ -105,7 +106,7 @@ bool ports_schedule__is_due(struct ports_schedule *schedule, pid_t pid, int64_t 
 		return false;
 	if (!schedule->looked_at) {
 		/* It had a look when it was found, but a young one may still be starting. */
-		*schedule = (struct ports_schedule){ now, cpu_ns, is_young };
+		*schedule = (struct ports_schedule){ now, cpu_ns, age_ns < STARTING_NS };
 		return is_young;
 	}
 	is_busy = cpu_ns - schedule->cpu_ns >= (is_young ? BUSY_CPU_WHEN_YOUNG_NS : BUSY_CPU_NS);

@@ -61,7 +61,7 @@ struct short_text format__number(double number, enum unit unit)
 	if (unit == UNIT_TIME)
 		return units__time_of_day((int64_t)number);
 	if (number == 0 || unit == UNIT_ID || (unit == UNIT_COUNT && number < 9999.5)) {
-		snprintf(out.text, sizeof(out.text), "%.0f", number);
+		snprintf(out.text, sizeof(out.text), "%lld", llrint(number));
 		return out;
 	}
 	if (unit == UNIT_BYTES)

@@ -164,7 +164,11 @@ static struct reading look_back(const struct history *history, enum figure figur
 	while (count--) {
 		reading = reading_at(history, count);
 		sum.longest_pause_ns = MAX(sum.longest_pause_ns, reading->longest_pause_ns);
-		if (figure != FIGURE_LONGEST_PAUSE && figure_of(history, reading, known) >= 0)
+		if (figure == FIGURE_LONGEST_PAUSE || figure_of(history, reading, known) < 0)
+			continue;
+		if (sum.counters.interval_ns == UNKNOWN)
+			sum.counters = reading->counters;
+		else
 			counters__add(&sum.counters, &reading->counters);
 	}
 	return sum;
