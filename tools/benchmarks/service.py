@@ -1,7 +1,8 @@
 """
 What `record`, `serve` and `profile` cost an ASP.NET Core service under wrk, against EventPipe with
 the same events and samples. Since noise can hide a percent, the parts are also added up: clrbpf's
-CPU, its BPF programs, and entering them.
+CPU, its BPF programs, and entering them. clrbpf's CPU is given for the first seconds, in which it
+still meets new code and looks for ports and neighbours, and for when it has settled.
 """
 
 import contextlib
@@ -20,6 +21,7 @@ COMMANDS = ("record", "record --with pauses", "serve", "serve --with pauses", "p
 GOAL_PERCENT = 0.7
 SECONDS = 3
 WARM_UP_SECONDS = 2
+SETTLING_SECONDS, SETTLED_SECONDS = 15, 15
 # GC, JIT, contention and exceptions, and the sampler.
 SAME_EVENTS = event_pipe(runtime_provider(0xC011, 4), "Microsoft-DotNETCore-SampleProfiler:0:5")
 
@@ -48,6 +50,13 @@ class Service:
         if shares is not None:
             shares.append(spent / cpu * 100)
         return (cpu + spent) / requests * 1e6
+
+    def settled_share(self, tracing: Tracing) -> float:
+        with tracing() as pid:
+            self.load(SETTLING_SECONDS)
+            start = cpu_seconds(pid)
+            cpu, _ = self.load(SETTLED_SECONDS)
+            return (cpu_seconds(pid) - start) / cpu * 100
 
     def probe_share(self, tracing: Tracing) -> float:
         with tracing() as pid, bpf_statistics():
@@ -83,10 +92,14 @@ def run(bench: Bench) -> None:
     # Apart from the rest, since timing the programs slows them.
     probes = {name: [service.probe_share(tracer) for _ in range(min(bench.rounds, 3))]
               for name, tracer in tracers.items()}
-    print("\n| % of the service's CPU | clrbpf | probes |\n| --- | --- | --- |")
+    settled = {name: [service.settled_share(tracer) for _ in range(min(bench.rounds, 3))]
+               for name, tracer in tracers.items() if "--with" not in name}
+    print("\n| % of the service's CPU | clrbpf at first | settled | probes |\n|" + " --- |" * 4)
     for name in tracers:
-        print(f"| {name} | {spread(own[name])} | {spread(probes[name])} |")
-    for name in (name for name in tracers if "--with" not in name):
-        total = statistics.median(own[name]) + statistics.median(probes[name])
-        bench.goal(f"{name} adds under {GOAL_PERCENT}% to a busy service: {total:.2f}%",
-                   total < GOAL_PERCENT)
+        later = spread(settled[name]) if name in settled else ""
+        print(f"| {name} | {spread(own[name])} | {later} | {spread(probes[name])} |")
+    for name in settled:
+        for when, shares in ("at first", own[name]), ("once settled", settled[name]):
+            total = statistics.median(shares) + statistics.median(probes[name])
+            bench.goal(f"{name} adds under {GOAL_PERCENT}% to a busy service {when}: {total:.2f}%",
+                       total < GOAL_PERCENT)
