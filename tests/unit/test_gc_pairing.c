@@ -66,13 +66,24 @@ static uint64_t raise_end(struct model *model, uint32_t index, uint32_t tid)
 	return end.header.time;
 }
 
+static uint64_t start_of(const struct wire_gc_pause *pause)
+{
+	return pause->suspension.began - pause->suspension.lead_ns;
+}
+
 static struct wire_gc_pause suspend(struct model *model, uint32_t reason, uint32_t tid)
 {
 	uint64_t began = model->now += STEP_NS * (1 + unit__random(&model->seed) % 50);
+	uint64_t lead_ns = model->is_server ? STEP_NS / 2 : 0;
 
 	model->now += STEP_NS;
 	return (struct wire_gc_pause){
-		.suspension = { began, model->now, tid, reason, model->runtime_count },
+		.suspension = { .began = began + lead_ns,
+				.stopped = model->now,
+				.lead_ns = lead_ns,
+				.tid = tid,
+				.reason = reason,
+				.gc_count = model->runtime_count },
 	};
 }
 
@@ -81,7 +92,7 @@ static int64_t restart(struct model *model, struct wire_gc_pause *pause)
 	int64_t length;
 
 	raise_record(model, &pause->header, RECORD_GC_PAUSE, pause->suspension.tid);
-	length = (int64_t)(model->now - pause->suspension.began);
+	length = (int64_t)(model->now - start_of(pause));
 	model->paused_ns += length;
 	return length;
 }
@@ -120,7 +131,7 @@ static void collect_in_background(struct model *model)
 		uint32_t young = begin(model, 1, GC_BLOCKING);
 
 		raise_histories(model, young, APP_THREAD);
-		shared_ns = (int64_t)(raise_end(model, young, APP_THREAD) - pause.suspension.began);
+		shared_ns = (int64_t)(raise_end(model, young, APP_THREAD) - start_of(&pause));
 		model->truths[young].pause_ns = shared_ns;
 	}
 	model->truths[index].pause_ns = restart(model, &pause) - shared_ns;
