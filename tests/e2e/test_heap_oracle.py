@@ -11,6 +11,8 @@ from harness import dotnet
 from harness.databases import reserve_port
 from oracles import nodes_under
 
+# The dump and the look are seconds apart, in which an idle worker of the pool could retire.
+STEADY = {**dotnet.ENVIRONMENT, "DOTNET_ThreadPool_ThreadsToKeepAlive": -1}
 SMALLEST_OBJECT = 24
 
 
@@ -90,7 +92,7 @@ def test_powershell(spawn, scratch, compare):
               "'ready'; [Console]::In.ReadLine()")
     home = scratch()
     shell = spawn(dotnet.program("pwsh", "powershell=7.5.4"), "-NoProfile", "-Command", script,
-                  env={**dotnet.ENVIRONMENT, "HOME": home, "TMPDIR": home,
+                  env={**STEADY, "HOME": home, "TMPDIR": home,
                        "POWERSHELL_TELEMETRY_OPTOUT": 1, "POWERSHELL_UPDATECHECK": "Off"})
     shell.expect(lambda: "ready" in shell.stdout, "PowerShell")
     compare(shell.pid, home, "System.Net.Cookie", 5000, "Full")  # SOS crashes on less
@@ -104,7 +106,7 @@ def test_garnet_with_a_million_keys(spawn, scratch, cleanup, compare):
     home, port = scratch(), cleanup.enter_context(reserve_port()).getsockname()[1]
     garnet = spawn(*dotnet.tool("garnet-server"), "--bind", "127.0.0.1", "--port", port,
                    "--memory", "512m", "--index", "32m",
-                   env={**dotnet.ENVIRONMENT, "HOME": home, "TMPDIR": home})
+                   env={**STEADY, "HOME": home, "TMPDIR": home})
     garnet.expect(lambda: "Ready" in garnet.stdout, "Garnet")
     with socket.create_connection(("127.0.0.1", port)) as client, client.makefile("rb") as replies:
         for batch in range(1000):  # strings lie in its log, and only hashes are objects
