@@ -112,7 +112,8 @@ def test_callers_that_frame_pointers_hide(workload, profile, version):
 
 def test_stubs_and_faults_keep_their_callers(workload, profile, version):
     app = workload("stacks", version)
-    calls = profile(app, "dispatch 300").where(lambda s: "[stub]" in s)
+    # The code around the loop truly calls stubs too, and a few of its samples must stay under 1%.
+    calls = profile(app, "dispatch 1500").where(lambda s: "[stub]" in s)
     calls.assert_nearly_all(lambda s: own_methods(s) == ["CallManyReceivers"])
     faults = profile(app, "fault 500").under("[signal]")
     faults.assert_nearly_all(lambda s: is_whole(s) and own_methods(s) == ["CatchFault", "Length"])
