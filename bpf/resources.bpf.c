@@ -3,7 +3,6 @@
 
 /* Past this many in a second, the chance of a stack falls as their number rises. */
 #define CERTAIN_STACKS 32
-#define ASSEMBLY_IS_DYNAMIC 0x2
 
 /* Returns how many the record stands for, or 0 if it is to go without a stack. */
 static __always_inline __u32 weigh(struct wire_target *target, enum stream stream, __u64 now)
@@ -120,7 +119,7 @@ int on_assembly_load(struct pt_regs *regs)
 	if (!record)
 		return 0;
 	record->weight = weight;
-	record->is_dynamic = !!(argument(regs, 3) & ASSEMBLY_IS_DYNAMIC);
+	record->flags = argument(regs, 3);
 	read_utf16(record->name, sizeof(record->name), argument(regs, 4));
 	record__send(record, false);
 	return 0;

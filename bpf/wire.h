@@ -528,9 +528,12 @@ struct wire_resource {
 	__s32 ids[2]; /* descriptors, or a tid; the second is negative unless there is a pair */
 };
 
+#define ASSEMBLY_IS_DYNAMIC 0x2
+#define ASSEMBLY_IS_COLLECTIBLE 0x8
+
 struct wire_assembly {
 	struct wire_header header;
-	__u32 weight, is_dynamic;
+	__u32 weight, flags;
 	__u16 name[128];
 };
 

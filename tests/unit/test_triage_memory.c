@@ -356,6 +356,18 @@ static void emitting(void)
 	make(RESOURCE_DYNAMIC_ASSEMBLY, "Generated", 5, UNKNOWN, "libcoreclr.so+0x1 < " GUILTY);
 }
 
+static void reloading(void)
+{
+	world.now->assemblies = 30 + world.second * 5;
+	make(RESOURCE_COLLECTIBLE_ASSEMBLY, "PlugIn", 5, UNKNOWN, GUILTY);
+}
+
+static void reloading_through_full_gcs(void)
+{
+	reloading();
+	world.now->gc_count[2] = world.second % 4 == 0;
+}
+
 static void starting_slowly(void)
 {
 	world.now->assemblies = 30 + world.second * 10;
@@ -384,6 +396,8 @@ static void what_piles_up_comes_with_its_limit_and_its_maker(void **state UNUSED
 	found(FINDING_RESOURCE_LEAK, "who makes them is not known");
 	assert_null(expect(connecting_from_the_pool, FINDING_RESOURCE_LEAK, "is not known")->stack);
 	expect(out_of_threads, FINDING_RESOURCE_LEAK, GUILTY "; it has 40 threads of at most 40");
+	expect_health(reloading, 10);
+	expect(reloading_through_full_gcs, FINDING_RESOURCE_LEAK, "assemblies pile up");
 	expect(emitting, FINDING_RESOURCE_LEAK,
 	       "now 75; most of the new ones were made by " GUILTY);
 	watch(leaking_threads_slowly, 60, true);

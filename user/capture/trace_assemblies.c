@@ -8,6 +8,14 @@ static void plan_assemblies(struct probe_plan *plan)
 	probe_plan__add(plan, "AssemblyLoad_V1", PROBE_ASSEMBLY_LOAD);
 }
 
+static enum resource_kind kind_of(const struct wire_assembly *record)
+{
+	if (record->flags & ASSEMBLY_IS_DYNAMIC)
+		return RESOURCE_DYNAMIC_ASSEMBLY;
+	return record->flags & ASSEMBLY_IS_COLLECTIBLE ? RESOURCE_COLLECTIBLE_ASSEMBLY
+						       : RESOURCE_ASSEMBLY;
+}
+
 static void on_assembly_record(struct target *target, const struct wire_header *header)
 {
 	const struct wire_assembly *record = (const void *)header;
@@ -15,9 +23,7 @@ static void on_assembly_record(struct target *target, const struct wire_header *
 	char *name = RECORD_TEXT(record->name);
 
 	name[strcspn(name, ",")] = '\0'; /* its version, culture and key follow */
-	event.resource = (struct resource_event){ record->is_dynamic ? RESOURCE_DYNAMIC_ASSEMBLY
-								     : RESOURCE_ASSEMBLY,
-						  name, record->weight, UNKNOWN };
+	event.resource = (struct resource_event){ kind_of(record), name, record->weight, UNKNOWN };
 	target__send(target, &event);
 }
 

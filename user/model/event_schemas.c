@@ -31,8 +31,17 @@ const char *const lock_kind_names[] = { "monitor", "lock", NULL };
 const char *const alloc_heap_names[] = { "small", "large", "pinned", NULL };
 const char *const thread_state_names[] = { "running", "sleeping", "disk_wait", "stopped", NULL };
 const char *const resource_kind_names[] = {
-	"file",	  "socket",   "accepted_socket",  "pipe", "inotify", "other_descriptor",
-	"thread", "assembly", "dynamic_assembly", NULL,
+	"file",
+	"socket",
+	"accepted_socket",
+	"pipe",
+	"inotify",
+	"other_descriptor",
+	"thread",
+	"assembly",
+	"dynamic_assembly",
+	"collectible_assembly",
+	NULL,
 };
 const char *const protocol_names[] = {
 	"other", "http/1", "http/2", "tls", "postgres", "redis", NULL,

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "user/analyze/ending.h"
+#include "user/analyze/observe/amounts.h"
 
 static bool passes_through(const struct stack *stack, const char *prefix)
 {
@@ -41,13 +42,15 @@ static void add_assembly(struct resource_observation *resources, const struct ev
 		tally__note(&resources->assemblies, name, UNKNOWN, event->stack,
 			    event->resource.kept);
 	tally__note(&resources->assembly_names, name, UNKNOWN, NULL, event->resource.kept);
+	if (event->resource.kind == RESOURCE_COLLECTIBLE_ASSEMBLY)
+		amount__add(&resources->collectible_assemblies, event->resource.kept);
 }
 
 static void add_resource(struct resource_observation *resources, const struct event *event)
 {
 	int64_t kind = event->resource.kind;
 
-	if (kind == RESOURCE_ASSEMBLY || kind == RESOURCE_DYNAMIC_ASSEMBLY)
+	if (kind >= RESOURCE_ASSEMBLY && kind <= RESOURCE_COLLECTIBLE_ASSEMBLY)
 		add_assembly(resources, event);
 	else if (kind >= 0 && kind < RESOURCE_THREAD)
 		note_change(&resources->descriptors, resource_kind_names[kind], event);

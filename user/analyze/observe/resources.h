@@ -10,7 +10,8 @@ struct resource_observation {
 	struct tally threads;	  /* but for the pool's */
 	struct tally assemblies;  /* by name: those that no start-up accounts for */
 	struct tally assembly_names;
-	int64_t inotify_limit; /* the latest that was known, or 0 */
+	int64_t collectible_assemblies; /* of those */
+	int64_t inotify_limit;		/* the latest that was known, or 0 */
 
 	/* Exceptions that say that there are no more, by the stack that got them. */
 	struct tally no_descriptor, no_inotify, no_thread;

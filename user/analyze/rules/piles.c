@@ -120,6 +120,18 @@ static bool is_start_up(const struct observation *seen, const struct growth *gro
 	       timeline__change(&seen->timeline, LEVEL_ASSEMBLIES, &last_part) < growth->amount / 6;
 }
 
+/* Collectible assemblies go a moment after a full GC. Until then they may all be garbage. */
+static bool await_collection(const struct observation *seen, const struct growth *growth)
+{
+	const struct resource_observation *resources = &seen->resources;
+	const struct interval *intervals = seen->timeline.intervals.items;
+
+	for (size_t i = 0; i + 1 < seen->timeline.intervals.count; i++)
+		if (intervals[i].start >= growth->start && intervals[i].counters.gc_count[2] > 0)
+			return false;
+	return resources->collectible_assemblies > resources->assembly_names.total / 2;
+}
+
 /* Clients decide how many connections a server has, and it closes them when they leave. */
 static bool are_clients(const struct observation *seen, const struct pile *pile)
 {
@@ -149,7 +161,7 @@ static bool is_accounted_for(const struct observation *seen, const struct pile *
 
 	switch (pile->kind) {
 	case PILE_ASSEMBLIES:
-		return is_start_up(seen, growth);
+		return is_start_up(seen, growth) || await_collection(seen, growth);
 	case PILE_DESCRIPTORS:
 		return by_requests || are_clients(seen, pile) ||
 		       timeline__change(&seen->timeline, LEVEL_ASSEMBLIES, growth) *
