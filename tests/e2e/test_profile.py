@@ -189,9 +189,10 @@ def test_a_web_service_under_load(workload, spawn, trace, version):
     for path in "orders", "fail", "block":
         spawn("wrk", "-t1", "-c4", "-d300s", f"{url}/{path}")
     serve(3000)
-    on_cpu = trace("profile", "-p", app.pid, "-F", HZ, "--format", "folded")
-    off_cpu = trace("profile", "-p", app.pid, "--off-cpu", "--idle", "--format", "folded")
     throws = trace("exceptions", "-p", app.pid, "--json")
+    off_cpu = trace("profile", "-p", app.pid, "--off-cpu", "--idle", "--format", "folded")
+    # Last, since its samples fall in the others' BPF programs, whose names it reads as it starts.
+    on_cpu = trace("profile", "-p", app.pid, "-F", HZ, "--format", "folded")
     start = cpu_seconds(app.pid)
     wait_until(lambda: cpu_seconds(app.pid) > start + 3, "the service to use CPU")
 
