@@ -5,6 +5,7 @@
 #include "clr/runtime.h"
 
 #define OVERDUE_BYTES (1 << 20)
+#define EIGHTHS_KEPT 7 /* of the earlier censuses, with each new one */
 #define TYPE_LIMIT 1024
 #define LIFETIME_NS (60 * NS_PER_SEC)
 #define TYPE_NAME_SIZE 1540
@@ -13,7 +14,7 @@ struct account {
 	const struct clr_type *type;
 	char *name;
 	const struct stack *stack; /* of its last sample that had one */
-	struct census census;	   /* the last that ended in a tick of this type */
+	struct census census;	   /* those that ended in a tick of this type */
 	int64_t unsent_bytes;
 	bool was_sampled; /* in this second */
 };
@@ -99,6 +100,11 @@ void alloc_shares__take_census(struct alloc_shares *shares, const struct wire_al
 	}
 	census__add(&census, type, span->object_bytes);
 	account = account_of(shares, type);
+	/* One census is a rough cut of a rhythm, and may have to stand for long if the ring is
+	 * busy. */
+	vec_for_each(row, &account->census.rows)
+		if (row->bytes / 8)
+			census__add(&census, row->type, row->bytes / 8 * EIGHTHS_KEPT);
 	vec__free(&account->census.rows);
 	account->census = census;
 	shares->latest = &account->census;
