@@ -75,14 +75,14 @@ static __always_inline void suspend_begin(struct pt_regs *regs, struct wire_targ
 	}
 }
 
-/* 0 if it is not known. */
-static __always_inline __u64 read_pause_total(const struct wire_target *target)
+/* Negative if it is not known. */
+static __always_inline __s64 read_pause_total(const struct wire_target *target)
 {
-	__u64 microseconds = 0;
+	__s64 microseconds;
 
-	if (target->pause_total)
-		bpf_probe_read_user(&microseconds, sizeof(microseconds),
-				    (void *)target->pause_total);
+	if (!target->pause_total ||
+	    bpf_probe_read_user(&microseconds, sizeof(microseconds), (void *)target->pause_total))
+		return -1;
 	return microseconds;
 }
 
@@ -98,6 +98,9 @@ static __always_inline __u64 go_by_own_clock(const struct wire_target *target,
 	__u64 length = (read_pause_total(target) - suspension->earlier_pauses) * 1000;
 	__u64 end = suspension->began + length;
 
+	/* User space can find the total in the middle of a pause. */
+	if (suspension->earlier_pauses < 0)
+		return now;
 	if (end > now && end - now < NS_PER_SEC)
 		suspension->lead_ns = end - now;
 	return suspension->collected && end >= suspension->collected && end < now ? end : now;

@@ -101,7 +101,7 @@ struct wire_window {
 struct wire_suspension {
 	__u64 began, stopped;
 	__u64 collected;      /* when a collection last gave its figures */
-	__u64 earlier_pauses; /* the runtime's total, in microseconds */
+	__s64 earlier_pauses; /* the runtime's total, in microseconds; negative if unknown */
 	__u64 lead_ns;	      /* what the runtime counts before @began */
 	__u32 tid;
 	__u32 reason;

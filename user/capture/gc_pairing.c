@@ -261,11 +261,15 @@ static void drop_false_background(struct gc_pairing *pairing,
 		pairing->ended[i].event.gc.kind = GC_BLOCKING;
 }
 
+static int64_t counted_start(const struct wire_suspension *suspension)
+{
+	return (int64_t)(suspension->began - suspension->lead_ns);
+}
+
 static void on_first_pause(struct gc_pairing *pairing, const struct wire_gc_pause *record)
 {
 	const struct wire_suspension *suspension = &record->suspension;
-	int64_t from = (int64_t)(suspension->began - suspension->lead_ns);
-	int64_t to = (int64_t)record->header.time, index;
+	int64_t from = counted_start(suspension), to = (int64_t)record->header.time, index;
 	bool starts_background;
 
 	while (pairing->ended_count && pairing->ended[0].ended < from)
@@ -305,8 +309,7 @@ static void on_second_pause(struct gc_pairing *pairing, const struct wire_gc_pau
 {
 	const struct wire_suspension *suspension = &record->suspension;
 	struct event *event = &pairing->background.event;
-	int64_t began = (int64_t)(suspension->began - suspension->lead_ns);
-	int64_t length = (int64_t)record->header.time - began;
+	int64_t began = counted_start(suspension), length = (int64_t)record->header.time - began;
 
 	/* Where only pauses are seen, the first one has already stood for this collection. */
 	if (record->blind && pairing->has_seen_first_pause)
