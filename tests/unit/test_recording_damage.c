@@ -7,7 +7,6 @@
 #include "tests/unit/recordings.h"
 #include "tests/unit/unit.h"
 #include "user/store/page_seal.h"
-#include "user/store/recording_file.h"
 
 #define EVENTS 900
 #define LONG_NAME_LENGTH 10000
@@ -178,19 +177,6 @@ static void an_index_of_ones_own_is_no_damage(void **state UNUSED)
 	assert_int_equal(seen.named, EVENTS);
 }
 
-static void a_file_is_known_to_grow_until_it_is_closed(void **state UNUSED)
-{
-	struct recorder_options options = { path = recordings__path() };
-	struct recorder *recorder = recordings__begin(&options, (struct interest){ SUBJECT_JIT });
-	struct recording_file file;
-
-	assert_true(recording_file__open(&file, path));
-	assert_true(recording_file__is_growing(&file));
-	recorder__close(recorder, 0, NULL);
-	assert_false(recording_file__is_growing(&file));
-	recording_file__close(&file);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -198,7 +184,6 @@ int main(void)
 		cmocka_unit_test_setup(one_wrong_bit_is_found, record),
 		cmocka_unit_test_setup(a_zeroed_page_is_found_without_seals, record),
 		cmocka_unit_test_setup(an_index_of_ones_own_is_no_damage, record),
-		cmocka_unit_test(a_file_is_known_to_grow_until_it_is_closed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,17 +6,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "user/store/page_writer.h"
 
 #define VFS_NAME "clrbpf"
 #define ROW_SIZE_LIMIT (1 << 20)
 #define COLUMN_LIMIT 512
-#define READS_OF_A_BAD_PAGE 2
 
 struct database_file {
 	sqlite3_file base;
 	struct page_writer pages;
+	struct page_snapshot snapshot;
 	bool read_only, is_sealed;
 	int write_error;
 };
@@ -29,24 +28,23 @@ static struct database_file *file_of(sqlite3_file *base)
 static int file_close(sqlite3_file *base)
 {
 	page_writer__discard(&file_of(base)->pages);
+	page_snapshot__free(&file_of(base)->snapshot);
 	return SQLITE_OK;
 }
 
 /* SQLite may ask for a part of a page. An I/O error in place of "corrupt" would end all queries. */
-static int read_sealed(int fd, void *buffer, size_t size, int64_t offset)
+static int read_checked(const struct database_file *file, void *buffer, size_t size, int64_t offset)
 {
+	uint32_t number = offset / DATABASE_PAGE_SIZE + 1;
 	size_t within = offset % DATABASE_PAGE_SIZE;
 	uint8_t page[DATABASE_PAGE_SIZE];
 
-	/* A read can overlap a write of a recording that is still running. */
-	for (int i = 0; i < READS_OF_A_BAD_PAGE && within + size <= sizeof(page); i++) {
-		if (file__read_at(fd, offset - within, page, sizeof(page)) ||
-		    !page_seal__holds(page, offset / DATABASE_PAGE_SIZE + 1))
-			continue;
-		memcpy(buffer, page + within, size);
-		return SQLITE_OK;
-	}
-	return SQLITE_CORRUPT;
+	if (within + size > sizeof(page) ||
+	    page_snapshot__read(&file->snapshot, file->pages.fd, number, page) ||
+	    (file->is_sealed && !page_seal__holds(page, number)))
+		return SQLITE_CORRUPT;
+	memcpy(buffer, page + within, size);
+	return SQLITE_OK;
 }
 
 static int file_read(sqlite3_file *base, void *buffer, int size, sqlite3_int64 offset)
@@ -55,8 +53,9 @@ static int file_read(sqlite3_file *base, void *buffer, int size, sqlite3_int64 o
 	ssize_t count;
 
 	/* The header alone is read while opening, when a failure would have no message. */
-	if (file->is_sealed && (offset >= DATABASE_PAGE_SIZE || size == DATABASE_PAGE_SIZE))
-		return read_sealed(file->pages.fd, buffer, size, offset);
+	if ((file->is_sealed || file->snapshot.pages.count) &&
+	    (offset >= DATABASE_PAGE_SIZE || size == DATABASE_PAGE_SIZE))
+		return read_checked(file, buffer, size, offset);
 	count = TEMP_FAILURE_RETRY(pread(file->pages.fd, buffer, size, offset));
 	if (count < 0)
 		return SQLITE_IOERR_READ;
@@ -143,13 +142,6 @@ static const sqlite3_io_methods file_methods = {
 	.xDeviceCharacteristics = file_characteristics,
 };
 
-static bool is_sealed(int fd)
-{
-	uint8_t page[DATABASE_PAGE_SIZE];
-
-	return !file__read_at(fd, 0, page, sizeof(page)) && page_seal__applies(page);
-}
-
 static int vfs_open(sqlite3_vfs *vfs UNUSED, const char *name, sqlite3_file *base, int flags,
 		    int *flags_granted)
 {
@@ -159,7 +151,6 @@ static int vfs_open(sqlite3_vfs *vfs UNUSED, const char *name, sqlite3_file *bas
 	base->pMethods = &file_methods;
 	file_of(base)->pages.fd = (int)sqlite3_uri_int64(name, "fd", -1);
 	file_of(base)->pages.max_bytes = sqlite3_uri_int64(name, "max_bytes", 0);
-	file_of(base)->is_sealed = file_of(base)->read_only && is_sealed(file_of(base)->pages.fd);
 	if (flags_granted)
 		*flags_granted = flags;
 	return SQLITE_OK;
@@ -225,12 +216,27 @@ sqlite3 *database__create(int fd, int64_t max_bytes)
 	return db;
 }
 
-sqlite3 *database__open(int fd)
+static struct database_file *main_file(sqlite3 *db)
+{
+	sqlite3_file *base = NULL;
+
+	sqlite3_file_control(db, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&base);
+	return base ? file_of(base) : NULL;
+}
+
+sqlite3 *database__open(int fd, struct page_snapshot snapshot)
 {
 	sqlite3 *db = connect_to(fd, 0, SQLITE_OPEN_READONLY);
+	struct database_file *file = db ? main_file(db) : NULL;
+	uint8_t header[DATABASE_PAGE_SIZE];
 
-	if (!db)
+	if (!file) {
+		page_snapshot__free(&snapshot);
 		return NULL;
+	}
+	file->snapshot = snapshot;
+	file->is_sealed = !page_snapshot__read(&snapshot, fd, HEADER_PAGE, header) &&
+			  page_seal__applies(header);
 	/* Nothing that the file defines may run: only plain tables are read. */
 	sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, true, NULL);
 	sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, false, NULL);
@@ -248,8 +254,7 @@ sqlite3 *database__open(int fd)
 
 int database__write_error(sqlite3 *db)
 {
-	sqlite3_file *base = NULL;
+	const struct database_file *file = main_file(db);
 
-	sqlite3_file_control(db, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&base);
-	return base ? file_of(base)->write_error : 0;
+	return file ? file->write_error : 0;
 }

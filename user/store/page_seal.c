@@ -23,7 +23,7 @@ static struct seal make_label(const uint8_t *page, uint32_t number)
 	struct seal seal = { 0 };
 
 	memcpy(seal.magic, SEAL_MAGIC, sizeof(seal.magic));
-	if (number == 1)
+	if (number == HEADER_PAGE)
 		memcpy(&seal.change_count, page + HEADER_CHANGE_COUNT_AT,
 		       sizeof(seal.change_count));
 	return seal;
@@ -32,7 +32,7 @@ static struct seal make_label(const uint8_t *page, uint32_t number)
 static struct seal make_seal(const uint8_t *page, uint32_t number)
 {
 	struct seal seal = make_label(page, number);
-	unsigned int start = number == 1 ? HEADER_SIZE : 0;
+	unsigned int start = number == HEADER_PAGE ? HEADER_SIZE : 0;
 
 	seal.checksum = htobe32(crc32(number, page + start, SEAL_AT - start));
 	return seal;
@@ -54,7 +54,7 @@ bool page_seal__holds(const uint8_t page[DATABASE_PAGE_SIZE], uint32_t number)
 
 bool page_seal__applies(const uint8_t first_page[DATABASE_PAGE_SIZE])
 {
-	struct seal label = make_label(first_page, 1);
+	struct seal label = make_label(first_page, HEADER_PAGE);
 
 	return !memcmp(first_page + SEAL_AT, &label, offsetof(struct seal, checksum));
 }

@@ -4,27 +4,22 @@
  * writes is safe. So the top page of each changed subtree is first pointed at stand-ins, which are
  * copies of the new contents past the end. That one write switches the whole subtree, and the real
  * pages can then be overwritten while nothing refers to them.
- *
- * The layout of pages is that of https://www.sqlite.org/fileformat.html.
  */
 #include "user/store/page_writer.h"
 
 #include <endian.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <uthash.h>
 
-#define HEADER_PAGE 1
+#include "user/store/btree_page.h"
+
 #define HEADER_PAGE_COUNT_AT 28
 
-#define INTERIOR_TABLE_PAGE 5
-#define CELL_COUNT_AT 3
-#define LAST_CHILD_AT 8
-#define CELL_OFFSETS_AT 12
-
 /* Past this, the link that starts an overflow page could be taken for the type of a page. */
-#define PAGE_COUNT_LIMIT (INTERIOR_TABLE_PAGE << 24)
+#define PAGE_COUNT_LIMIT (BTREE_INTERIOR_TABLE_PAGE << 24)
 
 struct page {
 	uint32_t number;
@@ -72,28 +67,9 @@ void page_writer__discard(struct page_writer *writer)
 	}
 }
 
-static size_t u16_at(const uint8_t *bytes, size_t at)
-{
-	return bytes[at] << 8 | bytes[at + 1];
-}
-
-static size_t child_count(const struct page *page)
-{
-	return page->bytes[0] == INTERIOR_TABLE_PAGE ? u16_at(page->bytes, CELL_COUNT_AT) + 1 : 0;
-}
-
-/* Where in @page the number of its child @i is. */
-static size_t child_at(const struct page *page, size_t i)
-{
-	return i ? u16_at(page->bytes, CELL_OFFSETS_AT + 2 * (i - 1)) : LAST_CHILD_AT;
-}
-
 static struct page *pending_child(const struct commit *commit, const struct page *page, size_t i)
 {
-	uint32_t number;
-
-	memcpy(&number, page->bytes + child_at(page, i), sizeof(number));
-	return find_pending(commit->writer, be32toh(number));
+	return find_pending(commit->writer, btree_page__child(page->bytes, i));
 }
 
 static bool is_new(const struct commit *commit, const struct page *page)
@@ -139,7 +115,7 @@ static void write_page_count(struct commit *commit, uint32_t count)
 /* Writes stand-ins for all below @page that would change in place or leads to a page that would. */
 static void write_stand_ins(struct commit *commit, struct page *page)
 {
-	for (size_t i = 0; i < child_count(page); i++) {
+	for (size_t i = 0; i < btree_page__child_count(page->bytes); i++) {
 		struct page *child = pending_child(commit, page, i);
 		uint32_t encoded;
 
@@ -153,7 +129,8 @@ static void write_stand_ins(struct commit *commit, struct page *page)
 			page->detour = memcpy(xcalloc(1, DATABASE_PAGE_SIZE), page->bytes,
 					      DATABASE_PAGE_SIZE);
 		encoded = htobe32(commit->page_count);
-		memcpy(page->detour + child_at(page, i), &encoded, sizeof(encoded));
+		memcpy(page->detour + btree_page__child_at(page->bytes, i), &encoded,
+		       sizeof(encoded));
 	}
 }
 
@@ -173,7 +150,7 @@ static void write_new_pages(struct commit *commit)
 		commit->page_count = MAX(commit->page_count, page->number);
 		if (is_new(commit, page) && page->number != HEADER_PAGE)
 			write_page(commit, page->number, page->bytes);
-		for (size_t i = 0; i < child_count(page); i++) {
+		for (size_t i = 0; i < btree_page__child_count(page->bytes); i++) {
 			struct page *child = pending_child(commit, page, i);
 
 			if (child)
@@ -206,16 +183,38 @@ static void replace_old_pages(struct commit *commit)
 	write_page_count(commit, real_count);
 }
 
+/* Nobody else takes this lock, which is outside SQLite's own: readers only test it. */
+static struct flock commit_lock(short type)
+{
+	return (struct flock){ .l_type = type, .l_len = 1 };
+}
+
+static void set_commit_lock(int fd, short type)
+{
+	struct flock lock = commit_lock(type);
+
+	fcntl(fd, F_SETLK, &lock);
+}
+
+bool page_writer__is_committing(int fd)
+{
+	struct flock lock = commit_lock(F_RDLCK);
+
+	return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+}
+
 int page_writer__commit(struct page_writer *writer)
 {
 	struct commit commit = { .writer = writer, .page_count = writer->page_count };
 	const struct page *header = find_pending(writer, HEADER_PAGE);
 
+	set_commit_lock(writer->fd, F_WRLCK);
 	write_new_pages(&commit);
 	if (writer->page_count)
 		replace_old_pages(&commit);
 	if (header)
 		write_page(&commit, HEADER_PAGE, header->bytes);
+	set_commit_lock(writer->fd, F_UNLCK);
 	if (!commit.err)
 		writer->page_count = commit.page_count;
 	page_writer__discard(writer);

@@ -28,3 +28,6 @@ void page_writer__add(struct page_writer *writer, uint32_t number, const void *b
 /* Returns 0 or a negative errno: -EFBIG past @max_bytes. Either way, nothing is pending after. */
 int page_writer__commit(struct page_writer *writer);
 void page_writer__discard(struct page_writer *writer);
+
+/* Whether any process is in the middle of a commit to the file. */
+bool page_writer__is_committing(int fd);

@@ -370,9 +370,7 @@ static const char *open_tables(struct reader *reader, struct line_options lines)
 		return "its texts and stacks cannot be read";
 	for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
 		open_table(reader, kind);
-	/* The end of each table of a growing file would move under the search, and look damaged. */
-	if (!recording_file__is_growing(&reader->file))
-		damage__search(&reader->damage, &reader->file, reader->last_seq);
+	damage__search(&reader->damage, &reader->file, reader->last_seq);
 	if (next_kind(reader) != EVENT_HOST || !reader__peek(reader, &facts->start))
 		return "it does not start with a host event";
 	if (facts->start < 0 || facts->end < facts->start || !is_near_start(reader, facts->end))

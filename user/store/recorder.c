@@ -170,7 +170,7 @@ static bool open_database(struct recorder *recorder, const struct recorder_optio
 			   strerror(-recorder->spool_fd));
 		return false;
 	}
-	flock(database_fd(recorder), LOCK_EX | LOCK_NB); /* for recording_file__is_growing() */
+	flock(database_fd(recorder), LOCK_EX | LOCK_NB); /* tells readers that it grows */
 	recorder->db = database__create(database_fd(recorder), options->max_bytes);
 	if (recorder->db && !layout__create(recorder->db) &&
 	    !sqlite3_exec(recorder->db, "BEGIN", NULL, NULL, NULL))

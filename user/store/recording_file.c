@@ -132,14 +132,31 @@ static int give_up(void *context UNUSED)
 	return true;
 }
 
-bool recording_file__open(struct recording_file *file, const char *path)
+/* Whether its recorder is still at work. */
+static bool is_growing(const struct recording_file *file)
 {
+	if (flock(file->fd, LOCK_SH | LOCK_NB))
+		return errno == EWOULDBLOCK;
+	flock(file->fd, LOCK_UN);
+	return false;
+}
+
+/* With @roots, those tables stay as they are now. */
+static bool open_database(struct recording_file *file, const char *path, const page_numbers *roots)
+{
+	struct page_snapshot snapshot = { 0 };
 	int result;
 
-	file->db = NULL;
-	if (!open_checked(file, path))
+	if (roots && !page_snapshot__take(&snapshot, file->fd, roots)) {
+		log__error(
+			"the run that records '%s' is stopped or stuck in the middle of a write. "
+			"Try again once it goes on, or has ended.",
+			path);
+		page_snapshot__free(&snapshot);
 		return false;
-	file->db = database__open(file->fd);
+	}
+	sqlite3_close(file->db);
+	file->db = database__open(file->fd, snapshot);
 	if (!file->db) {
 		log__error("'%s' is damaged: SQLite cannot open it. Copy it again.", path);
 		return false;
@@ -152,19 +169,38 @@ bool recording_file__open(struct recording_file *file, const char *path)
 	return result == SQLITE_OK;
 }
 
+/* The schema never changes, so it can be read first, to learn which tables there are. */
+static bool open_growing(struct recording_file *file, const char *path)
+{
+	page_numbers roots = { 0 };
+	sqlite3_stmt *query = NULL;
+	bool is_open;
+
+	if (!open_database(file, path, &roots))
+		return false;
+	sqlite3_prepare_v2(file->db, "SELECT rootpage FROM sqlite_schema WHERE type = 'table'", -1,
+			   &query, NULL);
+	while (sqlite3_step(query) == SQLITE_ROW)
+		vec__push(&roots, sqlite3_column_int64(query, 0));
+	sqlite3_finalize(query);
+	is_open = open_database(file, path, &roots);
+	vec__free(&roots);
+	return is_open;
+}
+
+bool recording_file__open(struct recording_file *file, const char *path)
+{
+	file->db = NULL;
+	if (!open_checked(file, path))
+		return false;
+	return is_growing(file) ? open_growing(file, path) : open_database(file, path, NULL);
+}
+
 void recording_file__close(struct recording_file *file)
 {
 	sqlite3_close(file->db);
 	file->db = NULL;
 	close_fd(&file->fd);
-}
-
-bool recording_file__is_growing(const struct recording_file *file)
-{
-	if (flock(file->fd, LOCK_SH | LOCK_NB))
-		return errno == EWOULDBLOCK;
-	flock(file->fd, LOCK_UN);
-	return false;
 }
 
 /* The number of columns of @table, or -1 if one is computed or the first is not the key. */

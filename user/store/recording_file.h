@@ -10,11 +10,12 @@ struct recording_file {
 	sqlite3 *db;
 };
 
-/* "-" is stdin. False after logging a cause and a remedy. Either way, close @file. */
+/*
+ * "-" is stdin. A file that is still growing reads as it is now. False after logging a cause and a
+ * remedy. Either way, close @file.
+ */
 bool recording_file__open(struct recording_file *file, const char *path);
 void recording_file__close(struct recording_file *file);
-/* Whether its recorder is still at work. */
-bool recording_file__is_growing(const struct recording_file *file);
 
 /*
  * Prepares "SELECT @columns FROM @table @rest". NULL if that fails, or if @table is anything but
