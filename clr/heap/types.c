@@ -190,23 +190,25 @@ uint64_t clr_types__loaded(const struct clr_types *types, struct peek *peek, uin
 	return 0;
 }
 
-static uint32_t core_row(struct clr_types *types, const char *name)
+static struct core_type *find_core_type(struct clr_types *types, const char *name)
 {
-	struct core_type found = { name };
-
 	vec_for_each(known, &types->core_types)
 		if (text__equal(known->name, name))
-			return known->row;
-	found.row = metadata__find_type(types->core_library.metadata, name);
-	vec__push(&types->core_types, found);
-	return found.row;
+			return known;
+	vec__push(&types->core_types,
+		  (struct core_type){ name,
+				      metadata__find_type(types->core_library.metadata, name) });
+	return &types->core_types.items[types->core_types.count - 1];
 }
 
 uint64_t clr_types__loaded_core(struct clr_types *types, struct peek *peek, const char *name)
 {
-	uint32_t row = core_row(types, name);
+	struct core_type *type = find_core_type(types, name);
 
-	return row ? clr_types__loaded(types, peek, types->core_library.module, row) : 0;
+	if (type->row && !type->loaded)
+		type->loaded =
+			clr_types__loaded(types, peek, types->core_library.module, type->row);
+	return peek->failed ? 0 : type->loaded;
 }
 
 static bool has_field_at(struct clr_types *types, struct clr_type *type, const char *name,

@@ -49,6 +49,7 @@ struct clr_types {
 	VEC(struct core_type {
 		const char *name;
 		uint32_t row;
+		uint64_t loaded; /* its MethodTable, which is never unloaded; 0 until then */
 	})
 	core_types;
 };

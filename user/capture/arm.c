@@ -270,6 +270,7 @@ void target__arm(struct target *target)
 	}
 	target->counted_subjects |= target->live;
 	target->ever_live |= target->live;
+	target->capture->lock_looks_due_at = 0;
 	target->awaits_switches &= is_starting;
 	target->capture->awaits_switches |= target->awaits_switches;
 	set_flag(target, TARGET_HOLD, target->awaits_switches && target->is_traced_from_start);

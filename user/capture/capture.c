@@ -90,7 +90,7 @@ static void resume_child(struct capture *capture)
 	if (target) {
 		note_files_of_child(target);
 		/* The time for which it was held is no sign that its runtime is slow to start. */
-		target->found_at = clock__monotonic();
+		capture->last_found_at = target->found_at = clock__monotonic();
 	}
 	child__resume(&capture->child);
 }
@@ -180,6 +180,7 @@ static void capture__focus(struct source *source, const struct process *process,
 		return;
 	extra.subjects &= capture->options->later_subjects;
 	target->extra = extra;
+	capture->focused_subjects |= extra.subjects;
 	target->is_traced_from_start = false;
 	target__arm(target);
 }

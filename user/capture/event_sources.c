@@ -229,6 +229,8 @@ void event_sources__begin(struct target *target)
 
 void event_sources__poll(struct capture *capture)
 {
+	if (!capture->options->provider_count)
+		return;
 	for (struct target *target = capture->targets; target; target = target->hh.next) {
 		struct source_session *session = target->source_session;
 

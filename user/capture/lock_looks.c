@@ -109,28 +109,36 @@ void lock_looks__after_sweep(struct target *target, int64_t time)
 		look(target, time, true);
 }
 
-static bool is_due(const struct lock_looks *looks, int64_t now)
+static int64_t due_at(const struct lock_looks *looks)
 {
 	int64_t interval_ns =
 		looks->waiters || looks->has_had_contention ? NS_PER_SEC : QUIET_INTERVAL_NS;
 
-	return now - looks->looked_at >= MAX(interval_ns, looks->cost_ns * COST_FACTOR);
+	return looks->looked_at + MAX(interval_ns, looks->cost_ns * COST_FACTOR);
 }
 
 void lock_looks__poll(struct capture *capture)
 {
 	int64_t now = clock__monotonic();
 
-	for (struct target *target = capture->targets; target; target = target->hh.next)
-		if (is_wanted(target) && !has_sweeps(target) &&
-		    (!target->lock_looks || is_due(target->lock_looks, now)))
+	if (now < capture->lock_looks_due_at)
+		return;
+	capture->lock_looks_due_at = INT64_MAX;
+	for (struct target *target = capture->targets; target; target = target->hh.next) {
+		if (!is_wanted(target) || has_sweeps(target))
+			continue;
+		if (!target->lock_looks || now >= due_at(target->lock_looks))
 			look(target, now, false);
+		capture->lock_looks_due_at =
+			MIN(capture->lock_looks_due_at, due_at(target->lock_looks));
+	}
 }
 
 void lock_looks__count(struct target *target, struct counters_event *counters)
 {
 	struct lock_looks *looks = target->lock_looks;
 
+	target->capture->lock_looks_due_at = 0;
 	if (!looks || !((target->capture->options->interest.subjects | target->extra.subjects) &
 			(SUBJECT_LOCKS | SUBJECT_THREADS)))
 		return;

@@ -309,7 +309,7 @@ static void poll_running(struct capture *capture)
 
 void looks__poll(struct capture *capture)
 {
-	uint32_t subjects = capture->options->interest.subjects | capture->options->later_subjects;
+	uint32_t subjects = capture->options->interest.subjects | capture->focused_subjects;
 	int64_t now = clock__monotonic();
 	struct target *due;
 

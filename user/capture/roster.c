@@ -107,7 +107,7 @@ static void add_target(struct capture *capture, struct process *process,
 	target->process = process;
 	target->pid = pid;
 	target->code_address = mapping->start;
-	target->found_at = clock__monotonic();
+	capture->last_found_at = target->found_at = clock__monotonic();
 	target->is_traced_from_start = discovery.is_held;
 	target->clr = runtime_mapping__reader(mapping, &target->memory.memory);
 	runtimes__check_traceable(capture->runtimes, process, mapping, &target->runtime);

@@ -129,6 +129,9 @@ struct capture {
 	int timer_fd;
 	bool is_retrying, awaits_switches; /* in some target */
 	int64_t reviewed_at;
+	/* These spare each poll a walk over targets for which nothing can be due. */
+	int64_t last_found_at, lock_looks_due_at;
+	uint32_t focused_subjects; /* ever */
 	struct budget budget;
 	int64_t budget_at, budget_cpu_ns;
 	int64_t counters_deadline;
@@ -162,6 +165,7 @@ struct capture {
 	size_t sampled_targets;
 	struct bpf_link *sweep_link;
 	int64_t swept_at;
+	bool is_sweep_due; /* in some target */
 	uint32_t sweep_records;
 	struct peer_census *peer_census;
 };

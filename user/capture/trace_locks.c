@@ -45,6 +45,8 @@ static void poll_locks(struct capture *capture)
 {
 	int64_t now = clock__monotonic();
 
+	if (now - capture->last_found_at >= START_UP_NS)
+		return;
 	for (struct target *target = capture->targets; target; target = target->hh.next)
 		if ((target->live & SUBJECT_LOCKS) && has_managed_locks(target) &&
 		    now - target->found_at < START_UP_NS)

@@ -110,6 +110,9 @@ static void sweep(struct capture *capture)
 	bool any = false;
 	int err;
 
+	if (!capture->is_sweep_due)
+		return;
+	capture->is_sweep_due = false;
 	for (struct target *target = capture->targets; target; target = target->hh.next) {
 		if (!target->is_sweep_due)
 			continue;
@@ -140,10 +143,17 @@ static void sweep(struct capture *capture)
 	}
 }
 
+static void set_due(struct target *target, bool is_due)
+{
+	target->is_sweep_due = is_due;
+	target->capture->is_sweep_due |= is_due;
+}
+
 static void make_due(struct capture *capture, enum stream stream)
 {
 	for (struct target *target = capture->targets; target; target = target->hh.next)
-		target->is_sweep_due |= target__has_stream(target, stream);
+		if (target__has_stream(target, stream))
+			set_due(target, true);
 }
 
 static void poll_sweeps(struct capture *capture)
@@ -159,7 +169,7 @@ static void poll_sweeps(struct capture *capture)
 
 static void threads_turned(struct target *target, bool on)
 {
-	target->is_sweep_due = on;
+	set_due(target, on);
 	target->wire->sweep.stride = 1;
 	thread_table__clear(target);
 	if (on)
@@ -200,7 +210,7 @@ static void waits_turned(struct target *target, bool on)
 {
 	if (target->wire->ended || target->capture->is_finished)
 		return;
-	target->is_sweep_due = true;
+	set_due(target, true);
 	if (!on)
 		sweep(target->capture);
 	thread_table__clear(target);

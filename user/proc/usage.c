@@ -30,6 +30,8 @@ struct usage {
 	unsigned int reads; /* since the last full look; 0 before the first */
 
 	int64_t cpu_ns, cpu_ns_at_walk, cpu_ns_at_full_look;
+	bool is_found_idle; /* just now, so the clock, which sums every thread, need not be read
+			       again */
 	int64_t major_faults;
 	struct proc_status status;
 	struct thread_census census;
@@ -86,11 +88,12 @@ void usage__free(struct usage *usage)
 	free(usage);
 }
 
-bool usage__has_run(const struct usage *usage)
+bool usage__has_run(struct usage *usage)
 {
 	int64_t cpu_ns = read_cpu_ns(usage);
 
-	return cpu_ns == UNKNOWN || cpu_ns != usage->cpu_ns;
+	usage->is_found_idle = cpu_ns != UNKNOWN && cpu_ns == usage->cpu_ns;
+	return !usage->is_found_idle;
 }
 
 static void read_faults(struct usage *usage, struct counters_event *counters)
@@ -170,13 +173,14 @@ static bool is_full_look_due(struct usage *usage, int64_t cpu_ns)
 
 void usage__read(struct usage *usage, struct counters_event *counters)
 {
-	int64_t cpu_ns = read_cpu_ns(usage);
+	int64_t cpu_ns = usage->is_found_idle ? usage->cpu_ns : read_cpu_ns(usage);
 	bool is_full_look = is_full_look_due(usage, cpu_ns);
 	bool has_run = cpu_ns != usage->cpu_ns;
 	/* The clock goes by pid, but the folder stays with the process: it proves whose it was. */
 	bool exists = cpu_ns != UNKNOWN && ((!has_run && !is_full_look) ||
 					    proc_status__read(&usage->status, usage->proc_fd));
 
+	usage->is_found_idle = false;
 	/* A zombie reads as if it were in the root cgroup, just when its limit matters most. */
 	if (is_full_look && exists && usage->status.rss_bytes != UNKNOWN) {
 		find_limits(&usage->cgroups, usage->proc_fd);

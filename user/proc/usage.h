@@ -11,8 +11,8 @@ struct usage;
 struct usage *usage__new(pid_t pid);
 void usage__free(struct usage *usage);
 
-/* Since the last reading. True also if it cannot be told. */
-bool usage__has_run(const struct usage *usage);
+/* Since the last reading; ask just before the next. True also if it cannot be told. */
+bool usage__has_run(struct usage *usage);
 /* Fills in what the kernel knows of the process. What cannot be read is left as it is. */
 void usage__read(struct usage *usage, struct counters_event *counters);
 

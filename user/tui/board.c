@@ -25,6 +25,7 @@ static void add_process(struct board *board, struct watched *watched)
 
 static void remove_process(struct board *board, struct watched *watched)
 {
+	board->lingering -= watched->exit != NULL;
 	HASH_DEL(board->processes, watched);
 	watched__free(watched);
 }
@@ -189,6 +190,7 @@ void board__handle(struct board *board, const struct event *event)
 		watched->plumbing = board->plumbing;
 		add_process(board, watched);
 	}
+	board->lingering += event->kind == EVENT_EXIT && !watched->exit;
 	watched__handle(watched, event);
 	if (event->kind == EVENT_COUNTERS)
 		note_counters(board, event);
@@ -199,19 +201,18 @@ void board__handle(struct board *board, const struct event *event)
 void board__advance(struct board *board, int64_t now)
 {
 	struct watched *watched, *next;
-	size_t lingering = 0;
 
 	board->now = MAX(board->now, now);
 	/* What was logged before the first event had no clock to go by. */
 	vec_for_each(message, &board->messages)
 		message->time = message->time ?: board->now;
-	board_for_each(each, board)
-		lingering += each->exit != NULL;
+	if (!board->lingering)
+		return;
 	HASH_ITER(hh, board->processes, watched, next) {
 		if (!watched->exit || watched->id == board->kept_id ||
-		    (lingering <= LINGERING_LIMIT && watched->exit->time > board->now - LINGER_NS))
+		    (board->lingering <= LINGERING_LIMIT &&
+		     watched->exit->time > board->now - LINGER_NS))
 			continue;
 		remove_process(board, watched);
-		lingering--;
 	}
 }

@@ -30,6 +30,7 @@ struct board {
 	struct event *host; /* NULL until it is known */
 	struct history host_history;
 	struct watched *processes; /* by id */
+	size_t lingering;	   /* those that have exited */
 	uint32_t kept_id;	   /* this one stays however long ago it exited */
 
 	VEC(struct message) messages; /* oldest first */

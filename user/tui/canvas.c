@@ -70,7 +70,8 @@ void canvas__print(const struct canvas *canvas, FILE *out)
 			end--;
 		for (int x = 0; x < end; x++)
 			if (line[x].character)
-				fwrite(bytes, 1, text__encode(bytes, line[x].character), out);
+				fwrite_unlocked(bytes, 1, text__encode(bytes, line[x].character),
+						out);
 		fputc('\n', out);
 	}
 }

@@ -60,7 +60,9 @@ struct short_text format__number(double number, enum unit unit)
 	number = MIN(number, LARGEST_NUMBER);
 	if (unit == UNIT_TIME)
 		return units__time_of_day((int64_t)number);
-	if (number == 0 || unit == UNIT_ID || (unit == UNIT_COUNT && number < 9999.5)) {
+	if (number == 0)
+		return (struct short_text){ "0" };
+	if (unit == UNIT_ID || (unit == UNIT_COUNT && number < 9999.5)) {
 		snprintf(out.text, sizeof(out.text), "%lld", llrint(number));
 		return out;
 	}

@@ -9,6 +9,7 @@ static const struct {
 	double scale;
 } sources[FIGURE_COUNT] = {
 	[FIGURE_CPU] = { COUNTER_AT(cpu_ns), PERCENT_PER_NS },
+	[FIGURE_CPU_SHARE] = { COUNTER_AT(cpu_ns) },
 	[FIGURE_CPU_LIMIT] = { COUNTER_AT(cpu_limit_millicores), 0.1 },
 	[FIGURE_THROTTLED] = { COUNTER_AT(throttled_ns), PERCENT_PER_NS },
 	[FIGURE_RSS] = { COUNTER_AT(rss_bytes), 1 },
@@ -149,43 +150,80 @@ static double figure_of(const struct history *history, const struct reading *rea
 	}
 }
 
-/* The sum of about @ns of the latest readings, less those that do not know @figure. */
-static struct reading look_back(const struct history *history, enum figure figure, int64_t ns)
+/* How many of the latest readings make up about @ns. */
+static size_t readings_in(const struct history *history, int64_t ns)
 {
-	struct reading sum = { counters__unknown(), UNKNOWN };
-	/* A second of collections without a generation must not drop out, and leave zeroes. */
-	enum figure known = figure >= FIGURE_GEN0 && figure <= FIGURE_GEN2 ? FIGURE_GCS : figure;
 	const struct reading *reading;
 	size_t count = 0;
 
 	/* Intervals are a little over or under a second. */
 	for (ns -= NS_PER_SEC / 2; ns > 0 && (reading = reading_at(history, count)); count++)
 		ns -= reading->counters.interval_ns;
-	while (count--) {
-		reading = reading_at(history, count);
-		sum.longest_pause_ns = MAX(sum.longest_pause_ns, reading->longest_pause_ns);
-		if (figure == FIGURE_LONGEST_PAUSE || figure_of(history, reading, known) < 0)
-			continue;
-		if (sum.counters.interval_ns == UNKNOWN)
-			sum.counters = reading->counters;
-		else
-			counters__add(&sum.counters, &reading->counters);
+	return count;
+}
+
+static int64_t longest_pause_ns(const struct history *history)
+{
+	int64_t longest = UNKNOWN;
+
+	for (size_t age = readings_in(history, LONGEST_PAUSE_WINDOW_NS); age--;)
+		longest = MAX(longest, reading_at(history, age)->longest_pause_ns);
+	return longest;
+}
+
+static void add_counter(struct counters_event *sum, const struct counters_event *more,
+			size_t offset)
+{
+	*counters__at(sum, offset) =
+		aggregate(AGGREGATE_SUM, *counters__at(sum, offset), *counters__at(more, offset));
+}
+
+/* Only what @figure is made of, since each frame asks for a dozen figures of every process. */
+static void add_counters_of(enum figure figure, struct counters_event *sum,
+			    const struct counters_event *more)
+{
+	add_counter(sum, more, COUNTER_AT(interval_ns));
+	if (figure != FIGURE_GCS) {
+		add_counter(sum, more, sources[figure].offset);
+		return;
 	}
-	return sum;
+	add_counter(sum, more, COUNTER_AT(gc_unclassified));
+	for (size_t i = 0; i < ARRAY_SIZE(sum->gc_count); i++)
+		add_counter(sum, more, COUNTER_AT(gc_count) + i * sizeof(*sum->gc_count));
+}
+
+/* Over about @ns of the latest readings, less those that do not know @figure. */
+static double mean_rate(const struct history *history, enum figure figure, int64_t ns)
+{
+	/* A second of collections without a generation must not drop out, and leave zeroes. */
+	enum figure known = figure >= FIGURE_GEN0 && figure <= FIGURE_GEN2 ? FIGURE_GCS : figure;
+	size_t count = readings_in(history, ns), summed = 0;
+	struct reading sum;
+
+	for (size_t age = 0; age < count; age++) {
+		const struct reading *reading = reading_at(history, age);
+
+		if (figure_of(history, reading, known) < 0)
+			continue;
+		if (summed++)
+			add_counters_of(known, &sum.counters, &reading->counters);
+		else
+			sum = *reading;
+	}
+	return summed ? figure_of(history, &sum, figure) : UNKNOWN;
 }
 
 double history__figure(const struct history *history, enum figure figure, int64_t window_ns)
 {
-	struct reading sum;
 	double mean;
 
 	if (!history->count)
 		return UNKNOWN;
 	if (is_level(figure))
 		return figure_of(history, reading_at(history, 0), figure);
-	sum = look_back(history, figure,
-			figure == FIGURE_LONGEST_PAUSE ? LONGEST_PAUSE_WINDOW_NS : window_ns);
-	mean = figure_of(history, &sum, figure);
+	if (figure == FIGURE_LONGEST_PAUSE)
+		return (double)longest_pause_ns(history);
+	mean = mean_rate(history, figure, window_ns);
 	/* A pause counts when it ends, and throttling once for each CPU: both can pass 100. */
 	return figure == FIGURE_PAUSED || figure == FIGURE_THROTTLED ? MIN(mean, 100) : mean;
 }

@@ -9,6 +9,7 @@
 #define THREAD_LIMIT 32768
 /* Snapshots of the threads come a second apart, and each takes far less than this. */
 #define SAME_SNAPSHOT_NS (NS_PER_SEC / 2)
+#define QUIET_INTERVALS_PER_JUDGING 3
 
 struct watched *watched__new(const struct process *process, const struct host_event *host)
 {
@@ -172,7 +173,11 @@ static void close_interval(struct watched *watched, const struct event *event)
 	for (size_t i = 0; i < TALLY_KIND_COUNT; i++)
 		rolling_tally__close_interval(&watched->tallies[i], event->counters.interval_ns);
 	rolling_sum__close_interval(&watched->samples);
-	judge(watched);
+	/* Trouble comes slowly to a process that neither runs nor has events. */
+	if (event->counters.cpu_ns != 0 || watched->trouble.worst)
+		watched->quiet_intervals = 0;
+	if (watched->quiet_intervals++ % QUIET_INTERVALS_PER_JUDGING == 0)
+		judge(watched);
 }
 
 static struct rolling_entry *entry_at_site(struct rolling_tally *rolling, const char *name,
@@ -279,6 +284,8 @@ void watched__handle(struct watched *watched, const struct event *event)
 	struct rolling_tally *tallies = watched->tallies;
 	const struct throws_event *throws = &event->throws;
 
+	if (event->kind != EVENT_COUNTERS)
+		watched->quiet_intervals = 0;
 	rolling_triage__add(watched->triage, event);
 	blocked_threads__handle(&watched->blocked, event);
 	traffic_window__handle(&watched->peers, event);

@@ -64,6 +64,7 @@ struct watched {
 	struct history history;
 	struct rolling_triage *triage; /* NULL in a copy */
 	struct trouble trouble;
+	unsigned int quiet_intervals;
 
 	struct recent gcs, pauses, jits;
 	struct rolling_tally tallies[TALLY_KIND_COUNT];
