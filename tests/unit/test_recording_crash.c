@@ -1,13 +1,16 @@
 /* A kill can come between any two writes, so the file is checked between every two. */
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "tests/unit/recordings.h"
 #include "tests/unit/unit.h"
+#include "user/store/page_writer.h"
 
 /* One name fills a page, so that their table grows three levels deep and its inner nodes split. */
 #define EVENTS 1300
@@ -104,6 +107,31 @@ static void sound_after_every_write(void **state UNUSED)
 	assert_string_equal(recordings__sql(path, "PRAGMA integrity_check"), "ok");
 }
 
+static bool another_process_sees_a_commit(void)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child)
+		_exit(page_writer__is_committing(open(path, O_RDONLY)));
+	assert_int_equal(waitpid(child, &status, 0), child);
+	return WEXITSTATUS(status);
+}
+
+static void check_commit_is_seen(void)
+{
+	assert_true(another_process_sees_a_commit());
+	checks++;
+}
+
+static void readers_can_tell_when_pages_change(void **state UNUSED)
+{
+	checks = 0;
+	assert_int_equal(record(check_commit_is_seen), RECORDER_OPEN);
+	assert_true(checks > 100);
+	assert_false(another_process_sees_a_commit());
+}
+
 static void keep_claim(enum log_level level UNUSED, const char *line, void *seconds)
 {
 	static const char claim[] = "holds only the first ";
@@ -131,6 +159,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sound_after_every_write),
+		cmocka_unit_test(readers_can_tell_when_pages_change),
 		cmocka_unit_test(sound_on_a_full_disk),
 	};
 

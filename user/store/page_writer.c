@@ -200,7 +200,7 @@ bool page_writer__is_committing(int fd)
 {
 	struct flock lock = commit_lock(F_RDLCK);
 
-	return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+	return !fcntl(fd, F_GETLK, &lock) && lock.l_type != F_UNLCK;
 }
 
 int page_writer__commit(struct page_writer *writer)

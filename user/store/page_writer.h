@@ -29,5 +29,5 @@ void page_writer__add(struct page_writer *writer, uint32_t number, const void *b
 int page_writer__commit(struct page_writer *writer);
 void page_writer__discard(struct page_writer *writer);
 
-/* Whether any process is in the middle of a commit to the file. */
+/* Whether another process is in the middle of a commit to the file. */
 bool page_writer__is_committing(int fd);
