@@ -31,6 +31,12 @@ struct page_cache page_cache__over(const struct memory *source)
 				    xcalloc(PAGE_COUNT, sizeof(struct cached_page)) };
 }
 
+const struct memory *page_cache__bypass(const struct memory *memory)
+{
+	return memory->read == read_cached ? container_of(memory, struct page_cache, memory)->source
+					   : memory;
+}
+
 void page_cache__flush(struct page_cache *cache)
 {
 	for (size_t i = 0; i < PAGE_COUNT; i++)

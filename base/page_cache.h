@@ -10,5 +10,7 @@ struct page_cache {
 };
 
 struct page_cache page_cache__over(const struct memory *source);
+/* What @memory caches, or else @memory itself. */
+const struct memory *page_cache__bypass(const struct memory *memory);
 void page_cache__flush(struct page_cache *cache);
 void page_cache__free(struct page_cache *cache);

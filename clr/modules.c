@@ -47,7 +47,7 @@ static void read_metadata(const struct clr_modules *modules, struct known_module
 static void read_emitted(const struct clr_modules *modules, struct known_module *module)
 {
 	const struct clr_layout *layout = modules->layout;
-	struct peek peek = { modules->memory };
+	struct peek peek = { page_cache__bypass(modules->memory) };
 	uint64_t copy = peek__u64(&peek, module->address + layout->module_emitted);
 	uint64_t root = layout->emitted_buffer ? peek__u64(&peek, copy + layout->emitted_buffer)
 					       : copy + layout->emitted_data;
@@ -56,7 +56,7 @@ static void read_emitted(const struct clr_modules *modules, struct known_module 
 	if (peek.failed || !size || (root == module->root && size == module->emitted_size))
 		return;
 	metadata__unref(module->metadata);
-	module->metadata = metadata__read(modules->memory, root);
+	module->metadata = metadata__read(peek.memory, root);
 	module->root = root;
 	module->emitted_size = size;
 	if (peek__u64(&peek, module->address + layout->module_emitted) != copy ||
@@ -109,6 +109,18 @@ uint64_t clr_modules__root(const struct clr_modules *modules, uint64_t address)
 			return module->emitted_size ? 0 : module->root;
 	}
 	return 0;
+}
+
+void clr_modules__begin_caching(struct clr_modules *modules, struct page_cache *cache)
+{
+	*cache = page_cache__over(modules->memory);
+	modules->memory = &cache->memory;
+}
+
+void clr_modules__end_caching(struct clr_modules *modules, struct page_cache *cache)
+{
+	modules->memory = cache->source;
+	page_cache__free(cache);
 }
 
 void clr_modules__free(struct clr_modules *modules)

@@ -58,18 +58,21 @@ bool heap_roots__prepare(struct heap_roots *roots, int64_t deadline_ns)
 {
 	struct clr_types *types = &roots->kinds->runtime->types;
 	struct loaded tables = { 0 };
+	struct page_cache cache;
 
 	if (!loader__modules(types, &roots->modules))
 		return false;
 	vec_for_each(module, &roots->modules.all)
 		if (clock__monotonic() < deadline_ns)
 			loader__types(types, *module, &tables);
+	clr_modules__begin_caching(types->modules, &cache);
 	vec_for_each(table, &tables.all) {
 		struct clr_type *type;
 
 		if (clock__monotonic() < deadline_ns && (type = clr_types__get(types, *table)))
 			add_statics(roots, type);
 	}
+	clr_modules__end_caching(types->modules, &cache);
 	vec__free(&tables.all);
 	if (clock__monotonic() >= deadline_ns)
 		roots->statics.count = 0;

@@ -59,8 +59,11 @@ static void send_rows(struct tally *rows, enum event_kind kind, size_t limit,
 
 static void send_types(struct heap_walk *walk, size_t limit, const struct event_sink *sink)
 {
+	struct clr_modules *modules = &walk->kinds.runtime->modules;
 	struct tally rows = { row_layout };
+	struct page_cache cache;
 
+	clr_modules__begin_caching(modules, &cache);
 	vec_for_each(item, &walk->kinds.all) {
 		struct object_kind *kind = *item;
 		struct heap_type_event *row;
@@ -77,6 +80,7 @@ static void send_types(struct heap_walk *walk, size_t limit, const struct event_
 		row->all_count += (int64_t)kind->count;
 		row->all_bytes += (int64_t)kind->bytes;
 	}
+	clr_modules__end_caching(modules, &cache);
 	send_rows(&rows, EVENT_HEAP_TYPE, limit, sink);
 }
 
