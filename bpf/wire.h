@@ -8,6 +8,7 @@
 #define TARGET_LIMIT 4096
 #define NOT_A_TARGET TARGET_LIMIT /* the slot of a .NET process that was not selected */
 #define EVENT_RING_SIZE (16 << 20)
+#define KERNEL_NAME_SIZE 256
 #define RECORDS_PER_SECOND 1000 /* of throws, and of lock waits, in each process */
 #define COMM_SIZE 16
 

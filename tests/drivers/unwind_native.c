@@ -63,7 +63,7 @@ int main(int argc, char **argv)
 		perror("unwind_native");
 		return 1;
 	}
-	symbols = symbols__new();
+	symbols = symbols__new(NULL, NULL);
 	unwinder = unwinder__new(symbols, tid, &process.memory, NULL, (struct unwind_options){});
 	stack = unwinder__walk(unwinder, &snapshot);
 	for (size_t i = 0; i < stack->depth; i++)

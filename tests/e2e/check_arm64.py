@@ -130,6 +130,7 @@ def test_stacks_are_whole_and_named(start, look):
     assert all(map(is_whole, stacks.values())), stacks
     assert [methods_of(stacks[tid]) for tid in sleepers] == [["SleepForever"]] * 2
     assert methods_of(stacks[deep]).count("Descend") == 40
+    assert all("__arm64_sys_futex" in stacks[tid] for tid in sleepers), stacks
     main = stacks[app.pid]
     signed = main.index("signed_inner")
     assert main[signed - 1:signed + 3] == ["syscall", "signed_inner", "read", "SystemNative_Read"]

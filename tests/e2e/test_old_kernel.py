@@ -127,7 +127,8 @@ def test_a_command(guest):
 
 
 def test_stack(guest, app):
-    assert "Guest.Program.Main()" in guest.run(f"clrbpf stack -p {app.pid}")
+    text = guest.run(f"clrbpf stack --all -p {app.pid}")
+    assert "Guest.Program.Main()" in text and "futex_wait [kernel]" in text
 
 
 def test_profile(spinning, trace):

@@ -189,16 +189,16 @@ def test_a_web_service_under_load(workload, spawn, trace, version):
     for path in "orders", "fail", "block":
         spawn("wrk", "-t1", "-c4", "-d300s", f"{url}/{path}")
     serve(3000)
+    # First, so that its samples fall in BPF programs that were loaded after it started.
+    on_cpu = trace("profile", "-p", app.pid, "-F", HZ, "--format", "folded")
     throws = trace("exceptions", "-p", app.pid, "--json")
     off_cpu = trace("profile", "-p", app.pid, "--off-cpu", "--idle", "--format", "folded")
-    # Last, since its samples fall in the others' BPF programs, whose names it reads as it starts.
-    on_cpu = trace("profile", "-p", app.pid, "-F", HZ, "--format", "folded")
     start = cpu_seconds(app.pid)
     wait_until(lambda: cpu_seconds(app.pid) > start + 3, "the service to use CPU")
 
+    running, blocked = Profile.of(on_cpu.stop()), Profile.of(off_cpu.stop())
     thrown = Profile(Counter(tuple(reversed(event["stack"]))
                              for event in throws.stop().events("exception") if event["stack"]))
-    running, blocked = Profile.of(on_cpu.stop()), Profile.of(off_cpu.stop())
     for found in running, running.under(".Charge("), blocked, blocked.under(".Block("), thrown:
         found.assert_nearly_all(is_whole)
         found.assert_nearly_all(is_named)

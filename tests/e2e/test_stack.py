@@ -106,6 +106,7 @@ def test_text_leads_with_the_apps_frames(workload, clrbpf, version):
     whole = clrbpf("stack", "--all", "-p", app.pid).stdout
     assert "[kernel]\n" in whole and "System.IO.StreamReader.ReadLine()" in whole
     assert "WorkerThreadStart(" in whole
+    assert "pipe_read [kernel]\n" in whole and "[unknown kernel]" not in whole
 
 
 def test_repeating_sees_a_thread_move(workload, trace):

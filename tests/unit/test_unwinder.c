@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "tests/unit/unit.h"
 #include "user/stack/idle.h"
+#include "user/stack/library.h"
 #include "user/stack/machine_code.h"
 #include "user/stack/symbol_table.h"
 #include "user/stack/unwinder.h"
@@ -169,19 +170,32 @@ static void a_damaged_stack_still_gives_its_leaf(UNUSED void **state)
 	}
 }
 
-static void kallsyms_names_code_only(UNUSED void **state)
+static const char *name_as_told(void *name, uint64_t address UNUSED)
 {
-	char text[] = "ffffffff81000200 t second\t[module]\nffffffff81000100 T __first_alias\n"
-		      "ffffffff81000100 T first\nffffffff81000180 D data\n"
-		      "0000000000000000 T hidden\nnonsense\nffffffff81000300 T\n";
-	struct symbol_table table = { 0 };
+	return *(const char **)name;
+}
 
-	symbol_table__add_kallsyms(&table, text);
-	assert_null(symbol_table__find(&table, 5));
-	assert_string_equal(symbol_table__find(&table, 0xffffffff81000190), "first");
-	assert_string_equal(symbol_table__find(&table, 0xffffffff81000310), "second");
-	assert_null(symbol_table__find(&table, 0xffffffffc0000000));
-	symbol_table__free(&table);
+static void only_lasting_kernel_names_are_kept(UNUSED void **state)
+{
+	static const struct {
+		uint64_t address;
+		const char *kernel_says, *expected;
+	} steps[] = {
+		{ 0x1000, "schedule", "schedule" },
+		{ 0x1000, NULL, "schedule" },
+		{ 0x2000, NULL, "[unknown kernel]" },
+		{ 0x2000, "bpf_prog_1_first", "bpf_prog_1_first" },
+		{ 0x2000, "bpf_prog_2_second", "bpf_prog_2_second" },
+	};
+	const char *name;
+	struct symbols *own = symbols__new(name_as_told, (void *)&name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		name = steps[i].kernel_says;
+		assert_string_equal(symbols__kernel_frame(own, steps[i].address)->name,
+				    steps[i].expected);
+	}
+	symbols__free(own);
 }
 
 static void assert_demangled(const char *symbol, const char *expected)
@@ -237,7 +251,7 @@ static void waiting_for_work_is_idle_and_work_that_waits_is_not(UNUSED void **st
 static int set_up(UNUSED void **state)
 {
 	process_memory__open(&self, getpid(), 0);
-	symbols = symbols__new();
+	symbols = symbols__new(NULL, NULL);
 	unwinder =
 		unwinder__new(symbols, getpid(), &self.memory, NULL, (struct unwind_options){ 0 });
 	return 0;
@@ -261,7 +275,7 @@ int main(void)
 		cmocka_unit_test(an_exited_process_still_unwinds),
 		cmocka_unit_test(a_known_collection_is_marked),
 		cmocka_unit_test(a_damaged_stack_still_gives_its_leaf),
-		cmocka_unit_test(kallsyms_names_code_only),
+		cmocka_unit_test(only_lasting_kernel_names_are_kept),
 		cmocka_unit_test(names_are_demangled),
 		cmocka_unit_test(waiting_for_work_is_idle_and_work_that_waits_is_not),
 	};

@@ -17,3 +17,8 @@ const char *architecture__problem(uint32_t subject)
 		return NULL;
 	}
 }
+
+const char *architecture__native_alias(char *name) // NOLINT(readability-non-const-parameter)
+{
+	return name;
+}

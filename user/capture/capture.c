@@ -362,9 +362,6 @@ static bool start(struct capture *capture)
 	if (!capture->guardian || !programs__load(capture) || !open_rings(capture))
 		return false;
 
-	/* It takes a tenth of a second, in which a process that starts would go unseen. */
-	if (capture->options->interest.subjects & (SUBJECT_CPU | SUBJECT_OFF_CPU | SUBJECT_THREADS))
-		symbols__read_kernel_names(capture->symbols);
 	budget__enforce(capture);
 	describe_host(capture);
 	counters__prepare(capture);
@@ -389,7 +386,7 @@ struct source *capture__open(const struct capture_options *options, struct event
 	capture->wall_offset = clock__wall() - clock__monotonic();
 	capture->scanner = scanner__new();
 	capture->runtimes = runtimes__new();
-	capture->symbols = symbols__new();
+	capture->symbols = symbols__new(programs__name_kernel_address, capture);
 	symbols__set_folder(capture->symbols, options->lines.symbols);
 
 	if (start(capture))

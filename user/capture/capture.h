@@ -19,6 +19,7 @@ struct capture_options {
 	bool no_write;
 	/* With SUBJECT_USAGE: count the throws and lock waits that are not traced, by reading. */
 	bool reads_event_counts;
+	bool has_few_records;  /* and no stacks, so a smaller ring will do */
 	bool randomizes_alloc; /* where the runtime can; that takes a write */
 	bool no_messages;
 	bool samples_throw_storms; /* so that counts by type and site are estimates in one */

@@ -18,8 +18,9 @@
 /* A tracepoint that was just detached takes an RCU grace period to attach: tens of milliseconds. */
 #define UNUSED_HOOKS_KEPT_NS (2 * NS_PER_SEC)
 
-static const char *const lifecycle_programs[] = {
-	"on_new_task", "on_exec", "on_exit", "on_signal", "on_oom_kill", NULL,
+static const char *const common_programs[] = {
+	"on_new_task",	       "on_exec", "on_exit", "on_signal", "on_oom_kill",
+	"name_kernel_address", NULL,
 };
 
 static PRINTF_LIKE(2, 0) int print_libbpf(enum libbpf_print_level level, const char *format,
@@ -99,6 +100,19 @@ struct wire_target *programs__target(const struct capture *capture, uint32_t slo
 	return &capture->bpf->bss->targets[slot];
 }
 
+const char *programs__name_kernel_address(void *capture, uint64_t address)
+{
+	struct clrbpf_bpf *bpf = ((struct capture *)capture)->bpf;
+	char *name = bpf->bss->kernel_name;
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof(address));
+
+	if (bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.name_kernel_address), &run) ||
+	    run.retval || text__starts_with(name, "0x"))
+		return NULL;
+	name[strcspn(name, " ")] = '\0';
+	return architecture__native_alias(name);
+}
+
 static bool is_needed(const struct capture *capture, const struct tracer *tracer)
 {
 	return (capture->options->interest.subjects | capture->options->later_subjects) &
@@ -155,7 +169,7 @@ static void choose_programs(struct capture *capture)
 		if (capture->has_uprobe_multi && text__equal(section, "uprobe"))
 			uprobes__expect_multi(program);
 	}
-	choose(capture, lifecycle_programs, true);
+	choose(capture, common_programs, true);
 	if (capture->child.pid)
 		choose(capture, (const char *const[]){ "on_rename", NULL }, true);
 	for_each_tracer(tracer, stream) {
@@ -205,6 +219,16 @@ static uint32_t jiffy_ns(void)
 	return step.tv_nsec;
 }
 
+/* Most of a run's resident memory is this ring, which is mapped twice. */
+static uint32_t ring_size(const struct capture *capture)
+{
+	for_each_tracer(tracer, stream)
+		if (is_needed(capture, tracer))
+			return capture->options->has_few_records ? EVENT_RING_SIZE / 4
+								 : EVENT_RING_SIZE;
+	return getpagesize();
+}
+
 bool programs__load(struct capture *capture)
 {
 	int err;
@@ -224,6 +248,7 @@ bool programs__load(struct capture *capture)
 		.page_size = getpagesize(),
 	};
 	programs__control(capture)->child_pid = capture->child.pid;
+	bpf_map__set_max_entries(capture->bpf->maps.events, ring_size(capture));
 	choose_programs(capture);
 	if (!can_trace_anything(capture))
 		return false;

@@ -30,6 +30,9 @@ int programs__iterate(const struct bpf_link *link, void *item, size_t size,
 /* The same for one that writes nothing. */
 int programs__run_iterator(const struct bpf_link *link);
 
+/* A kernel_namer. */
+const char *programs__name_kernel_address(void *capture, uint64_t address);
+
 const struct wire_config *programs__config(const struct capture *capture);
 struct wire_control *programs__control(const struct capture *capture);
 struct wire_shape *programs__shapes(const struct capture *capture);

@@ -31,10 +31,8 @@ static void samples_turned(struct target *target, bool on)
 {
 	struct capture *capture = target->capture;
 
-	if (on) {
+	if (on)
 		target__prepare_to_unwind(target);
-		symbols__read_kernel_names(capture->symbols);
-	}
 	if (on ? capture->sampled_targets++ == 0 : --capture->sampled_targets == 0)
 		cpu_timers__turn(&capture->sample_timers, on);
 }

@@ -1,5 +1,4 @@
 /* Sweeps of all threads. They give thread snapshots, and the waits that are still in progress. */
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <unistd.h>
@@ -22,13 +21,13 @@
 #define MANY_PAGES 512
 #define STRIDE_LIMIT 64
 
+/* bpf_copy_from_user_task() is only for programs that may sleep, so a later helper stands in. */
 static const char *sweep_problem(const struct capture *capture UNUSED)
 {
-	struct btf *kernel = btf__load_vmlinux_btf();
-	bool has_helper = kernel && btf__find_by_name(kernel, "bpf_copy_from_user_task") > 0;
-
-	btf__free(kernel);
-	return has_helper ? NULL : "reading a blocked thread's stack takes Linux 5.18 or later";
+	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_map_lookup_percpu_elem,
+				       NULL) == 0
+		       ? "reading a blocked thread's stack takes Linux 5.19 or later"
+		       : NULL;
 }
 
 static int open_sweeps(struct capture *capture)

@@ -116,6 +116,7 @@ static int run(int argc, char **argv)
 	command__parse(&argp, argc, argv, &options);
 	capture->reads_event_counts = true;
 	capture->no_write |= !capture->interest.subjects;
+	capture->has_few_records = !capture->interest.subjects;
 	if (options.session.replay.path)
 		capture->later_subjects = COUNTED_SUBJECTS; /* whichever of them it holds */
 	else

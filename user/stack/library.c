@@ -16,7 +16,6 @@
 #include "user/stack/unwind_table.h"
 #include "user/stack/unwinder.h"
 
-#define KALLSYMS_SIZE_LIMIT (64 << 20)
 #define KERNEL_FRAME_SLOTS 4093
 #define IDLE_RUNTIME_LIMIT 4
 
@@ -48,17 +47,21 @@ struct symbols {
 		struct file_identity identity;
 		struct runtime_names *names;
 	} idle_runtimes[IDLE_RUNTIME_LIMIT]; /* the latest first */
-	struct symbol_table kernel_names;
-	bool has_read_kernel_names;
+	kernel_namer *name_kernel;
+	void *namer_context;
 	struct {
 		uint64_t address;
 		const struct frame *frame;
 	} kernel_frames[KERNEL_FRAME_SLOTS];
 };
 
-struct symbols *symbols__new(void)
+struct symbols *symbols__new(kernel_namer *name_kernel, void *context)
 {
-	return xcalloc(1, sizeof(struct symbols));
+	struct symbols *symbols = xcalloc(1, sizeof(*symbols));
+
+	symbols->name_kernel = name_kernel;
+	symbols->namer_context = context;
+	return symbols;
 }
 
 void symbols__set_folder(struct symbols *symbols, const char *folder)
@@ -74,23 +77,7 @@ void symbols__free(struct symbols *symbols)
 		frame__unref(symbols->kernel_frames[i].frame);
 	for (size_t i = 0; i < IDLE_RUNTIME_LIMIT; i++)
 		runtime_names__free(symbols->idle_runtimes[i].names);
-	symbol_table__free(&symbols->kernel_names);
 	free(symbols);
-}
-
-void symbols__read_kernel_names(struct symbols *symbols)
-{
-	char *text = NULL;
-	int fd;
-
-	if (symbols->has_read_kernel_names)
-		return;
-	fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-	if (fd >= 0 && file__read_all(fd, KALLSYMS_SIZE_LIMIT, &text) > 0)
-		symbol_table__add_kallsyms(&symbols->kernel_names, text);
-	symbols->has_read_kernel_names = true;
-	free(text);
-	close_fd(&fd);
 }
 
 const struct frame *symbols__kernel_frame(struct symbols *symbols, uint64_t address)
@@ -98,13 +85,15 @@ const struct frame *symbols__kernel_frame(struct symbols *symbols, uint64_t addr
 	typeof(*symbols->kernel_frames) *slot =
 		&symbols->kernel_frames[address % KERNEL_FRAME_SLOTS];
 
-	symbols__read_kernel_names(symbols);
 	if (!slot->frame || slot->address != address) {
-		const char *name = symbol_table__find(&symbols->kernel_names, address);
+		const char *name = symbols->name_kernel
+					   ? symbols->name_kernel(symbols->namer_context, address)
+					   : NULL;
 
 		frame__unref(slot->frame);
 		slot->frame = frame__intern(FRAME_KERNEL, name ?: "[unknown kernel]", "kernel");
-		slot->address = address;
+		/* BPF programs come and go, and reuse each other's addresses. */
+		slot->address = name && !text__starts_with(name, "bpf_prog_") ? address : 0;
 	}
 	return slot->frame;
 }

@@ -5,7 +5,6 @@
 #define SYMBOL_COUNT_LIMIT (2 << 20)
 #define NAMES_SIZE_LIMIT (128 << 20)
 #define NAME_LENGTH_LIMIT 1024
-#define KERNEL_FUNCTION_SIZE_LIMIT (128 << 10)
 #define SUBSTITUTION_LIMIT 24
 
 /* From libstdc++, which declares it for C++ only. */
@@ -77,22 +76,6 @@ void symbol_table__add_elf(struct symbol_table *table, struct elf_file *file)
 {
 	add_section(table, file, ".symtab", ".strtab");
 	add_section(table, file, ".dynsym", ".dynstr");
-	sort(table);
-}
-
-/* A line is "ffffffff81000000 T name", and then "\t[module]" if it is in one. */
-void symbol_table__add_kallsyms(struct symbol_table *table, char *text)
-{
-	for (char *line; (line = strsep(&text, "\n"));) {
-		uint64_t address = strtoull(line, &line, 16);
-
-		/* Addresses read as zero where the kernel hides them. */
-		if (!address || strnlen(line, 4) < 4 || !strchr("tTwW", line[1]) ||
-		    text__starts_with(line + 3, "__pfx_"))
-			continue;
-		line += 3;
-		add(table, address, KERNEL_FUNCTION_SIZE_LIMIT, strsep(&line, "\t"));
-	}
 	sort(table);
 }
 

@@ -1,4 +1,4 @@
-/* Function names by address, from ELF symbols or from kallsyms. All zeroes is an empty table. */
+/* Function names by address, from ELF symbols. All zeroes is an empty table. */
 #pragma once
 
 #include "base/elf_file.h"
@@ -17,8 +17,6 @@ struct symbol_table {
 
 /* Adds the functions of .symtab and .dynsym. */
 void symbol_table__add_elf(struct symbol_table *table, struct elf_file *file);
-/* Adds the functions in the text of /proc/kallsyms, which it overwrites. */
-void symbol_table__add_kallsyms(struct symbol_table *table, char *text);
 void symbol_table__free(struct symbol_table *table);
 
 /* The name as the file spells it, or NULL. Good until the table changes. */

@@ -42,13 +42,15 @@ struct unwind_options {
 /* What all processes share: libraries, their unwind tables and symbols, and the kernel's names. */
 struct symbols;
 
-struct symbols *symbols__new(void);
+/* The name of the function at @address, good until the next call; or NULL. */
+typedef const char *kernel_namer(void *context, uint64_t address);
+
+/* Without @name_kernel, kernel frames have no names. */
+struct symbols *symbols__new(kernel_namer *name_kernel, void *context);
 /* Borrows @folder, where debug files are also looked for from now on. It may be NULL. */
 void symbols__set_folder(struct symbols *symbols, const char *folder);
 /* After every unwinder that borrows it. */
 void symbols__free(struct symbols *symbols);
-/* Happens by itself when first needed, but takes long enough for samples to pile up. */
-void symbols__read_kernel_names(struct symbols *symbols);
 
 /* For one process. What it has learnt stays usable after the process has exited. */
 struct unwinder;
