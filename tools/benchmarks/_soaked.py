@@ -123,6 +123,12 @@ class Service:
             self._check(STOPPED, not stop, str(stop))
 
     def restart(self, ending: str) -> None:
+        with self.ended(ending):
+            pass
+
+    @contextlib.contextmanager
+    def ended(self, ending: str) -> Iterator[None]:
+        """It starts again afterwards."""
         with self._turn():
             self.findings.count("collections", self.app.counters()["collections"][0])
             if ending.startswith("SIG"):
@@ -134,8 +140,12 @@ class Service:
             allowed = (ENDINGS[ending], *([128 + signal.SIGTERM] if ending == "SIGTERM" else []))
             self._check(EXITED, status in allowed, f"after {ending}:\n{self.app.describe()}")
             self.findings.count(ending)
-            self.app.close()
-            self._start()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self.app.close()
+                self._start()
 
     def live(self, dice: random.Random, steps: int, step_seconds: float) -> None:
         began = time.monotonic()

@@ -49,6 +49,8 @@ SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
 # What a run may fail with if it is cut short, or if its only service ends.
 NOTHING_SEEN = re.compile(r"no heap was read|no \.NET process (matches|was observed)")
 GROWTH_LIMIT = 1.05
+EXITS = "dotnet_process_exits_total"
+HEAP, HEAP_AT_REST = "`serve`'s heap, MB", "the same at rest, less the flight recorder"
 
 FAILED = "clrbpf ends as it should, and leaves no process"
 PROMISES = (_soaked.EXITED, _soaked.WRONG, _soaked.STOPPED, _soaked.COLLECTED, _soaked.SESSION,
@@ -85,7 +87,7 @@ class Soak:
         self.served = [service.state() for service in self.services]
         for kind, before, after in zip(KINDS, self.untouched, self.served):
             assert (before != after) == kind.served, f"{kind} went from {before} to {after}"
-        self.readings: Readings = {}
+        self.readings: Readings = {HEAP: [], HEAP_AT_REST: []}
 
     def visit(self, command: str, dice: random.Random, seconds: float) -> None:
         sign, _, options = COMMANDS[command]
@@ -140,7 +142,7 @@ class Soak:
         for _ in range(ROUND_SECONDS // READING_SECONDS):
             time.sleep(READING_SECONDS)
             assert self.server.returncode is None, self.server.describe()
-            now = {"`serve`'s heap, MB": (self.server.metric("clrbpf_heap_bytes") or 0) / 1e6}
+            now = {HEAP: (self.server.metric("clrbpf_heap_bytes") or 0) / 1e6}
             for name, pid in ("`serve`", self.server.pid), ("the guardian", self.guardian):
                 now[f"{name}'s resident memory, MB"] = int(status(pid)["VmRSS"][:-3]) * 1024 / 1e6
                 now[f"{name}'s descriptors"] = len(os.listdir(f"/proc/{pid}/fd"))
@@ -160,6 +162,22 @@ class Soak:
             job.result()
         self.audit(self.served)
 
+    def read_at_rest(self) -> None:
+        """
+        The heap swings by several MB with the dice: the flight recorder holds the last minutes,
+        and each life of a service brings other assemblies into its stacks. This has neither.
+        """
+        mortal = [each for each in self.services if each.kind.served and each.kind.mean_life]
+        exits = self.server.metric(EXITS) or 0
+        with contextlib.ExitStack() as ended:
+            for service in mortal:
+                ended.enter_context(service.ended("exit"))
+            self.server.wait_for_metric(EXITS, exits + len(mortal))
+            page = self.server.page()
+        heap, recorder = (float(re.findall(rf"^clrbpf_{name}_bytes (.*)", page, re.M)[0])
+                          for name in ("heap", "flight_recorder"))
+        self.readings[HEAP_AT_REST].append((heap - recorder) / 1e6)
+
     def audit(self, expected: Sequence[_soaked.Switches]) -> None:
         def strays() -> Set[int]:
             return runs_on(self.family) - {self.server.pid, *descendants(self.server.pid)}
@@ -171,7 +189,7 @@ class Soak:
             service.check_state(state)
 
     def finish(self) -> None:
-        exits = self.server.metric("dotnet_process_exits_total")
+        exits = self.server.metric(EXITS)
         self.server.signal(signal.SIGTERM)
         self.findings.check(FAILED, self.server.wait() == 0, self.server.describe())
         self.findings.count("exits seen", int(exits or 0))
@@ -207,7 +225,7 @@ def judge_memory(bench: Bench, readings: Readings) -> None:
         size = len(values) // 6
         sixths = [statistics.median(values[n * size:(n + 1) * size]) for n in range(6)]
         print(f"| {name} | {' | '.join(f'{value:.1f}' for value in sixths)} |")
-        if not 0 < sixths[5] <= GROWTH_LIMIT * sixths[2]:
+        if name != HEAP and not 0 < sixths[5] <= GROWTH_LIMIT * sixths[2]:
             growing.append(name)
     bench.goal(f"clrbpf levels off, within {GROWTH_LIMIT - 1:.0%} from the third sixth to the last"
                f"{'; not ' if growing else ''}{'; '.join(growing)}", not growing)
@@ -217,8 +235,10 @@ def run(bench: Bench) -> None:
     soak = Soak(bench)
     began, cpu = time.monotonic(), children_cpu_seconds() + time.process_time()
     rounds = itertools.count()
-    while time.monotonic() < began + MINUTES * 60:
-        soak.one_round(next(rounds))
+    for sixth in range(1, 7):
+        while time.monotonic() < began + MINUTES * 60 * sixth / 6:
+            soak.one_round(next(rounds))
+        soak.read_at_rest()
     soak.finish()
     seconds = time.monotonic() - began
     cores = (children_cpu_seconds() + time.process_time() - cpu) / seconds
