@@ -3,8 +3,11 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "base/text.h"
+
 #define DESCRIPTOR_MAGIC "DNCCDAC"
 #define JSON_SIZE_LIMIT (1u << 20)
+#define PARSED_LIMIT 4
 
 struct header {
 	char magic[8];
@@ -13,6 +16,29 @@ struct header {
 	uint32_t pointer_count, padding;
 	uint64_t pointers;
 };
+
+/* Takes @text. A host has few builds of the runtime, and parsing one takes a millisecond. */
+static json_t *parse(char *text)
+{
+	static struct parsed {
+		char *text;
+		json_t *root;
+	} recent[PARSED_LIMIT];
+	static size_t count;
+	struct parsed *slot;
+
+	for (slot = recent; slot < recent + MIN(count, PARSED_LIMIT); slot++) {
+		if (text__equal(slot->text, text)) {
+			free(text);
+			return json_incref(slot->root);
+		}
+	}
+	slot = &recent[count++ % PARSED_LIMIT];
+	free(slot->text);
+	json_decref(slot->root);
+	*slot = (struct parsed){ text, json_loads(text, 0, NULL) };
+	return json_incref(slot->root);
+}
 
 void contract_descriptor__read(struct contract_descriptor *descriptor, const struct memory *memory,
 			       uint64_t address)
@@ -27,10 +53,11 @@ void contract_descriptor__read(struct contract_descriptor *descriptor, const str
 		return;
 	text = xcalloc(header.json_size + 1, 1);
 	if (memory__read(memory, header.json, text, header.json_size))
-		descriptor->root = json_loads(text, 0, NULL);
+		descriptor->root = parse(text);
+	else
+		free(text);
 	descriptor->pointers = header.pointers;
 	descriptor->pointer_count = header.pointer_count;
-	free(text);
 }
 
 void contract_descriptor__free(struct contract_descriptor *descriptor)

@@ -4,6 +4,8 @@
 
 #define MODULE_LIMIT 2048
 #define ROOT_DISTANCE_LIMIT (32u << 20)
+#define LONG_DISTANCE (256u << 10)
+#define DISTANCES_KEPT 16
 #define PAGE 4096
 
 /* A module's name points into its metadata, so the root is the nearest one before it. */
@@ -24,23 +26,45 @@ static uint64_t search_root(const struct clr_modules *modules, uint64_t name)
 	return 0;
 }
 
+static bool try_root(const struct clr_modules *modules, struct known_module *module, uint64_t root)
+{
+	module->root = root;
+	module->metadata = metadata__read(modules->memory, root);
+	if (module->metadata && module->identity - root >= metadata__size(module->metadata)) {
+		metadata__unref(module->metadata);
+		module->metadata = NULL;
+	}
+	return module->metadata;
+}
+
+/* In a large assembly that search covers megabytes, and many processes have the same ones. */
+static void read_metadata_around_name(const struct clr_modules *modules,
+				      struct known_module *module)
+{
+	static uint32_t distances[DISTANCES_KEPT];
+	static size_t count;
+
+	for (size_t i = 0; i < MIN(count, DISTANCES_KEPT); i++)
+		if (memory__holds(modules->memory, module->identity - distances[i], METADATA_MAGIC,
+				  METADATA_MAGIC_SIZE) &&
+		    try_root(modules, module, module->identity - distances[i]))
+			return;
+	if (try_root(modules, module, search_root(modules, module->identity)) &&
+	    module->identity - module->root > LONG_DISTANCE)
+		distances[count++ % DISTANCES_KEPT] = module->identity - module->root;
+}
+
 static void read_metadata(const struct clr_modules *modules, struct known_module *module)
 {
 	struct pe_image image;
 
-	if (modules->layout->module_base) {
-		if (pe_image__read(&image, modules->memory, module->identity))
-			module->root = pe_image__metadata(&image);
-		module->metadata = metadata__read(modules->memory, module->root);
+	if (!modules->layout->module_base) {
+		read_metadata_around_name(modules, module);
 		return;
 	}
-	module->root = search_root(modules, module->identity);
+	if (pe_image__read(&image, modules->memory, module->identity))
+		module->root = pe_image__metadata(&image);
 	module->metadata = metadata__read(modules->memory, module->root);
-	if (module->metadata &&
-	    module->identity - module->root >= metadata__size(module->metadata)) {
-		metadata__unref(module->metadata);
-		module->metadata = NULL;
-	}
 }
 
 /* For debuggers, the runtime writes out an emitted module's metadata anew as each type loads. */
