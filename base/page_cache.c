@@ -26,9 +26,12 @@ static size_t read_cached(const struct memory *memory, uint64_t address, void *b
 
 struct page_cache page_cache__over(const struct memory *source)
 {
-	return (struct page_cache){ { read_cached },
+	struct page_cache cache = { { read_cached },
 				    source,
-				    xcalloc(PAGE_COUNT, sizeof(struct cached_page)) };
+				    xreallocarray(NULL, PAGE_COUNT, sizeof(*cache.pages)) };
+
+	page_cache__flush(&cache);
+	return cache;
 }
 
 const struct memory *page_cache__bypass(const struct memory *memory)

@@ -244,11 +244,15 @@ struct heap_listing {
 	uint64_t generations, ephemeral_segment, allocation_end;
 };
 
+static uint64_t generation_address(const struct heap_listing *heap, enum gc_space space)
+{
+	return heap->generations + (uint64_t)space * heap->gc->generation.size;
+}
+
 static uint64_t generation_word(const struct heap_listing *heap, enum gc_space space,
 				uint32_t offset)
 {
-	return peek__u64(heap->peek,
-			 heap->generations + (uint64_t)space * heap->gc->generation.size + offset);
+	return peek__u64(heap->peek, generation_address(heap, space) + offset);
 }
 
 static void add_range(const struct heap_listing *heap, struct gc_range range)
@@ -311,10 +315,13 @@ static void add_heap(const struct gc_heap *gc, struct peek *peek, uint32_t index
 	};
 
 	for (enum gc_space space = GC_SPACE_GEN0; space < GENERATION_COUNT; space++) {
+		uint64_t free_bytes[2]; /* in its free list, and too small for that */
+
 		if (gc->has_regions || space >= GC_SPACE_GEN2)
 			add_segments(&heap, space);
-		ranges->free_bytes += generation_word(&heap, space, gc->generation.free_bytes) +
-				      generation_word(&heap, space, gc->generation.free_bytes + 8);
+		peek__bytes(peek, generation_address(&heap, space) + gc->generation.free_bytes,
+			    free_bytes, sizeof(free_bytes));
+		ranges->free_bytes += free_bytes[0] + free_bytes[1];
 	}
 }
 

@@ -10,6 +10,7 @@
 #define ELLIPSIS 0x2026
 #define HORIZONTAL_LINE 0x2500
 #define PAGE_HEIGHT_LIMIT 4096
+#define UTF8_SIZE_LIMIT 4
 #define BLANK ((struct glyph){ ' ', STYLE_PLAIN })
 
 static void grow(struct canvas *canvas, int height)
@@ -61,26 +62,34 @@ void canvas__paste(struct canvas *canvas, int y, const struct canvas *page, int 
 
 void canvas__print(const struct canvas *canvas, FILE *out)
 {
+	char *text = xreallocarray(NULL, canvas->width + 1, UTF8_SIZE_LIMIT);
+
 	for (int y = 0; y < canvas->height; y++) {
 		const struct glyph *line = canvas__line(canvas, y);
 		int end = canvas->width;
-		char bytes[4];
+		size_t size = 0;
 
 		while (end && line[end - 1].character == ' ')
 			end--;
 		for (int x = 0; x < end; x++)
 			if (line[x].character)
-				fwrite_unlocked(bytes, 1, text__encode(bytes, line[x].character),
-						out);
-		fputc('\n', out);
+				size += text__encode(text + size, line[x].character);
+		text[size++] = '\n';
+		fwrite(text, 1, size, out);
 	}
+	free(text);
 }
 
 /* The next character as it is shown, or 0 at the end. It takes one column or two. */
 static uint32_t next_shown(const char **text, int *width)
 {
-	uint32_t character;
+	uint32_t character = (uint8_t) * *text;
 
+	*width = 1;
+	if (character >= ' ' && character <= '~') {
+		++*text;
+		return character;
+	}
 	do {
 		character = text__next(text);
 		if (character == '\n' || character == '\r' || character == '\t')
