@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -89,6 +90,18 @@ struct short_text units__count(int64_t count)
 		if (i && (length - i) % 3 == 0)
 			*at++ = ',';
 		*at++ = digits[i];
+	}
+	return out;
+}
+
+struct short_text units__real(double value, bool is_single)
+{
+	struct short_text out;
+
+	for (int digits = is_single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+		snprintf(out.text, sizeof(out.text), "%.*g", digits, value);
+		if ((is_single ? strtof(out.text, NULL) : strtod(out.text, NULL)) == value)
+			break;
 	}
 	return out;
 }

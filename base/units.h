@@ -15,6 +15,9 @@ struct short_text units__count(int64_t count);	  /* 1,234,567 */
 struct short_text units__rfc3339(int64_t ns);	  /* 2026-01-31T09:30:00.123456Z */
 struct short_text units__time_of_day(int64_t ns); /* 09:30:00.123, local time */
 
+/* With the fewest digits that read back as the same float or double. */
+struct short_text units__real(double value, bool is_single);
+
 /* "500ms", "1.5 s", "2m", "1h30m"; a bare number counts @bare_ns. Returns 0 or -EINVAL. */
 int units__parse_duration(const char *text, int64_t bare_ns, int64_t *ns);
 

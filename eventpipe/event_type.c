@@ -195,14 +195,8 @@ static void write_real(struct decoder *decoder, const char *key, bool is_single)
 		double value;
 	} real = { cursor__uint(&decoder->payload, is_single ? 4 : 8) };
 	double value = is_single ? real.single : real.value;
-	char digits[32];
 
-	for (int precision = is_single ? 6 : 15; precision <= 17; precision++) {
-		snprintf(digits, sizeof(digits), "%.*g", precision, value);
-		if ((is_single ? strtof(digits, NULL) : strtod(digits, NULL)) == value)
-			break;
-	}
-	json__raw(&decoder->json, key, isfinite(value) ? digits : NULL);
+	json__raw(&decoder->json, key, isfinite(value) ? units__real(value, is_single).text : NULL);
 }
 
 static void write_time(struct decoder *decoder, const char *key)

@@ -1,12 +1,12 @@
 #include "clr/heap/values/literal.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "clr/heap/object.h"
 
 #define ESCAPE_SIZE 6
@@ -40,19 +40,11 @@ char *literal__string(const uint16_t *units, size_t count)
 	return text;
 }
 
-/* With the fewest digits that read back as the same number. */
 static char *real(double value, bool is_single)
 {
-	char text[32];
-
 	if (!isfinite(value))
 		return xstrdup(isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
-	for (int digits = is_single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-		snprintf(text, sizeof(text), "%.*g", digits, value);
-		if ((is_single ? strtof(text, NULL) : strtod(text, NULL)) == value)
-			break;
-	}
-	return xstrdup(text);
+	return xstrdup(units__real(value, is_single).text);
 }
 
 char *literal__number(enum element_type element, int64_t value)
