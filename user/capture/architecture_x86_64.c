@@ -14,7 +14,9 @@ const char *architecture__problem(uint32_t subject UNUSED)
 /* A system call without arguments is one function for both ABIs, and the kernel names either. */
 const char *architecture__native_alias(char *name)
 {
+	static const char native[] = { '_', '_', 'x', '6', '4' };
+
 	if (!text__starts_with(name, "__ia32_sys_"))
 		return name;
-	return memcpy(name + 1, "__x64", strlen("__x64"));
+	return memcpy(name + 1, native, sizeof(native));
 }
