@@ -1,6 +1,6 @@
 /*
  * Names a kernel address on request. Reading /proc/kallsyms instead would take a tenth of a second
- * and 10 MB, and miss the modules and BPF programs that are loaded later.
+ * and 6 MB, and miss the modules and BPF programs that are loaded later.
  */
 #include "bpf/target.h"
 
@@ -12,7 +12,7 @@ int name_kernel_address(struct bpf_raw_tracepoint_args *request)
 {
 	static const char format[] = "%ps";
 	__u64 address = request->args[0];
+	long size = bpf_snprintf(kernel_name, KERNEL_NAME_SIZE, format, &address, sizeof(address));
 
-	return bpf_snprintf(kernel_name, sizeof(kernel_name), format, &address, sizeof(address)) <=
-	       0;
+	return size <= 0;
 }

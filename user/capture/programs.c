@@ -18,9 +18,8 @@
 /* A tracepoint that was just detached takes an RCU grace period to attach: tens of milliseconds. */
 #define UNUSED_HOOKS_KEPT_NS (2 * NS_PER_SEC)
 
-static const char *const common_programs[] = {
-	"on_new_task",	       "on_exec", "on_exit", "on_signal", "on_oom_kill",
-	"name_kernel_address", NULL,
+static const char *const lifecycle_programs[] = {
+	"on_new_task", "on_exec", "on_exit", "on_signal", "on_oom_kill", NULL,
 };
 
 static PRINTF_LIKE(2, 0) int print_libbpf(enum libbpf_print_level level, const char *format,
@@ -169,7 +168,8 @@ static void choose_programs(struct capture *capture)
 		if (capture->has_uprobe_multi && text__equal(section, "uprobe"))
 			uprobes__expect_multi(program);
 	}
-	choose(capture, common_programs, true);
+	choose(capture, lifecycle_programs, true);
+	bpf_program__set_autoload(capture->bpf->progs.name_kernel_address, true);
 	if (capture->child.pid)
 		choose(capture, (const char *const[]){ "on_rename", NULL }, true);
 	for_each_tracer(tracer, stream) {
