@@ -49,14 +49,37 @@ static int check_statics(struct clr_types *types, struct clr_problem *problem)
 	return 0;
 }
 
+static bool has_sound_statics(void *types)
+{
+	return !check_statics(types, &(struct clr_problem){ 0 });
+}
+
+/*
+ * Before .NET 8 a collection can move String.Empty under that check. One can last for seconds, and
+ * those versions no longer change, so the check is then waived.
+ */
+static bool is_excused_by_collection(struct clr_runtime *runtime)
+{
+	struct gc_epoch epoch;
+
+	return runtime->layout.version < 8 &&
+	       !gc_heap__open(&runtime->gc, runtime->memory, &runtime->layout,
+			      &(struct clr_problem){ 0 }) &&
+	       gc_heap__between_collections(&runtime->gc, 0, &epoch, has_sound_statics,
+					    &runtime->types) != -EIO;
+}
+
 /* The runtime loads its first types after it has set up the GC. */
 static int open_heap(struct clr_runtime *runtime, struct clr_problem *problem)
 {
 	struct clr_types *types = &runtime->types;
 	int err = types->string ? 0 : clr_types__open(types, &runtime->modules, problem);
 
-	if (!err)
-		err = check_statics(types, problem);
+	if (err)
+		return err;
+	err = check_statics(types, problem);
+	if (err == -ENOTSUP && is_excused_by_collection(runtime))
+		return 0;
 	return err ?: gc_heap__open(&runtime->gc, runtime->memory, &runtime->layout, problem);
 }
 

@@ -263,6 +263,15 @@ def test_a_damaged_heap_harms_no_reader(workload, spawn, version, env):
     assert whole > 20 and census + refused > 0
 
 
+def test_a_collection_does_not_pass_for_an_unknown_layout(workload, spawn, version):
+    driver = spawn(BUILD / "tests/move_empty_string", workload("basic", version).pid)
+
+    assert driver.wait() == 0
+    at_rest, in_a_collection = driver.stdout.split()
+    assert at_rest == "refused"
+    assert in_a_collection == ("opened" if version < 8 else "refused")
+
+
 @pytest.mark.parametrize("incident, holder", [
     ("cacheleak", "static OrderService.Audit -> "),
     ("eventleak", "CatalogEvents.Changed -> "),
