@@ -47,6 +47,8 @@ def check_counts(prometheus, app, before, after):
     expected = [collections[n] - collections[n + 1] for n in range(3)]
     wait_until(lambda: value("dotnet_gc_pause_duration_seconds_count") >= sum(expected)
                and value("dotnet_gc_collections_total") >= sum(expected), "the last collection")
+    # Throws are read earlier in each round than collections, so they can come a round later.
+    wait_until(lambda: value("dotnet_exceptions_total") >= 250, "the last throw")
 
     assert expected == [value("dotnet_gc_collections_total", f'gc_heap_generation="gen{n}"')
                         for n in range(3)]

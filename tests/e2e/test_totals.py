@@ -21,6 +21,7 @@ def test_all_views_give_the_same_totals(workload, serve, clrbpf, browser, tmp_pa
     generations = [None] * 3 if trimmed else [7, 3, 2]
     assert collections == 12
     server.wait_for_metric("dotnet_gc_collections_total", collections)
+    server.wait_for_metric("dotnet_exceptions_total", 250)
 
     assert server.metric("dotnet_gc_collections_total") == collections
     assert server.metric("dotnet_gc_collections_total", gc_heap_generation="unknown") == (

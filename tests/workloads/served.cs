@@ -70,7 +70,9 @@ public static class Program
         lock (gate)
         {
             waiter.Start();
-            while (Monitor.LockContentionCount == before)
+            // .NET 11 counts a wait before it sleeps, and one that never sleeps has no length.
+            while (Monitor.LockContentionCount == before ||
+                   (waiter.ThreadState & System.Threading.ThreadState.WaitSleepJoin) == 0)
                 Thread.Sleep(1);
         }
         waiter.Join();
