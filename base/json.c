@@ -8,7 +8,7 @@
 static void write_string(FILE *out, const char *text)
 {
 	uint32_t character;
-	char bytes[4];
+	char bytes[TEXT_UTF8_SIZE_LIMIT];
 
 	putc_unlocked('"', out);
 	while ((character = text__next(&text))) {

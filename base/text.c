@@ -39,7 +39,7 @@ uint32_t text__next(const char **text)
 	return character;
 }
 
-size_t text__encode(char out[4], uint32_t character)
+size_t text__encode(char out[TEXT_UTF8_SIZE_LIMIT], uint32_t character)
 {
 	static const uint8_t lead[] = { 0, 0xc0, 0xe0, 0xf0 };
 	int extra = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
@@ -78,7 +78,7 @@ size_t text__from_utf16(char *out, size_t size, const void *utf16, size_t units)
 	size_t length = 0;
 
 	while ((character = next_utf16(&in))) {
-		char bytes[4];
+		char bytes[TEXT_UTF8_SIZE_LIMIT];
 		size_t count = text__encode(bytes, character);
 
 		if (length + count >= size)

@@ -10,8 +10,10 @@
 /* Reads one character and advances *text. Invalid UTF-8 gives TEXT_REPLACEMENT; the end, 0. */
 uint32_t text__next(const char **text);
 
+#define TEXT_UTF8_SIZE_LIMIT 4 /* of one character */
+
 /* Writes one character as UTF-8, without a terminator, and returns its length. */
-size_t text__encode(char out[4], uint32_t character);
+size_t text__encode(char out[TEXT_UTF8_SIZE_LIMIT], uint32_t character);
 
 /* Control characters, and those that reorder or break a line. */
 bool text__is_unsafe(uint32_t character);

@@ -30,8 +30,7 @@ struct usage {
 	unsigned int reads; /* since the last full look; 0 before the first */
 
 	int64_t cpu_ns, cpu_ns_at_walk, cpu_ns_at_full_look;
-	bool is_found_idle; /* just now, so the clock, which sums every thread, need not be read
-			       again */
+	bool is_found_idle; /* just now: its clock sums every thread, so it is not read twice */
 	int64_t major_faults;
 	struct proc_status status;
 	struct thread_census census;

@@ -10,7 +10,6 @@
 #define ELLIPSIS 0x2026
 #define HORIZONTAL_LINE 0x2500
 #define PAGE_HEIGHT_LIMIT 4096
-#define UTF8_SIZE_LIMIT 4
 #define BLANK ((struct glyph){ ' ', STYLE_PLAIN })
 
 static void grow(struct canvas *canvas, int height)
@@ -62,7 +61,7 @@ void canvas__paste(struct canvas *canvas, int y, const struct canvas *page, int 
 
 void canvas__print(const struct canvas *canvas, FILE *out)
 {
-	char *text = xreallocarray(NULL, canvas->width + 1, UTF8_SIZE_LIMIT);
+	char *text = xreallocarray(NULL, canvas->width + 1, TEXT_UTF8_SIZE_LIMIT);
 
 	for (int y = 0; y < canvas->height; y++) {
 		const struct glyph *line = canvas__line(canvas, y);

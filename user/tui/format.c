@@ -83,7 +83,7 @@ struct short_text format__clock(int64_t time)
 
 char *format__sparkline(const double *series, size_t count, double full)
 {
-	char *line = xcalloc(count + 1, 4), *at = line;
+	char *line = xcalloc(count + 1, TEXT_UTF8_SIZE_LIMIT), *at = line;
 
 	for (size_t i = 0; i < count; i++) {
 		double height = series[i] > 0 ? round(series[i] / full * (BLOCK_HEIGHTS - 1)) : 0;
@@ -95,7 +95,7 @@ char *format__sparkline(const double *series, size_t count, double full)
 
 char *format__bar(double share, size_t width)
 {
-	char *bar = xcalloc(width + 1, 4), *at = bar;
+	char *bar = xcalloc(width + 1, TEXT_UTF8_SIZE_LIMIT), *at = bar;
 
 	for (size_t i = 0; i < width; i++)
 		at += text__encode(at, (double)i + 0.5 <= share * (double)width ? BAR_FILLED
