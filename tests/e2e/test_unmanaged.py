@@ -21,6 +21,11 @@ def growth_by_method(tracer):
     return growth
 
 
+def is_churned(stack):
+    """Below Churn, the runtime truly keeps what it took to compile the code there."""
+    return "Program.Churn(" in stack and "[runtime: " not in stack
+
+
 def change_by_part(tracer):
     first, *_, last = tracer.events("memory")
     assert sum(last[f"{part}_bytes"] for part in PARTS) == last["rss_bytes"]
@@ -89,7 +94,10 @@ def test_a_small_leak_beside_constant_churn(workload, watch):
     tracer.wait_for("unmanaged")
     app.ask("malloc", 24)
     growth = growth_by_method(tracer.stop())
-    assert growth.most_common(1)[0][0] == "LeakSmallBlocks" and not growth["Churn"], growth
+    assert growth.most_common(1)[0][0] == "LeakSmallBlocks", growth
+    churned = [line for line in tracer.events("unmanaged") if is_churned(str(line["stack"]))]
+    assert churned
+    assert sum(line["kept_bytes"] - line["released_bytes"] for line in churned) == 0
 
 
 def test_what_is_given_back_later_is_taken_off_again(workload, watch):
@@ -114,13 +122,15 @@ def test_the_text_and_its_replay(workload, trace, clrbpf, tmp_path):
     text = tracer.stop().stdout
 
     assert re.search(r"NEAREST APP METHOD\n.*Program\.LeakSmallBlocks\(", text), text
-    assert "touched and given back" in text and "Churn" not in text
+    assert "touched and given back" in text
     assert re.search(r"\+3\d\.\dMiB  native\n", text), text
     assert clrbpf("alloc", "--unmanaged", "-i", path).stdout == text
     clrbpf("alloc", "--unmanaged", "-i", path, "-o", page)
     assert "LeakSmallBlocks" in pathlib.Path(page).read_text()
     folded = clrbpf("export", path, "--profile", "unmanaged", "--format", "folded").stdout
     assert "LeakSmallBlocks" in folded
+    assert not any(map(is_churned, folded.splitlines())), folded
+    assert "Churn" not in text or "Churn" in folded, text
 
 
 def test_a_process_that_ends_keeps_its_growth(app_command, trace):
