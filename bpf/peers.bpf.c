@@ -1,13 +1,11 @@
 /*
- * The connections that a process makes, with totals for each address that it calls.
+ * Times the calls that a process makes on its connections.
  *
  * A call is what the process sends, and its reply is what arrives next. Arrival is seen in the
  * network stack, so a process that is slow to read does not make its peer look slow. The hooks for
  * the two can run in either order or at once; whichever comes second ends the call.
  */
-#include "bpf/protocols.h"
-
-#define CONNECTION_LIMIT 65536 /* for the whole host */
+#include "bpf/connections.h"
 
 /* A send of this size has filled a buffer, and the next belongs to the same call. */
 #define FULL_SEND 4096
@@ -17,7 +15,6 @@
 #define PUSH_GAP_NS (100 * NS_PER_MS)
 /* A send that is followed by a close within this time was a goodbye. */
 #define GOODBYE_NS (10 * NS_PER_MS)
-#define DELAYED_ACK_NS (500 * NS_PER_MS)
 
 /*
  * What can arrive ahead of the real answer. Npgsql puts DISCARD ALL or BEGIN before a query, and
@@ -29,163 +26,9 @@
 #define TLS_TICKETS 640
 #define TLS_ALERT_SIZE (TLS_RECORD_HEADER + 2 + TLS12_OVERHEAD)
 
-struct call {
-	__u64 began; /* 0 for none. While the socket connects, when that began */
-	__u64 last_sent;
-	__u32 position, last_size;
-	__u32 preamble;
-	bool is_inherited; /* sent before tracing began, so it may have needed no answer */
-};
-
-/* All that has arrived since the socket was written up to @position. */
-struct reply {
-	__u64 first_at, last_at;
-	__u32 position, bytes;
-};
-
-struct connection {
-	struct wire_connection seen;
-	struct wire_peer_key peer;
-	__u32 epoch;
-	__u32 inode;	 /* of a Unix socket, whose end no hook sees */
-	__u32 census;	 /* the last that found it open, or the one before it was made */
-	bool is_counted; /* in that one */
-	struct call call;
-	struct reply reply;
-	__u8 protocol;
-	bool is_multiplexed; /* calls overlap, or the peer pushes */
-	bool has_upkeep;     /* so its other sends are known to be calls */
-	bool awaits_tickets;
-};
-
-/* Not the socket's own storage, which a walk over a process's files may not reach. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, CONNECTION_LIMIT);
-	__type(key, __u64); /* the address of its socket */
-	__type(value, struct connection);
-} connections SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, PEER_LIMIT);
-	__type(key, struct wire_peer_key);
-	__type(value, struct wire_peer);
-} peers SEC(".maps");
-
-static const struct wire_peer blank_peer;
-
-/* Returns its size. An abstract one starts with a NUL. */
-static __always_inline __u32 read_unix_path(char path[UNIX_PATH_SIZE], struct sock *sk)
-{
-	struct unix_address *address = unix__address(unix__other_end(sk));
-	__u64 size = BPF_CORE_READ(address, len) - sizeof(unsigned short);
-
-	barrier_var(size);
-	if (size > UNIX_PATH_SIZE)
-		size = UNIX_PATH_SIZE;
-	bpf_core_read(path, size, &address->name[0].sun_path);
-	return size;
-}
-
-static __attribute__((noinline)) __u64 hash_unix_path(struct sock *sk)
-{
-	__u64 words[UNIX_PATH_SIZE / 8 + 1] = { 0 }, hash = 0;
-
-	read_unix_path((char *)words, sk);
-	for (__u32 i = 0; i < sizeof(words) / 8; i++) {
-		hash = (hash ^ words[i]) * 0x9e3779b97f4a7c15ULL;
-		hash ^= hash >> 32;
-	}
-	return hash;
-}
-
-static __attribute__((noinline)) void add_peer(const struct connection *connection, struct sock *sk)
-{
-	struct wire_target *target =
-		target__by_slot(connection->peer.slot, connection->peer.serial);
-	struct wire_peer *peer;
-
-	bpf_map_update_elem(&peers, &connection->peer, &blank_peer, BPF_NOEXIST);
-	peer = bpf_map_lookup_elem(&peers, &connection->peer);
-	if (!peer) {
-		if (target)
-			count(target->totals.peers_uncounted, 1);
-	} else if (sock__is_unix(sk)) {
-		peer->unix_pid = pid__visible(sk->sk_peer_pid);
-		peer->unix_path_size = read_unix_path(peer->unix_path, sk);
-	} else {
-		peer->network = sock__network(sk);
-		peer->local = tcp__endpoint(sk, false);
-	}
-}
-
-/* User space removes idle peers, so one may have to be made again. */
-static __always_inline struct wire_peer *peer_of(const struct connection *connection,
-						 struct sock *sk)
-{
-	struct wire_peer *peer = bpf_map_lookup_elem(&peers, &connection->peer);
-
-	if (peer)
-		return peer;
-	add_peer(connection, sk);
-	return bpf_map_lookup_elem(&peers, &connection->peer);
-}
-
-static __always_inline struct wire_target *target_of(const struct connection *connection)
-{
-	struct wire_target *target =
-		target__by_slot(connection->peer.slot, connection->peer.serial);
-
-	return target && target->peers_epoch == connection->epoch && !target->ended ? target : NULL;
-}
-
-static __always_inline struct connection *look_up_connection(struct sock *sk, bool if_muted)
-{
-	struct connection *connection = bpf_map_lookup_elem(&connections, &(__u64){ (__u64)sk });
-	struct wire_target *target = connection ? target_of(connection) : NULL;
-
-	if (!connection || !target || !(if_muted || target__wants(target, STREAM_PEERS)))
-		return NULL;
-	return connection->inode == (sock__is_unix(sk) ? sock__inode(sk) : 0) ? connection : NULL;
-}
-
 static __always_inline struct connection *find_connection(struct sock *sk)
 {
 	return look_up_connection(sk, false);
-}
-
-/* Two hooks can do this at once, and then share the connection. @is_new is set in one of them. */
-static __attribute__((noinline)) struct connection *add_connection(struct wire_target *target,
-								   struct sock *sk, bool *is_new)
-{
-	struct connection blank, *connection;
-	__u64 key = (__u64)sk, hash;
-
-	__builtin_memset(&blank, 0, sizeof(blank));
-	if (sock__is_unix(sk)) {
-		hash = hash_unix_path(sk);
-		__builtin_memcpy(blank.peer.remote.address, &hash, sizeof(hash));
-		blank.inode = sock__inode(sk);
-	} else {
-		blank.peer.remote = tcp__endpoint(sk, true);
-		blank.reply.position = TCP(sk, write_seq);
-	}
-	blank.peer.serial = target->serial;
-	blank.peer.slot = target->slot;
-	blank.epoch = target->peers_epoch;
-	blank.seen.census = control.socket_census;
-	*is_new = !bpf_map_update_elem(&connections, &key, &blank, BPF_NOEXIST);
-	connection = bpf_map_lookup_elem(&connections, &key);
-	if (!connection) {
-		count(target->totals.peers_uncounted, 1);
-	} else if (!target_of(connection) || connection->inode != blank.inode) {
-		*connection = blank;
-		*is_new = true;
-	}
-	return connection;
 }
 
 /* No hook sees a Unix socket connect, so its first send stands for that. */
@@ -232,22 +75,6 @@ static __always_inline void note_wait(struct wire_peer *peer, __u64 ns)
 
 	if (longest->after_census != census || ns > longest->ns)
 		*longest = (typeof(*longest)){ census, ns };
-}
-
-static __always_inline bool has_reply(const struct connection *connection)
-{
-	return (__s32)(connection->reply.position - connection->call.position) >= 0;
-}
-
-/* Whether it is known that the process expects bytes, and that none of them have come. */
-static __always_inline bool is_waiting(const struct connection *connection)
-{
-	if (!connection->call.began)
-		return false;
-	if (has_reply(connection))
-		return connection->protocol == WIRE_POSTGRES;
-	return !connection->is_multiplexed || connection->has_upkeep ||
-	       connection->protocol == WIRE_REDIS;
 }
 
 /* Ends the call if it has a reply of more than @least bytes. */
@@ -573,123 +400,5 @@ int peers_retransmit(__u64 *arguments)
 
 	if (peer)
 		count(peer->counts.retransmits, 1);
-	return 0;
-}
-
-/* Whether its last send came after its last data. TCP has those times in jiffies, which can tie. */
-static __always_inline bool was_last_to_send(struct sock *sk)
-{
-	__u32 sent = TCP(sk, lsndtime), received = TCP(sk, inet_conn.icsk_ack.lrcvtime);
-	__u64 until_ack_ns = (__u64)(TCP(sk, rcv_tstamp) - received) * config.jiffy_ns;
-
-	if (!TCP(sk, bytes_sent))
-		return false;
-	if (TCP(sk, snd_una) != TCP(sk, write_seq) || !TCP(sk, bytes_received))
-		return true;
-	if (sent != received)
-		return (__s32)(sent - received) > 0;
-	/* An answer would have carried the ACK. A keep-alive's comes much later. */
-	return until_ack_ns && until_ack_ns < DELAYED_ACK_NS;
-}
-
-/* Takes in a socket that the process had before it was traced, or was given by another. */
-static __always_inline struct connection *adopt(struct wire_target *target, struct sock *sk)
-{
-	bool is_new = false;
-	struct connection *connection = add_connection(target, sk, &is_new);
-
-	if (!connection || !is_new)
-		return connection;
-	if (sock__is_unix(sk)) {
-		connection->reply.position = unix__last_write(sk).position;
-	} else if (sock__state(sk) == BPF_TCP_SYN_SENT) {
-		connection->call.began = bpf_ktime_get_ns();
-	} else if (sock__state(sk) == BPF_TCP_ESTABLISHED && was_last_to_send(sk)) {
-		connection->call = (struct call){ .began = TCP(sk, first_tx_mstamp) * NS_PER_US,
-						  .position = connection->reply.position--,
-						  .is_inherited = true };
-	}
-	return connection;
-}
-
-static __always_inline void census__add_wait(struct wire_peer_census *census, __u64 began)
-{
-	__u64 ns = began ? elapsed(began, bpf_ktime_get_ns()) : 0;
-
-	if (ns > census->oldest_wait_ns)
-		census->oldest_wait_ns = ns;
-}
-
-static __always_inline void census__add(struct wire_peer_census *census,
-					const struct connection *connection, struct sock *sk)
-{
-	bool is_closed_by_peer = sock__is_unix(sk) ? sk->sk_shutdown & RCV_SHUTDOWN
-						   : sock__state(sk) == BPF_TCP_CLOSE_WAIT;
-	/* A FIN takes up a sequence number. */
-	__s32 unread =
-		sock__is_unix(sk) ? 0 : TCP(sk, rcv_nxt) - TCP(sk, copied_seq) - is_closed_by_peer;
-
-	if (census->number != control.socket_census)
-		*census = (struct wire_peer_census){ .number = control.socket_census };
-	if (sock__state(sk) == BPF_TCP_SYN_SENT) {
-		census->connecting++;
-		census__add_wait(census, connection->call.began);
-		return;
-	}
-	census->open++;
-	census->close_wait += is_closed_by_peer;
-	census->unread_bytes += unread > 0 ? unread : 0;
-	if (!is_closed_by_peer && is_waiting(connection)) {
-		census->waiting++;
-		census__add_wait(census, connection->call.began);
-	}
-}
-
-/* When a process is first traced and then once a second, for each of its files. */
-SEC("iter/task_file")
-int count_sockets(struct bpf_iter__task_file *context)
-{
-	struct sock *sk = file__sock(context->file);
-	struct task_struct *task = context->task;
-	struct connection *connection;
-	struct wire_target *target;
-	struct wire_peer *peer;
-
-	if (!task || !sk || sock__state(sk) == BPF_TCP_CLOSE)
-		return 0;
-	target = target__by_pid(task__pid(task));
-	connection = look_up_connection(sk, true); /* the last census follows the end */
-	if (target && !connection && sock__is_outgoing(sk)) {
-		connection = adopt(target, sk);
-		peer = connection ? peer_of(connection, sk) : NULL;
-		if (peer && sock__is_unix(sk) && !control.is_first_census)
-			count(peer->counts.connects, 1);
-	}
-	/* Several descriptors can lead to one socket. */
-	if (!connection ||
-	    (connection->seen.is_counted && connection->seen.census == control.socket_census))
-		return 0;
-	connection->seen.census = control.socket_census;
-	connection->seen.is_counted = true;
-	peer = peer_of(connection, sk);
-	if (peer)
-		census__add(&peer->census, connection, sk);
-	return 0;
-}
-
-/* Lists where each process on the host can be reached. */
-SEC("iter/task_file")
-int list_servers(struct bpf_iter__task_file *context)
-{
-	struct sock *sk = file__sock(context->file);
-	struct task_struct *task = context->task;
-	struct wire_server_socket server;
-
-	if (!task || !sk || !sock__is_tcp(sk) ||
-	    (sock__state(sk) != BPF_TCP_LISTEN && !sk->sk_max_ack_backlog))
-		return 0;
-	server = (struct wire_server_socket){ task__pid(task), sock__network(sk),
-					      tcp__endpoint(sk, false), tcp__endpoint(sk, true) };
-	bpf_seq_write(context->meta->seq, &server, sizeof(server));
 	return 0;
 }
