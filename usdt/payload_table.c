@@ -26,8 +26,8 @@ const struct payload payloads[] = {
 	  "u16 VMMajorVersion, u16 VMMinorVersion, u16 VMBuildNumber, u16 VMQfeNumber, u32 StartupFlags, "
 	  "u8 StartupMode, str CommandLine, guid ComObjectGuid, str RuntimeDllPath" },
 
-	{ "GCTriggered", KEYWORD_GC, INFO, GATE_GC, "u32 Reason, " CLR },
-	{ "GCStart_V2", KEYWORD_GC, INFO, GATE_GC | GATE_KEYWORD,
+	{ "GCTriggered", KEYWORD_GC, INFO, GATE_GC | GATE_EARLIER_GC, "u32 Reason, " CLR },
+	{ "GCStart_V2", KEYWORD_GC, INFO, GATE_GC | GATE_EARLIER_GC | GATE_KEYWORD,
 	  "u32 Count, u32 Depth, u32 Reason, u32 Type, " CLR ", u64 ClientSequenceNumber" },
 	{ "GCEnd_V1", KEYWORD_GC, INFO, GATE_GC, "u32 Count, u32 Depth, " CLR },
 	{ "GCHeapStats_V2", KEYWORD_GC, INFO, GATE_GC,
@@ -41,7 +41,7 @@ const struct payload payloads[] = {
 	  "u64 PinnedAllocated, u64 PinnedAllocatedAdvance, u32 RunningFreeListEfficiency, u32 CondemnReasons0, "
 	  "u32 CondemnReasons1, u32 CompactMechanisms, u32 ExpandMechanisms, u32 HeapIndex, u64 ExtraGen0Commit" },
 	{ "GCMarkWithType", KEYWORD_GC, INFO, GATE_GC, "u32 HeapNum, " CLR ", u32 Type, u64 Bytes" },
-	{ "GCAllocationTick_V4", KEYWORD_GC, VERBOSE, GATE_GC_VERBOSE,
+	{ "GCAllocationTick_V4", KEYWORD_GC, VERBOSE, GATE_GC_VERBOSE | GATE_EARLIER_GC,
 	  "u32 AllocationAmount, u32 AllocationKind, " CLR ", u64 AllocationAmount64, u64 TypeID, str TypeName, "
 	  "u32 HeapIndex, u64 Address, u64 ObjectSize" },
 	{ "GCSuspendEEBegin_V1", KEYWORD_GC, INFO, GATE_ALWAYS, "u32 Reason, u32 Count, " CLR },
@@ -54,9 +54,9 @@ const struct payload payloads[] = {
 	{ "IncreaseMemoryPressure", KEYWORD_GC, VERBOSE, GATE_ALWAYS, "u64 BytesAllocated, " CLR },
 	{ "DecreaseMemoryPressure", KEYWORD_GC, VERBOSE, GATE_ALWAYS, "u64 BytesFreed, " CLR },
 
-	{ "SetGCHandle", KEYWORD_GC_HANDLE, INFO, GATE_GC | GATE_STATE,
+	{ "SetGCHandle", KEYWORD_GC_HANDLE, INFO, GATE_GC | GATE_EARLIER_GC | GATE_STATE,
 	  "u64 HandleID, u64 ObjectID, u32 Kind, u32 Generation, u64 AppDomainID, " CLR },
-	{ "DestroyGCHandle", KEYWORD_GC_HANDLE, INFO, GATE_GC | GATE_STATE, "u64 HandleID, " CLR },
+	{ "DestroyGCHandle", KEYWORD_GC_HANDLE, INFO, GATE_GC | GATE_EARLIER_GC | GATE_STATE, "u64 HandleID, " CLR },
 
 	{ "AppDomainLoad_V1", KEYWORD_LOADER, INFO, GATE_KEYWORD, DOMAIN },
 	{ "AppDomainUnload_V1", KEYWORD_LOADER, INFO, GATE_KEYWORD, DOMAIN },

@@ -16,6 +16,7 @@ enum payload_gate {
 	GATE_NAMES = 1 << 4,  /* the verbose level, below which a nameless twin is raised instead */
 	GATE_KERNEL = 1 << 5, /* not the runtime's at all: it does not tell when a thread ends */
 	GATE_NATIVE_WAITS = 1 << 6, /* where waits are managed code, an EventPipe session */
+	GATE_EARLIER_GC = 1 << 7,   /* a collection that has begun since the switches were set */
 };
 
 struct payload {

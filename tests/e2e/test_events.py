@@ -13,6 +13,7 @@ QUICK_TIERING = {"DOTNET_TC_BackgroundWorkerTimeoutMs": 0, "DOTNET_TC_CallCounti
 # These come only as a runtime starts or shuts down.
 AT_START_OR_END = {"RuntimeInformationStart", "AppDomainLoad", "AppDomainUnload",
                    "TieredCompilationSettings"}
+FIRST_GC = "the first GC events"
 MANAGED_WAITS = "contention and wait handle events"
 # clrbpf holds its child whenever a thread takes a name. These do so at once, just before the
 # runtime starts, so that one stop is asked for several times.
@@ -72,7 +73,8 @@ def test_fields_equal_those_of_a_listener(workload, trace, clrbpf, runtime, with
     app.ask("mark")  # answered only if the listener still works
     heard = app.ask("received")["result"]
 
-    assert [lost["what"] for lost in tracer.events("lost")] == [MANAGED_WAITS] * (runtime >= 11)
+    gaps = [lost["what"] for lost in tracer.events("lost")]
+    assert gaps == [FIRST_GC] + [MANAGED_WAITS] * (runtime >= 11)
     seen = tracer.events("runtime")
     # A listener calls every event by the name of its latest version, or by that without a number.
     for event in seen + heard:
@@ -180,6 +182,27 @@ def test_waits_in_managed_code_are_not_silence(workload, clrbpf):
     assert re.search(r"ContentionStart_V2 +no: raised from managed code", listed)
     tracer = clrbpf("events", "--json", "--clrevents", "contention", "-p", app.pid, "-d", "100ms")
     assert tracer.events("lost", what=MANAGED_WAITS)
+
+
+@pytest.mark.parametrize("version, without_lttng", [*((v, False) for v in VERSIONS), (10, True)])
+def test_a_missing_first_gc_start_is_not_silence(workload, app_command, trace, version,
+                                                 without_lttng):
+    app = workload("basic", version, without_lttng=without_lttng)
+    command = app_command("basic", version, without_lttng=without_lttng)
+    starts, ends = (trace("events", "--json", "--event", name, "-p", app.pid)
+                    for name in ("GCStart", "GCEnd"))
+    from_birth = trace("events", "--json", "--event", "GCStart", "--", *command)
+    app.ask("collect", 2)
+    from_birth.write("collect 2\nexit 0")
+
+    def seen(tracer):
+        return ([event["fields"]["Count"] for event in tracer.events("runtime")],
+                [lost["what"] for lost in tracer.events("lost")])
+
+    assert seen(starts.stop()) == ([2], [FIRST_GC])
+    assert seen(ends.stop()) == ([1, 2], [])
+    has_semaphores = version >= 8 and not without_lttng
+    assert seen(from_birth.finish()) == (([1, 2], []) if has_semaphores else ([2], [FIRST_GC]))
 
 
 def test_the_list_says_why_not(workload, clrbpf):

@@ -90,9 +90,9 @@ def test_unmanaged(app, trace):
 
 
 def test_events(app, trace):
-    tracer = trace("events", "--event", "GCStart")
-    app.ask("collect")
-    assert "GCStart" in tracer.stop().stdout
+    tracer = trace("events", "--json", "--event", "GCEnd")
+    count = app.ask("collect")["collections"][0]
+    assert [event["fields"]["Count"] for event in tracer.stop().events("runtime")] == [count]
 
 
 def test_calls(app, trace):

@@ -195,9 +195,14 @@ bool target__is_gone(const struct target *target);
 
 /* All that is asked of @target. */
 struct interest target__interest(const struct target *target);
-/* Whether @stream is on for it now. */
 bool target__is_native_aot(const struct target *target);
+/* Whether @stream is on for it now. */
 bool target__has_stream(const struct target *target, enum stream stream);
+/*
+ * Whether its GC found @stream's switches set as it started up. After that it reads them only in a
+ * collection, just after raising GCStart.
+ */
+bool target__gc_started_with(const struct target *target, enum stream stream);
 
 /* Whether addresses in it may have to be named, now or after a change of focus. */
 bool target__needs_names(const struct target *target);

@@ -63,6 +63,14 @@ bool target__has_stream(const struct target *target, enum stream stream)
 	return target->wire->streams & 1u << stream;
 }
 
+bool target__gc_started_with(const struct target *target, enum stream stream)
+{
+	const struct switch_needs *needs = &target->attached[stream].needs;
+
+	/* The kernel sets semaphores at once, but what clrbpf writes has to wait for start-up. */
+	return target->is_traced_from_start && !needs->event_log && !needs->gc_masks;
+}
+
 void target__announce(const struct target *target)
 {
 	struct event event = target__event(target, EVENT_PROCESS, clock__monotonic());

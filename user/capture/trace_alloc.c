@@ -22,7 +22,6 @@ static void plan_alloc(struct probe_plan *plan)
 	probe_plan__add(plan, "GCAllocationTick_V4", PROBE_ALLOCATION_TICK);
 }
 
-/* The GC looks at its switches when it starts up, and after that only while it collects. */
 static void end_wait(struct target *target, const char *reason)
 {
 	if (target->awaits_allocation_since)
@@ -72,8 +71,7 @@ static void review_shares(struct target *target, const struct wire_totals *chang
 static void alloc_turned(struct target *target, bool on)
 {
 	bool is_on_from_start =
-		is_randomized(target) || (target->is_traced_from_start &&
-					  !switch_needs__any(target->attached[STREAM_ALLOC].needs));
+		is_randomized(target) || target__gc_started_with(target, STREAM_ALLOC);
 
 	if (on) {
 		target->awaits_allocation_since = is_on_from_start ? 0 : clock__monotonic();

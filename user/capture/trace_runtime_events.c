@@ -89,21 +89,31 @@ static void plan_events(struct probe_plan *plan)
 		probe_plan__add(plan, STARTED_EVENT, PROBE_RUNTIME_STARTED);
 }
 
-static void events_turned(struct target *target, bool on)
+static void report_gaps(const struct target *target)
 {
-	bool wants_waits = false;
+	unsigned int gates = 0;
 
-	if (on)
-		event_sources__begin(target);
-	else
-		event_sources__end(target);
 	for (size_t i = 0; i < payload_count; i++)
-		wants_waits |= target->capture->options->runtime_events[i] &&
-			       (payloads[i].gates & GATE_NATIVE_WAITS);
-	if (on && wants_waits && target->runtime.image->sites.has_managed_waits)
+		if (target->capture->options->runtime_events[i])
+			gates |= payloads[i].gates;
+	if ((gates & GATE_EARLIER_GC) && !target__gc_started_with(target, STREAM_RUNTIME))
+		target__lost(target, "the first GC events", UNKNOWN, 0,
+			     "GCTriggered, GCStart, allocation ticks and handle events begin only "
+			     "once its next GC is under way");
+	if ((gates & GATE_NATIVE_WAITS) && target->runtime.image->sites.has_managed_waits)
 		target__lost(target, "contention and wait handle events", UNKNOWN, 0,
 			     "this runtime raises them only for an EventPipe session; "
 			     "'clrbpf locks' sees its lock waits");
+}
+
+static void events_turned(struct target *target, bool on)
+{
+	if (!on) {
+		event_sources__end(target);
+		return;
+	}
+	event_sources__begin(target);
+	report_gaps(target);
 }
 
 static void write_number(struct json *json, const struct payload_field *field, uint64_t value)
