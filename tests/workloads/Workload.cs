@@ -6,6 +6,7 @@ using System;
 using System.Collections;
 using System.Collections.Generic;
 using System.Globalization;
+using System.IO;
 using System.Runtime;
 using System.Runtime.InteropServices;
 using System.Text;
@@ -26,6 +27,8 @@ public sealed class Arguments
 
 public static class Workload
 {
+    const int AtomicWrite = 4096; // PIPE_BUF
+
     static readonly Dictionary<string, Func<Arguments, object>> handlers = new();
 
     // Since .NET 7.
@@ -41,6 +44,9 @@ public static class Workload
     // Answers commands until standard input closes.
     public static void Run()
     {
+        // Console's own writer sends 256 bytes at a time, between which a tracer's line can land.
+        Console.SetOut(new StreamWriter(Console.OpenStandardOutput(), Console.OutputEncoding, AtomicWrite)
+            { AutoFlush = true });
         On("counters", _ => { });
         On("exit", arguments => Environment.Exit(arguments.Int(0)));
         Answer(null);
