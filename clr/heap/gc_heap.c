@@ -282,6 +282,7 @@ static void add_segments(const struct heap_listing *heap, enum gc_space space)
 {
 	uint64_t address = generation_word(heap, space, heap->gc->generation.first_segment);
 	struct heap_segment segment;
+	uint64_t count = 0, landmark = 0;
 
 	for (; address && peek__bytes(heap->peek, address, &segment, sizeof(segment));
 	     address = segment.next) {
@@ -294,6 +295,11 @@ static void add_segments(const struct heap_listing *heap, enum gc_space space)
 			.space = segment.flags & SEGMENT_IS_FROZEN ? GC_SPACE_FROZEN : space,
 		};
 
+		/* Brent's test for a cycle, which would otherwise be followed up to RANGE_LIMIT. */
+		heap->peek->failed |= address == landmark;
+		if (powerof2(count))
+			landmark = address;
+		count++;
 		if (is_ephemeral && !heap->gc->has_regions)
 			add_ephemeral_segment(heap, range);
 		else

@@ -134,6 +134,7 @@ static void add_instances(const struct clr_layout *layout, struct peek *peek, ui
 	uint64_t *buckets = read_buckets(
 		layout, peek, peek__u64(peek, module + layout->module_instances), &count);
 	struct hash_entry entry;
+	size_t entries = 0;
 
 	for (uint64_t i = 0; buckets && i < count; i++) {
 		for (uint64_t at = buckets[i], length = 1;
@@ -141,7 +142,7 @@ static void add_instances(const struct clr_layout *layout, struct peek *peek, ui
 		     at = entry.next) {
 			if (!(entry.type & HANDLE_IS_NO_TABLE) && tables->all.count < TYPE_LIMIT)
 				vec__push(&tables->all, entry.type & OBJECT_TYPE_MASK);
-			peek->failed |= length++ == BUCKET_LENGTH_LIMIT;
+			peek->failed |= length++ == BUCKET_LENGTH_LIMIT || ++entries == TYPE_LIMIT;
 		}
 	}
 	free(buckets);

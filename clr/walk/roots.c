@@ -54,7 +54,12 @@ static int compare_slots(const void *a, const void *b)
 	return COMPARE(first->tier, second->tier) ?: COMPARE(first->address, second->address);
 }
 
-bool heap_roots__prepare(struct heap_roots *roots, int64_t deadline_ns)
+static bool has_time(const struct heap_roots *roots)
+{
+	return clock__monotonic() < roots->deadline_ns;
+}
+
+bool heap_roots__prepare(struct heap_roots *roots)
 {
 	struct clr_types *types = &roots->kinds->runtime->types;
 	struct loaded tables = { 0 };
@@ -63,18 +68,18 @@ bool heap_roots__prepare(struct heap_roots *roots, int64_t deadline_ns)
 	if (!loader__modules(types, &roots->modules))
 		return false;
 	vec_for_each(module, &roots->modules.all)
-		if (clock__monotonic() < deadline_ns)
+		if (has_time(roots))
 			loader__types(types, *module, &tables);
 	clr_modules__begin_caching(types->modules, &cache);
 	vec_for_each(table, &tables.all) {
 		struct clr_type *type;
 
-		if (clock__monotonic() < deadline_ns && (type = clr_types__get(types, *table)))
+		if (has_time(roots) && (type = clr_types__get(types, *table)))
 			add_statics(roots, type);
 	}
 	clr_modules__end_caching(types->modules, &cache);
 	vec__free(&tables.all);
-	if (clock__monotonic() >= deadline_ns)
+	if (!has_time(roots))
 		roots->statics.count = 0;
 	vec__sort(&roots->statics, compare_slots);
 	return roots->statics.count;
@@ -85,14 +90,17 @@ static void begin_root(struct heap_roots *roots, enum root_tier tier, const char
 	vec__push(&roots->all, (struct heap_root){ tier, name, roots->values.count });
 }
 
-/* Adds those of the words from @start up to @end that point into the heap. */
+/*
+ * Adds those of the words from @start up to @end that point into the heap. One damaged link can
+ * make thousands of threads, each with the largest stack, so only the deadline bounds them all.
+ */
 static void add_words(struct heap_roots *roots, const struct gc_ranges *ranges, uint64_t start,
 		      uint64_t end)
 {
 	const struct memory *memory = roots->kinds->runtime->memory;
 	uint64_t words[PAGE / sizeof(uint64_t)];
 
-	for (uint64_t at = start, next; at < end; at = next) {
+	for (uint64_t at = start, next; at < end && has_time(roots); at = next) {
 		size_t size;
 
 		next = MIN(at - at % PAGE + PAGE, end);
@@ -226,7 +234,7 @@ bool heap_roots__read(struct heap_roots *roots, const struct gc_ranges *ranges)
 	add_finalizer_queue(roots, ranges, &peek);
 	vec_for_each(thread, &roots->threads.all)
 		add_stack(roots, ranges, &peek, *thread);
-	return !peek.failed && roots->values.count < VALUE_LIMIT;
+	return !peek.failed && roots->values.count < VALUE_LIMIT && has_time(roots);
 }
 
 void heap_roots__free(struct heap_roots *roots)

@@ -37,6 +37,7 @@ struct heap_roots {
 	struct object_kinds *kinds;
 	const struct thread_hint *hints;
 	size_t hint_count;
+	int64_t deadline_ns;
 
 	/* By heap_roots__prepare(). */
 	struct loaded modules;
@@ -56,7 +57,7 @@ struct heap_roots {
 };
 
 /* Finds the statics, which do not move. Needs CLR_LOADER. False at the deadline. */
-bool heap_roots__prepare(struct heap_roots *roots, int64_t deadline_ns);
-/* Good only between collections. Needs CLR_THREADS. */
+bool heap_roots__prepare(struct heap_roots *roots);
+/* Good only between collections. Needs CLR_THREADS. False at the deadline. */
 bool heap_roots__read(struct heap_roots *roots, const struct gc_ranges *ranges);
 void heap_roots__free(struct heap_roots *roots);

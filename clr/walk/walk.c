@@ -18,7 +18,7 @@ void heap_walk__init(struct heap_walk *walk, struct clr_runtime *runtime,
 {
 	*walk = (struct heap_walk){
 		.options = options,
-		.roots = { &walk->kinds, options.hints, options.hint_count },
+		.roots = { &walk->kinds, options.hints, options.hint_count, options.deadline_ns },
 		.snapshot = { &runtime->gc, options.memory, &walk->roots, options.memory_limit },
 	};
 	object_kinds__init(&walk->kinds, runtime);
@@ -165,8 +165,7 @@ static const char *prepare_roots(struct heap_walk *walk)
 		if (err)
 			return clr_runtime__explain(runtime, parts[i], err);
 	}
-	if (walk->roots.statics.count ||
-	    heap_roots__prepare(&walk->roots, walk->options.deadline_ns))
+	if (walk->roots.statics.count || heap_roots__prepare(&walk->roots))
 		return NULL;
 	return clock__monotonic() < walk->options.deadline_ns
 		       ? "its assemblies are not laid out as clrbpf expects"
@@ -199,7 +198,7 @@ static int try_whole(struct heap_walk *walk, int64_t patience_ns, bool *has_scan
 		*has_scanned = !err;
 		err = err ?: scan(walk, true);
 	} while (err == -ESTALE && clock__monotonic() < patience_ns);
-	return err;
+	return err == -EIO && clock__monotonic() >= walk->options.deadline_ns ? -ETIME : err;
 }
 
 static bool take_census(struct heap_walk *walk)

@@ -263,6 +263,13 @@ def test_a_damaged_heap_harms_no_reader(workload, spawn, version, env):
     assert whole > 20 and census + refused > 0
 
 
+def test_endless_stacks_are_read_only_until_the_deadline(workload, spawn):
+    driver = spawn(BUILD / "tests/invent_threads", workload("basic", 11).pid)
+
+    assert driver.wait() == 0
+    assert driver.stdout == "the time was up\n"
+
+
 def test_a_collection_does_not_pass_for_an_unknown_layout(workload, spawn, version):
     driver = spawn(BUILD / "tests/move_empty_string", workload("basic", version).pid)
 

@@ -22,12 +22,13 @@ struct semaphore_names {
 
 static void list_statics(struct async_reader *reader, struct semaphore_names *names)
 {
-	struct heap_roots roots = { &reader->kinds };
+	struct heap_roots roots = { &reader->kinds,
+				    .deadline_ns = clock__monotonic() + STATICS_PATIENCE_NS };
 	int64_t cpu_ns = clock__read(CLOCK_THREAD_CPUTIME_ID);
 
 	names->statics.count = 0;
 	if (!clr_runtime__open(reader->runtime, CLR_LOADER))
-		heap_roots__prepare(&roots, clock__monotonic() + STATICS_PATIENCE_NS);
+		heap_roots__prepare(&roots);
 	vec_for_each(slot, &roots.statics) {
 		uint64_t value =
 			peek__u64(&(struct peek){ &reader->objects.cache.memory }, slot->address);
