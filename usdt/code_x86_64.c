@@ -32,6 +32,7 @@ void code__each_global_read(const struct elf_section *text, uint64_t low, uint64
 			    void *context)
 {
 	const uint8_t *code = text->bytes.data;
+	uint64_t lowest = low - member - 1; /* that an operand can have and still stand for @low */
 
 	/* Matching bytes is many times faster than decoding megabytes of instructions. */
 	for (size_t i = 0; i + 7 <= text->bytes.size; i++) {
@@ -39,7 +40,10 @@ void code__each_global_read(const struct elf_section *text, uint64_t low, uint64
 		int32_t displacement;
 		uint64_t global;
 
-		if ((code[i + 1] & 0xc7) != 0x05) /* [rip+x] */
+		/* This test comes first since it almost always fails, which a CPU can predict. */
+		memcpy(&displacement, code + i + 2, sizeof(displacement));
+		global = text->address + i + 6 + displacement;
+		if (global - lowest > high - lowest || (code[i + 1] & 0xc7) != 0x05) /* [rip+x] */
 			continue;
 		is_compare = code[i] == 0x83 && code[i + 1] == 0x3d && code[i + 6] == 0; /* clang */
 		is_load = code[i] == 0x8b;						 /* gcc */
@@ -47,9 +51,7 @@ void code__each_global_read(const struct elf_section *text, uint64_t low, uint64
 			code[i] == 0x8d; /* lea, which the linker makes of a load from the GOT */
 		if (!is_compare && !is_load && !is_address)
 			continue;
-		memcpy(&displacement, code + i + 2, sizeof(displacement));
-		global = text->address + i + (is_compare ? 7 : 6) + displacement;
-		global += is_address ? member : 0;
+		global += is_compare ? 1 : is_address ? member : 0;
 		if (global < low || global > high)
 			continue;
 		if (!is_address ||

@@ -7,6 +7,7 @@
 #include "clr/accessor.h"
 
 #define GENERATION_COUNT 5
+#define LARGEST_GENERATION 272 /* of those in free_space_offsets */
 #define NEWEST_INTERFACE 2
 #define RANGE_LIMIT (1u << 17)
 #define SEGMENT_IS_FROZEN 1
@@ -241,18 +242,20 @@ struct heap_listing {
 	const struct gc_heap *gc;
 	struct peek *peek;
 	struct gc_ranges *ranges;
-	uint64_t generations, ephemeral_segment, allocation_end;
+	uint64_t ephemeral_segment, allocation_end;
+	uint8_t generations[GENERATION_COUNT * LARGEST_GENERATION];
 };
-
-static uint64_t generation_address(const struct heap_listing *heap, enum gc_space space)
-{
-	return heap->generations + (uint64_t)space * heap->gc->generation.size;
-}
 
 static uint64_t generation_word(const struct heap_listing *heap, enum gc_space space,
 				uint32_t offset)
 {
-	return peek__u64(heap->peek, generation_address(heap, space) + offset);
+	uint32_t size = heap->gc->generation.size;
+	uint64_t word = 0;
+
+	heap->peek->failed |= offset > size - sizeof(word);
+	if (!heap->peek->failed)
+		memcpy(&word, heap->generations + (size_t)space * size + offset, sizeof(word));
+	return word;
 }
 
 static void add_range(const struct heap_listing *heap, struct gc_range range)
@@ -311,23 +314,22 @@ static void add_heap(const struct gc_heap *gc, struct peek *peek, uint32_t index
 		     struct gc_ranges *ranges)
 {
 	uint64_t base = base_of(gc, peek, index);
-	const struct heap_listing heap = {
+	struct heap_listing heap = {
 		gc,
 		peek,
 		ranges,
-		.generations = base + gc->member.generations,
 		.ephemeral_segment = peek__u64(peek, base + gc->member.ephemeral_segment),
 		.allocation_end = peek__u64(peek, base + gc->member.allocation_end),
 	};
 
+	peek__bytes(peek, base + gc->member.generations, heap.generations,
+		    (size_t)GENERATION_COUNT * gc->generation.size);
 	for (enum gc_space space = GC_SPACE_GEN0; space < GENERATION_COUNT; space++) {
-		uint64_t free_bytes[2]; /* in its free list, and too small for that */
-
 		if (gc->has_regions || space >= GC_SPACE_GEN2)
 			add_segments(&heap, space);
-		peek__bytes(peek, generation_address(&heap, space) + gc->generation.free_bytes,
-			    free_bytes, sizeof(free_bytes));
-		ranges->free_bytes += free_bytes[0] + free_bytes[1];
+		/* In its free list, and too small for that. */
+		ranges->free_bytes += generation_word(&heap, space, gc->generation.free_bytes) +
+				      generation_word(&heap, space, gc->generation.free_bytes + 8);
 	}
 }
 

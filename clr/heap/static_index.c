@@ -9,7 +9,7 @@
 #define STATIC_LIMIT (1u << 18)
 
 /* The address of a static that holds a reference to a class; 0 for any other @field. */
-static uint64_t address_of(const struct clr_types *types, const struct clr_type *type,
+static uint64_t address_of(const struct clr_types *types, struct clr_type *type,
 			   const struct clr_field *field)
 {
 	if (field->storage != STORAGE_STATIC || field->element != ELEMENT_CLASS)

@@ -86,15 +86,23 @@ static uint64_t base_by_module(const struct clr_layout *layout, struct peek *pee
 }
 
 uint64_t clr_static__address(const struct clr_types *types, struct peek *peek,
-			     const struct clr_type *type, const struct clr_field *field)
+			     struct clr_type *type, const struct clr_field *field)
 {
 	const struct clr_layout *layout = types->modules->layout;
 	bool is_reference = clr_field__static_is_reference(field);
-	uint64_t base = clr_layout__has_old_types(layout)
-				? base_by_module(layout, peek, type, is_reference)
-				: base_by_type(layout, peek, type, is_reference);
+	uint64_t base = type->static_bases[is_reference];
 
-	return base && !peek->failed ? base + field->offset : 0;
+	if (!base)
+		base = clr_layout__has_old_types(layout)
+			       ? base_by_module(layout, peek, type, is_reference)
+			       : base_by_type(layout, peek, type, is_reference);
+	if (!base || peek->failed)
+		return 0;
+	/* Those of the core library are read every second, and are never unloaded or moved. */
+	if (type->definition.module == types->core_library.module &&
+	    !(type->flags & TYPE_GENERIC_MASK))
+		type->static_bases[is_reference] = base;
+	return base + field->offset;
 }
 
 struct thread_static thread_static__find(struct clr_types *types, struct peek *peek,

@@ -8,7 +8,7 @@
  * references lie in pinned arrays, unless the type can be unloaded.
  */
 uint64_t clr_static__address(const struct clr_types *types, struct peek *peek,
-			     const struct clr_type *type, const struct clr_field *field);
+			     struct clr_type *type, const struct clr_field *field);
 
 /* A thread static that holds no reference, from .NET 11 on. All zeroes has no storage yet. */
 struct thread_static {

@@ -39,6 +39,9 @@ struct clr_type {
 	bool has_read_fields;
 	struct type_definition definition; /* it holds a reference to the metadata */
 	VEC(struct clr_field) fields;	   /* its own, without those of its parents */
+
+	uint64_t
+		static_bases[2]; /* of its numbers and its references, if they are for good; or 0 */
 };
 
 struct clr_types {

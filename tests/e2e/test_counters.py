@@ -63,7 +63,7 @@ def test_figures_equal_the_processes_own(workload, trace, version, env):
         assert first["pool_completed"] == first["allocated_bytes"] == 0
         assert first["exception_count"] == first["lock_count"] == 0
 
-    for command in ("release", "throw 25", "contend 7", "keep 1", "block-finalizer"):
+    for command in ("release", "throw 25", "contend 7", "keep 1", "open 3", "block-finalizer"):
         busy.ask(*command.split())
     stranded = next_whole_line(tracer, busy)["finalizer_queue"]
     busy.ask("strand", 300)
@@ -75,6 +75,15 @@ def test_figures_equal_the_processes_own(workload, trace, version, env):
     assert total(tracer, busy, "exception_count") == 25
     assert total(tracer, busy, "lock_count") == after["lock_count"] - busy_state["lock_count"]
     assert not tracer.events("lost", what="runtime counters")
+
+
+def test_a_first_request_is_counted_after_a_rest(workload, trace):
+    app = workload("in_flight", 10)
+    tracer = trace("counters", "--json", "-p", app.pid)
+    assert next_whole_line(tracer, app)["requests_in_flight"] is None
+    app.ask("serve", "http1")
+    app.ask("send", 1, "GET", "/orders/42")
+    tracer.wait_for("counters", pid=app.pid, requests_in_flight=1)
 
 
 def test_allocation_is_known_before_any_collection(watched, trace, version):

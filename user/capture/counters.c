@@ -121,9 +121,7 @@ static void read_usage(struct target *target, int64_t now, struct counters_event
 		problem = runtime_usage__read(target->runtime_usage, capture->counters_deadline,
 					      counters);
 	if (target->clr)
-		counters->requests_in_flight =
-			request_count__read(target__requests(target), counters->cpu_ns != 0,
-					    capture->counters_deadline);
+		request_count__read(target__requests(target), capture->counters_deadline, counters);
 	if (problem)
 		target__lost(target, "runtime counters", UNKNOWN, 0, problem);
 }

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "clr/library/kestrel.h"
-#include "user/model/schema.h"
 
 /* This runs beside the ring, and must not stall it for long. */
 #define ITEM_LIMIT 50000
@@ -18,7 +17,7 @@ struct request_count {
 	struct kestrel kestrel;
 	struct object_reader *reader; /* during a reading */
 	int64_t in_flight, give_up_ns;
-	bool is_current; /* the process has not run since @in_flight was counted */
+	bool is_current; /* nothing can have changed since @in_flight was counted */
 	int64_t next_reading_ns, last_cost_ns;
 };
 
@@ -87,16 +86,21 @@ static bool take_reading(struct request_count *count, int64_t deadline_ns)
 	return !err;
 }
 
-int64_t request_count__read(struct request_count *count, bool has_run, int64_t deadline_ns)
+void request_count__read(struct request_count *count, int64_t deadline_ns,
+			 struct counters_event *counters)
 {
-	if (has_run || !count->is_current)
+	/* A server's first connection takes far more than the room that one thread has at hand. */
+	int64_t activity = count->kestrel.has_served ? counters->cpu_ns : counters->allocated_bytes;
+
+	if (activity || !count->is_current)
 		count->is_current = take_reading(count, deadline_ns);
-	return count->is_current && count->kestrel.has_served ? count->in_flight : UNKNOWN;
+	if (count->is_current && count->kestrel.has_served)
+		counters->requests_in_flight = count->in_flight;
 }
 
 bool request_count__has_server(struct request_count *count)
 {
 	if (!count->kestrel.has_served)
-		request_count__read(count, true, 0);
+		count->is_current = take_reading(count, 0);
 	return count->kestrel.has_served;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clr/runtime.h"
+#include "user/model/event.h"
 
 struct request_count;
 
@@ -11,10 +12,11 @@ struct request_count *request_count__new(struct clr_runtime *runtime);
 void request_count__free(struct request_count *count);
 
 /*
- * UNKNOWN until a connection has been seen, while a collection lasts past @deadline_ns, and where
- * counting so often would take over a hundredth of the time. Unless the process @has_run since
- * the last call, that answer still holds.
+ * Adds the count to @counters, whose CPU time and allocation tell whether it can have changed. It
+ * stays UNKNOWN until a connection has been seen, while a collection lasts past @deadline_ns, and
+ * where counting so often would take over a hundredth of the time.
  */
-int64_t request_count__read(struct request_count *count, bool has_run, int64_t deadline_ns);
+void request_count__read(struct request_count *count, int64_t deadline_ns,
+			 struct counters_event *counters);
 /* Whether a connection has been seen. Until one has, it looks for one now and then. */
 bool request_count__has_server(struct request_count *count);

@@ -36,15 +36,19 @@ static bool visit(void *context, pid_t fd)
 	return ++search->seen < DESCRIPTORS_SEARCHED;
 }
 
-int64_t shared_code__bytes(struct shared_code *code, int proc_fd)
+void shared_code__search(struct shared_code *code, int proc_fd)
 {
-	struct stat info;
-	char path[24];
-
 	if (!code->inode && code->searches < SEARCH_LIMIT) {
 		code->searches++;
 		procfs__each_id(proc_fd, "fd", visit, &(struct search){ code, proc_fd });
 	}
+}
+
+int64_t shared_code__bytes(const struct shared_code *code, int proc_fd)
+{
+	struct stat info;
+	char path[24];
+
 	if (!code->inode)
 		return 0;
 	snprintf(path, sizeof(path), "fd/%d", code->fd);

@@ -15,5 +15,7 @@ struct shared_code {
 	unsigned int searches;
 };
 
-/* The memory that the file takes, or 0 without one. @proc_fd is the process's folder in /proc. */
-int64_t shared_code__bytes(struct shared_code *code, int proc_fd);
+/* Looks for the file, but only the first few times. @proc_fd is the process's folder in /proc. */
+void shared_code__search(struct shared_code *code, int proc_fd);
+/* The memory that the file takes, or 0 without one. */
+int64_t shared_code__bytes(const struct shared_code *code, int proc_fd);

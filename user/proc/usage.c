@@ -38,6 +38,7 @@ struct usage {
 	struct cgroup_usage cgroups;
 	struct shared_code shared_code;
 	int64_t shared_code_bytes, open_files;
+	off_t listed_size; /* of its folder of descriptors, when @open_files was counted; or 0 */
 	int64_t open_files_limit, thread_limit;
 };
 
@@ -126,20 +127,25 @@ static bool count_one(void *count, pid_t fd UNUSED)
 	return true;
 }
 
-static int64_t count_open_files(const struct usage *usage)
+/*
+ * Since Linux 6.2 the folder's size is their number, plus one for each open() that is blocked, as
+ * the debugger's always is. That stands in for a long listing, and tells when a short one is due.
+ */
+static int64_t count_open_files(struct usage *usage, bool is_full_look)
 {
 	struct stat folder;
 	int64_t count = 0;
 
 	if (fstatat(usage->proc_fd, "fd", &folder, 0))
-		return UNKNOWN;
-	/*
-	 * Since Linux 6.2 the folder's size is their number, plus one for each open() that is
-	 * blocked, as the debugger's always is. That is worth it only in place of a long listing.
-	 */
+		folder.st_size = 0;
+	if (!is_full_look && folder.st_size && folder.st_size == usage->listed_size)
+		return usage->open_files;
+	usage->listed_size = 0;
 	if (folder.st_size > FILES_WORTH_LISTING)
 		return folder.st_size;
 	procfs__each_id(usage->proc_fd, "fd", count_one, &count);
+	if (count && (folder.st_size == count || folder.st_size == count + 1)) /* it stood still */
+		usage->listed_size = folder.st_size;
 	return count ?: UNKNOWN;
 }
 
@@ -202,8 +208,12 @@ void usage__read(struct usage *usage, struct counters_event *counters)
 	counters->file_bytes = usage->status.file_bytes;
 	counters->shmem_bytes = usage->status.shmem_bytes;
 	if (has_run || is_full_look) {
+		int64_t open_files = count_open_files(usage, is_full_look);
+
+		if (open_files != usage->open_files || is_full_look)
+			shared_code__search(&usage->shared_code, usage->proc_fd);
 		usage->shared_code_bytes = shared_code__bytes(&usage->shared_code, usage->proc_fd);
-		usage->open_files = count_open_files(usage);
+		usage->open_files = open_files;
 	}
 	counters->shared_code_bytes = usage->shared_code_bytes;
 	counters->open_files = usage->open_files;

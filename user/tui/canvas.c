@@ -223,8 +223,11 @@ void pen__paragraph(struct pen *pen, enum style style, const char *text)
 
 void pen__fill(struct pen *pen, enum style style, uint32_t character)
 {
-	while (pen->x < pen->right)
-		put(pen, style, character, 1);
+	struct glyph *line = pen->x < pen->right ? line_to_write(pen->canvas, pen->y) : NULL;
+
+	for (int x = pen->x; line && x < pen->right; x++)
+		line[x] = (struct glyph){ character, style };
+	pen->x = MAX(pen->x, pen->right);
 }
 
 void pen__rule(struct pen *pen, const char *title)
