@@ -34,6 +34,20 @@ static void addresses_read_as_inet_ntop_gives_them(void **state UNUSED)
 	assert_false(socket_row__parse(&row, ""));
 }
 
+static void the_tables_are_not_read_for_a_unix_socket(void **state UNUSED)
+{
+	int local = socket(AF_UNIX, SOCK_STREAM, 0), tcp = socket(AF_INET, SOCK_STREAM, 0);
+	struct socket_table sockets = { getpid() };
+
+	assert_null(socket_table__find(&sockets, local));
+	assert_false(sockets.is_current);
+	socket_table__find(&sockets, tcp);
+	assert_true(sockets.is_current);
+	socket_table__free(&sockets);
+	close_fd(&local);
+	close_fd(&tcp);
+}
+
 static struct await_target describe(int fd, int port, struct wait_words *words)
 {
 	struct socket_table sockets = { getpid() };
@@ -78,6 +92,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(addresses_read_as_inet_ntop_gives_them),
+		cmocka_unit_test(the_tables_are_not_read_for_a_unix_socket),
 		cmocka_unit_test(a_peer_is_blamed_only_while_it_owes_an_answer),
 	};
 

@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -128,6 +129,16 @@ uint64_t socket_table__inode(pid_t pid, int fd)
 	return strtoull(link + strlen(SOCKET_LINK), NULL, 10);
 }
 
+/* Every runtime has a Unix socket, and the tables take milliseconds to read even if empty. */
+static bool may_be_tcp(pid_t pid, int fd)
+{
+	char path[64], protocol[32] = "";
+
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", pid, fd);
+	return getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1) < 0 ||
+	       strstr(protocol, "TCP");
+}
+
 const struct socket_row *socket_table__find(struct socket_table *table, int fd)
 {
 	uint64_t inode = socket_table__inode(table->pid, fd);
@@ -135,7 +146,8 @@ const struct socket_row *socket_table__find(struct socket_table *table, int fd)
 	if (!inode)
 		return NULL;
 	if (!socket_table__find_inode(table, inode) && !table->is_current &&
-	    clock__monotonic() - table->read_at > table->read_ns * COST_FACTOR)
+	    clock__monotonic() - table->read_at > table->read_ns * COST_FACTOR &&
+	    may_be_tcp(table->pid, fd))
 		socket_table__read(table);
 	return socket_table__find_inode(table, inode);
 }
