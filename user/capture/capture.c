@@ -19,6 +19,7 @@
 #include "user/capture/preflight.h"
 #include "user/capture/programs.h"
 #include "user/capture/roster.h"
+#include "user/capture/throw_storms.h"
 #include "user/capture/tracer.h"
 #include "user/proc/host_namespace.h"
 #include "user/stack/unwinder.h"
@@ -114,16 +115,16 @@ static void start_sending(struct capture *capture)
 	capture->may_send = true;
 }
 
-static void retry_arming(struct capture *capture)
+/* For what cannot wait until the next poll would come anyway. */
+static void set_timer(struct capture *capture)
 {
-	struct itimerspec timer = { .it_value.tv_nsec = RETRY_INTERVAL_NS };
-	bool was_retrying = capture->is_retrying;
+	int64_t due = capture->awaits_switches ? clock__monotonic() + RETRY_INTERVAL_NS
+					       : throw_storms__next_turn(capture);
+	struct itimerspec timer = { .it_value = { due / NS_PER_SEC, due % NS_PER_SEC } };
 
-	capture->is_retrying = roster__retry_arming(capture);
-	if (!capture->is_retrying)
-		timer.it_value.tv_nsec = 0;
-	if (capture->is_retrying || was_retrying)
-		timerfd_settime(capture->timer_fd, 0, &timer, NULL);
+	if (due != capture->timer_due)
+		timerfd_settime(capture->timer_fd, TFD_TIMER_ABSTIME, &timer, NULL);
+	capture->timer_due = due;
 }
 
 static int capture__poll(struct source *source, int timeout_ms)
@@ -141,7 +142,7 @@ static int capture__poll(struct source *source, int timeout_ms)
 	command_ended = child__has_ended(&capture->child);
 	start_sending(capture);
 	drain(capture);
-	retry_arming(capture);
+	roster__retry_arming(capture);
 	for_each_tracer(tracer, stream)
 		if (tracer->poll)
 			tracer->poll(capture);
@@ -152,6 +153,7 @@ static int capture__poll(struct source *source, int timeout_ms)
 		budget__enforce(capture);
 		programs__detach_unused(capture);
 	}
+	set_timer(capture);
 	capture->may_send = false;
 
 	source->exit_status = capture->child.status;

@@ -368,15 +368,14 @@ void roster__review(struct capture *capture)
 	capture->reviewed_at = clock__monotonic();
 }
 
-bool roster__retry_arming(struct capture *capture)
+void roster__retry_arming(struct capture *capture)
 {
 	if (!capture->awaits_switches)
-		return false;
+		return;
 	capture->awaits_switches = false;
 	for (struct target *target = capture->targets; target; target = target->hh.next)
 		if (target->awaits_switches)
 			target__arm(target);
-	return capture->awaits_switches;
 }
 
 void roster__disarm(struct capture *capture)

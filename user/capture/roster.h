@@ -14,8 +14,8 @@ void roster__update(struct capture *capture, const struct wire_lifecycle *record
 /* Once a second: sends counters, and catches up with whatever the kernel could not tell. */
 void roster__review(struct capture *capture);
 
-/* Retries for processes that are too young for their switches. True while there are any. */
-bool roster__retry_arming(struct capture *capture);
+/* Retries for processes that are too young for their switches. */
+void roster__retry_arming(struct capture *capture);
 
 /* Stops tracing everything. Then drain the ring, and call roster__clear(). */
 void roster__disarm(struct capture *capture);

@@ -127,7 +127,8 @@ struct capture {
 	struct ring_buffer *events, *lifecycle;
 	int64_t drain_until, lifecycle_until;
 	int timer_fd;
-	bool is_retrying, awaits_switches; /* in some target */
+	int64_t timer_due;    /* 0 while it is off */
+	bool awaits_switches; /* in some target */
 	int64_t reviewed_at;
 	/* These spare each poll a walk over targets for which nothing can be due. */
 	int64_t last_found_at, lock_looks_due_at;

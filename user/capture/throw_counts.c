@@ -10,6 +10,7 @@
 #define BATCH 64
 /* A site with fewer throws in a second may have had no more, so its share is given no name. */
 #define LEAST_WEIGHT 10
+#define LEAST_SAMPLE 100
 
 /* How await, and anything else that keeps an exception for later, throws it again. */
 #define DISPATCH_INFO_THROW "System.Runtime.ExceptionServices.ExceptionDispatchInfo.Throw("
@@ -232,7 +233,10 @@ static void send_site(const struct target *target, struct throw_site *site, bool
 	vec__free(&site->unreported);
 }
 
-/* Returns the sum of the weights. A second can pass with the probe at rest. */
+/*
+ * Returns the sum of the weights. A second can pass with the probe at rest, or hold only the edge
+ * of a watch, and the last weights then stand.
+ */
 static int64_t weigh_sites(struct target *target)
 {
 	int64_t fresh = 0, total = 0;
@@ -240,9 +244,10 @@ static int64_t weigh_sites(struct target *target)
 	for (struct throw_site *site = target->throw_sites; site; site = site->hh.next)
 		fresh += (int64_t)(site->seen - site->weighed);
 	for (struct throw_site *site = target->throw_sites; site; site = site->hh.next) {
-		if (fresh >= LEAST_WEIGHT)
+		if (fresh >= LEAST_SAMPLE) {
 			site->weight = (int64_t)(site->seen - site->weighed);
-		site->weighed = site->seen;
+			site->weighed = site->seen;
+		}
 		total += site->weight;
 	}
 	return total;

@@ -11,8 +11,8 @@
 #define LONGEST_REST_NS (3 * NS_PER_SEC / 2)
 /* A rest is so many times as long as the watch before it: by chance, to fall in step with nothing.
  */
-#define LEAST_REST_FACTOR 6
-#define REST_FACTORS 7
+#define LEAST_REST_FACTOR 13
+#define REST_FACTORS 13
 /* The two totals differ by the throws under way, so these are reported only when the storm is over.
  */
 #define THROWS_UNDER_WAY 256
@@ -146,6 +146,17 @@ void throw_storms__poll(struct capture *capture)
 		else
 			end_watch(target, storm, now);
 	}
+}
+
+int64_t throw_storms__next_turn(const struct capture *capture)
+{
+	int64_t first = 0;
+
+	for (const struct target *target = capture->targets; target && capture->sampled_storms;
+	     target = target->hh.next)
+		if (target->storm && target->storm->phase == STORM_SAMPLED)
+			first = MIN(first ?: INT64_MAX, target->storm->next_turn);
+	return first;
 }
 
 /* As a share of what the process may pay, were the probe to see all of them. */
