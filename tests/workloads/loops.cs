@@ -13,7 +13,12 @@ public static class Program
         // storm MILLISECONDS: three throws of one type for each of another. Answers with their number.
         Workload.On("storm", a => Storm(a.Int(0)));
         Workload.On("storm-of-rethrows", a => StormOfRethrows(a.Int(0)));
-        Workload.On("collect", a => Repeat(a.Int(0), () => GC.Collect(0)));
+        // On .NET 10 an empty collection costs more the longer gen1 has gone without one.
+        Workload.On("collect", a =>
+        {
+            GC.Collect(1);
+            Repeat(a.Int(0) - 1, () => GC.Collect(0));
+        });
         Workload.Run();
     }
 
