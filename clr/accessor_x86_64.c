@@ -4,6 +4,7 @@
 
 #define CODE_SIZE 192
 #define LONG_CODE_SIZE 512
+#define DECODED_KEPT 64
 
 static struct accessor_global global_of(const cs_insn *instruction, const cs_x86_op *op)
 {
@@ -48,14 +49,12 @@ static void note_arguments(struct accessor *accessor, const cs_insn *instruction
 }
 
 /* Returns how many instructions it has put in @instructions, to be freed with cs_free(). */
-static size_t disassemble(const struct memory *memory, uint64_t address, size_t size,
+static size_t disassemble(const uint8_t *code, size_t size, uint64_t address,
 			  cs_insn **instructions)
 {
-	uint8_t code[LONG_CODE_SIZE];
 	size_t count;
 	csh decoder;
 
-	size = memory->read(memory, address, code, size);
 	if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder) != CS_ERR_OK)
 		return 0;
 	cs_option(decoder, CS_OPT_DETAIL, CS_OPT_ON);
@@ -64,24 +63,64 @@ static size_t disassemble(const struct memory *memory, uint64_t address, size_t 
 	return count;
 }
 
-void accessor__decode(struct accessor *accessor, const struct memory *memory, uint64_t address)
+struct decoded {
+	uint8_t code[CODE_SIZE];
+	size_t size;
+	uint64_t address;
+	struct accessor accessor;
+};
+
+static void decode(struct decoded *function)
 {
 	cs_insn *instructions;
-	size_t count = disassemble(memory, address, CODE_SIZE, &instructions);
+	size_t count =
+		disassemble(function->code, function->size, function->address, &instructions);
 
-	*accessor = (struct accessor){ 0 };
 	for (size_t i = 0; i < count; i++) {
-		note_operands(accessor, &instructions[i]);
-		note_arguments(accessor, &instructions[i]);
+		note_operands(&function->accessor, &instructions[i]);
+		note_arguments(&function->accessor, &instructions[i]);
 	}
 	if (count)
 		cs_free(instructions, count);
 }
 
+/* Processes of one runtime have the same code at other addresses, and decoding it is slow. */
+static const struct decoded *decode_once(const struct decoded *function)
+{
+	static struct decoded recent[DECODED_KEPT];
+	static size_t count;
+	struct decoded *known;
+
+	for (known = recent; known < recent + MIN(count, DECODED_KEPT); known++)
+		if (known->size == function->size &&
+		    memcmp(known->code, function->code, function->size) == 0)
+			return known;
+	known = &recent[count++ % DECODED_KEPT];
+	*known = *function;
+	decode(known);
+	return known;
+}
+
+void accessor__decode(struct accessor *accessor, const struct memory *memory, uint64_t address)
+{
+	struct decoded function = { .address = address };
+	const struct decoded *known;
+
+	function.size = memory->read(memory, address, function.code, sizeof(function.code));
+	known = decode_once(&function);
+	*accessor = known->accessor;
+	for (size_t i = 0; i < accessor->global_count; i++)
+		accessor->globals[i].address += address - known->address;
+	if (accessor->global_argument.address)
+		accessor->global_argument.address += address - known->address;
+}
+
 uint64_t accessor__find_tested_global(const struct memory *memory, uint64_t address)
 {
+	uint8_t code[LONG_CODE_SIZE];
 	cs_insn *instructions;
-	size_t count = disassemble(memory, address, LONG_CODE_SIZE, &instructions);
+	size_t count = disassemble(code, memory->read(memory, address, code, sizeof(code)), address,
+				   &instructions);
 	uint64_t found = 0;
 
 	for (size_t i = 1; i < count && !found; i++) {

@@ -26,6 +26,28 @@ static bool reads_member_soon(struct cursor code, uint64_t member)
 	return false;
 }
 
+/*
+ * The first offset from @at on whose instruction, if it has an operand [rip+x] after two bytes,
+ * leads to one of the @span + 1 addresses from @lowest on. Few do, so this is the hot loop.
+ */
+static size_t find_operand(const struct elf_section *text, size_t at, uint64_t lowest,
+			   uint64_t span)
+{
+	const uint8_t *code = text->bytes.data;
+	uint64_t bias = text->address + 6 - lowest;
+	size_t end = MAX(text->bytes.size, 6) - 6;
+
+#pragma GCC unroll 8
+	for (; at < end; at++) {
+		int32_t displacement;
+
+		memcpy(&displacement, code + at + 2, sizeof(displacement));
+		if (bias + at + displacement <= span)
+			break;
+	}
+	return at;
+}
+
 void code__each_global_read(const struct elf_section *text, uint64_t low, uint64_t high,
 			    uint64_t member,
 			    void (*visit)(void *context, uint64_t instruction, uint64_t global),
@@ -35,15 +57,13 @@ void code__each_global_read(const struct elf_section *text, uint64_t low, uint64
 	uint64_t lowest = low - member - 1; /* that an operand can have and still stand for @low */
 
 	/* Matching bytes is many times faster than decoding megabytes of instructions. */
-	for (size_t i = 0; i + 7 <= text->bytes.size; i++) {
+	for (size_t i = 0;
+	     (i = find_operand(text, i, lowest, high - lowest)) + 7 <= text->bytes.size; i++) {
 		bool is_compare, is_load, is_address;
 		int32_t displacement;
 		uint64_t global;
 
-		/* This test comes first since it almost always fails, which a CPU can predict. */
-		memcpy(&displacement, code + i + 2, sizeof(displacement));
-		global = text->address + i + 6 + displacement;
-		if (global - lowest > high - lowest || (code[i + 1] & 0xc7) != 0x05) /* [rip+x] */
+		if ((code[i + 1] & 0xc7) != 0x05) /* [rip+x] */
 			continue;
 		is_compare = code[i] == 0x83 && code[i + 1] == 0x3d && code[i + 6] == 0; /* clang */
 		is_load = code[i] == 0x8b;						 /* gcc */
@@ -51,7 +71,9 @@ void code__each_global_read(const struct elf_section *text, uint64_t low, uint64
 			code[i] == 0x8d; /* lea, which the linker makes of a load from the GOT */
 		if (!is_compare && !is_load && !is_address)
 			continue;
-		global += is_compare ? 1 : is_address ? member : 0;
+		memcpy(&displacement, code + i + 2, sizeof(displacement));
+		global = text->address + i + (is_compare ? 7 : 6) + displacement;
+		global += is_address ? member : 0;
 		if (global < low || global > high)
 			continue;
 		if (!is_address ||

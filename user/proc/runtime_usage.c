@@ -221,21 +221,37 @@ static int fill_in(struct runtime_usage *usage, int64_t deadline_ns,
 	return err;
 }
 
+static bool read_completed(void *context)
+{
+	struct runtime_usage *usage = context;
+
+	return ask(usage, thread_pool__completed, &usage->reading.pool_completed);
+}
+
+/* Only the totals, to measure from: tracing waits for this, and the rest takes twice as long. */
+static void read_baseline(struct runtime_usage *usage)
+{
+	struct gc_epoch epoch;
+
+	usage->allocated_bytes = usage->pool_completed = UNKNOWN;
+	usage->exceptions = usage->lock_waits = UNKNOWN;
+	if (!gc_heap__between_collections(&usage->runtime->gc,
+					  clock__monotonic() + FIRST_READING_WAIT_NS, &epoch,
+					  read_completed, usage))
+		usage->pool_completed = usage->reading.pool_completed;
+	count_changes(usage);
+}
+
 struct runtime_usage *runtime_usage__new(struct clr_runtime *runtime, pid_t pid, bool counts_events)
 {
 	struct runtime_usage *usage = xcalloc(1, sizeof(*usage));
-	struct event baseline = event__make(EVENT_COUNTERS, 0, NULL);
 
 	usage->runtime = runtime;
 	usage->counts_events = counts_events;
 	usage->commit.pid = pid;
 	/* One that is still starting has done nothing yet, so its totals start from zero. */
-	if (!clr_runtime__open(runtime, CLR_HEAP)) {
-		usage->allocated_bytes = usage->pool_completed = UNKNOWN;
-		usage->exceptions = usage->lock_waits = UNKNOWN;
-		fill_in(usage, clock__monotonic() + FIRST_READING_WAIT_NS, &baseline.counters);
-		usage->is_current = false;
-	}
+	if (!clr_runtime__open(runtime, CLR_HEAP))
+		read_baseline(usage);
 	return usage;
 }
 
