@@ -40,8 +40,8 @@ struct clr_type {
 	struct type_definition definition; /* it holds a reference to the metadata */
 	VEC(struct clr_field) fields;	   /* its own, without those of its parents */
 
-	uint64_t
-		static_bases[2]; /* of its numbers and its references, if they are for good; or 0 */
+	/* Of its numbers and of its references, once they are known never to move. */
+	uint64_t static_bases[2];
 };
 
 struct clr_types {

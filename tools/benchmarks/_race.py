@@ -52,5 +52,5 @@ class Race:
             "no tracer": functools.partial(self.percent, self.app),
             "EventPipe": functools.partial(self.percent, self.piped),
             **{f"`{name}`": variant for name, variant in variants.items()}})
-        base, theirs, *ours = map(statistics.median, samples.values())
+        base, theirs, *ours = (statistics.median(runs) for runs in samples.values())
         return {name: (cost - base) / (theirs - 100) for name, cost in zip(variants, ours)}
