@@ -54,9 +54,8 @@ enum {
 	METHOD_TOTAL_ALLOCATED_BYTES = 27,
 	METHOD_CONDEMNED_GENERATION = 37,
 	METHOD_IS_GC_IN_PROGRESS = 38,
-	METHOD_TOTAL_PAUSE = 79, /* from .NET 8 */
-	METHOD_TOTAL_PAUSE_IN_7 = 80,
-	METHOD_TOTAL_PAUSE_IN_6 = 82,
+	METHOD_TOTAL_PAUSE = 79,
+	METHOD_TOTAL_PAUSE_IN_6 = 81,
 };
 
 /* Where a generation has free_list_space, then free_obj_space. The GC does not publish it. */
@@ -433,9 +432,8 @@ uint64_t gc_heap__find_hard_limit(const struct gc_heap *gc)
 
 uint64_t gc_heap__find_pause_total(const struct gc_heap *gc)
 {
-	int method = gc->layout->version == 6	? METHOD_TOTAL_PAUSE_IN_6
-		     : gc->layout->version == 7 ? METHOD_TOTAL_PAUSE_IN_7
-						: METHOD_TOTAL_PAUSE;
+	int method = gc->layout->version == 6 ? METHOD_TOTAL_PAUSE_IN_6 : METHOD_TOTAL_PAUSE;
+	struct accessor accessor = decode_method(gc, &(struct peek){ gc->memory }, method);
 
-	return decode_method(gc, &(struct peek){ gc->memory }, method).globals[0].address;
+	return accessor.globals[0].is_word_load ? accessor.globals[0].address : 0;
 }

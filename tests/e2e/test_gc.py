@@ -85,8 +85,8 @@ def test_a_server_gc_that_is_short_of_cpu_has_the_runtimes_total(workload, trace
     app.ask("induce", 0)  # the first after attaching lacks its opening events
     infos = [app.ask("induce", 0)["result"] for _ in range(20)]
     pauses = {line["index"]: line["pause_ms"] for line in tracer.stop().events("gc")}
-    assert sum(pauses[info["index"]] for info in infos) == pytest.approx(
-        sum(info["pauses_ms"][0] for info in infos), rel=0.03)
+    assert [pauses[info["index"]] for info in infos] == pytest.approx(
+        [info["pauses_ms"][0] for info in infos], abs=0.005)
 
 
 @pytest.mark.parametrize("version", [8, 9, 10, 11])
