@@ -1,5 +1,7 @@
 """Memory that grows and things that pile up are the first finding, and name what is guilty."""
 
+from itertools import zip_longest
+
 import pytest
 
 FOUND = 3
@@ -32,7 +34,9 @@ def findings(undisturbed, clrbpf, tmp_path):
         common = ("triage", "--json", "--ignore", IGNORED)
         live = clrbpf(*common, "-p", pids, "-d", seconds, "-o", path, expect=FOUND,
                       wrapper=undisturbed.wrapper)
-        assert clrbpf(*common, "-i", path, expect=FOUND).events("finding") == live.events("finding")
+        replay = clrbpf(*common, "-i", path, expect=FOUND)
+        for replayed, seen in zip_longest(replay.events("finding"), live.events("finding")):
+            assert replayed == seen  # one by one, so that a failure shows which field differs
         assert "Innocent" not in "".join(found["summary"] for found in live.events("finding"))
         return {name: live.events("finding", pid=app.pid) for name, app in apps.items()}
     return run

@@ -118,6 +118,27 @@ static void a_finding_gives_the_heaviest_line_not_the_heaviest_stack(UNUSED void
 	tally__free(&tally);
 }
 
+static void note_in(struct tally *tally, const char *method)
+{
+	struct stack_builder builder = { 1, { frame__intern(FRAME_MANAGED, method, "Shop") } };
+	const struct stack *stack = stack_builder__intern(&builder);
+
+	tally__note(tally, NULL, 0, stack, 1);
+	stack__unref(stack);
+	frame__unref(builder.frames[0]);
+}
+
+/* A live run names frames in another order than its replay does. */
+static void a_tie_goes_by_name_not_by_which_frame_is_older(UNUSED void **state)
+{
+	struct tally tally = { 0 };
+
+	note_in(&tally, "Shop.Ship()");
+	note_in(&tally, "Shop.Bill()");
+	assert_string_equal(tally__top(&tally, BY_METHOD).stack->frames[0]->name, "Shop.Bill()");
+	tally__free(&tally);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -126,6 +147,7 @@ int main(void)
 		cmocka_unit_test(the_map_to_the_original_il_is_preferred),
 		cmocka_unit_test(an_await_is_found_only_if_it_is_certain),
 		cmocka_unit_test(a_finding_gives_the_heaviest_line_not_the_heaviest_stack),
+		cmocka_unit_test(a_tie_goes_by_name_not_by_which_frame_is_older),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -149,7 +149,7 @@ static int by_process_then_weight(const void *left, const void *right)
 	const struct profile_row *a = left, *b = right;
 
 	return compare_processes(a, b) ?: COMPARE(b->weight, a->weight)
-		       ?: COMPARE(a->stack->id, b->stack->id);
+		       ?: stack__compare(a->stack, b->stack) ?: COMPARE(a->stack->id, b->stack->id);
 }
 
 static int by_process_then_stack(const void *left, const void *right)

@@ -65,6 +65,22 @@ void frame__unref(const struct frame *frame)
 	free(owned);
 }
 
+int frame__compare(const struct frame *a, const struct frame *b)
+{
+	if (a == b || !a || !b)
+		return !!a - !!b;
+	return strcmp(a->name, b->name) ?: strcmp(a->module, b->module) ?: COMPARE(a->kind, b->kind);
+}
+
+int stack__compare(const struct stack *a, const struct stack *b)
+{
+	int order = 0;
+
+	for (size_t i = 0; !order && i < MIN(a->depth, b->depth); i++)
+		order = frame__compare(a->frames[i], b->frames[i]);
+	return order ?: COMPARE(a->depth, b->depth);
+}
+
 /* Of frames if @plain is NULL, else of locations. A new one has no references yet. */
 static struct stack *find_or_add(const struct stack *plain, const void *key, size_t depth)
 {

@@ -88,6 +88,10 @@ static inline bool stack__repeats(const struct stack *stack, size_t at, size_t o
 /* All of these accept NULL. */
 const struct frame *frame__ref(const struct frame *frame);
 void frame__unref(const struct frame *frame);
+/* By name, since ids differ between a run and its replay. NULL comes first. */
+int frame__compare(const struct frame *a, const struct frame *b);
+/* The same, from the leaf on. Stacks that differ only in their locations are equal. */
+int stack__compare(const struct stack *a, const struct stack *b);
 const struct stack *stack__ref(const struct stack *stack);
 void stack__unref(const struct stack *stack);
 

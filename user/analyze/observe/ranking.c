@@ -35,11 +35,9 @@ struct member {
 
 static int compare_groups(const struct member *a, const struct member *b)
 {
-	uint64_t a_method = a->method ? a->method->id : 0, b_method = b->method ? b->method->id : 0;
+	int by_name = strcmp(a->name, b->name) ?: COMPARE(a->id, b->id);
 
-	return strcmp(a->name, b->name)		     ?:
-		       (a->id > b->id) - (a->id < b->id) ?:
-		       (a_method > b_method) - (a_method < b_method) ?: COMPARE(a->line, b->line);
+	return by_name ?: frame__compare(a->method, b->method) ?: COMPARE(a->line, b->line);
 }
 
 static int heaviest_first(const void *left, const void *right)
