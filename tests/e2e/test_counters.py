@@ -5,13 +5,13 @@ import re
 
 import pytest
 
-from harness import Workload, unique_name, wait_until
-from harness.process import status
+from harness import Workload, unique_name
 
 SERVER = {"DOTNET_gcServer": 1}
 SEGMENTS = {"DOTNET_GCName": "libclrgc.so"}
-# The thread that compiles for tier 1 then ends with its work, and not four seconds later.
-NO_IDLE_COMPILER = {"DOTNET_TC_BackgroundWorkerTimeoutMs": 0}
+# Tier 1 allocates on the GC heap of .NET 6 and 7, and a starved pool's gate thread keeps calling
+# for it. Such a process would never be at rest.
+NO_TIERS = {"DOTNET_TieredCompilation": 0}
 FROM_THE_RUNTIME = ("heap_bytes", "pool_queue", "timers", "finalizer_queue")
 
 
@@ -44,17 +44,10 @@ def starved(app):
     return answer
 
 
-def is_compiling(app):
-    """Tier 1 comes a moment after an answer, and on .NET 6 and 7 it allocates on the GC heap."""
-    return any(status(int(tid)).get("Name", "").startswith(".NET Tiered")
-               for tid in os.listdir(f"/proc/{app.pid}/task"))
-
-
 @pytest.mark.parametrize("env", [{}, SERVER], ids=["workstation", "server"])
 def test_figures_equal_the_processes_own(workload, trace, version, env):
-    idle, busy = (workload("state", version, env={**env, **NO_IDLE_COMPILER}) for _ in range(2))
+    idle, busy = (workload("state", version, env={**env, **NO_TIERS}) for _ in range(2))
     idle_state, busy_state = idle.ask("state"), starved(busy)
-    wait_until(lambda: not is_compiling(idle) and not is_compiling(busy), "both to come to rest")
     tracer = trace("counters", "--json", "-p", f"{idle.pid},{busy.pid}")
 
     for app, state in ((idle, idle_state), (busy, busy_state)):
