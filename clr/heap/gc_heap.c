@@ -47,6 +47,14 @@ struct heap_segment {
 	uint64_t allocated, committed, reserved, used, start, flags, next;
 };
 
+/*
+ * These come just before the count of background GCs. A background GC that falls back to a blocking
+ * one stays in that count, so only @compacting tells that it has moved objects.
+ */
+struct gen2_counts {
+	uint64_t compacting, blocking;
+};
+
 /* Methods of IGCHeap, which is versioned too, by their place in its vtable. */
 enum {
 	METHOD_MEMORY_INFO = 12,
@@ -127,7 +135,7 @@ static void find_counters(struct gc_heap *gc, struct peek *peek)
 	struct accessor in_progress = decode_method(gc, peek, METHOD_IS_GC_IN_PROGRESS);
 
 	/* The count of background GCs, the heaps or their statistics, and the foreground counts. */
-	gc->blocking_gen2_count = counts.globals[0].address - sizeof(uint64_t);
+	gc->gen2_counts = counts.globals[0].address - sizeof(struct gen2_counts);
 	gc->foreground_counts = counts.word_array ?: counts.globals[2].address;
 	gc->index = condemned.globals[0].address - sizeof(uint64_t);
 	gc->is_suspended = accessor_global__resolve(in_progress.globals[0], peek);
@@ -140,15 +148,23 @@ static void find_counters(struct gc_heap *gc, struct peek *peek)
 			(allocated.summed_count < 2 || allocated.globals[1].address != gc->heaps);
 }
 
+static struct gen2_counts read_gen2_counts(const struct gc_heap *gc, struct peek *peek)
+{
+	struct gen2_counts counts;
+
+	peek__bytes(peek, gc->gen2_counts, &counts, sizeof(counts));
+	return counts;
+}
+
 static bool counters_make_sense(const struct gc_heap *gc, struct peek *peek)
 {
-	uint64_t blocking_count = peek__u64(peek, gc->blocking_gen2_count);
+	struct gen2_counts gen2 = read_gen2_counts(gc, peek);
 	uint64_t index = peek__u64(peek, gc->index);
 
 	peek__u64(peek, gc->foreground_counts);
 	gc_heap__allocated_bytes(gc, peek, &(uint32_t){ 0 });
 	return peek__u32(peek, gc->is_suspended) <= 1 && !peek->failed && index <= UINT32_MAX &&
-	       blocking_count <= index + 1;
+	       MAX(gen2.compacting, gen2.blocking) <= index + 1;
 }
 
 int gc_heap__open(struct gc_heap *gc, const struct memory *memory, const struct clr_layout *layout,
@@ -176,10 +192,12 @@ int gc_heap__open(struct gc_heap *gc, const struct memory *memory, const struct 
 bool gc_heap__epoch(const struct gc_heap *gc, struct gc_epoch *epoch)
 {
 	struct peek peek = { gc->memory };
+	struct gen2_counts gen2;
 
 	if (peek__u32(&peek, gc->is_suspended))
 		return false;
-	epoch->blocking_gen2_count = peek__u64(&peek, gc->blocking_gen2_count);
+	gen2 = read_gen2_counts(gc, &peek);
+	epoch->old_moves = gen2.compacting + gen2.blocking;
 	epoch->index = peek__u64(&peek, gc->index);
 	peek__bytes(&peek, gc->foreground_counts, epoch->foreground_counts,
 		    sizeof(epoch->foreground_counts));

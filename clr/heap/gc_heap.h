@@ -35,7 +35,7 @@ struct gc_ranges {
 
 /* Differs after any collection has begun. */
 struct gc_epoch {
-	uint64_t blocking_gen2_count; /* only those move old objects */
+	uint64_t old_moves; /* rises with each collection that can move old objects */
 	uint64_t index;
 	uint64_t foreground_counts[2]; /* a background GC hides these from the index */
 	uint64_t background_state;
@@ -49,7 +49,7 @@ struct gc_heap {
 	/* Addresses. With the server GC, those in @member are offsets into each heap. */
 	uint64_t heap_count, heaps, handle_map;
 	uint64_t summed_heap_count; /* from .NET 11 it includes the heaps that are not in use */
-	uint64_t is_suspended, index, blocking_gen2_count, foreground_counts, background_state;
+	uint64_t is_suspended, index, gen2_counts, foreground_counts, background_state;
 	struct {
 		uint64_t allocation_end, ephemeral_segment, finalizer_queue, generations;
 		uint64_t allocated_bytes[2];

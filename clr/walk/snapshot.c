@@ -238,7 +238,7 @@ int heap_snapshot__read(const struct heap_snapshot *snapshot, const struct gc_ra
 	if (err)
 		return err;
 	piece->is_later = memcmp(&epoch, &snapshot->epoch, sizeof(epoch)) != 0;
-	if (epoch.blocking_gen2_count != snapshot->epoch.blocking_gen2_count ||
+	if (epoch.old_moves != snapshot->epoch.old_moves ||
 	    (piece->is_later && gc_space__is_young(range->space)))
 		return -ESTALE;
 	find_cards(snapshot, piece);

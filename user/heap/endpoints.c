@@ -78,9 +78,7 @@ static int list_endpoints(struct listing *listing)
 
 	err = err ?: heap_search__run(&listing->old, SPACES_OLD);
 	err = err ?: async_reader__between_collections(reader, add_old, listing);
-	return !err && reader->epoch.blocking_gen2_count != listing->old.epoch.blocking_gen2_count
-		       ? -ESTALE
-		       : err;
+	return !err && reader->epoch.old_moves != listing->old.epoch.old_moves ? -ESTALE : err;
 }
 
 const char *endpoints__read(const struct look_reader *reader)

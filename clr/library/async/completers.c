@@ -23,7 +23,7 @@ static bool is_in_place(const struct inquiry *inquiry, const struct async_chain 
 			const struct gc_epoch *epoch)
 {
 	if (!chain->window)
-		return epoch->blocking_gen2_count == inquiry->epoch.blocking_gen2_count;
+		return epoch->old_moves == inquiry->epoch.old_moves;
 	return chain->window == inquiry->window &&
 	       memcmp(epoch, &inquiry->epoch, sizeof(*epoch)) == 0;
 }

@@ -52,9 +52,7 @@ static bool try_batch(void *context)
 	async_chains__rewind(pending->chains, batch->chains);
 	pending->old_tops.all.count = batch->tops;
 	pending->old_tops.parents.count = batch->parents;
-	batch->err = reader->epoch.blocking_gen2_count == pending->old.epoch.blocking_gen2_count
-			     ? 0
-			     : -ESTALE;
+	batch->err = reader->epoch.old_moves == pending->old.epoch.old_moves ? 0 : -ESTALE;
 	if (pending->ranges_window != reader->window && !async_reader__read_ranges(reader))
 		return false;
 	pending->ranges_window = reader->window;
