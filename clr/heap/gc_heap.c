@@ -7,7 +7,7 @@
 #include "clr/accessor.h"
 
 #define GENERATION_COUNT 5
-#define LARGEST_GENERATION 272 /* of those in free_space_offsets */
+#define GENERATION_SIZE_LIMIT 512
 #define NEWEST_INTERFACE 2
 #define RANGE_LIMIT (1u << 17)
 #define SEGMENT_IS_FROZEN 1
@@ -81,6 +81,7 @@ static const struct {
 static bool find_generations(struct gc_heap *gc, struct peek *peek, const uint64_t *vars)
 {
 	struct generation_offsets offsets;
+	uint32_t last_word;
 
 	peek__bytes(peek, vars[VAR_GENERATION_OFFSETS], &offsets, sizeof(offsets));
 	gc->has_regions = offsets.start < 0;
@@ -91,7 +92,10 @@ static bool find_generations(struct gc_heap *gc, struct peek *peek, const uint64
 		if (free_space_offsets[i].has_regions == gc->has_regions &&
 		    free_space_offsets[i].generation_size == vars[VAR_GENERATION_SIZE])
 			gc->generation.free_bytes = free_space_offsets[i].free_bytes;
-	return gc->generation.free_bytes;
+	last_word = gc->generation.size - sizeof(uint64_t);
+	return gc->generation.free_bytes && gc->generation.size <= GENERATION_SIZE_LIMIT &&
+	       gc->generation.first_segment <= last_word &&
+	       (gc->has_regions || gc->generation.start <= last_word);
 }
 
 static void find_heaps(struct gc_heap *gc, struct peek *peek, const uint64_t *vars)
@@ -260,18 +264,16 @@ struct heap_listing {
 	struct peek *peek;
 	struct gc_ranges *ranges;
 	uint64_t ephemeral_segment, allocation_end;
-	uint8_t generations[GENERATION_COUNT * LARGEST_GENERATION];
+	uint8_t generations[GENERATION_COUNT * GENERATION_SIZE_LIMIT];
 };
 
 static uint64_t generation_word(const struct heap_listing *heap, enum gc_space space,
 				uint32_t offset)
 {
-	uint32_t size = heap->gc->generation.size;
-	uint64_t word = 0;
+	const uint8_t *generation = heap->generations + (size_t)space * heap->gc->generation.size;
+	uint64_t word;
 
-	heap->peek->failed |= offset > size - sizeof(word);
-	if (!heap->peek->failed)
-		memcpy(&word, heap->generations + (size_t)space * size + offset, sizeof(word));
+	memcpy(&word, generation + offset, sizeof(word));
 	return word;
 }
 
