@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, VERSIONS
+from harness import BUILD, VERSIONS, wait_until
 from harness.process import descendants, status
 from oracles import nodes_under
 
+BACKGROUND = 1  # the Type of a GCStart event
 SERVER = {"DOTNET_gcServer": 1}
 # Each with the first version that has it.
 COLLECTORS = {
@@ -277,6 +278,29 @@ def test_a_collection_does_not_pass_for_an_unknown_layout(workload, spawn, versi
     at_rest, in_a_collection = driver.stdout.split()
     assert at_rest == "refused"
     assert in_a_collection == ("opened" if version < 8 else "refused")
+
+
+def test_old_objects_are_seen_to_move_when_a_background_gc_blocks(workload, spawn, cgroup, version):
+    def old_moves():
+        driver = spawn(BUILD / "tests/count_old_moves", app.pid)
+        assert driver.wait() == 0
+        return int(driver.stdout)
+
+    # With so large a budget no collection comes by itself, to start the background GC's thread.
+    group = cgroup()
+    app = workload("collector", version, args=[0], wrapper=group.wrapper,
+                   env={"DOTNET_GCgen0size": "8000000", "DOTNET_TieredCompilation": 0})
+    for command in ("listen", "churn", "induce 2", "induce 2", "thin"):
+        app.ask(command)
+    before = old_moves()
+    group.limit_tasks(1)
+    collection = app.ask("try-background")["result"]
+    start, = wait_until(lambda: [
+        event for event in app.ask("events")["result"]
+        if event["name"] == "GCStart" and event["Count"] == collection["index"]])
+
+    assert start["Type"] == BACKGROUND and collection["compacting"]
+    assert old_moves() > before
 
 
 @pytest.mark.parametrize("incident, holder", [

@@ -81,6 +81,12 @@ static class Collector
         Workload.On("pin", a => Pin(a.Int(0)));
         Workload.On("background", _ => Background());
         Workload.On("churn", _ => Churn());
+        Workload.On("thin", _ => Thin());
+        Workload.On("try-background", _ =>
+        {
+            GC.Collect(2, GCCollectionMode.Forced, blocking: false);
+            return Describe(GC.GetGCMemoryInfo(GCKind.Any));
+        });
         Workload.On("region", _ =>
         {
             GC.TryStartNoGCRegion(100_000);
@@ -102,6 +108,13 @@ static class Collector
         for (int i = 0; i < 500_000; i++)
             list = new Node { Next = list };
         sink = list;
+    }
+
+    // Drops every other node, which leaves the gaps that make a collection compact.
+    static void Thin()
+    {
+        for (var node = (Node)sink; node != null; node = node.Next)
+            node.Next = node.Next?.Next;
     }
 
     static void Pin(int count)
