@@ -36,12 +36,7 @@ quietly() {
 }
 
 is_installed() {
-	local package
-
-	for package; do
-		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] && return
-	done
-	return 1
+	[[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]
 }
 
 # Prints the first of the packages that apt has, or else the last, for apt to complain about.
@@ -63,7 +58,7 @@ install_packages() {
 	for list; do
 		while read -r choices; do
 			# shellcheck disable=SC2086 # one word for each choice
-			is_installed ${choices//|/ } || missing+=("$choices")
+			is_installed "$(first_available ${choices//|/ })" || missing+=("$choices")
 		done < <(grep -Ev '^(#|$)' "tools/packages/$list.txt")
 	done
 	((${#missing[@]})) || return 0
