@@ -128,7 +128,16 @@ class Service:
 
     @contextlib.contextmanager
     def ended(self, ending: str) -> Iterator[None]:
-        """It starts again afterwards."""
+        """It starts again afterwards. Other threads wait, or they would take it for a crash."""
+        with self._lock:
+            self._end(ending)
+            try:
+                yield
+            finally:
+                self.app.close()
+                self._start()
+
+    def _end(self, ending: str) -> None:
         with self._turn():
             self.findings.count("collections", self.app.counters()["collections"][0])
             if ending.startswith("SIG"):
@@ -140,12 +149,6 @@ class Service:
             allowed = (ENDINGS[ending], *([128 + signal.SIGTERM] if ending == "SIGTERM" else []))
             self._check(EXITED, status in allowed, f"after {ending}:\n{self.app.describe()}")
             self.findings.count(ending)
-        try:
-            yield
-        finally:
-            with self._lock:
-                self.app.close()
-                self._start()
 
     def live(self, dice: random.Random, steps: int, step_seconds: float) -> None:
         began = time.monotonic()
